@@ -1,0 +1,29 @@
+PYTHON ?= python3
+
+.PHONY: demo test bench clean
+
+demo: .venv-demo/installed
+	.venv-demo/bin/weald demo
+
+test: .venv-test/installed
+	.venv-test/bin/ruff check .
+	.venv-test/bin/ruff format --check .
+	.venv-test/bin/mypy
+	.venv-test/bin/lint-imports
+	.venv-test/bin/pytest
+
+bench: .venv-bench/installed
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf .venv-demo .venv-test .venv-bench
+
+GROUPS_test = --group test
+GROUPS_bench = --group peers
+
+# Dependency groups need pip 25.1.
+.venv-%/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet "pip>=25.1"
+	.venv-$*/bin/python -m pip install --quiet --editable . $(GROUPS_$*)
+	touch $@

@@ -1,0 +1,1 @@
+"""From a raw table to a decision that its user can defend."""

@@ -1,0 +1,7 @@
+"""The one error that bad input raises."""
+
+
+class WealdError(ValueError):
+    """Bad input or usage. The message names the cause and, where there is one, the remedy."""
+
+    __module__ = "weald"

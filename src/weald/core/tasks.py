@@ -1,0 +1,74 @@
+"""Running independent tasks, with results in a fixed order."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Executor(Protocol):
+    """Where tasks run. No result may depend on the number of workers."""
+
+    @property
+    def workers(self) -> int: ...
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Yield `task(item)` for each item, in order."""
+        ...
+
+
+@dataclass(frozen=True)
+class Threads:
+    """A thread pool made for each call, which is safe in forked children and under many callers."""
+
+    workers: int
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        # Even one worker gets its own thread: the caller then only waits, and so hears Ctrl-C at once.
+        pool = ThreadPoolExecutor(max(1, min(self.workers, len(items))), thread_name_prefix="weald")
+        try:
+            yield from pool.map(task, items)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Inline:
+    """Runs tasks in the calling thread: for work that is tiny, or that is itself a task."""
+
+    workers = 1
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        return map(task, items)
+
+
+INLINE = Inline()
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, within its affinity mask and its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _quota_in_cores() or cores)
+
+
+@cache
+def _quota_in_cores() -> int | None:
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return math.ceil(int(quota) / int(period))
+    except (OSError, ValueError):  # no such file, or the quota is "max"
+        return None
+
+
+def spans(total: int, count: int) -> list[range]:
+    """Cut `range(total)` into at most `count` nearly equal runs, none of them empty."""
+    count = max(1, min(count, total))
+    cuts = [total * part // count for part in range(count + 1)]
+    return [range(start, end) for start, end in pairwise(cuts) if end > start]

@@ -1,0 +1,40 @@
+"""The inputs of a forest, as numbers."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Ints
+
+
+@dataclass(frozen=True)
+class FeatureMatrix:
+    """Rows by features, dense or sparse. NaN is a gap.
+
+    `values` is a float32 or float64 array in any memory order, or a SciPy CSR array. `levels[j]` is 0
+    for a numeric feature. For a category it is the number of levels, and the column holds level numbers
+    from 0; any other value there counts as a gap.
+    """
+
+    values: Any
+    levels: Ints
+
+    @classmethod
+    def numeric(cls, values: Any) -> Self:
+        return cls(values, np.zeros(values.shape[1], np.int32))
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def n_features(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.values, np.ndarray)
+
+    def take(self, rows: Array | slice) -> Self:
+        return type(self)(self.values[rows], self.levels)

@@ -1,0 +1,37 @@
+"""What a forest learns to predict."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Target:
+    """A class number or a value for each row. `n_classes` is 0 for a numeric target.
+
+    A class may have no rows, so that every fold shares one list of classes. Rows with the same number
+    in `groups` (from 0) enter and leave a bootstrap together.
+    """
+
+    values: Array
+    n_classes: int = 0
+    weights: Floats | None = None
+    groups: Ints | None = None
+
+    @property
+    def n_outputs(self) -> int:
+        return max(self.n_classes, 1)
+
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.values)) if self.weights is None else self.weights
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(
+            self.values[rows],
+            self.n_classes,
+            None if self.weights is None else self.weights[rows],
+            None if self.groups is None else self.groups[rows],
+        )

@@ -6,6 +6,16 @@ from typing import Any, Self
 import numpy as np
 
 from weald.core.arrays import Array, Ints
+from weald.core.errors import WealdError
+
+
+class InfiniteValueError(WealdError):
+    def __init__(self, feature: int) -> None:
+        super().__init__(feature)
+        self.feature = feature
+
+    def __str__(self) -> str:
+        return f"X holds infinity in column {self.feature}, counting from 0. Use NaN for a missing value."
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,96 @@
+"""The decorators behind every compiled function, so that Numba's traps are handled in one place.
+
+Kernels are serial, release the GIL and allocate nothing: callers hand them NumPy arrays. Without
+allocation there is no reference counting, which would otherwise dominate small inlined helpers.
+"""
+
+import hashlib
+import logging
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import intrinsic, overload, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_PACKAGE = Path(__file__).parents[1]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code on disk where that is possible."""
+    # Numba's cache looks only at the function's own file, and would miss a change in a helper.
+    function.__qualname__ += "_" + _source_digest(function.__module__)
+    options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(Function, numba.njit(**options)(function))
+
+
+def helper(function: Function) -> Function:
+    """A step of a kernel. LLVM inlines it, so that bundles of arguments cost nothing to pass."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """A long step with few arguments, which is compiled once and called, not inlined."""
+    return cast(Function, register_jitable(forceinline=False, **_OPTIONS)(function))
+
+
+def by_type(variants: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """A helper whose body is chosen by the class of its first argument, a NamedTuple or None.
+
+    The choice is made when compiling, so a variant that is never used is never compiled.
+    """
+
+    def chosen(*arguments: Any) -> Any:
+        return variants[type(arguments[0])](*arguments)
+
+    @overload(chosen, strict=False, jit_options={"forceinline": True, **_OPTIONS})  # type: ignore[untyped-decorator]
+    def _(*arguments: Any) -> Callable[..., Any]:
+        return variants[getattr(arguments[0], "instance_class", type(None))]
+
+    return chosen
+
+
+def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation for kernels that is written directly as LLVM instructions."""
+    return cast(Callable[..., Any], intrinsic(define))
+
+
+def _source_digest(module: str) -> str:
+    """A digest of every file whose code or constants a kernel of `module` could be compiled from."""
+    layer = module.removeprefix("weald.").partition(".")[0]
+    return _layer_digest(layer)
+
+
+@cache
+def _layer_digest(layer: str) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(_PACKAGE.rglob("*.py")):
+        source = path.read_bytes()
+        if path.is_relative_to(_PACKAGE / layer) or b"weald.core.kernels" in source:
+            digest.update(source)
+    return digest.hexdigest()[:12]
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the pause, once, when a kernel is not in the cache."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("weald."):
+            self.said = True
+            logging.getLogger("weald").info("Compiling for this machine. Later runs will not need to.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,181 @@
+"""Short vectors for kernels: several numbers that one instruction works on side by side.
+
+They are LLVM's portable vectors, so they become AVX2, NEON or plain code as the machine allows, with
+the same bits on each. `+ - * / & < >` work lane by lane, and a scalar on the right stands for every lane.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from weald.core.kernels import primitive
+from weald.core.spans import address
+
+Lanes: TypeAlias = Any
+WIDTH = 8
+
+_INDEX = ir.IntType(32)
+_ARITHMETIC = {
+    operator.add: "add",
+    operator.iadd: "add",
+    operator.sub: "sub",
+    operator.mul: "mul",
+    operator.truediv: "div",
+    operator.and_: "and_",
+    operator.iand: "and_",
+}
+_COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}
+
+
+class LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, width: int = WIDTH) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype} x {width})")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        item = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(item, lanes.width))
+
+
+@primitive
+def load(_: Any, span: Any, index: Any) -> Any:
+    """`span[index : index + WIDTH]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature.return_type, *arguments), align=1)
+
+    return LanesType(span.dtype)(span, types.intp), generate
+
+
+@primitive
+def load_square(_: Any, span: Any, index: Any) -> Any:
+    """`span[index : index + WIDTH**2]`: WIDTH rows of lanes in one vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature.return_type, *arguments), align=1)
+
+    return LanesType(span.dtype, WIDTH**2)(span, types.intp), generate
+
+
+@primitive
+def store(_: Any, span: Any, index: Any, lanes: Any) -> Any:
+    """Write `lanes` into `span` from `index` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _pointer(context, builder, lanes, *arguments[:2]), align=1)
+        return context.get_dummy_value()
+
+    return (types.none(span, types.intp, lanes), generate) if span.dtype == lanes.dtype else None
+
+
+@primitive
+def splat(_: Any, scalar: Any) -> Any:
+    """`scalar` in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _broadcast(context, builder, arguments[0], scalar, signature.return_type)
+
+    return LanesType(scalar)(scalar), generate
+
+
+@primitive
+def square(_: Any, lanes: Any) -> Any:
+    """`lanes` repeated WIDTH times, to set beside a `load_square`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        order = ir.VectorType(_INDEX, WIDTH**2)(list(range(WIDTH)) * WIDTH)
+        return builder.shuffle_vector(arguments[0], arguments[0], order)
+
+    return LanesType(lanes.dtype, WIDTH**2)(lanes), generate
+
+
+@primitive
+def to_floats(_: Any, lanes: Any) -> Any:
+    """Signed integer lanes as float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
+
+    return LanesType(types.float32, lanes.width)(lanes), generate
+
+
+@primitive
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """Lane by lane, `chosen if mask else otherwise`. `chosen` may be a scalar."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(arguments[0], _broadcast(context, builder, arguments[1], chosen, otherwise), arguments[2])
+
+    return otherwise(mask, chosen, otherwise), generate
+
+
+@primitive
+def lane_of(_: Any, lanes: Any, lane: Any) -> Any:
+    """One lane's value."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(*arguments)
+
+    return lanes.dtype(lanes, types.intp), generate
+
+
+@primitive
+def first_largest(_: Any, lanes: Any) -> Any:
+    """The number of the first lane that holds the largest of float `lanes`, none of which is NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        top = arguments[0]
+        for distance in (4, 2, 1):
+            order = ir.VectorType(_INDEX, WIDTH)([lane ^ distance for lane in range(WIDTH)])
+            other = builder.shuffle_vector(top, top, order)
+            top = builder.select(builder.fcmp_ordered(">", top, other), top, other)
+        hits = builder.bitcast(builder.fcmp_ordered("==", arguments[0], top), ir.IntType(WIDTH))
+        return builder.zext(builder.cttz(hits, cgutils.true_bit), cgutils.intp_t)
+
+    return types.intp(lanes), generate
+
+
+def _pointer(context: Any, builder: Any, lanes: LanesType, span: Any, index: Any) -> Any:
+    first = address(context, builder, span, index, lanes.width)
+    return builder.bitcast(first, context.get_value_type(lanes).as_pointer())
+
+
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, lanes: LanesType) -> Any:
+    if isinstance(kind, LanesType):
+        return value
+    item = context.cast(builder, value, kind, lanes.dtype)
+    single = builder.insert_element(context.get_value_type(lanes)(None), item, _INDEX(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(_INDEX, lanes.width)(None))
+
+
+def _define(operation: Callable[..., Any]) -> None:
+    def result(left: Any, right: Any) -> LanesType | None:
+        if not isinstance(left, LanesType) or not (right == left or isinstance(right, types.Number)):
+            return None
+        return LanesType(types.boolean, left.width) if operation in _COMPARISONS else left
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = signature.args[0]
+        operands = arguments[0], _broadcast(context, builder, arguments[1], signature.args[1], lanes)
+        is_float = isinstance(lanes.dtype, types.Float)
+        if operation in _ARITHMETIC:
+            return getattr(builder, "f" * is_float + _ARITHMETIC[operation])(*operands)
+        if is_float:
+            return builder.fcmp_ordered(_COMPARISONS[operation], *operands)
+        compare = builder.icmp_signed if lanes.dtype.signed else builder.icmp_unsigned
+        return compare(_COMPARISONS[operation], *operands)
+
+    type_callable(operation)(lambda _: result)
+    lower_builtin(operation, LanesType, types.Any)(generate)
+
+
+for _operation in (*_ARITHMETIC, *_COMPARISONS):
+    _define(_operation)

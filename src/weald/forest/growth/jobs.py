@@ -1,0 +1,74 @@
+"""Growing a forest as tasks: batches of trees, or the parts of one tree where trees are few."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from queue import Empty, SimpleQueue
+
+import numpy as np
+
+from weald.core.arrays import Array
+from weald.core.tasks import spans
+from weald.forest.binning import BinnedMatrix
+from weald.forest.growth.grower import Rules
+from weald.forest.growth.sampling import ROOT, Population, Sample, draw_samples
+from weald.forest.growth.workspace import Grown, Workspace
+from weald.forest.settings import Settings
+
+_ROWS_IN_BATCH = 1 << 16
+_BATCHES_FOR_WORKER = 8
+
+
+class Job:
+    """What all the tasks of one fit share."""
+
+    def __init__(
+        self, binned: BinnedMatrix, population: Population, n_classes: int, settings: Settings, seed: int
+    ) -> None:
+        self.binned, self.population, self.settings, self.seed = binned, population, settings, seed
+        self.rules = _rules(settings, binned.n_features, n_classes, population.target_scale)
+        self.stop = np.zeros(1, np.bool_)
+        self._trees_in_batch = max(_ROWS_IN_BATCH // binned.n_rows, 1)
+        self._idle: SimpleQueue[Workspace] = SimpleQueue()
+
+    def batches(self, trees: range, workers: int) -> list[range]:
+        """Small trees share a task, so that Python's share of the time stays small."""
+        count = max(-(-len(trees) // self._trees_in_batch), _BATCHES_FOR_WORKER * workers)
+        return [trees[part.start : part.stop] for part in spans(len(trees), count)]
+
+    @contextmanager
+    def workspace(self) -> Iterator[Workspace]:
+        try:
+            workspace = self._idle.get_nowait()
+        except Empty:
+            capacity = self._trees_in_batch * self.binned.n_rows
+            workspace = Workspace(self.binned, self.rules.n_classes, self.settings.entropy, capacity)
+        yield workspace
+        self._idle.put(workspace)
+
+    def draw(self, trees: range, sample: Sample) -> Array:
+        """Fill `sample` with the rows of these trees; return their roots."""
+        roots = np.empty(len(trees), ROOT)
+        draw_samples(self.population, self.seed, trees.start, self.population.empty_counts(), sample, roots)
+        return roots
+
+    def grow_trees(self, workspace: Workspace, trees: range) -> Grown:
+        while True:
+            if grown := workspace.grow(self.rules, self.draw(trees, workspace.sample), self.stop):
+                return grown
+
+
+def _rules(settings: Settings, n_features: int, n_classes: int, target_scale: float) -> Rules:
+    n_candidates, no_limit = min(int(settings.n_candidates), n_features), 1 << 31
+    return Rules(
+        n_classes=int(n_classes),
+        target_scale=target_scale,
+        n_candidates=n_candidates,
+        shuffle=bool(settings.random_ties or n_candidates < n_features),
+        max_depth=int(min(settings.max_depth or no_limit, no_limit)),
+        min_rows_to_split=int(min(max(settings.min_rows_to_split, 2 * settings.min_rows_in_leaf), no_limit)),
+        min_rows_in_leaf=int(min(settings.min_rows_in_leaf, no_limit)),
+        min_weight_share=float(settings.min_weight_share),
+        min_gain=settings.min_gain / target_scale / target_scale,
+        first_candidate=0,
+        last_candidate=n_candidates,
+    )

@@ -1,0 +1,176 @@
+"""Walking rows down trees.
+
+Hundreds of walks advance together, one level at a time and with no branch, so that their loads overlap.
+Walks that have reached a leaf are dropped from the list as it is read.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Ints
+from weald.core.kernels import helper, kernel, subroutine
+from weald.core.spans import after, flat
+from weald.forest.matrix import FeatureMatrix, InfiniteValueError
+from weald.forest.model import FLAG_BITS, GAPS_RIGHT, ON_LEVELS, Forest
+
+_WALKS = 512
+_TILE_CELLS = 1 << 17
+
+
+class _Trees(NamedTuple):
+    thresholds: Array  # the nodes, viewed as float64 ...
+    words: Array  # ... and as uint32
+    level_sets: Array
+    levels: Array
+
+
+class _Walks(NamedTuple):
+    """For each walk under way: its node, where its row's values start, and where its answer goes."""
+
+    nodes: Array
+    offsets: Array
+    slots: Array
+
+
+class Walker(NamedTuple):
+    """Some rows, laid out for walking. Make one with `over`."""
+
+    values: Any  # dense: flat and read-only
+    row_step: int
+    feature_step: int
+    is_plain: bool  # no gaps and no categories, so a comparison settles every step
+
+    @classmethod
+    def over(cls, matrix: FeatureMatrix) -> Self:
+        values = matrix.values
+        if matrix.is_sparse:
+            has_gaps = _has_gaps(_read_only(values.data), matrix)
+            return cls(values, 0, 0, not (has_gaps or matrix.levels.any()))
+        by_column = values.flags.f_contiguous and not values.flags.c_contiguous
+        cells = _read_only(values.T if by_column else values)
+        steps = (1, matrix.n_rows) if by_column else (matrix.n_features, 1)
+        return cls(cells, *steps, not (_has_gaps(cells, matrix) or matrix.levels.any()))
+
+    def find_leaves(self, forest: Forest, trees: range, rows: Ints) -> Ints:
+        """(trees, rows): the node that each row ends at, counted from the start of the forest."""
+        nodes = forest.nodes
+        arrays = _Trees(nodes.view(np.float64), nodes.view(np.uint32), forest.level_sets, forest.levels)
+        roots, found = forest.starts[trees.start : trees.stop], np.empty((len(trees), len(rows)), np.int64)
+        walks = _Walks(*np.empty((3, _WALKS), np.int64))
+        if isinstance(self.values, np.ndarray):
+            _walk_dense(arrays, roots, rows, self.values, self.row_step, self.feature_step, self.is_plain, walks, found)
+        else:
+            tile = np.zeros((min(max(_TILE_CELLS // forest.n_features, 1), _WALKS), forest.n_features))
+            stored = map(_read_only, (self.values.indptr, self.values.indices, self.values.data))
+            _walk_sparse(arrays, roots, rows, *stored, tile, self.is_plain, walks, found)
+        return found
+
+
+def _read_only(array: Array) -> Array:
+    """Flat, and always read-only, since Numba would compile a kernel again for the other kind."""
+    cells = array.ravel().view()
+    cells.flags.writeable = False
+    return cells
+
+
+def _has_gaps(cells: Array, matrix: FeatureMatrix) -> bool:
+    n_gaps, n_infinite = _count_unusual(cells)
+    if n_infinite:
+        values = matrix.values
+        where = values.indices[np.isinf(values.data)] if matrix.is_sparse else np.nonzero(np.isinf(values))[1]
+        raise InfiniteValueError(int(where[0]))
+    return n_gaps
+
+
+@kernel
+def _count_unusual(cells: Array) -> tuple[bool, bool]:
+    values, gaps, infinities = flat(cells), False, False
+    for i in range(len(values)):
+        gaps |= values[i] != values[i]
+        infinities |= abs(values[i]) == np.inf
+    return gaps, infinities
+
+
+@kernel
+def _walk_dense(
+    trees: _Trees,
+    roots: Array,
+    rows: Array,
+    cells: Array,
+    row_step: int,
+    feature_step: int,
+    is_plain: bool,
+    walks: _Walks,
+    found: Array,
+) -> None:
+    walks, chosen, n_walks = flat(walks), flat(rows), 0
+    for tree in range(len(roots)):
+        for i in range(len(chosen)):
+            walks.nodes[n_walks], walks.offsets[n_walks] = roots[tree], chosen[i] * row_step
+            walks.slots[n_walks] = tree * len(chosen) + i
+            n_walks += 1
+            if n_walks == _WALKS or (tree + 1 == len(roots) and i + 1 == len(chosen)):
+                _finish(flat(trees), flat(cells), feature_step, is_plain, walks, n_walks, flat(found))
+                n_walks = 0
+
+
+@kernel
+def _walk_sparse(
+    trees: _Trees,
+    roots: Array,
+    rows: Array,
+    starts: Array,
+    features: Array,
+    values: Array,
+    tile: Array,
+    is_plain: bool,
+    walks: _Walks,
+    found: Array,
+) -> None:
+    """Spread a few rows at a time over `tile`, walk them, and wipe them off again."""
+    walks, cells, (height, width) = flat(walks), flat(tile), tile.shape
+    for first in range(0, len(rows), height):
+        last, n_walks = min(first + height, len(rows)), 0
+        for i in range(first, last):
+            for entry in range(starts[rows[i]], starts[rows[i] + 1]):
+                cells[(i - first) * width + features[entry]] += values[entry]
+        for tree in range(len(roots)):
+            for i in range(first, last):
+                walks.nodes[n_walks], walks.offsets[n_walks] = roots[tree], (i - first) * width
+                walks.slots[n_walks] = tree * len(rows) + i
+                n_walks += 1
+                if n_walks == _WALKS or (tree + 1 == len(roots) and i + 1 == last):
+                    _finish(flat(trees), cells, 1, is_plain, walks, n_walks, flat(found))
+                    n_walks = 0
+        for i in range(first, last):
+            for entry in range(starts[rows[i]], starts[rows[i] + 1]):
+                cells[(i - first) * width + features[entry]] = 0.0
+
+
+@subroutine
+def _finish(
+    trees: _Trees, cells: Array, feature_step: int, is_plain: bool, walks: _Walks, n_walks: int, found: Array
+) -> None:
+    while n_walks:
+        n_moving = 0
+        for k in range(n_walks):
+            at, offset, slot = walks.nodes[k], walks.offsets[k], walks.slots[k]
+            threshold, feature, link = trees.thresholds[2 * at], trees.words[4 * at + 2], trees.words[4 * at + 3]
+            value = cells[offset + feature * feature_step]
+            goes_right = value > threshold if is_plain else _goes_right(trees, value, threshold, feature, link)
+            found[slot] = at
+            walks.nodes[n_moving] = at + (link >> FLAG_BITS) + goes_right
+            walks.offsets[n_moving], walks.slots[n_moving] = offset, slot
+            n_moving += link != 0
+        n_walks = n_moving
+
+
+@helper
+def _goes_right(trees: _Trees, value: float, threshold: float, feature: int, link: int) -> bool:
+    if link & ON_LEVELS:
+        if 0 <= value < trees.levels[feature]:
+            level = int(value)
+            return trees.level_sets[int(threshold) + (level >> 3)] >> (level & 7) & 1 != 0  # type: ignore[no-any-return]
+        return link & GAPS_RIGHT != 0
+    return (value > threshold) | ((value != value) & (link & GAPS_RIGHT != 0))

@@ -102,5 +102,6 @@ def text(n_train: int = 50_000) -> Workload:
 
 
 SUITE = {
-    make.__name__: make for make in (adult, letter, mnist_5k, spambase, singh, california, flights, tall, wide)
+    make.__name__: make
+    for make in (adult, letter, mnist_5k, spambase, singh, california, flights, tall, wide)
 }

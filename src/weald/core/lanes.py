@@ -112,7 +112,9 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """Lane by lane, `chosen if mask else otherwise`. `chosen` may be a scalar."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(arguments[0], _broadcast(context, builder, arguments[1], chosen, otherwise), arguments[2])
+        return builder.select(
+            arguments[0], _broadcast(context, builder, arguments[1], chosen, otherwise), arguments[2]
+        )
 
     return otherwise(mask, chosen, otherwise), generate
 

@@ -93,7 +93,9 @@ def _type_len(_: Any) -> Callable[..., Any]:
 
 def _get(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return context.unpack_value(builder, signature.return_type, address(context, builder, arguments[0], index))
+    return context.unpack_value(
+        builder, signature.return_type, address(context, builder, arguments[0], index)
+    )
 
 
 def _set(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -149,7 +149,9 @@ def _empty_edges(most_values: Ints, max_bins: int) -> Edges:
     starts = np.concatenate([[0], np.cumsum(np.minimum(most_values, max_bins) + 1)])
     lows = np.empty(starts[-1])
     highs = lows if most_values.max() + 1 < max_bins else np.empty_like(lows)
-    return Edges(starts, lows, highs, np.empty(len(most_values), np.int32), np.empty(len(most_values), np.bool_))
+    return Edges(
+        starts, lows, highs, np.empty(len(most_values), np.int32), np.empty(len(most_values), np.bool_)
+    )
 
 
 def _refuse_infinity(feature: int) -> None:

@@ -44,7 +44,14 @@ def bin_dense(edges: Edges, first: int, columns: Array, ordered: Array, max_bins
 
 @kernel
 def bin_sparse(
-    edges: Edges, first: int, bounds: Array, entries: Array, ordered: Array, max_bins: int, codes: Array, zeros: Array
+    edges: Edges,
+    first: int,
+    bounds: Array,
+    entries: Array,
+    ordered: Array,
+    max_bins: int,
+    codes: Array,
+    zeros: Array,
 ) -> int:
     """As `bin_dense`, for features whose stored entries lie between successive `bounds`.
 

@@ -139,7 +139,13 @@ def _copy_moved(
 
 @kernel
 def _is_sound(
-    nodes: Array, leaves: Array, starts: Array, values: Array, level_sets: Array, levels: Array, n_classes: int
+    nodes: Array,
+    leaves: Array,
+    starts: Array,
+    values: Array,
+    level_sets: Array,
+    levels: Array,
+    n_classes: int,
 ) -> bool:
     """Whether every walk ends at a leaf of its own tree, and reads only what exists on the way."""
     sound = True

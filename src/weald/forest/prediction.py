@@ -49,7 +49,9 @@ def quantiles(
 
     def summarise(rows: slice, found: Ints) -> None:
         # With this rule a fresh draw falls below quantile q with probability q, whatever the number of trees.
-        result[rows] = np.quantile(forest.values[forest.leaves[found.T], 1], levels, axis=1, method="weibull").T
+        result[rows] = np.quantile(
+            forest.values[forest.leaves[found.T], 1], levels, axis=1, method="weibull"
+        ).T
 
     visit_leaves(forest, matrix, summarise, executor)
     return result
@@ -94,7 +96,9 @@ def visit_leaves(
         walk_rows(range(n_rows))
     elif n_rows < _ROWS_TO_SHARE * executor.workers <= n_walks and len(trees) >= 4 * executor.workers:
         walker, rows = Walker.over(matrix), np.arange(n_rows)
-        parts = executor.map(lambda some: walker.find_leaves(forest, some, rows), spans(len(trees), executor.workers))
+        parts = executor.map(
+            lambda some: walker.find_leaves(forest, some, rows), spans(len(trees), executor.workers)
+        )
         visit(slice(0, n_rows), np.concatenate(list(parts)))
     else:
         rounds = -(-n_walks // (_WALKS_IN_TASK * executor.workers))

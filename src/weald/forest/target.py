@@ -1,6 +1,7 @@
 """What a forest learns to predict."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from weald.core.arrays import Array, Floats, Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
     """A class number or a value for each row. `n_classes` is 0 for a numeric target.
 
@@ -27,6 +28,23 @@ class Target:
 
     def row_weights(self) -> Floats:
         return np.ones(len(self.values)) if self.weights is None else self.weights
+
+    @cached_property
+    def relative_weights(self) -> Floats:
+        """The weights, scaled so that the largest is 1."""
+        weights = self.row_weights()
+        return np.asarray(weights / weights.max())
+
+    @cached_property
+    def standardised(self) -> Floats:
+        return self.standardise(self.values.astype(np.float64))
+
+    def standardise(self, values: Floats) -> Floats:
+        """Put values of a numeric target between -1 and 1, where their squares are safe; leave others alone."""
+        if self.n_classes:
+            return values
+        low, high = float(self.values.min()) / 2, float(self.values.max()) / 2
+        return (values - (low + high)) / (high - low or 1.0)
 
     def take(self, rows: Array) -> Self:
         return type(self)(

@@ -10,7 +10,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Ints
 from weald.core.kernels import helper, kernel, subroutine
-from weald.core.spans import after, flat
+from weald.core.spans import flat
 from weald.forest.matrix import FeatureMatrix, InfiniteValueError
 from weald.forest.model import FLAG_BITS, GAPS_RIGHT, ON_LEVELS, Forest
 
@@ -59,7 +59,17 @@ class Walker(NamedTuple):
         roots, found = forest.starts[trees.start : trees.stop], np.empty((len(trees), len(rows)), np.int64)
         walks = _Walks(*np.empty((3, _WALKS), np.int64))
         if isinstance(self.values, np.ndarray):
-            _walk_dense(arrays, roots, rows, self.values, self.row_step, self.feature_step, self.is_plain, walks, found)
+            _walk_dense(
+                arrays,
+                roots,
+                rows,
+                self.values,
+                self.row_step,
+                self.feature_step,
+                self.is_plain,
+                walks,
+                found,
+            )
         else:
             tile = np.zeros((min(max(_TILE_CELLS // forest.n_features, 1), _WALKS), forest.n_features))
             stored = map(_read_only, (self.values.indptr, self.values.indices, self.values.data))
@@ -156,9 +166,15 @@ def _finish(
         n_moving = 0
         for k in range(n_walks):
             at, offset, slot = walks.nodes[k], walks.offsets[k], walks.slots[k]
-            threshold, feature, link = trees.thresholds[2 * at], trees.words[4 * at + 2], trees.words[4 * at + 3]
+            threshold, feature, link = (
+                trees.thresholds[2 * at],
+                trees.words[4 * at + 2],
+                trees.words[4 * at + 3],
+            )
             value = cells[offset + feature * feature_step]
-            goes_right = value > threshold if is_plain else _goes_right(trees, value, threshold, feature, link)
+            goes_right = (
+                value > threshold if is_plain else _goes_right(trees, value, threshold, feature, link)
+            )
             found[slot] = at
             walks.nodes[n_moving] = at + (link >> FLAG_BITS) + goes_right
             walks.offsets[n_moving], walks.slots[n_moving] = offset, slot

@@ -1,0 +1,1 @@
+"""Learners: for the recipe, and as scikit-learn estimators."""

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.kernels import helper, subroutine
+from weald.core.kernels import helper
 from weald.core.spans import after
 from weald.forest.binning import BinnedMatrix
 from weald.forest.edges import GAP
@@ -57,7 +57,9 @@ class Categories(NamedTuple):
 
 
 @helper
-def search_levels(search: Categories, node: Node, candidates: Array, first: int, last: int, best: Split) -> Split:
+def search_levels(
+    search: Categories, node: Node, candidates: Array, first: int, last: int, best: Split
+) -> Split:
     for order in range(first, last):
         feature = candidates[order]
         if search.spent_until[feature] > node.start:
@@ -66,7 +68,9 @@ def search_levels(search: Categories, node: Node, candidates: Array, first: int,
         if n_present == 1:
             search.spent_until[feature] = node.start + node.size
         else:
-            credit = _share_beyond_chance(search, node, n_present) if search.levels[feature] > MANY_LEVELS else 1.0
+            credit = (
+                _share_beyond_chance(search, node, n_present) if search.levels[feature] > MANY_LEVELS else 1.0
+            )
             if credit > 0:
                 best = _try_orders(search, node, n_present, credit, order, best)
         for k in range(n_present):
@@ -77,7 +81,9 @@ def search_levels(search: Categories, node: Node, candidates: Array, first: int,
 
 
 @helper
-def write_level_set(search: Categories, node: Node, feature: int, split: Split, bits: Array, out: Array) -> Split:
+def write_level_set(
+    search: Categories, node: Node, feature: int, split: Split, bits: Array, out: Array
+) -> Split:
     """Write the split's level set to `bits`, and each row's side to `out` as the codes of a plain split."""
     for byte in range((search.levels[feature] + 7) >> 3):
         bits[byte] = 0
@@ -135,7 +141,9 @@ def _share_beyond_chance(search: Categories, node: Node, n_present: int) -> floa
 
 
 @helper
-def _try_orders(search: Categories, node: Node, n_present: int, credit: float, order: int, best: Split) -> Split:
+def _try_orders(
+    search: Categories, node: Node, n_present: int, credit: float, order: int, best: Split
+) -> Split:
     try_all = node.n_channels > 2 and n_present <= search.try_all_up_to
     n_orders = (1 << (n_present - 1)) - 1 if try_all else (node.n_channels if node.n_channels > 2 else 1)
     for attempt in range(n_orders):

@@ -55,7 +55,9 @@ def write_split(draft: Draft, at: int, feature: int, threshold: float, flags: in
 
 
 @helper
-def write_leaf(draft: Draft, at: int, node: Node, labels: Array, n_classes: int, scale: float, seed: int) -> bool:
+def write_leaf(
+    draft: Draft, at: int, node: Node, labels: Array, n_classes: int, scale: float, seed: int
+) -> bool:
     """Make node `at` a leaf; return False if `values` is full."""
     draft.thresholds[2 * at] = np.inf  # nothing exceeds this, so a row that has arrived stays
     draft.words[4 * at + 2] = draft.words[4 * at + 3] = 0

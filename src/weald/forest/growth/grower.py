@@ -91,7 +91,14 @@ _write_level_set = by_type({Categories: write_level_set, type(None): _write_noth
 
 @kernel
 def grow(
-    rules: Rules, roots: Array, starts: Array, sample: Sample, columns: Columns, scratch: Scratch, draft: Draft, stop: Array
+    rules: Rules,
+    roots: Array,
+    starts: Array,
+    sample: Sample,
+    columns: Columns,
+    scratch: Scratch,
+    draft: Draft,
+    stop: Array,
 ) -> bool:
     """Grow a tree from each of `roots`, noting in `starts` where its nodes begin.
 
@@ -106,9 +113,17 @@ def grow(
         top = _push(stack, 0, root.start, root.end, root.depth, starts[tree], root.seed)
         while top:
             top -= 5
-            start, end, depth, at, seed = stack[top], stack[top + 1], stack[top + 2], stack[top + 3], stack[top + 4]
+            start, end, depth, at, seed = (
+                stack[top],
+                stack[top + 1],
+                stack[top + 2],
+                stack[top + 3],
+                stack[top + 4],
+            )
             side = half * ((depth - root.depth) & 1)
-            node = _load_node(rules, _from(sample, side + start), scratch, start, end - start, root.tree_weight)
+            node = _load_node(
+                rules, _from(sample, side + start), scratch, start, end - start, root.tree_weight
+            )
             draft.sizes[at], draft.weights[at] = node.size, node.weight
             draft.gains[at], draft.saw_gaps[at] = 0.0, False
 
@@ -119,13 +134,17 @@ def grow(
                 first, last = n_drawn + rules.first_candidate, n_drawn + rules.last_candidate
                 n_drawn = _draw_candidates(scratch.undrawn, scratch.candidates, n_drawn, rules, seed)
                 split = _search(columns.numbers, node, scratch.candidates, first, min(last, n_drawn), split)
-                split = _search(columns.categories, node, scratch.candidates, first, min(last, n_drawn), split)
+                split = _search(
+                    columns.categories, node, scratch.candidates, first, min(last, n_drawn), split
+                )
                 may_split = last - first == rules.n_candidates
             for k in range(n_drawn):
                 scratch.undrawn[scratch.candidates[k]] = scratch.candidates[k]
 
             if split.gain < rules.min_gain * root.tree_weight:
-                if stop[0] or not write_leaf(draft, at, node, scratch.labels, rules.n_classes, rules.target_scale, seed):
+                if stop[0] or not write_leaf(
+                    draft, at, node, scratch.labels, rules.n_classes, rules.target_scale, seed
+                ):
                     return False
                 continue
 
@@ -143,7 +162,9 @@ def grow(
             # Gaps on their own always go right, of a threshold that no value exceeds.
             cut, gaps_left = (_ABOVE_ALL, False) if split.cut == GAP else (split.cut, split.gaps_left)
             source, destination = _from(sample, side + start), _from(sample, half - side + start)
-            n_left, below, above, saw_gaps = _partition(source, destination, node.size, scratch.codes, cut, gaps_left)
+            n_left, below, above, saw_gaps = _partition(
+                source, destination, node.size, scratch.codes, cut, gaps_left
+            )
             if not saw_gaps:
                 gaps_left = 2 * n_left >= node.size
             threshold = float(first_byte) if n_bytes else _threshold(columns.edges, feature, below, above)
@@ -173,7 +194,9 @@ def _from(sample: Sample, start: int) -> Sample:
 
 
 @helper
-def _load_node(rules: Rules, own: Sample, scratch: Scratch, start: int, size: int, tree_weight: float) -> Node:
+def _load_node(
+    rules: Rules, own: Sample, scratch: Scratch, start: int, size: int, tree_weight: float
+) -> Node:
     n_channels, mean = 1, 0.0
     if rules.n_classes:
         n_channels, weight, squares = total_classes(

@@ -122,7 +122,9 @@ def search_histograms(
                 _rank(search.block, node.size, search.ranks)
             bins = search.ranks if by_rank else search.block
             _fill(search.cells, bins, n_lanes, node.size, search.units, search.planes, scale.n_layers)
-            scores, cuts = _scan(search.cells, node.size if by_rank else n_bins, scale, search.running, search.shares)
+            scores, cuts = _scan(
+                search.cells, node.size if by_rank else n_bins, scale, search.running, search.shares
+            )
             for lane in range(WIDTH):
                 can_split |= (lane_of(scores, lane) >= 0) << lane
             lane = first_largest(scores)
@@ -186,7 +188,9 @@ def _share_out_units(search: Histograms, node: Node) -> _Scale:
 
 
 @subroutine
-def _gather(codes: Array, offsets: Array, n_lanes: int, rows: Array, size: int, row_step: int, block: Array) -> None:
+def _gather(
+    codes: Array, offsets: Array, n_lanes: int, rows: Array, size: int, row_step: int, block: Array
+) -> None:
     for i in range(size):
         row = after(codes, rows[i] * row_step)
         for lane in range(WIDTH):  # a fixed count with a way out, so that it is unrolled
@@ -225,7 +229,9 @@ def _code_at_rank(block: Array, ranks: Array, lane: int, rank: int) -> int:
 
 
 @subroutine
-def _fill(cells: Array, bins: Array, n_lanes: int, size: int, units: Array, planes: Array, n_layers: int) -> None:
+def _fill(
+    cells: Array, bins: Array, n_lanes: int, size: int, units: Array, planes: Array, n_layers: int
+) -> None:
     for layer in range(n_layers):
         for i in range(size):
             plane, amount = after(cells, planes[layer * size + i]), units[layer * size + i]

@@ -1,4 +1,4 @@
-"""Growing a forest as tasks: batches of trees, or the parts of one tree where trees are few."""
+"""What the tasks that grow one forest share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,16 +11,15 @@ from weald.core.tasks import spans
 from weald.forest.binning import BinnedMatrix
 from weald.forest.growth.grower import Rules
 from weald.forest.growth.sampling import ROOT, Population, Sample, draw_samples
-from weald.forest.growth.workspace import Grown, Workspace
+from weald.forest.growth.workspace import Workspace
 from weald.forest.settings import Settings
+from weald.forest.tree import Tree
 
 _ROWS_IN_BATCH = 1 << 16
 _BATCHES_FOR_WORKER = 8
 
 
 class Job:
-    """What all the tasks of one fit share."""
-
     def __init__(
         self, binned: BinnedMatrix, population: Population, n_classes: int, settings: Settings, seed: int
     ) -> None:
@@ -45,16 +44,22 @@ class Job:
         yield workspace
         self._idle.put(workspace)
 
+    def close(self) -> None:
+        """Tell any kernel that is still running to give up, and free the workspaces."""
+        self.stop[0], self._idle = True, SimpleQueue()
+
     def draw(self, trees: range, sample: Sample) -> Array:
         """Fill `sample` with the rows of these trees; return their roots."""
         roots = np.empty(len(trees), ROOT)
         draw_samples(self.population, self.seed, trees.start, self.population.empty_counts(), sample, roots)
         return roots
 
-    def grow_trees(self, workspace: Workspace, trees: range) -> Grown:
-        while True:
-            if grown := workspace.grow(self.rules, self.draw(trees, workspace.sample), self.stop):
-                return grown
+    def grow_trees(self, trees: range, keep_records: bool = False) -> Tree:
+        with self.workspace() as workspace:
+            while True:
+                roots = self.draw(trees, workspace.sample)
+                if grown := workspace.grow(self.rules, roots, self.stop, keep_records):
+                    return grown
 
 
 def _rules(settings: Settings, n_features: int, n_classes: int, target_scale: float) -> Rules:

@@ -46,8 +46,14 @@ class Population(NamedTuple):
 
     @classmethod
     def of(cls, target: Target, bagging: Bagging) -> Self:
-        n_rows = len(target.values)
-        rows = np.argsort(target.values, kind="stable") if target.n_classes else np.arange(n_rows)
+        """The rows of `target` that have any weight."""
+        rows = np.flatnonzero(target.row_weights())
+        if target.n_classes:
+            labels = target.values[rows].astype(
+                np.min_scalar_type(target.n_classes)
+            )  # short keys sort by radix
+            rows = rows[np.argsort(labels, kind="stable")]
+        n_rows = len(rows)
         targets, weights = target.values[rows].astype(np.float64), target.row_weights()[rows]
         units = np.arange(n_rows)
         if target.groups is not None:
@@ -68,9 +74,9 @@ class Population(NamedTuple):
     def empty_counts(self) -> Ints:
         return np.empty(self.strata[-1], np.int32)
 
-    def times_drawn(self, seed: int, tree: int) -> Ints:
+    def times_drawn(self, seed: int, tree: int, n_rows: int) -> Ints:
         """How often tree number `tree` drew each row, by row number."""
-        counts, by_row = self.empty_counts(), np.empty(len(self.rows), np.int32)
+        counts, by_row = self.empty_counts(), np.zeros(n_rows, np.int32)
         _times_drawn(self, seed, tree, counts, by_row)
         return by_row
 

@@ -44,7 +44,9 @@ class SparseSweeps(NamedTuple):
 
 
 @helper
-def search_sparse(search: SparseSweeps, node: Node, candidates: Array, first: int, last: int, best: Split) -> Split:
+def search_sparse(
+    search: SparseSweeps, node: Node, candidates: Array, first: int, last: int, best: Split
+) -> Split:
     codes, keys = search.codes, search.sweeper.keys.items
     in_columns = 0
     for order in range(first, last):

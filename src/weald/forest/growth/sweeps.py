@@ -42,7 +42,9 @@ class DenseSweeps(NamedTuple):
 
 
 @helper
-def search_dense(search: DenseSweeps, node: Node, candidates: Array, first: int, last: int, best: Split) -> Split:
+def search_dense(
+    search: DenseSweeps, node: Node, candidates: Array, first: int, last: int, best: Split
+) -> Split:
     for order in range(first, last):
         feature = candidates[order]
         if search.spent_until[feature] > node.start:
@@ -112,13 +114,18 @@ def _sweep(
         i = position_of(key)
         at = 3 * node.channels[i]
         amount = moved[at] + amount_of(node, i)
-        moved_term, kept_term = term(criterion, amount), term(criterion, node.totals[node.channels[i]] - amount)
+        moved_term, kept_term = (
+            term(criterion, amount),
+            term(criterion, node.totals[node.channels[i]] - amount),
+        )
         moved_terms += moved_term - moved[at + 1]
         kept_terms += kept_term - moved[at + 2]
         moved[at], moved[at + 1], moved[at + 2] = amount, moved_term, kept_term
         weight += node.weights[i]
         if code_of(following) != code_of(key) and is_allowed(node, n_moved, weight):
-            both = purity(criterion, moved_terms, weight) + purity(criterion, kept_terms, node.weight - weight)
+            both = purity(criterion, moved_terms, weight) + purity(
+                criterion, kept_terms, node.weight - weight
+            )
             gain = settled(node, both - unsplit)
             if gain > best_gain:
                 best_gain, best_code = gain, code_of(key)

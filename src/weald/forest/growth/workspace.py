@@ -1,39 +1,22 @@
 """One worker's buffers, and the call into the grower."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import numpy as np
 
-from weald.core.arrays import Array, Bools, Floats, Ints
+from weald.core.arrays import Array, Bools
 from weald.forest.binning import BinnedMatrix, SparseCodes
 from weald.forest.growth.categories import Categories
-from weald.forest.growth.draft import Draft
+from weald.forest.growth.draft import N_VALUES, Draft
 from weald.forest.growth.grower import Columns, Rules, Scratch, grow
 from weald.forest.growth.histograms import Histograms
 from weald.forest.growth.sampling import Sample
 from weald.forest.growth.sparse import SparseSweeps
 from weald.forest.growth.sweeps import DenseSweeps, Sweeper
 from weald.forest.model import NODE, Forest, value_width
+from weald.forest.tree import Records, Tree
 
 _ALWAYS = np.iinfo(np.int32).max
 _FIRST_GUESS_AT_VALUES = 1 << 24
 _MAX_HISTOGRAM_CLASSES = 256  # the histogram's cost grows with the classes, and a sweep's does not
-
-
-class Records(NamedTuple):
-    """What the grower saw at each node, which prediction does not need."""
-
-    sizes: Ints  # distinct rows
-    weights: Floats
-    gains: Floats  # the fall in weight times impurity
-    saw_gaps: Bools
-
-
-@dataclass(frozen=True)
-class Grown:
-    forest: Forest
-    records: Records
 
 
 class StoppedError(Exception):
@@ -55,8 +38,11 @@ class Workspace:
         n_values = min(capacity, _FIRST_GUESS_AT_VALUES // value_width(n_classes) + 1)
         self._draft = Draft.empty(2 * capacity, n_values, 4 * capacity * binned.levels.any(), n_classes)
 
-    def grow(self, rules: Rules, roots: Array, stop: Bools) -> Grown | None:
-        """Grow a tree from each root in `sample`. None means: fill `sample` again, and call again."""
+    def grow(self, rules: Rules, roots: Array, stop: Bools, keep_records: bool) -> Tree | None:
+        """Grow a tree from each root in `sample`. None means: fill `sample` again, and call again.
+
+        Unless they are kept, the records last only until the next call.
+        """
         draft, starts = self._draft, np.empty(len(roots) + 1, np.int64)
         draft.used[:], self._spent_until[:] = 0, self._never_split
         if not grow(rules, roots, starts, self.sample, self._columns, self._scratch, draft, stop):
@@ -74,12 +60,12 @@ class Workspace:
             self._columns.levels,
             self._n_classes,
         )
-        views = (array[:n_nodes] for array in (draft.sizes, draft.weights, draft.gains, draft.saw_gaps))
-        return Grown(forest, Records(*views))  # the records last only until the next call
+        records = (array[:n_nodes] for array in (draft.sizes, draft.weights, draft.gains, draft.saw_gaps))
+        return Tree(forest, Records(*map(np.copy, records) if keep_records else records))
 
     def _enlarge_draft(self) -> None:
         draft = self._draft
-        if draft.used[1] == len(draft.values):
+        if draft.used[N_VALUES] == len(draft.values):
             self._draft = draft._replace(values=np.empty((4 * len(draft.values), draft.values.shape[1])))
         else:
             n_bytes = 4 * len(draft.level_sets) + int(self._columns.levels.max())
@@ -89,9 +75,13 @@ class Workspace:
         n_classes, (numbers_spent, categories_spent) = self._n_classes, self._spent_until
         numbers: Histograms | DenseSweeps | SparseSweeps
         if isinstance(binned.codes, SparseCodes):
-            numbers = SparseSweeps.empty(binned, Sweeper.empty(binned.n_rows, n_classes, entropy), numbers_spent)
+            numbers = SparseSweeps.empty(
+                binned, Sweeper.empty(binned.n_rows, n_classes, entropy), numbers_spent
+            )
         elif entropy or not binned.has_byte_codes or n_classes > _MAX_HISTOGRAM_CLASSES:
-            numbers = DenseSweeps.empty(binned, Sweeper.empty(binned.n_rows, n_classes, entropy), numbers_spent)
+            numbers = DenseSweeps.empty(
+                binned, Sweeper.empty(binned.n_rows, n_classes, entropy), numbers_spent
+            )
         else:
             numbers = Histograms.empty(binned, n_classes, numbers_spent)
         categories = None

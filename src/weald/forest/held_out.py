@@ -1,0 +1,85 @@
+"""Growing a tree and pruning it by rows that it did not see."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from weald.core.arrays import Bools, Floats
+from weald.core.progress import Progress, portion, silent
+from weald.core.tasks import INLINE, Executor
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.prediction import predict
+from weald.forest.pruning import held_out_losses, penalties_to_try, prune_by_errors, prune_by_penalty
+from weald.forest.settings import Bagging, Settings
+from weald.forest.training import Trainer
+from weald.forest.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidated:
+    tree: Tree
+    penalty: float
+    out_of_fold: Floats  # (rows, outputs) at that penalty; NaN if there were too few rows for folds
+
+
+def grow_cross_validated(
+    trainer: Trainer,
+    matrix: FeatureMatrix,
+    settings: Settings,
+    n_folds: int,
+    executor: Executor = INLINE,
+    progress: Progress = silent,
+    *,
+    prune: bool = True,
+) -> CrossValidated:
+    """Cost-complexity pruning at the strength with the least held-out squared error; of equals, the greatest.
+
+    Without `prune`, the tree stays whole and the folds only give the held-out predictions.
+    """
+    folds = (_places(trainer) * n_folds).astype(np.intp)
+    held_out = [folds == fold for fold in np.unique(folds) if not (folds == fold).all()]
+    steps = [
+        portion(progress, k / (len(held_out) + 1), (k + 1) / (len(held_out) + 1)) for k in range(n_folds + 1)
+    ]
+    tree = trainer.grow_tree(settings, executor, steps[0])
+    penalties = penalties_to_try(tree) if prune else np.zeros(1)
+    losses, rivals = np.zeros(len(penalties)), []
+    for rows, step in zip(held_out, steps[1:], strict=False):
+        rivals.append(_without(trainer, rows).grow_tree(settings, executor, step))
+        losses += held_out_losses(rivals[-1], penalties, matrix, trainer.target, rows)
+
+    penalty = float(penalties[::-1][losses[::-1].argmin()]) if rivals else 0.0
+    out_of_fold = np.full((matrix.n_rows, trainer.target.n_outputs), np.nan)
+    for rows, rival in zip(held_out, rivals, strict=True):
+        out_of_fold[rows] = predict(prune_by_penalty(rival, penalty).forest, matrix.take(rows), executor)
+    scale = trainer.population.target_scale
+    return CrossValidated(prune_by_penalty(tree, penalty), penalty * scale * scale, out_of_fold)
+
+
+def grow_with_held_out_rows(
+    trainer: Trainer, matrix: FeatureMatrix, settings: Settings, share: float, executor: Executor = INLINE
+) -> Tree:
+    """Grow on most of the rows, and prune by the errors on the other `share`."""
+    rows = _places(trainer) < share
+    if rows.all() or not rows.any():
+        return trainer.grow_tree(settings, executor)
+    tree = _without(trainer, rows).grow_tree(settings, executor)
+    return prune_by_errors(tree, matrix.take(rows), trainer.target.take(rows))
+
+
+def _places(trainer: Trainer) -> Floats:
+    """A random place in [0, 1) for each row, evenly spread within each class and shared within a group."""
+    target, random = trainer.target, np.random.default_rng(trainer.seed)
+    if target.groups is not None:
+        groups = np.unique(target.groups, return_inverse=True)[1]
+        return np.asarray(((random.permutation(groups.max() + 1) + 0.5) / (groups.max() + 1))[groups])
+    labels = target.values.astype(np.intp) if target.n_classes else np.zeros(len(target.values), np.intp)
+    order, sizes = np.lexsort((random.random(len(labels)), labels)), np.bincount(labels)
+    ranks = np.empty(len(labels))
+    ranks[order] = np.arange(len(labels)) - (np.cumsum(sizes) - sizes)[labels[order]]
+    return np.asarray((ranks + random.random(len(sizes))[labels]) / sizes[labels])
+
+
+def _without(trainer: Trainer, rows: Bools) -> Trainer:
+    target = replace(trainer.target, weights=trainer.target.row_weights() * ~rows)
+    return trainer.resampled(target, Bagging(bootstrap=False))

@@ -1,0 +1,132 @@
+"""Growing forests and single trees from binned rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from weald.core.arrays import Ints
+from weald.core.errors import WealdError
+from weald.core.memory import available_bytes, in_gigabytes
+from weald.core.progress import Progress, portion, silent
+from weald.core.tasks import INLINE, Executor
+from weald.forest.binning import BinnedMatrix, bin_matrix
+from weald.forest.growth.branches import CELLS_WORTH_SHARING, grow_in_branches
+from weald.forest.growth.jobs import Job
+from weald.forest.growth.sampling import Population
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.model import Forest, concatenate, value_width
+from weald.forest.pruning import keep_best_splits, prune_by_penalty
+from weald.forest.settings import Bagging, Settings
+from weald.forest.target import Target
+from weald.forest.tree import Tree
+
+MAX_ROWS = 250_000_000
+_SURELY_FITS = 1 << 28  # bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    """Rows that were binned once, and the bootstraps that a seed draws from them.
+
+    Tree number k is the same whichever other trees are grown, and wherever.
+    """
+
+    binned: BinnedMatrix
+    target: Target
+    population: Population
+    seed: int
+
+    @classmethod
+    def prepare(
+        cls,
+        matrix: FeatureMatrix,
+        target: Target,
+        bagging: Bagging,
+        seed: int,
+        max_bins: int | None = 255,
+        executor: Executor = INLINE,
+    ) -> Self:
+        if matrix.n_rows > MAX_ROWS:
+            raise WealdError(f"X has {matrix.n_rows:,} rows, and the limit on one machine is {MAX_ROWS:,}.")
+        return cls(bin_matrix(matrix, max_bins, executor), target, Population.of(target, bagging), seed)
+
+    def resampled(self, target: Target, bagging: Bagging) -> Self:
+        """The same codes with other weights or draws. A row of weight 0 is left out."""
+        return replace(self, target=target, population=Population.of(target, bagging))
+
+    def times_drawn(self, tree: int) -> Ints:
+        return self.population.times_drawn(self.seed, tree, self.binned.n_rows)
+
+    def grow_forest(
+        self, settings: Settings, trees: range, executor: Executor = INLINE, progress: Progress = silent
+    ) -> Forest:
+        with self._job(settings) as job:
+            self._check_room(job, trees, executor)
+            parts = []
+            if len(trees) < executor.workers:
+                for k, tree in enumerate(trees):
+                    share = portion(progress, k / len(trees), (k + 1) / len(trees))
+                    parts.append(self._grow_one(job, tree, executor, share).forest)
+            else:
+                batches = job.batches(trees, executor.workers)
+                for part in executor.map(lambda batch: self._grow_batch(job, batch), batches):
+                    parts.append(part)
+                    progress(len(parts) / len(batches))
+        return concatenate(parts, executor)
+
+    def grow_tree(self, settings: Settings, executor: Executor = INLINE, progress: Progress = silent) -> Tree:
+        with self._job(settings) as job:
+            return self._grow_one(job, 0, executor, progress)
+
+    @contextmanager
+    def _job(self, settings: Settings) -> Iterator[Job]:
+        job = Job(self.binned, self.population, self.target.n_classes, settings, self.seed)
+        try:
+            yield job
+        finally:
+            job.close()
+
+    def _grow_one(self, job: Job, tree: int, executor: Executor, progress: Progress) -> Tree:
+        if executor.workers > 1 and self.binned.n_rows * job.rules.n_candidates > CELLS_WORTH_SHARING:
+            return self._trim(grow_in_branches(job, tree, executor, progress), job.settings)
+        [grown] = executor.map(lambda k: job.grow_trees(range(k, k + 1), keep_records=True), [tree])
+        progress(1.0)
+        return self._trim(grown, job.settings)
+
+    def _grow_batch(self, job: Job, trees: range) -> Forest:
+        if job.settings.max_leaves or job.settings.leaf_penalty:
+            return concatenate([self._grow_one(job, tree, INLINE, silent).forest for tree in trees])
+        return job.grow_trees(trees).forest
+
+    def _trim(self, tree: Tree, settings: Settings) -> Tree:
+        if settings.max_leaves:
+            tree = keep_best_splits(tree, settings.max_leaves)
+        if settings.leaf_penalty:
+            scale = self.population.target_scale
+            tree = prune_by_penalty(tree, settings.leaf_penalty / scale / scale)
+        return tree
+
+    def _check_room(self, job: Job, trees: range, executor: Executor) -> None:
+        """Refuse a forest that will not fit. If the worst case is in doubt, one tree gives the estimate."""
+        worst = 2 * len(trees) * self.binned.n_rows * (40 + 8 * value_width(self.target.n_classes))
+        if worst < _SURELY_FITS or worst < (room := available_bytes()):
+            return
+        one = self._grow_one(job, trees.start, executor, silent).forest
+        needed = 2 * len(trees) * (one.nbytes + 8)  # the trees exist twice while they are joined
+        if needed > room:
+            raise WealdError(
+                f"A forest of {len(trees):,} such trees needs about {in_gigabytes(needed)} of memory, and "
+                f"{in_gigabytes(room)} is free. Grow fewer trees (n_estimators, --trees) or smaller ones "
+                "(min_samples_leaf, --leaf-size, max_depth, max_leaf_nodes, max_samples)."
+            )
+
+
+def without_weightless(matrix: FeatureMatrix, target: Target) -> tuple[FeatureMatrix, Target, Ints]:
+    """The rows that have any weight, and their numbers. The others must not even move a bin's edge."""
+    kept = np.flatnonzero(target.row_weights())
+    if len(kept) == matrix.n_rows:
+        return matrix, target, kept
+    return matrix.take(kept), target.take(kept), kept

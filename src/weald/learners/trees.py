@@ -1,0 +1,202 @@
+"""Forests and trees as a step of the recipe, which picks their size itself."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.progress import Progress, portion, silent
+from weald.core.tasks import INLINE, Executor
+from weald.forest import prediction
+from weald.forest.describe import Node, describe
+from weald.forest.held_out import grow_cross_validated
+from weald.forest.importance import impurity_importances
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.model import Forest, concatenate
+from weald.forest.out_of_bag import out_of_bag_predictions
+from weald.forest.packing import pack, unpack
+from weald.forest.settings import Bagging, Settings
+from weald.forest.target import Target
+from weald.forest.training import Trainer, without_weightless
+from weald.forest.tree import Records, Tree
+from weald.learners.intervals import COVERAGES, forest_margins, margins
+from weald.learners.leaf_size import choose_leaf_size
+
+Kind = Literal["forest", "bagging", "tree"]
+_PRUNING_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class FittedTrees:
+    kind: Kind
+    forest: Forest
+    leaf_size: int
+    importances: Floats | None = None
+    margins: Floats | None = None  # for a numeric target: see `intervals.py`
+    records: Records | None = None  # for a single tree
+    out_of_bag: Floats | None = None  # not saved
+
+    @property
+    def n_trees(self) -> int:
+        return self.forest.n_trees
+
+    @property
+    def n_features(self) -> int:
+        return self.forest.n_features
+
+    @property
+    def n_outputs(self) -> int:
+        return self.forest.n_outputs
+
+    @property
+    def levels(self) -> Ints:
+        return self.forest.levels
+
+    @property
+    def used_features(self) -> Ints:
+        return self.forest.used_features
+
+    def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
+        return prediction.predict(self.forest, matrix, executor)
+
+    def intervals(
+        self, matrix: FeatureMatrix, coverage: float, executor: Executor = INLINE
+    ) -> tuple[Floats, Floats]:
+        """Bounds that hold about `coverage` of new rows' targets. They always include the prediction."""
+        assert self.margins is not None, "only a numeric target has intervals"
+        lower = upper = centre = self.predict(matrix, executor)[:, 0]
+        if self.kind != "tree":
+            levels = (1 - coverage) / 2, (1 + coverage) / 2
+            lower, upper = prediction.quantiles(self.forest, matrix, levels, executor).T
+        margin = np.interp(coverage, COVERAGES, self.margins)
+        return np.minimum(lower - margin, centre), np.maximum(upper + margin, centre)
+
+    def nodes(self) -> list[Node]:
+        assert self.records is not None, "only a single tree can be listed"
+        return describe(Tree(self.forest, self.records), entropy=self.forest.n_classes > 0)
+
+    def to_archive(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        extras = {"importances": self.importances, "margins": self.margins}
+        arrays = pack(self.forest) | {name: array for name, array in extras.items() if array is not None}
+        if self.records is not None:
+            arrays |= {f"node_{name}": array for name, array in self.records._asdict().items()}
+        return {"kind": self.kind, "leaf_size": self.leaf_size}, arrays
+
+    @classmethod
+    def from_archive(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
+        forest, kind, leaf_size = unpack(arrays), settings.get("kind"), settings.get("leaf_size")
+        if (
+            kind not in get_args(Kind)
+            or type(leaf_size) is not int
+            or (kind == "tree" and forest.n_trees > 1)
+        ):
+            raise WealdError("The forest is damaged: its settings are not valid.")
+        importances = _checked(arrays, "importances", forest.n_features) if "importances" in arrays else None
+        margins = None if forest.n_classes else _checked(arrays, "margins", len(COVERAGES))
+        records = None
+        if kind == "tree":
+            records = Records(
+                *(_checked(arrays, f"node_{name}", len(forest.nodes)) for name in Records._fields)
+            )
+            if not (records.weights > 0).all():
+                raise WealdError("The forest is damaged: a node has no weight.")
+        return cls(kind, forest, leaf_size, importances, margins, records)
+
+
+def _checked(arrays: Mapping[str, Array], name: str, size: int) -> Array:
+    array = arrays.get(name, np.empty(()))
+    if array.shape != (size,) or array.dtype.kind not in "bif" or not np.isfinite(array).all():
+        raise WealdError(f"The forest is damaged: its array '{name}' is missing or does not fit the others.")
+    return array
+
+
+@dataclass(frozen=True)
+class TreeLearner:
+    kind: Kind = "forest"
+    trees: int = 100
+    leaf_size: int | None = None  # None: by out-of-bag score, or for a single tree, by pruning
+
+    def fit(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
+    ) -> FittedTrees:
+        """With `explain`, also measure the importances."""
+        n_rows, (matrix, target, kept) = matrix.n_rows, without_weightless(matrix, target)
+        is_tree = self.kind == "tree"
+        trainer = Trainer.prepare(
+            matrix, target, Bagging(not is_tree), seed, None if is_tree else 255, executor
+        )
+        settings = Settings(
+            self._n_candidates(matrix.n_features, target),
+            entropy=is_tree and target.n_classes > 0,
+            min_rows_in_leaf=self.leaf_size or 1,
+            random_ties=not is_tree,
+        )
+        grow = self._grow_tree if is_tree else self._grow_forest
+        fitted, settings = grow(trainer, matrix, settings, executor, portion(progress, 0, 0.9))
+        if explain:
+            importances = impurity_importances(fitted.forest, matrix, trainer, settings, executor)
+            fitted = replace(fitted, importances=importances)
+        if fitted.out_of_bag is not None:
+            out_of_bag = np.full((n_rows, target.n_outputs), np.nan)
+            out_of_bag[kept] = fitted.out_of_bag
+            fitted = replace(fitted, out_of_bag=out_of_bag)
+        progress(1.0)
+        return fitted
+
+    def _n_candidates(self, n_features: int, target: Target) -> int:
+        if self.kind != "forest":
+            return n_features
+        return max(math.isqrt(n_features), 0 if target.n_classes else math.ceil(n_features / 3))
+
+    def _grow_forest(
+        self,
+        trainer: Trainer,
+        matrix: FeatureMatrix,
+        settings: Settings,
+        executor: Executor,
+        progress: Progress,
+    ) -> tuple[FittedTrees, Settings]:
+        parts, done = [], 0.0
+        if self.leaf_size is None:
+            done = 200 / (200 + self.trees)
+            settings, pilot = choose_leaf_size(
+                trainer, matrix, settings, self.trees, executor, portion(progress, 0, done)
+            )
+            parts.append(pilot)
+        if rest := range(sum(part.n_trees for part in parts), self.trees):
+            parts.append(trainer.grow_forest(settings, rest, executor, portion(progress, done, 1)))
+        forest = concatenate(parts, executor)
+        reach = None if forest.n_classes else forest_margins(forest, matrix, trainer, executor)
+        out_of_bag = out_of_bag_predictions(forest, matrix, trainer, executor)
+        return FittedTrees(
+            self.kind, forest, settings.min_rows_in_leaf, None, reach, None, out_of_bag
+        ), settings
+
+    def _grow_tree(
+        self,
+        trainer: Trainer,
+        matrix: FeatureMatrix,
+        settings: Settings,
+        executor: Executor,
+        progress: Progress,
+    ) -> tuple[FittedTrees, Settings]:
+        prune = self.leaf_size is None
+        grown = grow_cross_validated(
+            trainer, matrix, settings, _PRUNING_FOLDS, executor, progress, prune=prune
+        )
+        reach = None if trainer.target.n_classes else margins(grown.out_of_fold, trainer.target.values)
+        fitted = FittedTrees(
+            "tree", grown.tree.forest, settings.min_rows_in_leaf, None, reach, grown.tree.records
+        )
+        return fitted, replace(settings, leaf_penalty=grown.penalty)

@@ -1,0 +1,188 @@
+"""A table's columns as the numbers that a learner needs, fitted on training rows alone."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import groupby
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from weald.coding.calendar import Calendar
+from weald.coding.features import Feature
+from weald.coding.parts import Native, NoValue, Numbers, OneHot, Part, Percentile, Rank, Thermometer
+from weald.coding.scaling import Scaling
+from weald.coding.words import Words
+from weald.core.errors import WealdError
+from weald.core.text import quoted
+from weald.forest.matrix import FeatureMatrix
+from weald.tables import Kind, Table
+from weald.tables.fields import Fields
+
+__all__ = ["Feature", "Style", "TableCoding"]
+
+Style = Literal["trees", "scaled"]
+
+# What each kind can be coded as: first the choice for trees, then that for other learners, then the rest.
+CODINGS = {
+    Kind.NUMBER: ("raw", "standard", "percentile"),
+    Kind.CATEGORY: ("native", "one_hot"),
+    Kind.ORDINAL: ("rank", "thermometer", "percentile", "one_hot"),
+    Kind.DATE: ("calendar", "calendar", "raw", "standard", "percentile"),
+    Kind.TEXT: ("words", "words"),
+}
+_FITTERS: dict[str, Callable[[Table, str], Part]] = {
+    "native": Native.fit,
+    "one_hot": OneHot.fit,
+    "rank": Rank.fit,
+    "thermometer": Thermometer.fit,
+    "percentile": Percentile.fit,
+    "calendar": Calendar.fit,
+    "words": Words.fit,
+}
+# These names are in model files, and so stay as they are.
+_SAVED_AS: dict[str, type] = {
+    "numbers": Numbers,
+    "native": Native,
+    "one_hot": OneHot,
+    "rank": Rank,
+    "thermometer": Thermometer,
+    "percentile": Percentile,
+    "calendar": Calendar,
+    "words": Words,
+    "no_value": NoValue,
+}
+
+
+class Step(NamedTuple):
+    part: Part
+    scaling: Scaling | None = None
+
+    def transform(self, table: Table) -> Any:
+        values = self.part.transform(table)
+        return values if self.scaling is None else self.scaling.apply(values)
+
+
+@dataclass(frozen=True)
+class TableCoding:
+    """Features in the order of their columns, then any flags for gaps. It never sees a label."""
+
+    steps: tuple[Step, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        table: Table,
+        columns: Sequence[str],
+        style: Style = "trees",
+        codings: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Code `columns` to suit `style`, but for those that have a coding of their own in `codings`."""
+        steps: list[Step] = []
+        for coding, group in groupby(columns, lambda column: _coding_of(table, column, style, codings or {})):
+            steps += _fitted(table, tuple(group), coding, style)
+        if style == "scaled" and (gapped := tuple(_with_gaps(table, columns))):
+            steps.append(Step(NoValue(gapped)))
+        if all(isinstance(step.part, Words) and not step.part.words for step in steps):
+            steps = [Step(NoValue(tuple(columns)))]  # no word comes twice, and a learner needs some feature
+        return cls(tuple(steps))
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(feature for step in self.steps for feature in step.part.features())
+
+    def transform(self, table: Table) -> FeatureMatrix:
+        """The matrix is sparse if any part of it is."""
+        blocks = [step.transform(table) for step in self.steps]
+        levels = [len(step.part.levels) if type(step.part) is Native else 0 for step in self.steps]
+        return FeatureMatrix(
+            _side_by_side(blocks), np.repeat(levels, [block.shape[1] for block in blocks]).astype(np.int32)
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        names = {kind: name for name, kind in _SAVED_AS.items()}
+        return {
+            "steps": [
+                {"coding": names[type(part)], "part": _plain(part), "scaling": scaling and _plain(scaling)}
+                for part, scaling in self.steps
+            ]
+        }
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        fields = Fields(saved, "coding")
+        if not (steps := fields.many("steps", dict)):
+            fields.refuse("it has no steps")
+        return cls(tuple(_loaded(Fields(step, "coding")) for step in steps))
+
+
+def _coding_of(table: Table, column: str, style: Style, codings: Mapping[str, str]) -> str:
+    kind = table.schema[column].kind
+    if not (choices := CODINGS.get(kind)):
+        raise WealdError(
+            f"{quoted(column)} is of the kind {kind}, which cannot be an input. Change its kind."
+        )
+    coding = codings.get(column) or choices[style == "scaled"]
+    if coding not in choices:
+        raise WealdError(
+            f"{quoted(column)} is of the kind {kind}, which cannot be coded as {quoted(str(coding))}. "
+            f"Use one of: {', '.join(dict.fromkeys(choices))}."
+        )
+    return coding
+
+
+def _fitted(table: Table, columns: tuple[str, ...], coding: str, style: Style) -> Iterator[Step]:
+    """Neighbouring numbers make one part, so that a wide table is coded in one go."""
+    parts = (
+        [_FITTERS[coding](table, column) for column in columns] if coding in _FITTERS else [Numbers(columns)]
+    )
+    standardise = coding == "standard" or (style == "scaled" and coding == "calendar")
+    fill = style == "scaled" and coding not in ("one_hot", "words", "native")
+    for part in parts:
+        yield Step(
+            part, Scaling.fit(part.transform(table), standardise=standardise) if fill or standardise else None
+        )
+
+
+def _with_gaps(table: Table, columns: Sequence[str]) -> Iterator[str]:
+    return (column for column in columns if table.schema[column].gaps and table.gaps(column).any())
+
+
+def _side_by_side(blocks: list[Any]) -> Any:
+    if all(isinstance(block, np.ndarray) for block in blocks):
+        return blocks[0] if len(blocks) == 1 else np.concatenate([block.T for block in blocks]).T
+    from scipy import sparse
+
+    matrix = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+    matrix.sort_indices()
+    return matrix
+
+
+def _plain(fitted: object) -> dict[str, Any]:
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(fitted).items()}
+
+
+def _loaded(fields: Fields) -> Step:
+    if (kind := _SAVED_AS.get(fields.get("coding", str))) is None:
+        fields.refuse("a coding is unknown")
+    saved_scaling = fields.optional("scaling", dict)
+    try:
+        part = _validator(kind).validate_python(fields.get("part", dict))
+        scaling = None if saved_scaling is None else _validator(Scaling).validate_python(saved_scaling)
+    except ValueError:
+        fields.refuse("a coding does not have the fields of its kind")
+    numbers = [
+        *getattr(part, "shares", ()),
+        *getattr(part, "values", ()),
+        *((*scaling.means, *scaling.deviations) if scaling else ()),
+    ]
+    if not np.isfinite(numbers).all() or (scaling and len(scaling.means) != len(part.features())):
+        fields.refuse("a scaling does not fit its features")
+    return Step(part, scaling)
+
+
+@cache
+def _validator(kind: type) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)

@@ -1,0 +1,115 @@
+"""Reading a table whole, and streaming new data through the gate."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from weald.core.errors import WealdError
+from weald.files.formats import raw_grids
+from weald.files.labels import with_labels
+from weald.files.layout import Expected
+from weald.files.naming import named
+from weald.files.options import ReadOptions
+from weald.files.request import Request
+from weald.files.transposing import transposed
+from weald.tables.build import build_table
+from weald.tables.gate import Batch, Gate
+from weald.tables.grid import Grid
+from weald.tables.hints import as_texts, find_column
+from weald.tables.notes import Note
+from weald.tables.schema import Kind, Schema
+from weald.tables.table import Table
+
+
+def read(data: Any, *, target: str | None = None, **options: Any) -> Table:
+    """Read a table, and work out what each column is.
+
+    `data` is a path, "-" for standard input, a pandas, Polars or Arrow table, or a `Table`. The result's
+    `schema` gives each column's kind and why, and its `notes` list every repair and guess. A `target` is
+    typed as a number or a category. The options are those of the command, such as `sheet="Sales"`,
+    `kind={"zip": "category"}`, `order={"size": ["S", "M", "L"]}` and `missing={"glucose": 0}`.
+    """
+    chosen = ReadOptions.from_keywords(options)
+    target = None if target is None else str(target)
+    if isinstance(data, Table) and _is_untouched(chosen) and (same := _with_target(data, target)):
+        return same
+    expected = Expected([*([] if target is None else [target]), *(chosen.names or ())])
+    (grid,) = _grids(data, Request(chosen, expected), None, target)
+    table = build_table(grid, chosen, target)
+    if isinstance(data, Table):
+        return replace(table, notes=tuple(dict.fromkeys(data.notes + table.notes)))
+    return table
+
+
+class NewData:
+    """Rows to decide on. Iterate once for the batches, in order; after that, `notes` sums up."""
+
+    def __init__(self, grids: Iterator[Grid], gate: Gate) -> None:
+        self._grids, self._gate = grids, gate
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self._gate.admit, self._grids)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self._gate.notes
+
+
+def read_new(
+    data: Any,
+    schema: Schema,
+    needed: Sequence[str],
+    *,
+    options: ReadOptions,
+    level_map: Mapping[str, Mapping[str, str]] | None = None,
+    strict: bool = False,
+    target: str | None = None,
+) -> NewData:
+    """Read `data` through the training `schema`. It must have the `needed` columns, and the `target` if given."""
+    expected = Expected(dict.fromkeys([*schema.names, *(options.names or ())]), bool(schema.positions))
+    request = Request(options, expected, whole=options.transpose)
+    gate = Gate(schema, needed, options, level_map, strict, target)
+    return NewData(_grids(data, request, schema, target or schema.target), gate)
+
+
+def _grids(data: Any, request: Request, training: Schema | None, target: str | None) -> Iterator[Grid]:
+    options = request.options
+    grids = _with_rows(raw_grids(data, request), data)
+    if options.transpose:
+        grids = map(transposed, grids)
+    grids = (named(grid, options.names, training) for grid in grids)
+    if options.labels is None:
+        return grids
+    (labels,) = _grids(
+        options.labels, Request(ReadOptions(), Expected([target] if target else [])), None, None
+    )
+    return with_labels(grids, labels, as_texts(options.id), target)
+
+
+def _with_rows(grids: Iterator[Grid], data: Any) -> Iterator[Grid]:
+    last, found = None, False
+    for last in grids:
+        if last.n_rows and last.names:
+            found = True
+            yield last
+    if not found:
+        what = "a header but no rows" if last and last.has_header and last.names else "no rows"
+        raise WealdError(f"{_capitalised(last.source) if last else data} has {what}.")
+
+
+def _capitalised(source: str) -> str:
+    return "The data frame" if source == "the data frame" else source
+
+
+def _is_untouched(options: ReadOptions) -> bool:
+    return not any(getattr(options, field.name) for field in fields(options))
+
+
+def _with_target(table: Table, target: str | None) -> Table | None:
+    """`table` itself, unless its target has to be typed again."""
+    if target is None:
+        return table
+    column = table.schema[find_column(target, table.schema.names, table.source)]
+    if column.kind is not Kind.NUMBER and column.name != table.schema.target:
+        return None
+    return replace(table, schema=replace(table.schema, target=column.name))

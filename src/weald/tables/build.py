@@ -1,0 +1,161 @@
+"""From raw cells to a typed table: plain numbers in bulk, and the other columns one by one."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from weald.core.arrays import Array, Bools, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.text import counted, listed, quoted
+from weald.tables.cells import cells_of
+from weald.tables.dates import COMPACT_RANGE
+from weald.tables.grid import PADDING, Grid
+from weald.tables.guess import ALL_NUMBERS, ENOUGH_ROWS, name_is_telling
+from weald.tables.habits import Habits, habits_of
+from weald.tables.hints import NO_HINT, ColumnHint, Hints, find_column, hints_by_column
+from weald.tables.notes import Note, condensed
+from weald.tables.plain import Plain, in_blocks, parse_plain
+from weald.tables.schema import Column, Kind, Schema
+from weald.tables.table import LARGEST_EXACT_INTEGER, Storage, Table
+from weald.tables.typed import Typed, kind_note, type_column
+
+
+def build_table(grid: Grid, hints: Hints, target: str | None = None) -> Table:
+    """Type every column of `grid`. A `target` becomes a number or a category, and keeps its text."""
+    said = {**grid.declared}
+    for name, hint in hints_by_column(hints, grid.names, grid.source).items():
+        said[name] = hint.over(said.get(name))
+    if target is not None:
+        target = find_column(target, grid.names, grid.source)
+        said[target] = _as_target(target, said.get(target, NO_HINT))
+    if ignored := [name for name, hint in said.items() if hint.ignore]:
+        grid = grid.select([at for at, name in enumerate(grid.names) if not said.get(name, NO_HINT).ignore])
+        grid = grid.noting(Note("ignored", f"Ignored, as asked: {listed(ignored, 10)}.", count=len(ignored)))
+    builder = _Builder(grid, said, habits_of(grid, hints))
+    columns, storage, notes = builder.run()
+    return Table(Schema(columns, grid.n_rows, target, grid.positions), condensed(notes), grid.source, storage)
+
+
+def _as_target(name: str, hint: ColumnHint) -> ColumnHint:
+    if hint.ignore or (hint.reason == NO_HINT.reason and hint.kind not in (None, *_TARGET_KINDS)):
+        raise WealdError(f"{quoted(name)} is the target, so it cannot be {hint.kind or 'ignored'} as well.")
+    return replace(hint, is_target=True, kind=hint.kind if hint.kind in _TARGET_KINDS else None)
+
+
+_TARGET_KINDS = (Kind.NUMBER, Kind.CATEGORY, Kind.ORDINAL)
+
+
+class _Builder:
+    """Gathers the columns, which are typed in blocks on several threads, and puts them back in order."""
+
+    def __init__(self, grid: Grid, said: dict[str, ColumnHint], habits: Habits) -> None:
+        self.grid, self.said, self.habits = grid, said, habits
+        self.hinted = np.array([name in said for name in grid.names], bool)
+        self.plain: dict[int, Column] = {}
+        self.plain_notes: dict[int, Note] = {}
+        self.typed: dict[int, Typed] = {}
+        # Rows of columns that turn out not to be plain are never touched, and so take no memory.
+        self.matrix: Any = grid.numbers if grid.is_sparse else np.empty((len(grid.names), grid.n_rows)).T
+
+    def run(self) -> tuple[tuple[Column, ...], Storage, list[Note]]:
+        grid, everything = self.grid, np.arange(len(self.grid.names))
+        if grid.is_sparse:
+            careful = grid.is_text | self.hinted
+            self._describe_sparse(everything[~careful])
+            list(in_blocks(self._type_carefully, grid, everything[careful]))
+        else:
+            list(in_blocks(self._type_block, grid, everything))
+        slots = grid.slots if grid.is_sparse else everything
+        done = [self.typed[at] for at in sorted(self.typed)]
+        storage = Storage(
+            grid.lines,
+            self.matrix,
+            {grid.names[at]: int(slots[at]) for at in self.plain},
+            {one.column.name: one.values for one in done if one.values is not None},
+            {one.column.name: one.written for one in done if one.written is not None},
+        )
+        columns = tuple(self.plain.get(at) or self.typed[at].column for at in range(len(everything)))
+        return columns, storage, self._notes()
+
+    def _notes(self) -> list[Note]:
+        notes = list(self.grid.notes)
+        if self.habits.likely_mark == "," and (self.habits.mark or self.habits.told.decimal):
+            notes.append(Note("decimal-comma", "Numbers were read with a decimal comma."))
+        for at in sorted({*self.typed, *self.plain_notes}):
+            notes += self.typed[at].notes if at in self.typed else [self.plain_notes[at]]
+        return notes
+
+    def _type_block(self, columns: Ints) -> None:
+        careful = [columns[self.hinted[columns]]]
+        if len(columns := columns[~self.hinted[columns]]):
+            block = parse_plain(self.grid, columns, self.habits.likely_mark)
+            candidates, values = (
+                columns[block.plain],
+                block.values if block.plain.all() else block.values[block.plain],
+            )
+            low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+            amounts = ~self._may_not_be_amounts(candidates, values, low, high)
+            self.matrix.T[candidates] = values
+            self._describe(
+                candidates[amounts], low[amounts], high[amounts], np.isnan(values).sum(axis=1)[amounts]
+            )
+            self.plain_notes.update(worded_gap_notes(self.grid, columns, block))
+            careful += [columns[~block.plain], candidates[~amounts]]
+        self._type_carefully(np.sort(np.concatenate(careful)))
+
+    def _type_carefully(self, columns: Ints) -> None:
+        for at, cells in zip(columns.tolist(), cells_of(self.grid, columns), strict=True):
+            self.typed[at] = type_column(cells, self.said.get(cells.name, NO_HINT), self.habits)
+
+    def _may_not_be_amounts(self, columns: Ints, values: Floats, low: Floats, high: Floats) -> Bools:
+        """Which plain columns could be empty, dates, codes or identifiers, and so need a closer look."""
+        n_rows = self.grid.n_rows
+        doubtful = np.isnan(low) | (np.maximum(-low, high) >= LARGEST_EXACT_INTEGER)
+        doubtful |= (low >= COMPACT_RANGE[0]) & (high <= COMPACT_RANGE[1])
+        doubtful |= (high - low == n_rows - 1) & (values[:, 0] == low) & (n_rows >= ENOUGH_ROWS)
+        named = [name_is_telling(self.grid.names[at]) for at in columns.tolist()]
+        return doubtful | np.array(named, bool)
+
+    def _describe_sparse(self, columns: Ints) -> None:
+        matrix, slots = self.matrix, self.grid.slots[columns]
+        low, high = (np.zeros(matrix.shape[1]) for _ in range(2))
+        full = np.bincount(matrix.indices, minlength=matrix.shape[1]) == matrix.shape[0]
+        low[full], high[full] = np.inf, -np.inf
+        np.fmin.at(low, matrix.indices, matrix.data)
+        np.fmax.at(high, matrix.indices, matrix.data)
+        gaps = np.bincount(matrix.indices[np.isnan(matrix.data)], minlength=matrix.shape[1])
+        low[low > high], high[np.isinf(high)] = 0, 0
+        self._describe(columns, low[slots], high[slots], gaps[slots])
+
+    def _describe(self, columns: Ints, lows: Floats, highs: Floats, gaps: Array) -> None:
+        spelling = "," if self.habits.likely_mark == "," and self.habits.mark else ""
+        for at, low, high, absent in zip(
+            *(part.tolist() for part in (columns, lows, highs, gaps)), strict=True
+        ):
+            name = self.grid.names[at]
+            if low == high and absent in (0, self.grid.n_rows):
+                self.plain[at] = Column(name, Kind.CONSTANT, "it has one value", (), absent, low, high)
+                self.plain_notes[at] = kind_note(self.plain[at])
+            else:
+                self.plain[at] = Column(name, Kind.NUMBER, ALL_NUMBERS, (), absent, low, high, spelling)
+
+
+def worded_gap_notes(grid: Grid, columns: Ints, block: Plain) -> dict[int, Note]:
+    """For each plain column with gaps written as words, a note that shows the first."""
+    having = np.flatnonzero(block.plain & block.worded.any(axis=1))
+    worded, columns = block.worded[having], columns[having]
+    rows, counts = worded.argmax(axis=1), worded.sum(axis=1)
+    examples = grid.text.gather(grid.slots[columns] + grid.row_starts[rows]).str.strip_chars(PADDING)
+    return {
+        at: Note(
+            "missing",
+            f"{quoted(text)} read as missing in {counted(count, 'cell')}.",
+            grid.names[at],
+            count,
+            line,
+        )
+        for at, text, count, line in zip(
+            columns.tolist(), examples, counts.tolist(), grid.lines[rows].tolist(), strict=True
+        )
+    }

@@ -1,0 +1,144 @@
+"""Columns as their distinct texts, so that each text is parsed once however often it occurs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from weald.core.arrays import Bools, Ints
+from weald.tables.dates import Moments, parse_dates
+from weald.tables.grid import PADDING, Grid
+from weald.tables.levels import match_levels
+from weald.tables.notes import Note
+from weald.tables.numerals import Numerals, parse_numerals
+from weald.tables.table import Written
+
+# These mean "no value" in any column: a question mark, and spreadsheets' and databases' own signs.
+GAP_SIGNS = r"^(?:\?|\\N|<NA>|#+(?:N/A|NV|DIV/0!|[A-ZÉ¡¿_]{3,12}[!?])|#{3,}|Err:[0-9]{3})$"
+# These mean it among numbers and dates. Among words they may be real: NA is Namibia.
+GAP_WORDS = (
+    r"(?i)^(?:n[./]? ?[ad]\.?|[+-]?nan|nat|null|none|nil|missing|unknown|\(?blank\)?|[-\u2013\u2014.*]{1,3})$"
+)
+
+
+class Vocabulary:
+    """The distinct texts of a block of columns. Each reading is made when first asked for, of all at once."""
+
+    def __init__(self, texts: pl.Series) -> None:
+        self.texts = texts
+        self._matches: dict[str, Bools] = {}
+
+    def matching(self, pattern: str) -> Bools:
+        if pattern not in self._matches:
+            self._matches[pattern] = self.texts.str.contains(pattern).to_numpy()
+        return self._matches[pattern]
+
+    @cached_property
+    def strings(self) -> list[str]:
+        return self.texts.to_list()
+
+    @cached_property
+    def numerals(self) -> Numerals:
+        return parse_numerals(self.texts)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return parse_dates(self.texts)
+
+    @cached_property
+    def word_counts(self) -> Ints:
+        """Chinese and Japanese have no spaces, so two of their characters count as a word."""
+        return self.texts.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,2}|\p{L}\S*").to_numpy()
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One column. Row `r` holds its distinct text number `positions[r]`; masks run over the distinct texts."""
+
+    name: str
+    source: str
+    lines: Ints
+    vocabulary: Vocabulary
+    entries: Ints  # of the vocabulary
+    counts: Ints
+    positions: Ints
+
+    def matching(self, pattern: str) -> Bools:
+        return self.vocabulary.matching(pattern)[self.entries]
+
+    @property
+    def blank(self) -> Bools:
+        return self.matching("^$")
+
+    @cached_property
+    def numerals(self) -> Numerals:
+        return self.vocabulary.numerals.take(self.entries)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return self.vocabulary.moments.take(self.entries)
+
+    def texts(self, mask: Bools | slice = slice(None)) -> list[str]:
+        strings = self.vocabulary.strings
+        return [strings[entry] for entry in self.entries[mask].tolist()]
+
+    def spelling(self, values: Sequence[str]) -> Bools:
+        """Which texts are one of `values`, in any spelling."""
+        if not values:
+            return np.zeros(len(self.entries), bool)
+        matches = match_levels(self.texts(), values)
+        return np.array([text in matches for text in self.texts()], bool)
+
+    def count(self, mask: Bools) -> int:
+        return int(self.counts[mask].sum())
+
+    def first(self, mask: Bools) -> tuple[str, int]:
+        """The text and the line of the first cell in `mask`."""
+        row = int(mask[self.positions].argmax())
+        return self.vocabulary.texts[int(self.entries[self.positions[row]])], int(self.lines[row])
+
+    def note(self, kind: str, mask: Bools, message: str, *, warning: bool = False) -> Note:
+        line = int(self.lines[mask[self.positions].argmax()])
+        return Note(kind, message, self.name, self.count(mask), line, warning)
+
+    def written(self, gaps: Bools) -> Written:
+        return Written(
+            self.vocabulary.texts, np.where(gaps, -1, self.entries).astype(np.int32)[self.positions]
+        )
+
+
+def cells_of(grid: Grid, columns: Sequence[int] | Ints) -> Iterator[Cells]:
+    """These columns of `grid`, sharing one vocabulary."""
+    if not len(columns):
+        return
+    raw, entries = _dictionary(grid.cells(columns).fill_null(""))
+    trimmed = raw.str.strip_chars(PADDING)
+    if not trimmed.equals(raw):
+        trimmed, merged = _dictionary(trimmed)
+        entries = merged[entries]
+    vocabulary = Vocabulary(trimmed)
+    for column, own in zip(columns, entries.reshape(len(columns), grid.n_rows), strict=True):
+        yield Cells(grid.names[column], grid.source, grid.lines, vocabulary, *_distinct(own, len(trimmed)))
+
+
+def _dictionary(cells: pl.Series) -> tuple[pl.Series, Ints]:
+    """The distinct texts, in no fixed order, and the position among them of each cell."""
+    entries = cells.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy().astype(np.intp)
+    holders = np.zeros(entries.max(initial=-1) + 1, np.intp)
+    holders[entries] = np.arange(len(entries))
+    return cells.gather(holders), entries
+
+
+def _distinct(entries: Ints, size: int) -> tuple[Ints, Ints, Ints]:
+    if size > 8 * len(entries):  # a short column in a large vocabulary: sorting is cheaper than counting
+        distinct, positions, counts = np.unique(entries, return_inverse=True, return_counts=True)
+        return distinct, counts, positions
+    counts = np.bincount(entries, minlength=size)
+    distinct = np.flatnonzero(counts)
+    return (
+        distinct,
+        counts[distinct],
+        entries if len(distinct) == size else (np.cumsum(counts > 0) - 1)[entries],
+    )

@@ -1,0 +1,150 @@
+"""A column's cells as numbers or dates, by the same rules in training and in new data."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from weald.core.arrays import Bools, Floats
+from weald.core.errors import WealdError
+from weald.core.text import counted, fold, listed, quoted
+from weald.tables.cells import GAP_SIGNS, GAP_WORDS, Cells
+from weald.tables.dates import from_serial
+from weald.tables.habits import Habits
+from weald.tables.notes import Note
+from weald.tables.numerals import CLOCK
+from weald.tables.schema import DATE_ORDERS
+
+MARK_NAMES = {".": "point", ",": "comma"}
+ORDER_NAMES = {"dmy": "day first", "mdy": "month first"}
+_BARE_NUMBER = r"^[+-]?[0-9]*\.?[0-9]*(?:[eE][+-]?[0-9]+)?$"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A value for each distinct text of a column. It is NaN for gaps, and for `strays`, which would not parse."""
+
+    values: Floats
+    strays: Bools
+    spelling: str = ""
+    unit: str = ""
+    notes: list[Note] = field(default_factory=list)
+
+
+def gaps_among_numbers(cells: Cells) -> Bools:
+    return cells.blank | cells.matching(GAP_SIGNS) | cells.matching(GAP_WORDS)
+
+
+def read_numbers(cells: Cells, gaps: Bools, habits: Habits, unit: str | None = None) -> Reading:
+    """Read the texts outside `gaps`. Those with another unit than `unit` (or than most have) are strays."""
+    numerals = cells.numerals
+    mark, is_sure = _decimal_mark(cells, gaps, habits)
+    values, other = (numerals.point, numerals.comma) if mark == "." else (numerals.comma, numerals.point)
+    if not habits.told.decimal:
+        values = np.where(np.isnan(values), other, values)
+    values = np.where(gaps, np.nan, values)
+    with_unit = ~np.isnan(values) & (numerals.units != "")
+    if with_unit.any():
+        keys = np.array([_unit_key(text) for text in numerals.units[with_unit]])
+        unit = unit or _commonest_unit(cells, with_unit)
+        values[np.flatnonzero(with_unit)[keys != _unit_key(unit)]] = np.nan
+    read = ~np.isnan(values)
+    notes = _spelling_notes(cells, read, values, unit or "")
+    if not is_sure and (doubtful := read & numerals.ambiguous).any():
+        message = (
+            f"{quoted(cells.first(doubtful)[0])} can be read two ways, and was read with a decimal "
+            f"{MARK_NAMES[mark]}. If that is wrong, give --decimal '{',' if mark == '.' else '.'}'."
+        )
+        notes.append(cells.note("ambiguous-number", doubtful, message, warning=True))
+    return Reading(values, ~read & ~gaps, "," if mark == "," else "", unit or "", notes)
+
+
+def _decimal_mark(cells: Cells, gaps: Bools, habits: Habits) -> tuple[str, bool]:
+    points, commas = (
+        cells.count(only & ~gaps) for only in (cells.numerals.only_point, cells.numerals.only_comma)
+    )
+    if habits.told.decimal or points == commas:
+        return habits.likely_mark, bool(habits.told.decimal or habits.mark)
+    return "." if points > commas else ",", True
+
+
+def _unit_key(unit: str) -> str:
+    """`1 Month` and `2 months` are in one unit, but `ms` and `m`, or `mW` and `MW`, are not."""
+    return fold(unit).removesuffix("s") if len(unit) > 2 else unit
+
+
+def _commonest_unit(cells: Cells, with_unit: Bools) -> str:
+    units, which = np.unique(cells.numerals.units[with_unit], return_inverse=True)
+    return str(units[np.bincount(which, cells.counts[with_unit]).argmax()])
+
+
+def _spelling_notes(cells: Cells, read: Bools, values: Floats, unit: str) -> list[Note]:
+    dressed = read & (~cells.matching(_BARE_NUMBER) | (values != cells.numerals.point))
+    if not dressed.any():
+        return []
+    example, value = cells.first(dressed)[0], values[cells.positions[dressed[cells.positions].argmax()]]
+    hours = " hours" if unit == CLOCK else ""
+    message = f"{counted(cells.count(dressed), 'cell')} like {quoted(example)} read as numbers like {value:.10g}{hours}."
+    notes = [cells.note("number-spelling", dressed, message)]
+    bare = read & (cells.numerals.units == "") & (np.abs(values) > 1)
+    if unit == "%" and bare.any() and (cells.numerals.units[read] == "%").any():
+        message = f"some cells lack the % that others have, so {quoted(cells.first(bare)[0])} was not divided by 100."
+        notes.append(cells.note("mixed-units", bare, message, warning=True))
+    return notes
+
+
+def read_dates(cells: Cells, gaps: Bools, habits: Habits) -> Reading:
+    """Read the texts outside `gaps` in one order of day and month. An order that is in doubt is an error."""
+    moments = cells.moments
+    order = _date_order(cells, gaps, habits)
+    values = np.where(gaps, np.nan, moments.mdy if order == "mdy" else moments.dmy)
+    notes = []
+    if order:
+        message = f"dates were read {ORDER_NAMES[order]}."
+        notes.append(cells.note("date-order", ~np.isnan(values), message))
+    if (zoned := moments.zoned & ~gaps).any():
+        notes.append(cells.note("time-zone", zoned, "times with a zone were moved to UTC."))
+    if (np.isnan(values) & ~gaps).any():
+        serials = from_serial(np.fmin(cells.numerals.point, cells.numerals.comma))
+        if (is_serial := np.isnan(values) & ~gaps & (serials > 0)).any() and cells.count(is_serial):
+            values = np.where(is_serial, serials, values)
+            message = f"numbers like {quoted(cells.first(is_serial)[0])} were read as a spreadsheet's dates."
+            notes.append(cells.note("date-serial", is_serial, message))
+    return Reading(values, np.isnan(values) & ~gaps, order, notes=notes)
+
+
+def _date_order(cells: Cells, gaps: Bools, habits: Habits) -> str:
+    proofs = {order: mask for order in DATE_ORDERS if (mask := cells.moments.proving(order) & ~gaps).any()}
+    doubtful = cells.moments.ambiguous & ~gaps
+    place = f"{cells.source}, column {quoted(cells.name)}"
+    if told := habits.told.dates:
+        if proofs and told not in proofs:
+            text, line = cells.first(*proofs.values())
+            raise WealdError(
+                f"{place}: {quoted(text)} on line {line} is not written {ORDER_NAMES[told]}. Check --dates."
+            )
+        return told if proofs or doubtful.any() else ""
+    if len(proofs) == 2:
+        (day, day_line), (month, month_line) = map(cells.first, proofs.values())
+        raise WealdError(
+            f"{place}: {quoted(day)} on line {day_line} has the day first, but {quoted(month)} on line "
+            f"{month_line} has the month first. Correct the file, or choose with --dates dmy or --dates mdy."
+        )
+    if proofs or not doubtful.any():
+        return next(iter(proofs), "")
+    if habits.order:
+        return habits.order
+    text, line = cells.first(doubtful)
+    raise WealdError(
+        f"{place}: the dates are ambiguous, as {quoted(text)} on line {line} may have the day or the month "
+        "first. Say which with --dates dmy or --dates mdy."
+    )
+
+
+def gap_notes(cells: Cells, gaps: Bools) -> list[Note]:
+    """Say which written values were taken for gaps."""
+    if not (worded := gaps & ~cells.blank).any():
+        return []
+    message = (
+        f"{listed(sorted(cells.texts(worded)), 3)} read as missing in {counted(cells.count(worded), 'cell')}."
+    )
+    return [cells.note("missing", worded, message)]

@@ -1,0 +1,131 @@
+"""The usual spellings of dates, read as seconds since 1970."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from weald.core.arrays import Array, Bools, Floats
+from weald.tables.numerals import hour_of_day
+
+DAY = 86_400
+COMPACT_RANGE = (1900_01_01, 2100_12_31)
+_SPREADSHEET_DAYS_TO_1970 = 25_569
+
+_MONTH_NAMES = [
+    "jan january januar janvier janv enero ene",
+    "feb february februar février févr febrero",
+    "mar march märz mär mrz mars marzo",
+    "apr april avril avr abril abr",
+    "may mai mayo",
+    "jun june juni juin junio",
+    "jul july juli juillet juil julio",
+    "aug august août agosto ago",
+    "sep sept september septembre septiembre",
+    "oct october okt oktober octobre octubre",
+    "nov november novembre noviembre",
+    "dec december dez dezember décembre déc diciembre dic",
+]
+_MONTHS = {
+    name: month
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in (*names.split(), str(month), f"{month:02}")
+}
+
+_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+_TIME = (
+    r"^(?<date>.+?)(?:(?:t|,? +| at )(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
+    r"(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))?(?: ?(?<half>[ap])\.?m\.?)?"
+    r" ?(?:z|utc|gmt)?(?:(?<zone>[+-][01][0-9]):?(?<zone_minute>[0-5][0-9])?)?)?$"
+)
+_YEAR, _ANY_YEAR = r"(?<y>[12][0-9]{3})", r"(?<y>[12][0-9]{3}|[0-9]{2})"
+_D, _M, _NAME = r"(?<d>[0-9]{1,2})(?:st|nd|rd|th)?", r"(?<m>[0-9]{1,2})", r"(?<m>\p{L}{3,10})\.?"
+_ONE_READING = [
+    rf"(?<y>[0-9]{{4}})[-/.年] ?{_M}[-/.月] ?{_D}日?",
+    r"(?<y>19[0-9]{2}|20[0-9]{2}|2100)(?<m>[0-9]{2})(?<d>[0-9]{2})",
+    rf"{_D}\.?[ /-]?{_NAME},?[ /-]?{_ANY_YEAR}",
+    rf"{_NAME}[ /-]{_D},?[ /-]{_ANY_YEAR}",
+    rf"{_YEAR}[ /-]{_NAME}[ /-]{_D}",
+    rf"{_D}\. ?{_M}\. ?{_YEAR}",  # nobody who writes points puts the month first
+    r"(?<d>[0-9]{2})\.(?<m>[0-9]{2})\.(?<y>[0-9]{2})",
+    r"(?<y>19[0-9]{2}|20[0-9]{2})[-/](?<m>[0-9]{2})(?<d>)",
+    rf"{_NAME},?[ -]{_YEAR}(?<d>)",
+]
+_DAY_FIRST, _MONTH_FIRST = rf"{_D}[-/]{_M}[-/]{_ANY_YEAR}", rf"{_M}[-/]{_D}[-/]{_ANY_YEAR}"
+_MAY_BE_A_DATE = r"^.{0,24}(?:\d[-/.年] ?\d+[-/.月]|\d{4}[-/]\d|\p{L}{3}\.?,?[ /-]?\d\d?\b|\p{L}{3}\.?,?[ /-]?\d{4}|(?:19|20|21)\d{6}).{0,40}$"
+
+
+class Moments(NamedTuple):
+    """Each text's time if the day is written first, and if the month is; NaN where it has none."""
+
+    dmy: Floats
+    mdy: Floats
+    zoned: Bools
+
+    @property
+    def valid(self) -> Bools:
+        return ~(np.isnan(self.dmy) & np.isnan(self.mdy))
+
+    @property
+    def ambiguous(self) -> Bools:
+        return np.abs(self.dmy - self.mdy) > 0
+
+    def proving(self, order: str) -> Bools:
+        """Which texts are dates in this order alone."""
+        return self.valid & np.isnan(self.mdy if order == "dmy" else self.dmy)
+
+    def take(self, positions: Array) -> "Moments":
+        return Moments(*(field[positions] for field in self))
+
+
+def parse_dates(texts: pl.Series) -> Moments:
+    """Read trimmed `texts` as dates, with or without a time. A time with a zone is moved to UTC."""
+    moments = Moments(np.full(len(texts), np.nan), np.full(len(texts), np.nan), np.zeros(len(texts), bool))
+    likely = np.flatnonzero(texts.str.contains(_MAY_BE_A_DATE).to_numpy())
+    if not len(likely):
+        return moments
+    text = pl.first().str.normalize("NFKC").str.to_lowercase().str.replace(_WEEKDAY, "")
+    parts = texts.gather(likely).to_frame().select(text.str.extract_groups(_TIME).struct.unnest())
+    dates = parts["date"].unique()  # far fewer than the texts, when they have times
+    day_first, month_first = (parts["date"].replace_strict(dates, days) for days in _midnights(dates))
+    seconds = parts.select(_seconds_into_day()).to_series()
+    moments.dmy[likely], moments.mdy[likely] = (
+        (day_first + seconds).to_numpy(),
+        (month_first + seconds).to_numpy(),
+    )
+    moments.zoned[likely] = (parts["zone"].cast(pl.Int8).fill_null(0) != 0).to_numpy()
+    return moments
+
+
+def from_serial(days: Floats) -> Floats:
+    """The times that a spreadsheet's day numbers stand for; NaN outside 1900 to 2100."""
+    return np.where((days > 60) & (days < 73_416), np.round((days - _SPREADSHEET_DAYS_TO_1970) * DAY), np.nan)
+
+
+def _midnights(dates: pl.Series) -> tuple[pl.Series, pl.Series]:
+    certain = pl.repeat(None, len(dates), dtype=pl.Float64, eager=True)
+    for pattern in _ONE_READING:
+        if certain.has_nulls():
+            certain = certain.fill_null(_midnight(dates, pattern))
+    return certain.fill_null(_midnight(dates, _DAY_FIRST)), certain.fill_null(_midnight(dates, _MONTH_FIRST))
+
+
+def _midnight(dates: pl.Series, pattern: str) -> pl.Series:
+    parts = dates.str.extract_groups(f"^{pattern}$").struct.unnest()
+    if parts["y"].null_count() == len(dates):
+        return parts["y"].cast(pl.Float64)
+    written = pl.col("y").cast(pl.Int32)
+    year = pl.when(pl.col("y").str.len_bytes() > 2).then(written).otherwise(1969 + (written + 31) % 100)
+    month = pl.col("m").replace_strict(_MONTHS, default=None)
+    iso = pl.format("{}-{}-{}", year, month, pl.col("d").replace("", "1"))
+    days = iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
+    return parts.select(pl.when(year > 0).then(days * DAY).cast(pl.Float64)).to_series()
+
+
+def _seconds_into_day() -> pl.Expr:
+    def part(name: str) -> pl.Expr:
+        return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
+
+    west = pl.col("zone").str.starts_with("-").fill_null(False)
+    offset = part("zone") * 3600 + pl.when(west).then(-60).otherwise(60) * part("zone_minute")
+    return hour_of_day(part("hour"), pl.col("half")) * 3600 + part("minute") * 60 + part("second") - offset

@@ -1,0 +1,191 @@
+"""What in new data lies outside the model's experience, row by row and in sum."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from weald.core.arrays import Bools, Ints
+from weald.core.errors import WealdError
+from weald.core.text import counted, listed, quoted
+from weald.tables.cells import Cells
+from weald.tables.notes import Note
+from weald.tables.schema import Column, Kind, Schema
+from weald.tables.table import Table
+from weald.tables.wording import shown, span
+
+_FAR = 0.5  # beyond the training range by this share of its width
+_SHIFT = 0.2  # a rise by this much in the share of gaps, or of values outside the range, is worth a warning
+_ROWS_TO_SEE_A_SHIFT = 20
+_MOST_FLAGS_IN_A_ROW = 20
+_NOT_COVERED = "The model's estimate of its own performance does not cover those rows."
+
+
+@dataclass
+class _Tally:
+    line: int
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+class Flags:
+    """Flags each batch, and counts over all of them. With `strict`, the first flag is an error."""
+
+    def __init__(self, schema: Schema, target: str | None, strict: bool) -> None:
+        self._inputs = [column for column in schema if column.name != target and column.kind.is_input]
+        self._schema, self._strict = schema, strict
+        self._low, self._high = (
+            np.array([getattr(column, end) for column in self._inputs], np.float64) for end in ("low", "high")
+        )
+        self._had_gaps = np.array([column.gaps > 0 for column in self._inputs], bool)
+        self._gaps, self._outside = (np.zeros(len(self._inputs), np.int64) for _ in range(2))
+        self._n_rows = 0
+        self._tallies: dict[tuple[str, str], _Tally] = {}
+        self._pending: dict[str, list[tuple[str, Ints]]] = defaultdict(list)
+
+    def mark(self, kind: str, cells: Cells, mask: Bools) -> None:
+        """Flag the cells of the coming batch that were written but could not be used."""
+        if mask.any():
+            examples = [cells.first(mask)[0], *sorted(cells.texts(mask))[:5]]
+            self._add(
+                kind, cells.name, np.flatnonzero(mask[cells.positions]), cells.lines, cells.source, examples
+            )
+
+    def of(self, table: Table) -> pl.Series:
+        """Check a batch for gaps and far values, and give each row's flags."""
+        self._n_rows += table.n_rows
+        gaps, outside, far = self._survey(table)
+        for at in np.flatnonzero(gaps.count(len(self._inputs)) * ~self._had_gaps).tolist():
+            name = self._inputs[at].name
+            rows = gaps.rows_of(at)
+            for _, explained in self._pending.get(name, ()):
+                rows = np.setdiff1d(rows, explained)
+            if len(rows):
+                self._add("missing", name, rows, table.lines, table.source, [])
+        for at in np.unique(far.columns).tolist():
+            column, rows = self._inputs[at], far.rows_of(at)
+            example = shown(table.numbers(column.name)[rows[0]], column)
+            self._add("out_of_range", column.name, rows, table.lines, table.source, [example])
+        self._gaps += gaps.count(len(self._inputs))
+        self._outside += outside.count(len(self._inputs))
+        return self._joined(table.n_rows)
+
+    def notes(self) -> list[Note]:
+        notes = [self._note(kind, name, tally) for (kind, name), tally in self._tallies.items()]
+        if self._n_rows >= _ROWS_TO_SEE_A_SHIFT:
+            for column, gaps, outside in zip(
+                self._inputs, self._gaps.tolist(), self._outside.tolist(), strict=True
+            ):
+                notes += self._shifts(column, gaps, outside)
+        return notes
+
+    def _survey(self, table: Table) -> tuple["_Places", "_Places", "_Places"]:
+        """The cells that are gaps, that lie outside the training range, and that lie far outside it."""
+        matrix = table.matrix([column.name for column in self._inputs])
+        if table.is_sparse:
+            found = matrix.tocoo()
+            values, low, high = found.data, self._low[found.col], self._high[found.col]
+        else:
+            values, low, high = matrix.T, self._low[:, None], self._high[:, None]
+            for at, column in enumerate(self._inputs):
+                if column.kind is Kind.TEXT:
+                    values[at] = np.where(table.gaps(column.name), np.nan, 0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            margin = _FAR * (high - low)
+            masks = (
+                np.isnan(values),
+                (values < low) | (values > high),
+                (values < low - margin) | (values > high + margin),
+            )
+        gaps, outside, far = (
+            _Places.sorted(found.col[mask], found.row[mask])
+            if table.is_sparse
+            else _Places(*np.nonzero(mask))
+            for mask in masks
+        )
+        return gaps, outside, far
+
+    def _add(self, kind: str, name: str, rows: Ints, lines: Ints, source: str, examples: list[str]) -> None:
+        tally = self._tallies.setdefault((kind, name), _Tally(int(lines[rows[0]])))
+        tally.count += len(rows)
+        tally.examples = list(dict.fromkeys(tally.examples + examples))[:5]
+        if self._strict:
+            raise WealdError(
+                f"{source}, line {tally.line}, column {quoted(name)}: {self._finding(kind, name, tally.examples[:1])}. "
+                "Correct it, or drop --strict to have such rows flagged."
+            )
+        self._pending[name].append((kind, rows))
+
+    def _joined(self, n_rows: int) -> pl.Series:
+        flags = pl.repeat("", n_rows, eager=True).alias("flags")
+        marks = [
+            (f"{kind}:{column.name}", rows)
+            for column in self._inputs
+            for kind, rows in self._pending.get(column.name, ())
+        ]
+        self._pending.clear()
+        if not marks:
+            return flags
+        labels = pl.Series([label for label, _ in marks]).gather(
+            np.repeat(np.arange(len(marks)), [len(rows) for _, rows in marks])
+        )
+        items = pl.DataFrame({"row": np.concatenate([rows for _, rows in marks]), "flag": labels})
+        joined = items.group_by("row").agg(pl.col("flag").head(_MOST_FLAGS_IN_A_ROW).str.join("; "))
+        return flags.scatter(joined["row"], joined["flag"])
+
+    def _finding(self, kind: str, name: str, examples: list[str]) -> str:
+        column = self._schema[name]
+        if kind == "unseen":
+            return f"a level not seen in training ({listed(examples, 5)})"
+        if kind == "unreadable":
+            return f"a value that is not a {column.kind}{f' in {column.unit}' if column.unit else ''} ({listed(examples, 5)})"
+        if kind == "missing":
+            return "no value, where training always had one"
+        return f"a value far outside the training range of {span(column)} (such as {examples[0]})"
+
+    def _note(self, kind: str, name: str, tally: _Tally) -> Note:
+        advice = {
+            "unseen": "Each is treated as missing; --map renames a level. ",
+            "unreadable": "Each is treated as missing. ",
+        }.get(kind, "")
+        verb = "has" if tally.count == 1 else "have"
+        message = (
+            f"{counted(tally.count, 'row')} {verb} {self._finding(kind, name, tally.examples)}. {advice}"
+        )
+        return Note(kind, message + _NOT_COVERED, name, tally.count, tally.line, warning=True)
+
+    def _shifts(self, column: Column, gaps: int, outside: int) -> list[Note]:
+        notes = []
+        before, now = column.gaps / max(self._schema.n_rows, 1), gaps / self._n_rows
+        if column.gaps and now > before + _SHIFT:
+            message = f"{now:.0%} of the rows have no usable value, against {before:.0%} in training. {_NOT_COVERED}"
+            notes.append(Note("more-missing", message, column.name, gaps, warning=True))
+        # Even data like the training rows falls outside their range about twice in every n + 1 rows.
+        expected = 2 / (self._schema.n_rows + 1)
+        far = self._tallies.get(("out_of_range", column.name))
+        if outside / self._n_rows > expected + _SHIFT and (far is None or far.count < outside / 2):
+            message = (
+                f"{outside / self._n_rows:.0%} of the rows are outside the training range of {span(column)}. "
+            )
+            notes.append(Note("shifted", message + _NOT_COVERED, column.name, outside, warning=True))
+        return notes
+
+
+@dataclass(frozen=True)
+class _Places:
+    """Cells of a batch, in order of column and then of row."""
+
+    columns: Ints
+    rows: Ints
+
+    @classmethod
+    def sorted(cls, columns: Ints, rows: Ints) -> "_Places":
+        order = np.lexsort((rows, columns))
+        return cls(columns[order], rows[order])
+
+    def count(self, n_columns: int) -> Ints:
+        return np.bincount(self.columns, minlength=n_columns)
+
+    def rows_of(self, column: int) -> Ints:
+        return self.rows[slice(*np.searchsorted(self.columns, [column, column + 1]))]

@@ -1,0 +1,69 @@
+"""Telling when two spellings are one level, or one column."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+
+from weald.core.text import fold, tidy
+
+_NUMBER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,29})(?:\.[0-9]{1,30})?(?:e[+-]?[0-9]{1,2})?")
+_PUNCTUATION = re.compile(r"[\s_.-]+")
+
+
+def level_key(text: str) -> str:
+    """What all the spellings of a level share. `1.0` is `1`, but `007` is not `7` and `1.10` is not `1.1`."""
+    key = fold(text)
+    key = key.rstrip(".") or key
+    if _NUMBER.fullmatch(key) and (number := Decimal(key)) == number.to_integral_value():
+        return str(int(number))
+    return key
+
+
+def level_order(level: str) -> tuple[bool, Decimal, str, str]:
+    """Sorts numbers by size and words by the alphabet, whatever their case."""
+    key = level_key(level)
+    is_number = _NUMBER.fullmatch(key) is not None
+    return not is_number, Decimal(key if is_number else 0), key, level
+
+
+def match_levels(found: Iterable[str], known: Sequence[str]) -> dict[str, str]:
+    """The `known` level that each of `found` spells. Those that spell none, or several, are left out."""
+    keys = [tidy, level_key, _number_key]
+    if len({len(level) for level in known if level.isdecimal()}) == 1:
+        keys.append(_without_padding)  # codes of one width, which a spreadsheet strips of their zeros
+    return _match(found, known, keys)
+
+
+def match_names(found: Iterable[str], known: Sequence[str]) -> dict[str, str]:
+    """The `known` column name that each of `found` spells, as `total charges` spells `TotalCharges`."""
+    return _match(found, known, [tidy, fold, lambda name: _PUNCTUATION.sub("", fold(name))])
+
+
+def _match(
+    found: Iterable[str], known: Sequence[str], keys: Iterable[Callable[[str], str]]
+) -> dict[str, str]:
+    exact = set(known)
+    texts = list(found)
+    matches = {text: text for text in texts if text in exact}
+    for key in keys:
+        if not (texts := [text for text in texts if text not in matches]):
+            break
+        owners = defaultdict(list)
+        for candidate in known:
+            owners[key(candidate)].append(candidate)
+        for text in texts:
+            if len(candidates := owners.get(key(text), [])) == 1:
+                matches[text] = candidates[0]
+    return matches
+
+
+def _number_key(text: str) -> str:
+    key = level_key(text)
+    number = key if re.search(r",[0-9]{3}$", key) else key.replace(",", ".")
+    return str(Decimal(number).normalize()) if len(number) < 25 and _NUMBER.fullmatch(number) else key
+
+
+def _without_padding(text: str) -> str:
+    key = level_key(text)
+    return key.lstrip("0") or "0" if key.isdecimal() else key

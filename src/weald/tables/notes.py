@@ -1,0 +1,69 @@
+"""The record of every repair and guess."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from weald.core.text import listed, printable, shortened
+from weald.tables.fields import Fields
+
+# Past this many columns with the same kind of note, one note speaks for them all.
+_MOST_OF_A_KIND = 20
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was repaired, guessed or left out. A `warning` may need the user to act.
+
+    `count` is the number of cells or rows concerned, and `line` is where the first one is: a line of a
+    text file, a row of a sheet, or a row of a data frame counted from 1.
+    """
+
+    kind: str
+    message: str
+    column: str | None = None
+    count: int | None = None
+    line: int | None = None
+    warning: bool = False
+
+    def __str__(self) -> str:
+        subject = "" if self.column is None else f"{shortened(self.column)}: "
+        first = "first at " if (self.count or 0) > 1 else ""
+        place = "" if self.line is None else f" ({first}line {self.line})"
+        statement, stop, advice = self.message.partition(". ")
+        if not stop:
+            statement, stop = statement.removesuffix("."), "."
+        return printable(f"{subject}{statement}{place}{stop}{advice}")
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        fields = Fields(saved, "note")
+        return cls(
+            fields.get("kind", str),
+            fields.get("message", str),
+            fields.optional("column", str),
+            fields.optional("count", int),
+            fields.optional("line", int),
+            fields.get("warning", bool, False),
+        )
+
+
+def condensed(notes: Iterable[Note]) -> tuple[Note, ...]:
+    """`notes`, with those that repeat over very many columns cut to a few and a summary."""
+    kept: list[Note] = []
+    groups: dict[tuple[str, bool], list[Note]] = defaultdict(list)
+    for note in notes:
+        group = groups[note.kind, note.warning]
+        group.append(note)
+        if note.column is None or len(group) <= _MOST_OF_A_KIND:
+            kept.append(note)
+    for (kind, warning), group in groups.items():
+        if rest := [note for note in group[_MOST_OF_A_KIND:] if note.column is not None]:
+            columns = listed([str(note.column) for note in rest], 3)
+            message = f"Notes of the kind '{kind}' also apply to {columns}."
+            kept.append(Note(kind, message, count=sum(note.count or 0 for note in rest), warning=warning))
+    return tuple(kept)

@@ -1,0 +1,142 @@
+"""Typing one column with care: choose its kind, convert its cells, and note what was done."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from weald.core.arrays import Bools, Floats
+from weald.core.errors import WealdError
+from weald.core.text import counted, listed, quoted
+from weald.tables.categories import read_levels
+from weald.tables.cells import GAP_SIGNS, GAP_WORDS, Cells
+from weald.tables.convert import gap_notes, gaps_among_numbers, read_dates, read_numbers
+from weald.tables.guess import Guess, counts_rows, guess_kind
+from weald.tables.habits import Habits
+from weald.tables.hints import ColumnHint
+from weald.tables.notes import Note
+from weald.tables.schema import Column, Kind
+from weald.tables.table import Written
+
+_NO_LABEL = r"(?i)^(?:n/?a|nan|null)$"
+
+
+class Typed(NamedTuple):
+    """A finished column. `values` has one number for each row."""
+
+    column: Column
+    values: Floats | None
+    written: Written | None
+    notes: list[Note]
+
+
+def type_column(cells: Cells, hint: ColumnHint, habits: Habits) -> Typed:
+    declared = cells.spelling(hint.missing)
+    if hint.kind:
+        guess = Guess(hint.kind, hint.reason)
+    elif (cells.spelling(hint.keep) & np.isnan(cells.numerals.point)).any():
+        guess = Guess(Kind.CATEGORY, "a word in it is kept as a level")
+    else:
+        guess = guess_kind(cells, declared, habits, is_target=hint.is_target)
+    if guess.kind in (Kind.NUMBER, Kind.DATE):
+        typed = _as_measure(cells, guess, declared | gaps_among_numbers(cells), hint, habits)
+    else:
+        gaps = declared | (_gaps_among_words(cells, guess.kind, hint) & ~cells.spelling(hint.keep))
+        typed = (_as_levels if guess.kind.has_levels else _as_written)(cells, guess, gaps, hint)
+    if hint.missing and not declared.any():
+        message = f"no cell holds {listed(hint.missing)}, which --missing names."
+        typed.notes.append(Note("unused-option", message, cells.name, warning=True))
+    return typed
+
+
+def _gaps_among_words(cells: Cells, kind: Kind, hint: ColumnHint) -> Bools:
+    gaps = cells.blank | cells.matching(GAP_SIGNS)
+    no_label = cells.matching(_NO_LABEL)
+    if kind is Kind.CONSTANT and not (~gaps_among_numbers(cells)).any():
+        return gaps | (cells.matching(GAP_WORDS) & ~cells.matching("(?i)^none$"))
+    if kind is Kind.ORDINAL:
+        return (gaps | cells.matching(GAP_WORDS)) & ~cells.spelling(hint.order)
+    # A class called NA is far more often a row with no label, unless the others are codes like it.
+    if hint.is_target and not cells.matching("^[A-Z]{2,4}$")[~gaps].all():
+        return gaps | no_label
+    return gaps
+
+
+def _as_measure(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHint, habits: Habits) -> Typed:
+    reading = (read_dates if guess.kind is Kind.DATE else read_numbers)(cells, gaps, habits)
+    absent = np.isnan(reading.values)
+    notes = gap_notes(cells, gaps) + reading.notes
+    if reading.strays.any():
+        text, line = cells.first(reading.strays)
+        if absent.all():
+            raise WealdError(
+                f"{cells.source}, column {quoted(cells.name)}: no value is a {guess.kind}. "
+                f"Line {line} has {quoted(text)}."
+            )
+        message = (
+            f"{counted(cells.count(reading.strays), 'cell')} like {quoted(text)} could not be read as a "
+            f"{guess.kind}{f' in {reading.unit}' if reading.unit else ''} and became missing. "
+            "Correct the file, or use --kind to make the column a category."
+        )
+        notes.append(cells.note("stray", reading.strays, message, warning=True))
+    if guess.kind is Kind.NUMBER and not (hint.kind or hint.is_target) and counts_rows(cells):
+        message = "it counts 1, 2, 3 down the rows, and is used as a number. If it only names them, give it to --id."
+        notes.append(Note("row-counter", message, cells.name, warning=True))
+    known = reading.values[~absent]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (None, None)
+    column = Column(
+        cells.name, *guess, (), cells.count(absent), low, high, reading.spelling, reading.unit, hint.missing
+    )
+    written = cells.written(absent) if hint.is_target or guess.kind is Kind.DATE else None
+    return Typed(column, reading.values[cells.positions], written, notes)
+
+
+def _as_levels(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHint) -> Typed:
+    levels = read_levels(cells, gaps, hint)
+    notes = gap_notes(cells, gaps) + levels.notes
+    if not hint.kind:
+        notes += _doubts_about_levels(cells, guess, gaps, hint)
+    if not hint.kind and not hint.is_target and len(levels.names) == 1 and not gaps.any():
+        return _as_written(cells, Guess(Kind.CONSTANT, "it has one value, in several spellings"), gaps, hint)
+    column = Column(cells.name, *guess, levels.names, cells.count(gaps), missing=hint.missing)
+    return Typed(column, levels.values[cells.positions], cells.written(gaps), notes)
+
+
+def _doubts_about_levels(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHint) -> list[Note]:
+    notes = []
+    if (wordy := cells.matching(GAP_WORDS) & ~gaps & ~cells.spelling(hint.keep)).any():
+        message = (
+            f"{listed(sorted(cells.texts(wordy)), 3)} kept as a level in {counted(cells.count(wordy), 'cell')}. "
+            "If it means no value, say so with --missing."
+        )
+        notes.append(cells.note("kept-level", wordy, message))
+    numbers = ~np.isnan(np.fmin(cells.numerals.point, cells.numerals.comma)) & ~gaps
+    if guess.reason.startswith("codes"):
+        message = (
+            f"read as categories, being {guess.reason}. If they are amounts, use --kind to make them numbers."
+        )
+        notes.append(cells.note("codes", numbers, message))
+    elif 2 * cells.count(numbers) > cells.count(~gaps) and numbers.sum() > 3:
+        message = (
+            "most cells look like numbers, but too many are words or in other units, so it was read as categories. "
+            "Correct the file, or use --kind to make it a number."
+        )
+        notes.append(Note("mixed", message, cells.name, cells.count(numbers), warning=True))
+    return notes
+
+
+def _as_written(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHint) -> Typed:
+    column = Column(cells.name, *guess, gaps=cells.count(gaps), missing=hint.missing)
+    notes = [] if gaps.all() else gap_notes(cells, gaps)
+    if not hint.kind:
+        notes.append(kind_note(column))
+    return Typed(column, None, cells.written(gaps), notes)
+
+
+def kind_note(column: Column) -> Note:
+    """Say why a column is not used as it stands."""
+    outcome = {
+        Kind.IDENTIFIER: "taken for an identifier and left out of the inputs",
+        Kind.CONSTANT: "left out of the inputs",
+        Kind.TEXT: "read as free text",
+    }[column.kind]
+    return Note(column.kind.value, f"{outcome}, because {column.reason}.", column.name)

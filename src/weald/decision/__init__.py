@@ -1,0 +1,1 @@
+"""From probabilities to decisions, under the user's costs."""

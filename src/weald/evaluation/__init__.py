@@ -1,0 +1,1 @@
+"""Folds, predictions, and the figures that say how good they are."""

@@ -1,0 +1,62 @@
+"""What a model said about some rows, and what was true of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Floats, Ints
+
+
+class Origin(StrEnum):
+    """How the rows relate to those that the model learned from, and so how far a score can be trusted."""
+
+    IN_SAMPLE = "in sample"
+    OUT_OF_BAG = "out of bag"
+    OUT_OF_FOLD = "out of fold"
+    NEW_ROWS = "new rows"
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What a model says about rows.
+
+    `values` is (rows, classes) of probabilities, or (rows, 1) for a numeric target. A numeric target also has
+    `bounds`, (rows, 2): the lower and upper ends of each prediction interval.
+    """
+
+    values: Floats
+    bounds: Floats | None = None
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        bounds = [part.bounds for part in parts if part.bounds is not None]
+        return cls(
+            np.concatenate([part.values for part in parts]), np.concatenate(bounds) if bounds else None
+        )
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """A forecast beside the truth.
+
+    For classes, `truth` indexes `labels`: the model's classes in the order of the forecast's columns, then
+    any labels that the model has never seen. For a numeric target it holds the values, and `labels` is empty.
+    `folds` gives the fold that tested each row, if there were folds.
+    """
+
+    forecast: Forecast
+    truth: Array
+    labels: tuple[str, ...]
+    origin: Origin
+    folds: Ints | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.truth)
+
+    @property
+    def n_folds(self) -> int | None:
+        return None if self.folds is None else int(self.folds.max()) + 1

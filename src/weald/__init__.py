@@ -1,1 +1,61 @@
-"""From a raw table to a decision that its user can defend."""
+"""From a raw table to a decision that its user can defend.
+
+    model = weald.fit("telco.csv", target="Churn", costs={"Yes": {"No": 5}})
+    model.predict("next_month.csv")
+
+Each name is imported when it is first used, so that `import weald` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from weald.core.errors import WealdError
+
+if TYPE_CHECKING:
+    from weald.evaluation.figures import Evaluation
+    from weald.files import read
+    from weald.learners.estimators import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
+    from weald.tables import Table
+    from weald.workflow.fitting import fit
+    from weald.workflow.model import Model
+    from weald.workflow.model_file import load
+
+__all__ = [
+    "Evaluation",
+    "ForestClassifier",
+    "ForestRegressor",
+    "Model",
+    "Table",
+    "TreeClassifier",
+    "TreeRegressor",
+    "WealdError",
+    "fit",
+    "load",
+    "read",
+]
+
+_HOMES = {
+    "Evaluation": "evaluation.figures",
+    "ForestClassifier": "learners.estimators",
+    "ForestRegressor": "learners.estimators",
+    "Model": "workflow.model",
+    "Table": "tables",
+    "TreeClassifier": "learners.estimators",
+    "TreeRegressor": "learners.estimators",
+    "fit": "workflow.fitting",
+    "load": "workflow.model_file",
+    "read": "files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("weald")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'weald' has no attribute '{name}'")
+    value = globals()[name] = getattr(import_module(f"weald.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,88 @@
+"""The list of commands, and how each way of ending becomes an exit status."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from weald.cli import console
+from weald.cli.demo import demo_command
+from weald.cli.evaluate import evaluate_command
+from weald.cli.explain import explain_command
+from weald.cli.fit import fit_command
+from weald.cli.predict import predict_command
+from weald.core.errors import WealdError
+
+BAD_INPUT = 2
+CLOSED_PIPE = 141  # what a shell reports for any program whose reader has left
+
+
+class Command(TyperCommand):
+    """Adds what Typer lacks: a repeated option with several values, such as `--cost TRUTH DECISION AMOUNT`.
+
+    Annotate it as `list[Any]`. It takes as many values as its metavar has words, and arrives as tuples.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for option in self.params:
+            if option.multiple and option.metavar:
+                option.nargs = len(option.metavar.split())
+
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["--help", "-h"]})
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        console.result(f"weald {version('weald')}")
+        raise typer.Exit
+
+
+@app.callback()
+def weald(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """From a raw table to a decision that you can defend. New here? Try `weald demo`."""
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo_command,
+    "fit": fit_command,
+    "predict": predict_command,
+    "evaluate": evaluate_command,
+    "explain": explain_command,
+}
+for name, function in COMMANDS.items():
+    app.command(name, cls=Command)(function)
+
+
+def run(arguments: list[str]) -> int:
+    command = typer.main.get_command(app)
+    try:
+        with console.session(), command.make_context("weald", arguments or ["--help"]) as context:
+            command.invoke(context)
+    except typer.Exit as leaving:
+        return leaving.exit_code
+    except typer.TyperException as misuse:
+        path = getattr(getattr(misuse, "ctx", None), "command_path", "weald")
+        return _refuse(f"{misuse.format_message()} See `{path} --help`.")
+    except WealdError as error:
+        return _refuse(str(error))
+    except MemoryError:
+        return _refuse("There is not enough memory. Try fewer rows, fewer --trees or a larger --leaf-size.")
+    except BrokenPipeError:
+        console.discard(sys.stdout)
+        return CLOSED_PIPE
+    return 0
+
+
+def _refuse(message: str) -> int:
+    console.note(f"Error: {message}")
+    return BAD_INPUT

@@ -1,0 +1,102 @@
+"""All that the command says: results on standard output, notes and progress on standard error."""
+
+import io
+import json
+import logging
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
+
+from weald.core.errors import WealdError
+from weald.core.progress import Progress, silent
+from weald.core.text import printable
+
+
+def result(text: str) -> None:
+    """Print a result. Control characters other than line ends are made visible."""
+    _write_result(_safe(text))
+
+
+def print_json(value: Any) -> None:
+    """Print one object, in ASCII, so that it holds no control sequence and suits any encoding."""
+    _write_result(json.dumps(value, indent=2, allow_nan=False))
+
+
+def note(text: str) -> None:
+    """Say something beside the result. The work goes on even if nobody is listening."""
+    if sys.stderr is None:
+        return
+    lines = _safe(text).split("\n")
+    if sys.stderr.isatty():
+        lines = [_wrapped(line) for line in lines]
+    try:
+        print(*lines, sep="\n", file=sys.stderr, flush=True)
+    except OSError:
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Point a dead stream at nothing, or Python would complain of it again on exit."""
+    with suppress(OSError), open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    """While a command runs, what the library logs becomes notes, and no character is unprintable."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger, handler = logging.getLogger("weald"), _NoteHandler()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+@contextmanager
+def progress_bar(label: str, *, measured: bool = True) -> Iterator[Progress]:
+    """A bar that is drawn only on a terminal and leaves no trace. If not `measured`, it just pulses."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = bars.TextColumn(label), bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
+    with bars.Progress(
+        *columns, console=Console(file=sys.stderr), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(label, total=1.0 if measured else None)
+        yield lambda done: bar.update(task, completed=done)
+
+
+class _NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+def _write_result(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        discard(sys.stdout)
+        raise WealdError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def _safe(text: str) -> str:
+    return "\n".join(printable(line) for line in text.split("\n"))
+
+
+def _wrapped(line: str) -> str:
+    width = max(40, shutil.get_terminal_size().columns - 1)
+    return textwrap.fill(line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)

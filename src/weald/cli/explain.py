@@ -1,0 +1,18 @@
+"""`weald explain`."""
+
+from weald.cli import console
+from weald.cli.arguments import AsJson, ModelFile
+
+
+def explain_command(model: ModelFile, as_json: AsJson = False) -> None:
+    """Show the columns that a model uses, how much each matters, and a tree's rules.
+
+    Example: weald explain churn.weald
+    """
+    from weald.workflow.model_file import load
+
+    explanation = load(model).explain()
+    if as_json:
+        console.print_json(explanation.to_dict())
+    else:
+        console.result(str(explanation))

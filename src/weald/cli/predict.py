@@ -1,0 +1,117 @@
+"""`weald predict`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from weald.cli import console
+from weald.cli.arguments import (
+    AsJson,
+    DataFile,
+    Interval,
+    LevelMap,
+    ModelFile,
+    Strict,
+    Threads,
+    check_not_an_input,
+    level_map,
+)
+from weald.cli.reading import with_reading_options
+from weald.core.text import counted
+from weald.core.wording import listing
+from weald.files import ReadOptions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass
+class Tally:
+    """Counts of what has streamed past."""
+
+    has_decisions: bool
+    rows: int = 0
+    flagged: int = 0
+    decisions: Counter[str] = field(default_factory=Counter)
+
+    def watch(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        for frame in frames:
+            self.rows += frame.height
+            self.flagged += int((frame["flags"] != "").sum())
+            if self.has_decisions:
+                self.decisions.update(dict(frame["decision"].value_counts().iter_rows()))
+            yield frame
+
+    def ranked(self) -> dict[str, int]:
+        return dict(sorted(self.decisions.items(), key=lambda item: (-item[1], item[0])))
+
+    def sentence(self, destination: str | None) -> str:
+        text = f"Wrote {counted(self.rows, 'decision' if self.has_decisions else 'prediction')}"
+        text += f" to {destination}" if destination else ""
+        if self.decisions:
+            text += ": " + listing([f"{name} for {count:,}" for name, count in self.ranked().items()], most=4)
+        return text + (
+            f". {counted(self.flagged, 'row')} flagged: see the column flags." if self.flagged else "."
+        )
+
+
+@with_reading_options
+def predict_command(
+    model: ModelFile,
+    file: DataFile,
+    reading: ReadOptions,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="CSV, Parquet or xlsx. By default, CSV on standard output."
+        ),
+    ] = None,
+    interval: Interval = None,
+    renamings: LevelMap = None,
+    strict: Strict = False,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Decide each row of a new table.
+
+    Example: weald predict churn.weald next_month.csv -o decisions.csv
+    """
+    from weald.cli.notes import show_notes
+    from weald.files import check_table_output, write_table
+    from weald.workflow.model import open_rows, recipe_at
+    from weald.workflow.model_file import load
+    from weald.workflow.options import thread_pool
+    from weald.workflow.predicting import decision_frames
+
+    destination = None if output in (None, "-") else output
+    if destination is not None:
+        check_not_an_input(destination, model, file, reading.labels)
+        check_table_output(Path(destination))
+    executor, loaded = thread_pool(threads), load(model)
+    fitted = recipe_at(loaded, interval)
+    tally = Tally(has_decisions=fitted.policy is not None)
+    listed: dict[str, Any] = {}
+    # A bar would be drawn among the rows if they went to a terminal, even by way of a pipe.
+    to_screen = destination is None and not as_json
+    with nullcontext() if to_screen else console.progress_bar("Predicting", measured=False):
+        rows = open_rows(loaded, file, reading, level_map(renamings), strict)
+        frames = tally.watch(decision_frames(fitted, rows, executor))
+        if as_json and destination is None:
+            listed["predictions"] = [row for frame in frames for row in frame.to_dicts()]
+        else:
+            write_table(frames, None if destination is None else Path(destination))
+    show_notes(rows.notes)
+    if as_json:
+        counts = {"rows": tally.rows, "flagged": tally.flagged, "decisions": tally.ranked() or None}
+        console.print_json(
+            {**counts, "output": destination, "notes": [n.to_dict() for n in rows.notes], **listed}
+        )
+    else:
+        console.note(tally.sentence(destination))

@@ -1,0 +1,37 @@
+"""What a model was made from, and how."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from weald.decision.policy import Policy
+
+
+@dataclass(frozen=True)
+class Overview:
+    """`rows` were learned from. `left_out` gives the reason for each column that is not an input.
+
+    `class_counts` is empty for a numeric target, and `task_reason` says why the target is one or the other.
+    """
+
+    source: str
+    rows: int
+    rows_without_target: int
+    target: str
+    task_reason: str
+    class_counts: dict[str, int]
+    left_out: dict[str, str]
+    seed: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"task": "classify" if self.class_counts else "regress", **asdict(self)}
+
+
+def policy_dict(policy: Policy) -> dict[str, Any]:
+    """The costs in the shape that `weald.fit` takes, and the rule that follows from them."""
+    rows = zip(policy.classes, policy.costs, strict=True)
+    return {
+        "classes": list(policy.classes),
+        "actions": list(policy.actions),
+        "costs": {truth: dict(zip(policy.decisions, row, strict=True)) for truth, row in rows},
+        "rule": [asdict(band) for band in policy.bands()] or None,
+    }

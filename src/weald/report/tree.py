@@ -1,0 +1,120 @@
+"""One tree, as an outline and as rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from weald.coding.table_coding import Feature
+from weald.core.text import counted, printable
+from weald.core.wording import figure
+from weald.decision.policy import Policy
+from weald.forest.describe import Node
+from weald.report.conditions import Condition, branch_conditions
+from weald.report.layout import wrapped
+
+_MOST_CLASSES = 3
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A node. `condition` leads to it from its parent, and `rule` from the root.
+
+    A node that splits has the `gain` of doing so. For classes there are `counts` of training rows and a
+    `decision`; for a numeric target, a `prediction`.
+    """
+
+    depth: int
+    condition: str
+    rule: tuple[str, ...]
+    rows: int
+    gain: float | None
+    counts: dict[str, int] | None
+    decision: str | None
+    prediction: float | None
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.gain is None
+
+
+def branches(nodes: Sequence[Node], features: Sequence[Feature], policy: Policy | None) -> tuple[Branch, ...]:
+    """Every node, each before its children."""
+    chosen = policy.decide(np.array([node.value for node in nodes])).chosen if policy else None
+    found = []
+    pending: list[tuple[int, int, str, dict[int, Condition]]] = [(0, 0, "All rows", {})]
+    while pending:
+        index, depth, condition, path = pending.pop()
+        node = nodes[index]
+        counts = decision = prediction = gain = None
+        if policy is not None and chosen is not None:
+            counts = {
+                name: round(share * node.rows) for name, share in zip(policy.classes, node.value, strict=True)
+            }
+            decision = policy.decisions[chosen[index]]
+        else:
+            prediction = float(node.value[0])
+        if node.left is not None and node.right is not None and node.feature is not None:
+            gain, j = float(node.gain), node.feature
+            left, right = branch_conditions(node, features[j])
+            for child, step in ((node.right, right), (node.left, left)):
+                pending.append(
+                    (child, depth + 1, str(step), path | {j: path[j] & step if j in path else step})
+                )
+        rule = tuple(map(str, path.values()))
+        found.append(Branch(depth, condition, rule, int(node.rows), gain, counts, decision, prediction))
+    return tuple(found)
+
+
+def outline(tree: Sequence[Branch], most_lines: int | None = None) -> list[str]:
+    """The tree, or as many of its top levels as fit in `most_lines`."""
+    depths = sorted(branch.depth for branch in tree)
+    cut = depths[most_lines] if most_lines is not None and most_lines < len(depths) else depths[-1] + 1
+    unit = "bits" if tree[0].counts else "variance"
+    lines = [f"The tree (the gain is of the split below each line, in {unit}):"]
+    for branch in tree:
+        if branch.depth < cut:
+            end = f" -> {_outcome(branch)}" if branch.gain is None else f", gain {_gain(branch.gain)}"
+            lines.append(printable(f"  {'| ' * branch.depth}{branch.condition}: {_rows(branch)}{end}"))
+    if hidden := sum(depth >= cut for depth in depths):
+        lines.append(f"  and {counted(hidden, 'deeper node')}, which `weald explain` shows.")
+    return lines
+
+
+def rules(tree: Sequence[Branch], most: int | None = None) -> list[str]:
+    """One rule for each leaf, those that cover the most rows first."""
+    leaves = sorted((branch for branch in tree if branch.is_leaf), key=lambda leaf: -leaf.rows)
+    lines = ["Its rules, the commonest first:"]
+    for leaf in leaves[:most]:
+        if not leaf.rule:
+            lines.append(printable(f"  Always {_outcome(leaf)}: no split was worth keeping."))
+            continue
+        for number, clause in enumerate(leaf.rule):
+            lines += wrapped(clause, "  If   " if number == 0 else "   and ", " " * 9)
+        lines += wrapped(f"{_outcome(leaf)}: {_rows(leaf)}", "  then ", " " * 9)
+    if most is not None and len(leaves) > most:
+        lines.append(f"  and {counted(len(leaves) - most, 'more rule')}, which `weald explain` shows.")
+    return lines
+
+
+def _gain(gain: float) -> str:
+    return figure(gain, scale=gain / 10)
+
+
+def _outcome(branch: Branch) -> str:
+    return f"decide {branch.decision}" if branch.prediction is None else f"predict {_mean(branch.prediction)}"
+
+
+def _mean(value: float) -> str:
+    return figure(value, scale=value / 100)
+
+
+def _rows(branch: Branch) -> str:
+    rows = counted(branch.rows, "row")
+    if branch.counts is None:
+        return rows if branch.is_leaf else f"{rows}, mean {_mean(branch.prediction or 0)}"
+    present = [(name, count) for name, count in branch.counts.items() if count]
+    if len(present) > _MOST_CLASSES:
+        top = sorted(present, key=lambda item: -item[1])[: _MOST_CLASSES - 1]
+        present = [*top, ("others", branch.rows - sum(count for _, count in top))]
+    return f"{rows} ({', '.join(f'{name} {count:,}' for name, count in present)})"

@@ -12,8 +12,11 @@ from typing import TYPE_CHECKING, Any
 from weald.core.errors import WealdError
 
 if TYPE_CHECKING:
+    from weald.coding.ordered import PercentileCoder, ThermometerCoder
+    from weald.coding.table_coder import TableCoder
     from weald.evaluation.figures import Evaluation
     from weald.files import read
+    from weald.files.events import events
     from weald.learners.estimators import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
     from weald.tables import Table
     from weald.workflow.fitting import fit
@@ -25,10 +28,14 @@ __all__ = [
     "ForestClassifier",
     "ForestRegressor",
     "Model",
+    "PercentileCoder",
     "Table",
+    "TableCoder",
+    "ThermometerCoder",
     "TreeClassifier",
     "TreeRegressor",
     "WealdError",
+    "events",
     "fit",
     "load",
     "read",
@@ -39,9 +46,13 @@ _HOMES = {
     "ForestClassifier": "learners.estimators",
     "ForestRegressor": "learners.estimators",
     "Model": "workflow.model",
+    "PercentileCoder": "coding.ordered",
     "Table": "tables",
+    "TableCoder": "coding.table_coder",
+    "ThermometerCoder": "coding.ordered",
     "TreeClassifier": "learners.estimators",
     "TreeRegressor": "learners.estimators",
+    "events": "files.events",
     "fit": "workflow.fitting",
     "load": "workflow.model_file",
     "read": "files",

@@ -10,8 +10,10 @@ from typer.core import TyperCommand
 from weald.cli import console
 from weald.cli.demo import demo_command
 from weald.cli.evaluate import evaluate_command
+from weald.cli.events import events_command
 from weald.cli.explain import explain_command
 from weald.cli.fit import fit_command
+from weald.cli.inspect import inspect_command
 from weald.cli.predict import predict_command
 from weald.core.errors import WealdError
 
@@ -54,10 +56,12 @@ def weald(
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo_command,
+    "inspect": inspect_command,
     "fit": fit_command,
     "predict": predict_command,
     "evaluate": evaluate_command,
     "explain": explain_command,
+    "events": events_command,
 }
 for name, function in COMMANDS.items():
     app.command(name, cls=Command)(function)

@@ -69,9 +69,9 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _options(given: dict[str, Any]) -> ReadOptions:
     for name in given.keys() & {"missing", "keep"}:
-        given[name] = _gathered(given[name])
+        given[name] = gathered(given[name])
     for name in given.keys() & {"kind", "order"}:
-        values = _gathered(given[name])
+        values = gathered(given[name])
         if twice := [column for column, said in values.items() if len(set(said)) > 1]:
             raise WealdError(f"--{name} is given twice for {quoted(twice[0])}. Keep one.")
         given[name] = {
@@ -82,7 +82,7 @@ def _options(given: dict[str, Any]) -> ReadOptions:
     return ReadOptions(**given)
 
 
-def _gathered(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
+def gathered(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
     values: dict[str, list[str]] = {}
     for column, value in pairs:
         values.setdefault(column, []).append(value)

@@ -8,7 +8,7 @@ import numpy as np
 
 from weald.core.arrays import Bools
 from weald.core.errors import WealdError
-from weald.core.text import counted, listed, tidy
+from weald.core.text import counted, listed, numbered, tidy
 from weald.tables.grid import PADDING, Grid
 from weald.tables.notes import Note
 from weald.tables.schema import Schema
@@ -54,17 +54,6 @@ def _distinctly_named(grid: Grid) -> Grid:
         )
         grid, names = grid.noting(Note("repeated-name", message, count=len(repeated))), numbered(names)
     return replace(grid, names=names, declared=declared, repeated=frozenset(repeated))
-
-
-def numbered(names: Sequence[str]) -> list[str]:
-    """`names`, with a number after each repeat."""
-    taken, seen, result = set(names), Counter[str](), []
-    for name in names:
-        seen[name] += 1
-        while seen[name] > 1 and f"{name}_{seen[name]}" in taken:
-            seen[name] += 1
-        result.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
-    return result
 
 
 def _as_in_training(grid: Grid, training: Schema) -> Grid:

@@ -33,12 +33,17 @@ def read(data: Any, *, target: str | None = None, **options: Any) -> Table:
     target = None if target is None else str(target)
     if isinstance(data, Table) and _is_untouched(chosen) and (same := _with_target(data, target)):
         return same
-    expected = Expected([*([] if target is None else [target]), *(chosen.names or ())])
-    (grid,) = _grids(data, Request(chosen, expected), None, target)
-    table = build_table(grid, chosen, target)
+    table = build_table(read_grid(data, chosen, [] if target is None else [target]), chosen, target)
     if isinstance(data, Table):
         return replace(table, notes=tuple(dict.fromkeys(data.notes + table.notes)))
     return table
+
+
+def read_grid(data: Any, options: ReadOptions, wanted: Sequence[str]) -> Grid:
+    """All the cells of `data`, under their final names. `wanted` are names that it should have, the target first."""
+    expected = Expected([*wanted, *(options.names or ())])
+    (grid,) = _grids(data, Request(options, expected), None, next(iter(wanted), None))
+    return grid
 
 
 class NewData:
@@ -80,9 +85,7 @@ def _grids(data: Any, request: Request, training: Schema | None, target: str | N
     grids = (named(grid, options.names, training) for grid in grids)
     if options.labels is None:
         return grids
-    (labels,) = _grids(
-        options.labels, Request(ReadOptions(), Expected([target] if target else [])), None, None
-    )
+    labels = read_grid(options.labels, ReadOptions(), [] if target is None else [target])
     return with_labels(grids, labels, as_texts(options.id), target)
 
 

@@ -12,8 +12,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.output import check_writable, replacing
-from weald.core.text import printable, quoted
-from weald.files.naming import numbered
+from weald.core.text import numbered, printable, quoted
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_576, 16_384, 32_767
 # A spreadsheet runs a cell that starts like this, unless the whole of it is a number.

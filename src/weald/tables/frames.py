@@ -22,14 +22,14 @@ _DECLARED = "its type in the source says so"
 def is_frame(data: object) -> bool:
     return (
         isinstance(data, pl.DataFrame | pl.LazyFrame)
-        or _is_pandas(data)
+        or is_pandas(data)
         or hasattr(data, "__arrow_c_stream__")
     )
 
 
 def frame_grid(frame: Any, source: str = FRAME, first_line: int = 1) -> Grid:
     """The cells of a pandas, Polars or Arrow table."""
-    if _is_pandas(frame):
+    if is_pandas(frame):
         return _pandas_grid(frame, source)
     try:
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
@@ -50,7 +50,7 @@ def frame_grid(frame: Any, source: str = FRAME, first_line: int = 1) -> Grid:
     return replace(grid, declared=declared)
 
 
-def _is_pandas(data: object) -> bool:
+def is_pandas(data: object) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(data, pandas.DataFrame)
 
@@ -67,7 +67,7 @@ def _as_text(column: pl.Series, source: str) -> pl.Series:
     if isinstance(dtype, pl.Duration):
         return (column.dt.total_microseconds() / 1e6).cast(pl.String) + " s"
     if dtype == pl.Object or dtype.is_nested():  # not a value, but no reason to refuse the other columns
-        return _objects_as_text(column.to_list())
+        return objects_as_text(column.to_list())
     try:
         return column.cast(pl.String)
     except pl.exceptions.PolarsError as error:
@@ -76,7 +76,7 @@ def _as_text(column: pl.Series, source: str) -> pl.Series:
         ) from error
 
 
-def _objects_as_text(values: Sequence[object]) -> pl.Series:
+def objects_as_text(values: Sequence[object]) -> pl.Series:
     texts = (None if value is None else str(value).encode(errors="replace").decode() for value in values)
     return pl.Series(list(texts), dtype=pl.String)
 
@@ -110,9 +110,9 @@ def _pandas_text(column: Any) -> pl.Series:
         return pl.Series(column.dt.total_seconds().to_numpy(), nan_to_null=True).cast(pl.String) + " s"
     # Python's objects are slow, so only the distinct ones are turned into text. 1 and True would count as one.
     if column.dtype == object:
-        return _objects_as_text(column.where(column.notna(), None).tolist())
+        return objects_as_text(column.where(column.notna(), None).tolist())
     codes, distinct = column.factorize()
-    return _objects_as_text([*distinct, None]).gather(codes)
+    return objects_as_text([*distinct, None]).gather(codes)
 
 
 def table_grid(table: Table) -> Grid:

@@ -42,6 +42,10 @@ def name_is_telling(name: str) -> bool:
     return bool(_ID_NAME.search(name) or _DATE_NAME.search(name))
 
 
+def is_named_as_id(name: str) -> bool:
+    return _ID_NAME.search(name) is not None
+
+
 def counts_rows(cells: Cells) -> bool:
     """Whether the column runs 0, 1, 2, ... or 1, 2, 3, ... from top to bottom."""
     if not ENOUGH_ROWS <= len(cells.entries) == len(cells.positions):

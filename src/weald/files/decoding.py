@@ -20,6 +20,7 @@ _MARKS = [
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 ]
+_FEWEST_LINES, _MOST_PIECES = 500, 10
 _WESTERN = "cp1252"
 _OTHER_SCRIPTS = [
     "cp1251",
@@ -59,10 +60,14 @@ class Decoder:
 
     def blocks(self, *, whole: bool) -> Iterator[Block]:
         """The text as one block if `whole`, else as blocks of a few megabytes."""
-        if whole:
-            yield Block(b"".join(block.data for block in self._blocks(limits.LARGEST_TABLE)), 1, True)
-        else:
-            yield from self._blocks(None)
+        waiting: list[Block] = []
+        for block in self._blocks(limits.LARGEST_TABLE if whole else None):
+            waiting.append(block)
+            # Very long lines wait for company, as a block costs something for each column.
+            is_enough = self._line - waiting[0].line >= _FEWEST_LINES or len(waiting) >= _MOST_PIECES
+            if block.is_last or (is_enough and not whole):
+                data, line, waiting = b"".join(one.data for one in waiting), waiting[0].line, []
+                yield Block(data, line, block.is_last)
 
     def _blocks(self, most: int | None) -> Iterator[Block]:
         held = b""
@@ -82,8 +87,8 @@ class Decoder:
                     f"{limits.size_text(limits.LONGEST_LINE)}. Check that the file is a table."
                 )
             if data:
-                yield Block(data, self._line, is_last)
-                self._line += count_byte(data, b"\n")
+                line, self._line = self._line, self._line + count_byte(data, b"\n")
+                yield Block(data, line, is_last)
 
     def _as_utf8(self, piece: bytes, held: bytes, is_last: bool) -> bytes:
         if self._decoder is None:

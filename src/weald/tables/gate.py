@@ -160,7 +160,7 @@ class Gate:
         renamed = {text: renames[old] for text, old in match_levels(texts, list(renames)).items()}
         level_of = match_levels(texts, column.levels) | renamed
         numbers = {level: number for number, level in enumerate(column.levels)}
-        values = np.array([numbers[level_of[text]] if text in level_of else np.nan for text in texts])
+        values = np.array([numbers[level_of[text]] if text in level_of else np.nan for text in texts], float)
         gaps = gaps | (np.isnan(values) & (cells.matching(GAP_SIGNS) | cells.matching(GAP_WORDS)))
         values[gaps] = np.nan
         respelled = np.array([level_of.get(text, text) != text for text in texts], bool) & ~gaps

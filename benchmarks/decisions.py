@@ -4,6 +4,7 @@ Each figure is the mean over seeds of a whole `weald.fit` with default settings.
 """
 
 import argparse
+import logging
 import os
 import statistics
 import sys
@@ -82,6 +83,7 @@ def main() -> int:
         print("Skipped: the public data sets are absent. Set WEALD_DATA to their folder.")
         return 0
 
+    logging.getLogger("weald").setLevel(logging.ERROR)  # the same warnings for each seed would bury the table
     print("| Workload | Tested on | Metric | Mean | Over seeds | Goal | Met |\n|---|---|---|---|---|---|---|")
     missed = False
     for name in arguments.names or WORKLOADS:

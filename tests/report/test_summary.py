@@ -29,10 +29,8 @@ def test_the_text_gives_the_figures_of_the_json():
     text, figures = " ".join(str(model).split()), model.to_dict()
     for loss in (figures["metrics"]["loss"], figures["baseline"]["loss"]):
         assert "{value:.3f} ({low:.3f} to {high:.3f})".format(**loss) in text
-    assert (
-        "Sensitivity {value:.1%} ({low:.1%} to {high:.1%}) of Yes".format(**figures["metrics"]["sensitivity"])
-        in text
-    )
+    value, low, high = (100 * share for share in figures["metrics"]["sensitivity"].values())
+    assert f"Sensitivity {value:.1f}% ({low:.1f} to {high:.1f}) of Yes cases are caught" in text
     (cleared, needless), (missed, caught) = figures["confusion"]["counts"]
     assert f"Decided No Decided Yes Truly No {cleared} {needless} Truly Yes {missed} {caught}" in text
     assert "customer_id (identifier)" in text

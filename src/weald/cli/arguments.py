@@ -24,7 +24,8 @@ Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, ever
 Interval = Annotated[
     str | None,
     typer.Option(
-        metavar="SHARE", help="For a numeric target, how often lower and upper should hold it: 90% at first."
+        metavar="SHARE",
+        help="For a numeric target, how often lower and upper should hold it. By default 90%.",
     ),
 ]
 LevelMap = Annotated[

@@ -36,7 +36,7 @@ def demo_command(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Screen for cancer, on a table that scikit-learn ships. It takes a few seconds."""
+    """Screen for cancer, on a table that scikit-learn ships."""
     if output is not None:
         _make_room(output)
         _screen(output, seed, threads, as_json)
@@ -108,6 +108,4 @@ def _beside_the_truth(decisions: pl.DataFrame, truths: pl.Series) -> str:
 
     cases = zip(decisions["patient_id"], decisions["p_malignant"], decisions["decision"], truths, strict=True)
     rows = [[patient, percent(chance), decision, truth] for patient, chance, decision, truth in cases]
-    return "\n".join(
-        grid([["Patient", "Chance of malignant", "Decision", "Truth (not shown to it)"], *rows], "<><<")
-    )
+    return "\n".join(grid([["Patient", "Chance of malignant", "Decision", "Truth"], *rows], "<><<"))

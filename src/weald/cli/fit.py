@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -131,7 +132,7 @@ def fit_command(
     if output is None:
         console.note("The model was not saved. To keep it, add -o NAME.weald.")
     else:
-        console.note(f"Saved {output}. To use it: weald predict {output} FILE -o decisions.csv")
+        console.note(f"Saved {output}. To use it: weald predict {shlex.quote(output)} FILE -o decisions.csv")
 
 
 def train(file: str, options: FitOptions, reading: ReadOptions, threads: int | None) -> Model:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from weald.coding.table_coding import Feature
@@ -35,7 +36,8 @@ class Condition:
             levels=both,
         )
 
-    def __str__(self) -> str:
+    @cached_property
+    def text(self) -> str:
         name = self.feature.name
         if self.above >= self.at_most or self.levels == frozenset():
             return f"{name} is blank"

@@ -54,13 +54,14 @@ class Explanation:
         if not self.importances:
             return [f"It uses none of its {total}: no split helped."]
         ranked = list(self.importances.items())
+        used = f"{len(ranked):,}" if self.unused else "all"
         top = ranked[0][1] or 1.0
         rows = [
             [shortened(name, 36), f"{share:.1%}", "#" * round(_BAR * share / top)]
             for name, share in ranked[:_MOST_COLUMNS]
         ]
         lines = [
-            f"It uses {len(ranked):,} of its {total}. Their share of the importance:",
+            f"It uses {used} of its {total}. Their share of the importance:",
             *grid(rows, "<><"),
         ]
         if rest := ranked[_MOST_COLUMNS:]:
@@ -68,7 +69,7 @@ class Explanation:
             lines.append(f"  and {len(rest):,} more, with {others:.1%} in all (--json lists them).")
         if self.unused:
             lines += wrapped(f"Not used: {listing(self.unused)}.", "  ", "    ")
-        return [*lines, "  Columns that say the same thing share their importance. It is not a cause."]
+        return [*lines, "  This is what the model leans on, not what causes what."]
 
 
 def explain(

@@ -10,7 +10,7 @@ from weald.decision.policy import Policy
 class Overview:
     """`rows` were learned from. `left_out` gives the reason for each column that is not an input.
 
-    `class_counts` is empty for a numeric target, and `task_reason` says why the target is one or the other.
+    `class_counts` is empty for a numeric target, and `task_reason` says why, where that was a guess.
     """
 
     source: str

@@ -25,9 +25,9 @@ _NAMES = {
 _MEANINGS_OF_AVERAGES = {
     "accuracy": "of cases are decided rightly",
     "sensitivity": "of a class's cases are caught",
-    "specificity": "of other cases are kept out",
-    "precision": "of those put in a class belong",
-    "npv": "of those kept out do not",
+    "specificity": "of other cases are excluded",
+    "precision": "of calls for a class are right",
+    "npv": "of exclusions are right",
     "f_score": "sensitivity with precision",
     "auc": "0.5 is chance, 1 is perfect",
 }
@@ -55,15 +55,16 @@ def _how_tested(evaluation: Evaluation) -> str:
 
 
 def _cells(estimate: Estimate, style: Callable[[float], str]) -> list[str]:
-    return [style(estimate.value), f"({style(estimate.low)} to {style(estimate.high)})"]
+    low, high = (style(end).removesuffix("%") for end in (estimate.low, estimate.high))
+    return [style(estimate.value), f"({low} to {high})"]
 
 
 def _decimals(value: float) -> str:
-    return f"{value:z.3f}"
+    return "0.999" if 0.999 < value < 1 else f"{value:z.3f}"  # only a perfect score looks perfect
 
 
 def _losses(loss: Estimate, baseline: Baseline, policy: Policy) -> list[str]:
-    style = partial(figure, scale=max(abs(loss.value), abs(baseline.loss.value)))
+    style = partial(figure, scale=max(abs(loss.low), abs(loss.high)))
     what = "Loss (mistakes) per case" if policy.counts_mistakes else "Loss per case"
     rows = [
         [f"{what} by this rule", *_cells(loss, style)],
@@ -134,8 +135,8 @@ def _meanings(positive: str, negative: str) -> dict[str, str]:
     return _MEANINGS_OF_AVERAGES | {
         "sensitivity": f"of {positive} cases are caught",
         "specificity": f"of {negative} cases are cleared",
-        "precision": f"of {positive} decisions are right",
-        "npv": f"of {negative} decisions are right",
+        "precision": f"of {positive} calls are right",
+        "npv": f"of {negative} calls are right",
     }
 
 

@@ -43,11 +43,10 @@ def evaluation_summary(evaluation: Evaluation, target: str, policy: Policy | Non
 
 
 def learner_text(trees: FittedTrees) -> str:
-    name = {
-        "forest": f"A forest of {counted(trees.n_trees, 'tree')}",
-        "bagging": f"A bag of {counted(trees.n_trees, 'tree')}",
-        "tree": "One tree",
-    }[trees.kind]
+    if trees.kind == "tree":
+        leaves = sum(node.left is None for node in trees.nodes())
+        return f"One tree, with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
+    name = f"A {'forest' if trees.kind == 'forest' else 'bag'} of {counted(trees.n_trees, 'tree')}"
     return f"{name}, with at least {counted(trees.leaf_size, 'row')} in each leaf"
 
 
@@ -85,20 +84,17 @@ def _what_was_read(overview: Overview, columns: Sequence[str]) -> str:
 
 
 def _target(overview: Overview, policy: Policy | None) -> str:
-    counts = overview.class_counts
-    why = f", as {overview.task_reason}" if overview.task_reason else ""
+    name, counts, reason = overview.target, overview.class_counts, overview.task_reason
     if policy is None:
-        return f"{overview.target}: a number{why}."
-    if policy.positive is None:
-        rarest, commonest = min(counts.values()), max(counts.values())
-        sizes = counted(rarest, "row") if rarest == commonest else f"{rarest:,} to {commonest:,} rows"
-        classes = f"{listing(policy.classes, most=5)}, with {sizes} each"
-    else:
-        negative, positive = sorted(policy.classes, key=lambda name: name == policy.positive)
-        classes = (
-            f"{positive} (positive, {counted(counts[positive], 'row')}) and {negative} ({counts[negative]:,})"
-        )
-    return f"{overview.target}: {len(counts):,} classes{why}: {classes}."
+        return f"{name} is a number, as {reason}." if reason else f"{name} is a number."
+    if policy.positive is not None:
+        negative, positive = sorted(policy.classes, key=lambda label: label == policy.positive)
+        sizes = counted(counts[positive], "row"), f"{counts[negative]:,}"
+        return f"{name} has 2 classes: {positive} (positive, {sizes[0]}) and {negative} ({sizes[1]})."
+    rarest, commonest = min(counts.values()), max(counts.values())
+    size = counted(rarest, "row") if rarest == commonest else f"{rarest:,} to {commonest:,} rows"
+    advice = " If it is a quantity, use --task regress." if reason else ""
+    return f"{name} has {len(counts):,} classes, of {size} each: {listing(policy.classes, most=5)}.{advice}"
 
 
 def _decision_lines(policy: Policy | None) -> list[str]:
@@ -109,8 +105,11 @@ def _costs(policy: Policy) -> str:
     if policy.counts_mistakes:
         return "Every mistake costs 1. If some are worse, say so with --cost."
     stated, unstated = [], 0
-    for truth, row in zip(policy.classes, policy.costs, strict=True):
-        for decision, cost in zip(policy.decisions, row, strict=True):
+    for decision, column in zip(policy.decisions, zip(*policy.costs, strict=True), strict=True):
+        if decision in policy.actions and len(set(column)) == 1:
+            stated.append(f"{decision} always costs {amount(column[0])}")
+            continue
+        for truth, cost in zip(policy.classes, column, strict=True):
             if decision in policy.actions or cost != (0 if decision == truth else UNSTATED_COST):
                 stated.append(f"{decision} when the truth is {truth} costs {amount(cost)}")
             else:
@@ -131,5 +130,6 @@ def _cautions(notes: Sequence[Note]) -> list[str]:
     if others:
         columns = list(dict.fromkeys(note.column for note in others if note.column))
         about = f" about {listing(columns, most=3)}" if columns else ""
-        sentences.append(f"See the {counted(len(others), 'warning')}{about}.")
+        warnings = "warning" if len(others) == 1 else counted(len(others), "warning")
+        sentences.append(f"See the {warnings}{about}.")
     return paragraph("Caution", " ".join(sentences))

@@ -58,10 +58,11 @@ def branches(nodes: Sequence[Node], features: Sequence[Feature], policy: Policy 
             gain, j = float(node.gain), node.feature
             left, right = branch_conditions(node, features[j])
             for child, step in ((node.right, right), (node.left, left)):
-                pending.append(
-                    (child, depth + 1, str(step), path | {j: path[j] & step if j in path else step})
-                )
-        rule = tuple(map(str, path.values()))
+                merged = path[j] & step if j in path else step
+                # Levels that an earlier split sent elsewhere would only confuse.
+                shown = step if step.levels is None else merged
+                pending.append((child, depth + 1, shown.text, path | {j: merged}))
+        rule = tuple(part.text for part in path.values())
         found.append(Branch(depth, condition, rule, int(node.rows), gain, counts, decision, prediction))
     return tuple(found)
 
@@ -78,6 +79,8 @@ def outline(tree: Sequence[Branch], most_lines: int | None = None) -> list[str]:
             lines.append(printable(f"  {'| ' * branch.depth}{branch.condition}: {_rows(branch)}{end}"))
     if hidden := sum(depth >= cut for depth in depths):
         lines.append(f"  and {counted(hidden, 'deeper node')}, which `weald explain` shows.")
+    elif len(tree) > 1:
+        lines.append("  Where a split does not mention blanks, they follow its larger branch.")
     return lines
 
 

@@ -64,8 +64,8 @@ def _values(table: Table, target: str, strict: bool) -> pl.Series:
     if strict and len(unreadable):
         row = unreadable[0]
         raise WealdError(
-            f"{table.source}, line {table.lines[row]}: the target {quoted(table.texts(target)[row])} is not a "
-            "number. Correct it, or drop --strict to have such rows left out."
+            f"{table.source}, line {table.lines[row]}: the target {quoted(table.texts(target)[row])} is "
+            "not a number. Correct it, or drop --strict to have such rows left out."
         )
     return values
 
@@ -80,6 +80,6 @@ def _unseen_notes(
     problem = f"{counted(count, 'row')} with a label that the model does not know ({listed(unseen)})"
     known = f"The classes are {listed(classes, 12)}."
     if strict or count == len(truth) or len(unseen) > MAX_CLASSES:
-        raise WealdError(f"{quoted(truth.name)} has {problem}. {known} Correct the labels, or use --map.")
+        raise WealdError(f"{quoted(truth.name)} has {problem}. {known} Correct it, or use --map.")
     message = f"has {problem}. Each counts as a mistake that costs 1. {known}"
     return [Note("new-label", message, truth.name, count, warning=True)]

@@ -18,7 +18,10 @@ MAX_MAGNITUDE = 1e100  # sums of squares must stay finite
 
 @dataclass(frozen=True)
 class Outcome:
-    """`target` holds the rows where `known` is true. `classes` is empty for a numeric target."""
+    """`target` holds the rows where `known` is true. `classes` is empty for a numeric target.
+
+    `reason` says why numbers were taken as one or the other, where that was a guess.
+    """
 
     known: Bools
     target: Target
@@ -70,9 +73,8 @@ def _from_numbers(numbers: Floats, task: Task | None) -> Outcome:
     known = ~np.isnan(numbers)
     distinct, labels = np.unique(numbers[known], return_inverse=True)
     whole = bool((distinct == np.round(distinct)).all())
-    if task is not None:
-        reason = f"--task {task} says so"
-    else:
+    reason = ""
+    if task is None:
         task = "classify" if whole and len(distinct) <= MOST_WHOLE_NUMBER_CLASSES else "regress"
         reason = f"it has {len(distinct):,} different whole numbers" if whole else "it has fractions"
     if task == "regress":

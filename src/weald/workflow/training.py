@@ -28,6 +28,7 @@ from weald.workflow.recipe import Recipe
 from weald.workflow.validation import cross_validate, score
 
 FEWEST_ROWS = 4
+RARE_BELOW = 5
 
 # Each use of chance has a stream of its own.
 _SPLITTING, _VALIDATING, _FINAL_FIT = range(3)
@@ -87,7 +88,7 @@ def prepare(data: Any, options: FitOptions, reading: ReadOptions) -> Training:
     notes = (
         *whole.notes,
         *no_target_notes(whole.lines[~outcome.known], name),
-        *_rare_classes(outcome, name, len(folds)),
+        *_rare_classes(outcome, name),
         *target_warnings(table, name, recipe.inputs),
     )
     return Training(table, outcome.target, recipe, folds, overview, notes)
@@ -134,25 +135,15 @@ def _folds(table: Table, outcome: Outcome, options: FitOptions) -> list[Fold]:
     return stratified_folds(strata, count, derive_seed(int(options.seed), _SPLITTING))
 
 
-def _rare_classes(outcome: Outcome, name: str, folds: int) -> list[Note]:
-    rare = {
-        label: count for label, count in outcome.class_counts().items() if count < min(folds, DEFAULT_FOLDS)
-    }
+def _rare_classes(outcome: Outcome, name: str) -> list[Note]:
+    rare = {label: count for label, count in outcome.class_counts().items() if count < RARE_BELOW}
     if not rare:
         return []
     sizes = listing([f"{label} ({counted(count, 'row')})" for label, count in rare.items()])
-    advice = (
-        "If the target is a quantity, use --task regress." if outcome.reason else "Check for slips in typing."
-    )
-    return [
-        Note(
-            "rare-class",
-            f"too few rows to learn or test {sizes}. {advice}",
-            name,
-            sum(rare.values()),
-            warning=True,
-        )
-    ]
+    message = f"too few rows to learn and test {sizes}. Check the labels, or add rows."
+    if outcome.reason and len(outcome.classes) > 2:
+        message += " If it is a quantity, use --task regress."
+    return [Note("rare-class", message, name, sum(rare.values()), warning=True)]
 
 
 def _idle_actions(recipe: Recipe, evaluation: Evaluation) -> tuple[Note, ...]:
@@ -163,6 +154,7 @@ def _idle_actions(recipe: Recipe, evaluation: Evaluation) -> tuple[Note, ...]:
     idle = [action for action in recipe.policy.actions if not made[action]]
     message = (
         f"No case was given {listing(idle, last='or')}, as another decision always cost less. "
-        "Each class is a decision too, and costs 0 when right and 1 when wrong unless you state otherwise."
+        "Each class is a decision too, and costs 0 when right and 1 when wrong unless you state otherwise. "
+        "To rule the classes out, give them high costs."
     )
     return (Note("idle-action", message, warning=True),) if idle else ()

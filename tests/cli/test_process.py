@@ -1,0 +1,99 @@
+"""What only a real process shows: imports, signals, pipes and terminals."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+import weald
+from tests.workflow.samples import churn_table
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
+
+WEALD = [sys.executable, "-m", "weald"]
+FIT = [*WEALD, "fit", "past.csv", "--target", "churn"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    churn_table(3000).write_csv("past.csv")
+    weald.fit("past.csv", target="churn", trees=3, leaf_size=20).save("churn.weald")
+    return tmp_path
+
+
+def imported_by(*arguments):
+    script = "import sys, weald.cli; assert weald.cli.main(sys.argv[1:]) == 0; print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
+    )
+    return set(done.stdout.splitlines()[-1].split())
+
+
+def test_commands_import_only_what_they_need():
+    assert not {"numba", "sklearn", "polars"} & imported_by("fit", "--help")
+    assert not {"sklearn", "polars"} & imported_by("explain", "churn.weald")
+    assert {"numba", "sklearn", "polars"} & imported_by("predict", "churn.weald", "past.csv") == {
+        "numba",
+        "polars",
+    }
+
+
+def test_every_export_resolves():
+    assert all(getattr(weald, name).__name__ == name for name in weald.__all__)
+    assert not hasattr(weald, "Recipe")
+
+
+def test_a_closed_pipe_is_quiet_and_does_not_cost_the_model(folder):
+    for command in (
+        [*FIT, "--trees", "3", "-o", "kept.weald"],
+        [*WEALD, "predict", "kept.weald", "past.csv"],
+    ):
+        reader, writer = os.pipe()
+        os.close(reader)
+        done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+        os.close(writer)
+        assert done.returncode == 141
+        assert "Error" not in done.stderr
+    assert weald.load(folder / "kept.weald").columns
+
+
+def test_a_terminal_gets_a_bar_and_ctrl_c_leaves_the_old_file(folder):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    screen, terminal = os.openpty()
+    command = [*FIT, "--trees", "20000", "--folds", "1000", "-o", "churn.weald"]
+    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        try:
+            shown = b""
+            while b"Testing and fitting" not in shown:
+                shown += os.read(screen, 4096)
+            process.send_signal(signal.SIGINT)
+            with suppress(OSError):  # how Linux says that the terminal has closed
+                while more := os.read(screen, 4096):
+                    shown += more
+            assert process.wait() == 130
+        finally:
+            process.kill()
+            os.close(screen)
+    assert b"Traceback" not in shown
+    assert b"\x1b[?25h" in shown[shown.rindex(b"\x1b[?25l") :], "the cursor is shown again"
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_ctrl_c_does_not_wait_for_a_busy_worker():
+    """Polars makes an untimed wait deaf to Ctrl-C. This worker never finishes, as if it were compiling."""
+    script = (
+        "import os, sys, threading, time, weald.cli\n"
+        "from weald.workflow.recipe import Recipe\n"
+        "def stuck(_): time.sleep(0.2); os.kill(os.getpid(), 2); threading.Event().wait()\n"
+        "Recipe.fit = lambda self, table, target, seed, executor, *_: list(executor.map(stuck, [0, 1]))\n"
+        "weald.cli.main(sys.argv[1:])"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, *FIT[3:], "--threads", "1"], capture_output=True, timeout=60
+    )
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (130, b"Stopped.")

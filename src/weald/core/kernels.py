@@ -63,6 +63,18 @@ def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(define))
 
 
+@primitive
+def choose(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """`chosen if condition else otherwise` for integers, where a branch would often be guessed wrongly."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        selected = builder.select(*arguments)
+        selected.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return selected
+
+    return numba.int64(numba.boolean, numba.int64, numba.int64), generate
+
+
 def _source_digest(module: str) -> str:
     """A digest of every file whose code or constants a kernel of `module` could be compiled from."""
     layer = module.removeprefix("weald.").partition(".")[0]

@@ -27,9 +27,8 @@ _ARITHMETIC = {
     operator.mul: "mul",
     operator.truediv: "div",
     operator.and_: "and_",
-    operator.iand: "and_",
 }
-_COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}
+_COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">=", operator.eq: "=="}
 
 
 class LanesType(types.Type):  # type: ignore[misc]
@@ -97,26 +96,39 @@ def square(_: Any, lanes: Any) -> Any:
     return LanesType(lanes.dtype, WIDTH**2)(lanes), generate
 
 
+def _conversion(dtype: Any, instruction: str) -> Callable[..., Any]:
+    def define(_: Any, lanes: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return getattr(builder, instruction)(arguments[0], context.get_value_type(signature.return_type))
+
+        return LanesType(dtype, lanes.width)(lanes), generate
+
+    return primitive(define)
+
+
+to_floats = _conversion(types.float32, "sitofp")  # from signed integers
+to_ints = _conversion(types.int32, "fptosi")  # from floats, towards zero
+
+
 @primitive
-def to_floats(_: Any, lanes: Any) -> Any:
-    """Signed integer lanes as float32."""
+def first_lanes(_: Any, count: Any) -> Any:
+    """The mask of the first `count` lanes, for the last step of a loop that reads past its end."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
+        limit = _broadcast(context, builder, arguments[0], count, LanesType(types.int32))
+        return builder.icmp_signed("<", limit.type(list(range(WIDTH))), limit)
 
-    return LanesType(types.float32, lanes.width)(lanes), generate
+    return LanesType(types.boolean)(count), generate
 
 
 @primitive
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    """Lane by lane, `chosen if mask else otherwise`. `chosen` may be a scalar."""
+    """Lane by lane, `chosen if mask else otherwise`. `otherwise` may be a scalar."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(
-            arguments[0], _broadcast(context, builder, arguments[1], chosen, otherwise), arguments[2]
-        )
+        return builder.select(*arguments[:2], _broadcast(context, builder, arguments[2], otherwise, chosen))
 
-    return otherwise(mask, chosen, otherwise), generate
+    return chosen(mask, chosen, otherwise), generate
 
 
 @primitive
@@ -129,20 +141,41 @@ def lane_of(_: Any, lanes: Any, lane: Any) -> Any:
     return lanes.dtype(lanes, types.intp), generate
 
 
-@primitive
-def first_largest(_: Any, lanes: Any) -> Any:
-    """The number of the first lane that holds the largest of float `lanes`, none of which is NaN."""
+def _mask_reading(read: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def define(_: Any, mask: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return read(
+                builder, builder.zext(builder.bitcast(arguments[0], ir.IntType(WIDTH)), cgutils.intp_t)
+            )
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        top = arguments[0]
-        for distance in (4, 2, 1):
-            order = ir.VectorType(_INDEX, WIDTH)([lane ^ distance for lane in range(WIDTH)])
-            other = builder.shuffle_vector(top, top, order)
-            top = builder.select(builder.fcmp_ordered(">", top, other), top, other)
-        hits = builder.bitcast(builder.fcmp_ordered("==", arguments[0], top), ir.IntType(WIDTH))
-        return builder.zext(builder.cttz(hits, cgutils.true_bit), cgutils.intp_t)
+        return types.intp(mask), generate
 
-    return types.intp(lanes), generate
+    return primitive(define)
+
+
+bits_of = _mask_reading(lambda builder, bits: bits)  # lane 0 is the lowest bit
+count_true = _mask_reading(lambda builder, bits: builder.ctpop(bits))
+first_true = _mask_reading(lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
+
+
+def _reduction(combine: Callable[[Any, Any, Any, Any], Any]) -> Callable[..., Any]:
+    def define(_: Any, lanes: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            folded = arguments[0]
+            for distance in (4, 2, 1):
+                order = ir.VectorType(_INDEX, WIDTH)([lane ^ distance for lane in range(WIDTH)])
+                folded = combine(builder, lanes, folded, builder.shuffle_vector(folded, folded, order))
+            return builder.extract_element(folded, _INDEX(0))
+
+        return lanes.dtype(lanes), generate
+
+    return primitive(define)
+
+
+sum_of = _reduction(lambda builder, lanes, a, b: _emit(builder, lanes, operator.add, a, b))
+max_of = _reduction(
+    lambda builder, lanes, a, b: builder.select(_emit(builder, lanes, operator.gt, a, b), a, b)
+)
 
 
 def _pointer(context: Any, builder: Any, lanes: LanesType, span: Any, index: Any) -> Any:
@@ -158,6 +191,16 @@ def _broadcast(context: Any, builder: Any, value: Any, kind: Any, lanes: LanesTy
     return builder.shuffle_vector(single, single, ir.VectorType(_INDEX, lanes.width)(None))
 
 
+def _emit(builder: Any, lanes: LanesType, operation: Callable[..., Any], left: Any, right: Any) -> Any:
+    is_float = isinstance(lanes.dtype, types.Float)
+    if operation in _ARITHMETIC:
+        return getattr(builder, "f" * is_float + _ARITHMETIC[operation])(left, right)
+    if is_float:
+        return builder.fcmp_ordered(_COMPARISONS[operation], left, right)
+    compare = builder.icmp_signed if lanes.dtype.signed else builder.icmp_unsigned
+    return compare(_COMPARISONS[operation], left, right)
+
+
 def _define(operation: Callable[..., Any]) -> None:
     def result(left: Any, right: Any) -> LanesType | None:
         if not isinstance(left, LanesType) or not (right == left or isinstance(right, types.Number)):
@@ -166,14 +209,8 @@ def _define(operation: Callable[..., Any]) -> None:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lanes = signature.args[0]
-        operands = arguments[0], _broadcast(context, builder, arguments[1], signature.args[1], lanes)
-        is_float = isinstance(lanes.dtype, types.Float)
-        if operation in _ARITHMETIC:
-            return getattr(builder, "f" * is_float + _ARITHMETIC[operation])(*operands)
-        if is_float:
-            return builder.fcmp_ordered(_COMPARISONS[operation], *operands)
-        compare = builder.icmp_signed if lanes.dtype.signed else builder.icmp_unsigned
-        return compare(_COMPARISONS[operation], *operands)
+        right = _broadcast(context, builder, arguments[1], signature.args[1], lanes)
+        return _emit(builder, lanes, operation, arguments[0], right)
 
     type_callable(operation)(lambda _: result)
     lower_builtin(operation, LanesType, types.Any)(generate)

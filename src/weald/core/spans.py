@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
@@ -49,6 +50,25 @@ def after(_: Any, span: Any, offset: Any) -> Any:
         return cgutils.make_anonymous_struct(builder, [data, size])
 
     return span(span, offset), generate
+
+
+@primitive
+def prefetch(_: Any, span: Any, index: Any) -> Any:
+    """Start loading `span[index]` into the cache. The index need not be in range."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        target = builder.bitcast(
+            builder.gep(builder.extract_value(arguments[0], 0), arguments[1:]), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        read, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [target, read, keep_close, data],
+        )
+        return context.get_dummy_value()
+
+    return types.none(span, types.intp), generate
 
 
 def address(context: Any, builder: Any, span: Any, index: Any, count: int = 1) -> Any:

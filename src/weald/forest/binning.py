@@ -68,12 +68,12 @@ class BinnedMatrix:
                 values.data[self.levels[codes.row_features] > 0] = 0
                 values = values + sparse.csr_array(self.level_codes.T - 1.0) @ chosen
             return FeatureMatrix(values, self.levels)
-        columns = np.empty(codes.by_feature.shape)
-        for part in spans(self.n_features, 1 + columns.size // _VALUES_IN_TASK):
-            features = slice(part.start, part.stop)
-            columns[features] = lows[starts[features, None] + codes.by_feature[features]]
-        columns[self.levels > 0] = self.level_codes - 1
-        return FeatureMatrix(columns.T, self.levels)
+        values = np.empty((self.n_rows, self.n_features))
+        for part in spans(self.n_rows, 1 + values.size // _VALUES_IN_TASK):
+            rows = slice(part.start, part.stop)
+            values[rows] = lows[starts + codes.by_feature[:, rows].T]
+        values[:, self.levels > 0] = self.level_codes.T - 1
+        return FeatureMatrix(values, self.levels)
 
 
 def bin_matrix(matrix: FeatureMatrix, max_bins: int | None, executor: Executor = INLINE) -> BinnedMatrix:
@@ -95,7 +95,9 @@ def _bin_dense(values: Array, max_bins: int, dtype: Any, executor: Executor) -> 
         codes = by_feature[features.start : features.stop]
         _refuse_infinity(bin_dense(edges, features.start, columns, np.sort(columns), max_bins, codes))
 
-    n_tasks = max(values.size // _VALUES_IN_TASK, executor.workers)
+    # Several columns at a time, since reading one from a table in row order loads its neighbours too.
+    n_tasks = min(values.size // _VALUES_IN_TASK, n_features // 6, 64 * executor.workers)
+    n_tasks = max(n_tasks // executor.workers, 1) * executor.workers
     list(executor.map(bin_features, spans(n_features, n_tasks)))
 
     wanted = dtype == np.uint8 and n_rows >= _ROWS_FOR_SECOND_LAYOUT

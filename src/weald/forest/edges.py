@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.kernels import helper, kernel, subroutine
+from weald.core.kernels import choose, helper, kernel, subroutine
 from weald.core.spans import after, flat
 
 GAP = 0  # the code of a missing value; bins are numbered from 1, in rising order
-_BLOCK = 512
 
 
 class Edges(NamedTuple):
@@ -141,19 +140,24 @@ def _end_of_run(ordered: Array, start: int, count: int) -> int:
 def _encode(values: Array, count: int, lows: Array, n_codes: int, codes: Array) -> None:
     """Give each value the last code whose low it reaches, which for NaN is GAP.
 
-    The binary searches of a block advance together, a step at a time, so that their loads overlap.
+    Four binary searches advance together, so that their loads overlap.
     """
     lows[GAP] = np.nan
-    for start in range(0, count, _BLOCK):
-        end = min(start + _BLOCK, count)
-        for i in range(start, end):
-            codes[i] = GAP
+    for i in range(0, count, 4):
+        j, k, m = min(i + 1, count - 1), min(i + 2, count - 1), min(i + 3, count - 1)
+        a = b = c = d = GAP
         span = n_codes
         while span > 1:
             half = span >> 1
-            for i in range(start, end):
-                codes[i] += half * (lows[codes[i] + half] <= values[i])
+            a, b = _narrow(lows, a, half, values[i]), _narrow(lows, b, half, values[j])
+            c, d = _narrow(lows, c, half, values[k]), _narrow(lows, d, half, values[m])
             span -= half
+        codes[i], codes[j], codes[k], codes[m] = a, b, c, d
+
+
+@helper
+def _narrow(lows: Array, code: int, step: int, value: float) -> int:
+    return choose(lows[code + step] <= value, code + step, code)  # type: ignore[no-any-return]
 
 
 @kernel

@@ -20,7 +20,7 @@ from weald.forest.tallies import tally
 from weald.forest.training import Trainer
 from weald.forest.traversal import Walker
 
-_STAND_IN_TREES = 24
+_STAND_IN_TREES, _STAND_IN_DRAWS = 24, 20_000
 
 
 def impurity_importances(
@@ -33,7 +33,7 @@ def impurity_importances(
     """
     used = forest.used_features
     if not trainer.population.draws:
-        trainer = trainer.resampled(trainer.target, Bagging())
+        trainer = trainer.resampled(trainer.target, Bagging(draws=min(1.0, _STAND_IN_DRAWS / matrix.n_rows)))
         forest = trainer.grow_forest(settings, range(_STAND_IN_TREES), executor)
     walker, rows, target = Walker.over(matrix), np.arange(matrix.n_rows), trainer.target
 

@@ -1,6 +1,7 @@
 """What a forest says about new rows: its average, its leaves, quantiles and proximities."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from weald.forest.model import Forest
 from weald.forest.traversal import Walker
 
 _WALKS_WORTH_THREADS = 1 << 14
-_WALKS_IN_TASK = 1 << 19
+_WALKS_AT_ONCE = 1 << 16  # their leaves stay in the cache
+_WALKS_IN_TASK = 1 << 22
+_CELLS_IN_TASK = 1 << 19  # likewise
 _ROWS_TO_SHARE = 256  # with fewer for each worker, the trees are shared out instead
 
 
@@ -22,8 +25,9 @@ def predict(forest: Forest, matrix: FeatureMatrix, executor: Executor = INLINE) 
     """(rows, outputs): the mean over the trees of the class shares, or of the value."""
     sums = np.zeros((matrix.n_rows, forest.n_outputs))
 
-    def add(rows: slice, found: Ints) -> None:
-        add_leaves(forest, found, np.arange(rows.start, rows.stop), sums)
+    def add(rows: slice, parts: Iterator[Ints]) -> None:
+        for found in parts:
+            add_leaves(forest, found, np.arange(rows.start, rows.stop), sums)
 
     visit_leaves(forest, matrix, add, executor)
     sums /= forest.n_trees
@@ -34,8 +38,8 @@ def apply(forest: Forest, matrix: FeatureMatrix, executor: Executor = INLINE) ->
     """(rows, trees): the number, within its tree, of the leaf that each row ends at."""
     leaves = np.empty((matrix.n_rows, forest.n_trees), np.intp)
 
-    def keep(rows: slice, found: Ints) -> None:
-        leaves[rows] = found.T - forest.starts[:-1]
+    def keep(rows: slice, parts: Iterator[Ints]) -> None:
+        leaves[rows] = np.concatenate(list(parts)).T - forest.starts[:-1]
 
     visit_leaves(forest, matrix, keep, executor)
     return leaves
@@ -47,11 +51,11 @@ def quantiles(
     """(rows, levels): quantiles of the training targets that the trees drew from each row's leaves."""
     result = np.empty((matrix.n_rows, len(levels)))
 
-    def summarise(rows: slice, found: Ints) -> None:
+    def summarise(rows: slice, parts: Iterator[Ints]) -> None:
+        draws = np.concatenate([forest.values[forest.leaves[found], 1] for found in parts]).T.copy()
+        draws.sort()  # faster than the partial sorts that np.quantile would do
         # With this rule a fresh draw falls below quantile q with probability q, whatever the number of trees.
-        result[rows] = np.quantile(
-            forest.values[forest.leaves[found.T], 1], levels, axis=1, method="weibull"
-        ).T
+        result[rows] = np.quantile(draws, levels, axis=1, method="weibull", overwrite_input=True).T
 
     visit_leaves(forest, matrix, summarise, executor)
     return result
@@ -74,35 +78,33 @@ def proximities(
     def count(rows: range) -> None:
         shared[rows.start : rows.stop] = (left[rows.start : rows.stop] @ right).toarray() / forest.n_trees
 
-    list(executor.map(count, spans(matrix.n_rows, 1 + shared.size // _WALKS_IN_TASK)))
+    list(executor.map(count, spans(matrix.n_rows, 1 + shared.size // _CELLS_IN_TASK)))
     return shared
 
 
 def visit_leaves(
-    forest: Forest, matrix: FeatureMatrix, visit: Callable[[slice, Ints], None], executor: Executor
+    forest: Forest, matrix: FeatureMatrix, visit: Callable[[slice, Iterator[Ints]], None], executor: Executor
 ) -> None:
-    """Call `visit(rows, leaves)` for blocks of rows, with their leaves as (trees, rows), on any thread."""
+    """Call `visit` for blocks of rows, on any thread, with their leaves as (some trees, rows), in order."""
     if matrix.n_features != forest.n_features:
         raise WealdError(f"X has {matrix.n_features} columns, but the forest has {forest.n_features}.")
-    n_rows, trees = matrix.n_rows, range(forest.n_trees)
-    matrix, n_walks = FeatureMatrix(matrix.values, forest.levels), n_rows * forest.n_trees
+    n_rows, n_trees, workers = matrix.n_rows, forest.n_trees, executor.workers
+    matrix, n_walks = FeatureMatrix(matrix.values, forest.levels), n_rows * n_trees
+    n_cells = 0 if matrix.is_sparse else matrix.values.size
 
-    def walk_rows(part: range) -> None:
-        rows = slice(part.start, part.stop)
-        block = matrix if len(part) == n_rows else matrix.take(rows)
-        visit(rows, Walker.over(block).find_leaves(forest, trees, np.arange(len(part))))
+    def walk(part: range, trees_on: Executor = INLINE) -> None:
+        rows, order = slice(part.start, part.stop), np.arange(len(part))
+        walker = Walker.over(matrix if len(part) == n_rows else matrix.take(rows))
+        some_trees = spans(n_trees, max(len(part) * n_trees // _WALKS_AT_ONCE, trees_on.workers))
+        visit(rows, trees_on.map(lambda trees: walker.find_leaves(forest, trees, order), some_trees))
 
-    if n_walks < _WALKS_WORTH_THREADS:
-        walk_rows(range(n_rows))
-    elif n_rows < _ROWS_TO_SHARE * executor.workers <= n_walks and len(trees) >= 4 * executor.workers:
-        walker, rows = Walker.over(matrix), np.arange(n_rows)
-        parts = executor.map(
-            lambda some: walker.find_leaves(forest, some, rows), spans(len(trees), executor.workers)
-        )
-        visit(slice(0, n_rows), np.concatenate(list(parts)))
+    if n_walks < _WALKS_WORTH_THREADS and n_cells < _CELLS_IN_TASK:
+        walk(range(n_rows))
+    elif n_rows < _ROWS_TO_SHARE * workers and n_cells < _CELLS_IN_TASK:
+        walk(range(n_rows), trees_on=executor)
     else:
-        rounds = -(-n_walks // (_WALKS_IN_TASK * executor.workers))
-        list(executor.map(walk_rows, spans(n_rows, rounds * executor.workers)))
+        rounds = math.ceil(max(n_walks / _WALKS_IN_TASK, n_cells / _CELLS_IN_TASK) / workers)
+        list(executor.map(walk, spans(n_rows, rounds * workers)))
 
 
 def add_leaves(forest: Forest, found: Ints, rows: Ints, sums: Floats) -> None:

@@ -1,7 +1,7 @@
 """Walking rows down trees.
 
 Hundreds of walks advance together, one level at a time and with no branch, so that their loads overlap.
-Walks that have reached a leaf are dropped from the list as it is read.
+A walk stays at its leaf, and every few levels those that have arrived are dropped from the list.
 """
 
 from typing import Any, NamedTuple, Self
@@ -10,11 +10,12 @@ import numpy as np
 
 from weald.core.arrays import Array, Ints
 from weald.core.kernels import helper, kernel, subroutine
-from weald.core.spans import flat
+from weald.core.spans import after, flat
 from weald.forest.matrix import FeatureMatrix, InfiniteValueError
 from weald.forest.model import FLAG_BITS, GAPS_RIGHT, ON_LEVELS, Forest
 
 _WALKS = 512
+_LEVELS_AT_A_TIME = 4
 _TILE_CELLS = 1 << 17
 
 
@@ -36,21 +37,14 @@ class _Walks(NamedTuple):
 class Walker(NamedTuple):
     """Some rows, laid out for walking. Make one with `over`."""
 
-    values: Any  # dense: flat and read-only
-    row_step: int
-    feature_step: int
+    values: Any  # a CSR array, or the cells in row order
     is_plain: bool  # no gaps and no categories, so a comparison settles every step
 
     @classmethod
     def over(cls, matrix: FeatureMatrix) -> Self:
-        values = matrix.values
-        if matrix.is_sparse:
-            has_gaps = _has_gaps(_read_only(values.data), matrix)
-            return cls(values, 0, 0, not (has_gaps or matrix.levels.any()))
-        by_column = values.flags.f_contiguous and not values.flags.c_contiguous
-        cells = _read_only(values.T if by_column else values)
-        steps = (1, matrix.n_rows) if by_column else (matrix.n_features, 1)
-        return cls(cells, *steps, not (_has_gaps(cells, matrix) or matrix.levels.any()))
+        cells = _read_only(matrix.values.data if matrix.is_sparse else matrix.values)
+        is_plain = not (_has_gaps(cells, matrix) or matrix.levels.any())
+        return cls(matrix.values if matrix.is_sparse else cells, is_plain)
 
     def find_leaves(self, forest: Forest, trees: range, rows: Ints) -> Ints:
         """(trees, rows): the node that each row ends at, counted from the start of the forest."""
@@ -59,17 +53,7 @@ class Walker(NamedTuple):
         roots, found = forest.starts[trees.start : trees.stop], np.empty((len(trees), len(rows)), np.int64)
         walks = _Walks(*np.empty((3, _WALKS), np.int64))
         if isinstance(self.values, np.ndarray):
-            _walk_dense(
-                arrays,
-                roots,
-                rows,
-                self.values,
-                self.row_step,
-                self.feature_step,
-                self.is_plain,
-                walks,
-                found,
-            )
+            _walk_dense(arrays, roots, rows, self.values, forest.n_features, self.is_plain, walks, found)
         else:
             tile = np.zeros((min(max(_TILE_CELLS // forest.n_features, 1), _WALKS), forest.n_features))
             stored = map(_read_only, (self.values.indptr, self.values.indices, self.values.data))
@@ -108,8 +92,7 @@ def _walk_dense(
     roots: Array,
     rows: Array,
     cells: Array,
-    row_step: int,
-    feature_step: int,
+    width: int,
     is_plain: bool,
     walks: _Walks,
     found: Array,
@@ -117,11 +100,11 @@ def _walk_dense(
     walks, chosen, n_walks = flat(walks), flat(rows), 0
     for tree in range(len(roots)):
         for i in range(len(chosen)):
-            walks.nodes[n_walks], walks.offsets[n_walks] = roots[tree], chosen[i] * row_step
+            walks.nodes[n_walks], walks.offsets[n_walks] = roots[tree], chosen[i] * width
             walks.slots[n_walks] = tree * len(chosen) + i
             n_walks += 1
             if n_walks == _WALKS or (tree + 1 == len(roots) and i + 1 == len(chosen)):
-                _finish(flat(trees), flat(cells), feature_step, is_plain, walks, n_walks, flat(found))
+                _finish(flat(trees), flat(cells), is_plain, walks, n_walks, flat(found))
                 n_walks = 0
 
 
@@ -151,7 +134,7 @@ def _walk_sparse(
                 walks.slots[n_walks] = tree * len(rows) + i
                 n_walks += 1
                 if n_walks == _WALKS or (tree + 1 == len(roots) and i + 1 == last):
-                    _finish(flat(trees), cells, 1, is_plain, walks, n_walks, flat(found))
+                    _finish(flat(trees), cells, is_plain, walks, n_walks, flat(found))
                     n_walks = 0
         for i in range(first, last):
             for entry in range(starts[rows[i]], starts[rows[i] + 1]):
@@ -159,26 +142,22 @@ def _walk_sparse(
 
 
 @subroutine
-def _finish(
-    trees: _Trees, cells: Array, feature_step: int, is_plain: bool, walks: _Walks, n_walks: int, found: Array
-) -> None:
+def _finish(trees: _Trees, cells: Array, is_plain: bool, walks: _Walks, n_walks: int, found: Array) -> None:
     while n_walks:
+        for _ in range(_LEVELS_AT_A_TIME):
+            for k in range(n_walks):
+                at = walks.nodes[k]
+                words, threshold = after(trees.words, 4 * at), trees.thresholds[2 * at]
+                feature, link = words[2], words[3]
+                value = cells[walks.offsets[k] + feature]
+                right = value > threshold if is_plain else _goes_right(trees, value, threshold, feature, link)
+                walks.nodes[k] = at + (link >> FLAG_BITS) + right
         n_moving = 0
         for k in range(n_walks):
             at, offset, slot = walks.nodes[k], walks.offsets[k], walks.slots[k]
-            threshold, feature, link = (
-                trees.thresholds[2 * at],
-                trees.words[4 * at + 2],
-                trees.words[4 * at + 3],
-            )
-            value = cells[offset + feature * feature_step]
-            goes_right = (
-                value > threshold if is_plain else _goes_right(trees, value, threshold, feature, link)
-            )
             found[slot] = at
-            walks.nodes[n_moving] = at + (link >> FLAG_BITS) + goes_right
-            walks.offsets[n_moving], walks.slots[n_moving] = offset, slot
-            n_moving += link != 0
+            walks.nodes[n_moving], walks.offsets[n_moving], walks.slots[n_moving] = at, offset, slot
+            n_moving += trees.words[4 * at + 3] != 0
         n_walks = n_moving
 
 

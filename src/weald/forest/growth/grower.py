@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.kernels import by_type, helper, kernel, subroutine
+from weald.core.kernels import by_type, choose, helper, kernel, subroutine
+from weald.core.lanes import WIDTH, bits_of, first_lanes, load, max_of, splat, where
 from weald.core.spans import after, flat
 from weald.forest.edges import GAP, Edges
 from weald.forest.growth.categories import Categories, search_levels, write_level_set
@@ -54,10 +55,10 @@ class Scratch(NamedTuple):
             stack=np.empty(5 * (n_rows + 1), np.int64),
             undrawn=np.arange(n_features, dtype=np.int32),
             candidates=np.empty(n_features, np.int32),
-            channels=np.zeros(n_rows, np.int32),
+            channels=np.zeros(n_rows + WIDTH, np.int32),
             totals=np.zeros(max(n_classes, 1)),
             labels=np.zeros(max(n_classes, 1), np.int32),
-            codes=np.empty(n_rows, np.int32),
+            codes=np.zeros(n_rows + WIDTH, np.int32),
         )
 
 
@@ -240,20 +241,23 @@ def _partition(
 
     Returns the number on the left, the nearest codes on each side of the cut, and whether there were gaps.
     """
-    wrap = 0 if gaps_left else 1  # subtracting 1 from GAP makes it the largest unsigned code
+    lowest_left = GAP if gaps_left else GAP + 1
     front, back = 0, size - 1
     for i in range(size):
-        goes_left = np.uint32(codes[i] - wrap) <= cut - wrap
-        place = back + ((front - back) & -np.int64(goes_left))
+        goes_left = np.uint32(codes[i] - lowest_left) <= np.uint32(cut - lowest_left)
+        place = choose(goes_left, front, back - i + front)
         destination.rows[place] = source.rows[i]
         destination.weights[place] = source.weights[i]
         destination.targets[place] = source.targets[i]
-        front, back = front + goes_left, back - 1 + goes_left
-    lowest, under, over = np.uint32(_ABOVE_ALL), np.uint32(_ABOVE_ALL), np.uint32(_ABOVE_ALL)
-    for i in range(size):
-        lowest = min(lowest, np.uint32(codes[i]))
-        under, over = min(under, np.uint32(cut - codes[i])), min(over, np.uint32(codes[i] - cut - 1))
-    return front, cut - under, cut + 1 + over, lowest == GAP
+        front += goes_left
+    below = above = splat(np.int32(-_ABOVE_ALL))  # `above` is negated, so that both are maxima
+    gaps = 0
+    for i in range(0, size, WIDTH):
+        own = where(first_lanes(size - i), load(codes, i), codes[0])
+        below = where((own <= cut) & (own > below), own, below)
+        above = where((own > cut) & (own * -1 > above), own * -1, above)
+        gaps |= bits_of(own == GAP)
+    return front, np.int64(max_of(below)), -np.int64(max_of(above)), gaps != 0
 
 
 @helper

@@ -17,20 +17,25 @@ from weald.core.kernels import helper, subroutine
 from weald.core.lanes import (
     WIDTH,
     Lanes,
-    first_largest,
+    bits_of,
+    first_lanes,
+    first_true,
     lane_of,
     load,
     load_square,
+    max_of,
     splat,
     square,
     store,
+    sum_of,
     to_floats,
+    to_ints,
     where,
 )
-from weald.core.spans import after
+from weald.core.spans import after, prefetch
 from weald.forest.binning import BinnedMatrix, DenseCodes
 from weald.forest.edges import GAP
-from weald.forest.growth.node import Node, Split, beats
+from weald.forest.growth.node import OVERRUN, Node, Split, beats
 
 _UNITS = float(1 << 30)
 _PLANE = 258 * WIDTH  # a little over 256 bins, so that planes do not compete for the same cache sets
@@ -69,8 +74,8 @@ class Histograms(NamedTuple):
             offsets=np.zeros(WIDTH, np.int64),
             block=np.zeros((n_rows + WIDTH) * WIDTH, np.uint8),
             ranks=np.zeros((256 + WIDTH) * WIDTH, np.uint8),
-            units=np.empty(3 * n_rows, np.int32),
-            planes=np.empty(3 * n_rows, np.int32),
+            units=np.empty(3 * n_rows + WIDTH, np.int32),
+            planes=np.empty(3 * n_rows + WIDTH, np.int32),
             cells=_aligned_zeros(n_planes * _PLANE),
             running=_aligned_zeros(n_planes * WIDTH),
             shares=np.empty(n_planes, np.float32),
@@ -87,6 +92,7 @@ class _Scale(NamedTuple):
 
     n_layers: int  # of `units`: weights, then amounts for a numeric target, then ones if rows are counted
     n_planes: int  # not counting the plane of rows
+    is_numeric: bool  # if so, the planes are the weights and the amounts
     total: int
     least: int  # on each side of a split
     size: int
@@ -97,6 +103,8 @@ class _Scale(NamedTuple):
 def search_histograms(
     search: Histograms, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:
+    if node.size == 2 and node.min_weight == 0:
+        return _separate_pair(search, node, candidates, first, last, best)
     scale = _share_out_units(search, node)
     to_gain = node.squares if node.is_numeric else node.weight * (2.0 if node.n_channels == 2 else 1.0)
     codes, row_step, feature_step = _layout(search, node)
@@ -125,9 +133,8 @@ def search_histograms(
             scores, cuts = _scan(
                 search.cells, node.size if by_rank else n_bins, scale, search.running, search.shares
             )
-            for lane in range(WIDTH):
-                can_split |= (lane_of(scores, lane) >= 0) << lane
-            lane = first_largest(scores)
+            can_split |= bits_of(scores >= 0)
+            lane = first_true(scores == max_of(scores))
             gain = lane_of(scores, lane) * to_gain
             if gain >= 0 and beats(gain, search.orders[lane], best):
                 cut = lane_of(cuts, lane)
@@ -138,6 +145,20 @@ def search_histograms(
         for lane in range(n_lanes):  # a feature that cannot split a node cannot split a part of it
             until = (node.start + node.size) * (~can_split >> lane & 1)
             search.spent_until[candidates[search.orders[lane]]] = until
+    return best
+
+
+@helper
+def _separate_pair(
+    search: Histograms, node: Node, candidates: Array, first: int, last: int, best: Split
+) -> Split:
+    """Any feature on which two rows differ splits them perfectly. A third of a regression's splits are these."""
+    codes, row_step, feature_step = _layout(search, node)
+    for order in range(first, last):
+        column = after(codes, candidates[order] * feature_step)
+        one, other = column[node.rows[0] * row_step], column[node.rows[1] * row_step]
+        if one != other and search.spent_until[candidates[order]] <= node.start:
+            return Split(node.squares, order, np.int64(min(one, other)), True)
     return best
 
 
@@ -160,31 +181,38 @@ def _layout(search: Histograms, node: Node) -> tuple[Array, int, int]:
 @helper
 def _share_out_units(search: Histograms, node: Node) -> _Scale:
     size, units, planes = node.size, search.units, search.planes
-    per_weight, total = _UNITS / node.weight, 0
+    per_weight, totals = _UNITS / node.weight, splat(np.int32(0))
+    for i in range(0, size, WIDTH):
+        whole = where(first_lanes(size - i), to_ints(load(node.weights, i) * per_weight) + 1, 0)
+        store(units, i, whole)
+        store(planes, i, load(node.channels, i) * _PLANE)
+        totals += whole
+    total, n_layers, n_planes = np.int64(sum_of(totals)), 1, node.n_channels
+    for channel in range(n_planes):
+        search.shares[channel] = node.totals[channel] / node.weight
     if node.is_numeric:
-        # Laid out as two classes, with the standardised target as the second one's share of the weight.
-        # Those two planes may wrap around, but their sum does not.
-        per_amount, amount = per_weight * np.sqrt(node.weight / node.squares), 0
-        for i in range(size):
-            whole = np.int32(node.weights[i] * per_weight) + 1
-            part = np.int32(node.weights[i] * (node.targets[i] - node.mean) * per_amount)
-            units[i], planes[i], units[size + i], planes[size + i] = whole - part, 0, part, _PLANE
-            total, amount = total + whole, amount + part
-        search.shares[1] = amount / total
-        n_layers = n_planes = 2
-    else:
-        for i in range(size):
-            whole = np.int32(node.weights[i] * per_weight) + 1
-            units[i], planes[i] = whole, node.channels[i] * _PLANE
-            total += whole
-        for channel in range(node.n_channels):
-            search.shares[channel] = node.totals[channel] / node.weight
-        n_layers, n_planes = 1, node.n_channels
+        per_amount, totals = per_weight * np.sqrt(node.weight / node.squares), splat(np.int32(0))
+        for i in range(0, size, WIDTH):
+            amounts = load(node.weights, i) * (load(node.targets, i) - node.mean)
+            part = where(first_lanes(size - i), to_ints(amounts * per_amount), 0)
+            store(units, size + i, part)
+            store(planes, size + i, splat(np.int32(_PLANE)))
+            totals += part
+        search.shares[1], n_layers, n_planes = sum_of(totals) / total, 2, 2
     if node.min_rows > 1:
-        for i in range(n_layers * size, (n_layers + 1) * size):
-            units[i], planes[i] = 1, n_planes * _PLANE
+        for i in range(n_layers * size, (n_layers + 1) * size, WIDTH):
+            store(units, i, splat(np.int32(1)))
+            store(planes, i, splat(np.int32(n_planes * _PLANE)))
         n_layers += 1
-    return _Scale(n_layers, n_planes, total, max(int(node.min_weight * per_weight), 1), size, node.min_rows)
+    return _Scale(
+        n_layers,
+        n_planes,
+        node.is_numeric,
+        total,
+        max(int(node.min_weight * per_weight), 1),
+        size,
+        node.min_rows,
+    )
 
 
 @subroutine
@@ -193,6 +221,7 @@ def _gather(
 ) -> None:
     for i in range(size):
         row = after(codes, rows[i] * row_step)
+        prefetch(codes, rows[i + OVERRUN] * row_step + offsets[0])
         for lane in range(WIDTH):  # a fixed count with a way out, so that it is unrolled
             if lane == n_lanes:
                 break
@@ -248,28 +277,32 @@ def _scan(cells: Array, n_bins: int, scale: _Scale, running: Array, shares: Arra
     A channel's excess is how much more of it lies on the left than its share. The gain is proportional
     to the squared excesses, over the product of the two sides' weights.
     """
-    zero = splat(np.int32(0))
-    first = second = n_left = cuts = zero
-    scores, total, share = splat(np.float32(-1)), splat(np.int32(scale.total)), shares[1]
+    zero, share = splat(np.int32(0)), shares[1]
+    sums = second = n_left = cuts = code = zero
+    scores, total, second_weighs = (
+        splat(np.float32(-1)),
+        zero + scale.total,
+        zero - (not scale.is_numeric) * 1,
+    )
     if scale.n_planes > 2:
         for plane in range(scale.n_planes):
             store(running, plane * WIDTH, zero)
-    for code in range(n_bins):
-        cell = code * WIDTH
-        if scale.n_planes == 2:  # both excesses have the same size, and the sums stay in registers
-            first, second = first + _take(cells, cell), second + _take(cells, _PLANE + cell)
-            left = first + second
+    for cell in range(0, n_bins * WIDTH, WIDTH):
+        if scale.n_planes == 2:  # one excess tells all, and the sums stay in registers
+            sums, second = sums + _take(cells, cell), second + _take(cells, _PLANE + cell)
+            left = sums + (second & second_weighs)
             excess = to_floats(second) - to_floats(left) * share
             spread = excess * excess
         else:
             left, spread = _advance_classes(after(cells, cell), scale.n_planes, running, shares)
         right = total - left
         score = spread / (to_floats(left) * to_floats(right))
-        better = (score > scores) & (where(left < right, left, right) >= scale.least)
+        lighter = where(left < right, left, right)
         if scale.min_rows > 1:
             n_left += _take(cells, scale.n_planes * _PLANE + cell)
-            better &= (n_left >= scale.min_rows) & (n_left <= scale.size - scale.min_rows)
-        scores, cuts = where(better, score, scores), where(better, code, cuts)
+            lighter = where((n_left >= scale.min_rows) & (n_left <= scale.size - scale.min_rows), lighter, 0)
+        better = (score > scores) & (lighter >= scale.least)
+        scores, cuts, code = where(better, score, scores), where(better, code, cuts), code + 1
     return scores, cuts
 
 

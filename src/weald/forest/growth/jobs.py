@@ -40,7 +40,7 @@ class Job:
             workspace = self._idle.get_nowait()
         except Empty:
             capacity = self._trees_in_batch * self.binned.n_rows
-            workspace = Workspace(self.binned, self.rules.n_classes, self.settings.entropy, capacity)
+            workspace = Workspace(self.binned, self.rules.n_classes, self.settings, capacity)
         yield workspace
         self._idle.put(workspace)
 

@@ -2,8 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from weald.core.arrays import Array
-from weald.core.kernels import helper, subroutine
+from weald.core.kernels import helper
+from weald.core.lanes import WIDTH, count_true, first_lanes, load, splat, store, sum_of, where
+
+OVERRUN = 32  # loops read up to this many rows past the end of a node, and ignore them
 
 
 class Node(NamedTuple):
@@ -50,7 +55,7 @@ def amount_of(node: Node, i: int) -> float:
     return node.weights[i] * (node.targets[i] - node.mean if node.is_numeric else 1.0)  # type: ignore[no-any-return]
 
 
-@subroutine
+@helper
 def total_classes(
     size: int, weights: Array, targets: Array, channels: Array, totals: Array, labels: Array
 ) -> tuple[int, float, float]:
@@ -58,24 +63,29 @@ def total_classes(
     i = n_channels = 0
     weight = purity = 0.0
     while i < size:
-        label, total = targets[i], 0.0
-        while i < size and targets[i] == label:
-            total += weights[i]
-            channels[i] = n_channels
-            i += 1
+        label, sums = targets[i], splat(0.0)
+        while True:
+            same = (load(targets, i) == label) & first_lanes(size - i)
+            sums += where(same, load(weights, i), 0.0)
+            store(channels, i, splat(np.int32(n_channels)))
+            if count_true(same) < WIDTH:
+                break
+            i += WIDTH
+        i += count_true(same)
+        total = sum_of(sums)
         totals[n_channels], labels[n_channels] = total, label
         n_channels, weight, purity = n_channels + 1, weight + total, purity + total * total
-    return n_channels, weight, max(weight - purity / weight, 1e-16 * weight * (n_channels - 1))
+    return n_channels, weight, max(weight - purity / weight, 1e-16 * weight) * (n_channels > 1)
 
 
-@subroutine
+@helper
 def total_numbers(size: int, weights: Array, targets: Array) -> tuple[float, float, float]:
     """Return the node's weight, mean and squares, which are 0 exactly when all its targets are equal."""
     origin = targets[0]  # near the mean, so that a large common offset costs no precision
-    weight = moment = squares = 0.0
-    for i in range(size):
-        distance = targets[i] - origin
-        weight += weights[i]
-        moment += weights[i] * distance
-        squares += weights[i] * distance * distance
+    weight_sums = moments = square_sums = splat(0.0)
+    for i in range(0, size, WIDTH):
+        own, distance = where(first_lanes(size - i), load(weights, i), 0.0), load(targets, i) - origin
+        weight_sums, moments = weight_sums + own, moments + own * distance
+        square_sums += own * distance * distance
+    weight, moment, squares = sum_of(weight_sums), sum_of(moments), sum_of(square_sums)
     return weight, origin + moment / weight, max(squares - moment * moment / weight, 1e-12 * squares)

@@ -9,6 +9,7 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.kernels import helper, kernel
 from weald.core.spans import flat
+from weald.forest.growth.node import OVERRUN
 from weald.forest.growth.streams import random_below, random_bits
 from weald.forest.settings import Bagging
 from weald.forest.target import Target
@@ -29,7 +30,8 @@ class Sample(NamedTuple):
 
     @classmethod
     def empty(cls, capacity: int) -> Self:
-        return cls(np.empty(2 * capacity, np.int32), np.empty(2 * capacity), np.empty(2 * capacity))
+        size = 2 * (capacity + OVERRUN)
+        return cls(np.zeros(size, np.int32), np.zeros(size), np.zeros(size))
 
 
 class Population(NamedTuple):

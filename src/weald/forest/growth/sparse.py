@@ -14,7 +14,7 @@ from weald.forest.growth.node import Node, Split, beats
 from weald.forest.growth.sorting import key_of
 from weald.forest.growth.sweeps import Sweeper, best_cut
 
-_MAX_FOUND = 1 << 20
+_MAX_FOUND = 1 << 22
 _SEARCH_COST = 40  # of finding one feature in one row, in entries read from a column
 
 
@@ -22,6 +22,7 @@ class SparseSweeps(NamedTuple):
     codes: SparseCodes
     spent_until: Array  # a feature cannot split any node that starts before this
     sweeper: Sweeper
+    by_rows_up_to: int  # the size of node; it is fixed, since the order of the entries affects rounding
     positions: Array  # for each row, its place in the node while that is searched; otherwise -1
     is_candidate: Array
     newest: Array  # for each feature, its latest entry in `found`, or -1
@@ -29,17 +30,20 @@ class SparseSweeps(NamedTuple):
     found: Array
 
     @classmethod
-    def empty(cls, binned: BinnedMatrix, sweeper: Sweeper, spent_until: Array) -> Self:
+    def empty(cls, binned: BinnedMatrix, sweeper: Sweeper, spent_until: Array, n_candidates: int) -> Self:
         assert isinstance(binned.codes, SparseCodes)
+        equal_cost = n_candidates * binned.n_rows // binned.n_features
+        by_rows_up_to = min(equal_cost, _MAX_FOUND // n_candidates)
         return cls(
             binned.codes,
             spent_until,
             sweeper,
+            by_rows_up_to,
             positions=np.full(binned.n_rows, -1, np.int32),
             is_candidate=np.zeros(binned.n_features, np.bool_),
             newest=np.full(binned.n_features, -1, np.int32),
-            earlier=np.empty(_MAX_FOUND, np.int32),
-            found=np.empty(_MAX_FOUND, np.int64),
+            earlier=np.empty(by_rows_up_to * n_candidates, np.int32),
+            found=np.empty(by_rows_up_to * n_candidates, np.int64),
         )
 
 
@@ -48,14 +52,12 @@ def search_sparse(
     search: SparseSweeps, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:
     codes, keys = search.codes, search.sweeper.keys.items
-    in_columns = 0
     for order in range(first, last):
-        feature = candidates[order]
-        search.is_candidate[feature] = is_live = search.spent_until[feature] <= node.start
-        in_columns += (codes.column_starts[feature + 1] - codes.column_starts[feature]) * is_live
-    in_rows = node.size * len(codes.row_codes) // len(search.positions)
-    by_rows = in_rows < in_columns and _read_rows(search, node)
-    if not by_rows:
+        search.is_candidate[candidates[order]] = search.spent_until[candidates[order]] <= node.start
+    by_rows = node.size <= search.by_rows_up_to
+    if by_rows:
+        _read_rows(search, node)
+    else:
         _mark_rows(search, node, True)
 
     for order in range(first, last):
@@ -109,19 +111,16 @@ def _mark_rows(search: SparseSweeps, node: Node, inside: bool) -> None:
 
 
 @helper
-def _read_rows(search: SparseSweeps, node: Node) -> bool:
-    """List each candidate's entries in the node's rows; return False if there are too many."""
+def _read_rows(search: SparseSweeps, node: Node) -> None:
+    """List each candidate's entries in the node's rows."""
     codes, n_found = search.codes, 0
     for i in range(node.size):
         for entry in range(codes.row_starts[node.rows[i]], codes.row_starts[node.rows[i] + 1]):
             feature = codes.row_features[entry]
             if search.is_candidate[feature]:
-                if n_found == len(search.found):
-                    return False
                 search.found[n_found] = key_of(codes.row_codes[entry], i)
                 search.earlier[n_found], search.newest[feature] = search.newest[feature], n_found
                 n_found += 1
-    return True
 
 
 @helper

@@ -12,6 +12,7 @@ from weald.forest.growth.sampling import Sample
 from weald.forest.growth.sparse import SparseSweeps
 from weald.forest.growth.sweeps import DenseSweeps, Sweeper
 from weald.forest.model import NODE, Forest, value_width
+from weald.forest.settings import Settings
 from weald.forest.tree import Records, Tree
 
 _ALWAYS = np.iinfo(np.int32).max
@@ -26,15 +27,15 @@ class StoppedError(Exception):
 class Workspace:
     """Reused from task to task, since fresh memory costs more than growing a small tree."""
 
-    def __init__(self, binned: BinnedMatrix, n_classes: int, entropy: bool, capacity: int) -> None:
-        self.sample = Sample.empty(capacity + 1)
+    def __init__(self, binned: BinnedMatrix, n_classes: int, settings: Settings, capacity: int) -> None:
+        self.sample = Sample.empty(capacity)
         self._n_classes = n_classes
         self._scratch = Scratch.empty(binned.n_rows, binned.n_features, n_classes)
         is_number = binned.levels == 0
         varies = binned.edges.n_codes + binned.edges.has_gaps > 2
         self._never_split = np.where([is_number & varies, ~is_number], 0, _ALWAYS).astype(np.int32)
         self._spent_until = np.empty_like(self._never_split)
-        self._columns = self._choose_searches(binned, entropy)
+        self._columns = self._choose_searches(binned, settings)
         n_values = min(capacity, _FIRST_GUESS_AT_VALUES // value_width(n_classes) + 1)
         self._draft = Draft.empty(2 * capacity, n_values, 4 * capacity * binned.levels.any(), n_classes)
 
@@ -71,13 +72,16 @@ class Workspace:
             n_bytes = 4 * len(draft.level_sets) + int(self._columns.levels.max())
             self._draft = draft._replace(level_sets=np.empty(n_bytes, np.uint8))
 
-    def _choose_searches(self, binned: BinnedMatrix, entropy: bool) -> Columns:
-        n_classes, (numbers_spent, categories_spent) = self._n_classes, self._spent_until
+    def _choose_searches(self, binned: BinnedMatrix, settings: Settings) -> Columns:
+        n_classes, entropy, (numbers_spent, categories_spent) = (
+            self._n_classes,
+            settings.entropy,
+            self._spent_until,
+        )
         numbers: Histograms | DenseSweeps | SparseSweeps
         if isinstance(binned.codes, SparseCodes):
-            numbers = SparseSweeps.empty(
-                binned, Sweeper.empty(binned.n_rows, n_classes, entropy), numbers_spent
-            )
+            sweeper = Sweeper.empty(binned.n_rows, n_classes, entropy)
+            numbers = SparseSweeps.empty(binned, sweeper, numbers_spent, settings.n_candidates)
         elif entropy or not binned.has_byte_codes or n_classes > _MAX_HISTOGRAM_CLASSES:
             numbers = DenseSweeps.empty(
                 binned, Sweeper.empty(binned.n_rows, n_classes, entropy), numbers_spent

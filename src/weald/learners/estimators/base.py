@@ -1,0 +1,173 @@
+"""What the forest and tree estimators share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.tasks import Threads
+from weald.forest import prediction
+from weald.forest.importance import impurity_importances
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.model import Forest
+from weald.forest.settings import Settings
+from weald.forest.target import Target
+from weald.forest.training import Trainer, without_weightless
+from weald.learners.estimators.inputs import Encoding, as_weald_errors
+from weald.learners.estimators.parameters import check_parameters, settings_for, threads_for
+from weald.learners.estimators.targets import (
+    checked_groups,
+    checked_labels,
+    checked_weights,
+    with_class_weights,
+)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The checked arguments of `fit`, less the rows of weight 0."""
+
+    matrix: FeatureMatrix
+    target: Target
+    kept: Ints
+    n_given: int
+    settings: Settings
+    encoding: Encoding
+    classes: Array | None
+
+
+class TreeModel(BaseEstimator):  # type: ignore[misc]
+    n_jobs: int | None
+    categorical_features: Any
+
+    _forest: Forest
+    _encoding: Encoding
+    _settings: Settings
+    _trainer: Trainer | None  # the binned rows, from which importances are measured on demand
+    _importances: Floats | None
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the gain that unseen rows confirm, so a column of noise gets about 0."""
+        check_is_fitted(self)
+        if self._importances is None:
+            assert self._trainer is not None
+            rows = self._trainer.binned.representatives()
+            self._importances = impurity_importances(
+                self._forest, rows, self._trainer, self._settings, self._threads()
+            )
+        return self._importances.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        if not self.__sklearn_is_fitted__():
+            return dict(super().__getstate__())
+        importances = self.feature_importances_  # now or never: a pickle holds no training rows
+        return {**super().__getstate__(), "_importances": importances, "_trainer": None}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_forest")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store each argument of `__init__` unchanged under its own name, as scikit-learn requires."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
+
+    def _problem(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
+        parameters = self.get_params(deep=False)
+        check_parameters(parameters, is_classifier(self))
+        with as_weald_errors("X"):
+            encoding = Encoding.learn(X, self.categorical_features)
+        matrix = encoding.apply(X)
+        n_rows, classes = matrix.n_rows, None
+        values, weights = (
+            checked_labels(y, n_rows, is_classifier(self)),
+            checked_weights(sample_weight, n_rows),
+        )
+        if is_classifier(self):
+            classes, values = np.unique(values, return_inverse=True)
+            class_weight = parameters["class_weight"]
+            if class_weight == "balanced_subsample":  # left to each bootstrap, if there are any
+                class_weight = None if parameters.get("bootstrap") else "balanced"
+            weights = with_class_weights(weights, class_weight, classes, values)
+        target = Target(
+            values, 0 if classes is None else len(classes), weights, checked_groups(groups, n_rows)
+        )
+        matrix, target, kept = without_weightless(matrix, target)
+        settings = settings_for(parameters, matrix.n_rows, matrix.n_features)
+        return Problem(matrix, target, kept, n_rows, settings, encoding, classes)
+
+    def _adopt(self, X: Any, problem: Problem, forest: Forest, trainer: Trainer, settings: Settings) -> None:
+        """Take on a finished fit. Until here, a failure or Ctrl-C leaves the estimator as it was."""
+        validate_data(self, X, skip_check_array=True)
+        self._forest, self._encoding, self._settings = forest, problem.encoding, settings
+        self._trainer, self._importances = trainer, None
+        if problem.classes is not None:
+            self.classes_, self.n_classes_ = problem.classes, len(problem.classes)
+        self.n_outputs_ = 1
+
+    def _matrix(self, X: Any) -> FeatureMatrix:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        if self._is_ready(X):  # scikit-learn's checks take longer than predicting one row
+            return FeatureMatrix(X, self._encoding.levels)
+        with as_weald_errors("X"):
+            if len(getattr(X, "shape", ())) != 2:
+                Encoding.learn(X, None)  # explains the wrong shape
+            validate_data(self, X, skip_check_array=True, reset=False)
+        return self._encoding.apply(X)
+
+    def _is_ready(self, X: Any) -> bool:
+        return (
+            type(X) is np.ndarray
+            and X.dtype in (np.float64, np.float32)
+            and X.shape[1:] == (self.n_features_in_,)
+            and len(X) > 0
+            and not self._encoding.categories
+            and not hasattr(self, "feature_names_in_")
+        )
+
+    def _threads(self) -> Threads:
+        return threads_for(self.n_jobs)
+
+    def _outputs(self, X: Any) -> Floats:
+        matrix = self._matrix(X)
+        return prediction.predict(self._forest, matrix, self._threads())
+
+    def _leaves(self, X: Any) -> Ints:
+        matrix = self._matrix(X)
+        return prediction.apply(self._forest, matrix, self._threads())
+
+
+class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes): the probability of each of `classes_`."""
+        return self._outputs(X)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class; of equals, the first in `classes_`."""
+        return self._answers(self._outputs(X))
+
+    def _answers(self, outputs: Floats) -> Array:
+        return self.classes_[outputs.argmax(axis=1)]  # type: ignore[no-any-return]
+
+
+class Regressor(RegressorMixin, TreeModel):  # type: ignore[misc]
+    def predict(self, X: Any) -> Floats:
+        return self._answers(self._outputs(X))
+
+    def _answers(self, outputs: Floats) -> Floats:
+        return outputs[:, 0]

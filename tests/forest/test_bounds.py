@@ -1,0 +1,23 @@
+"""Kernels do not check their indices, so their tests run once more with the checks on."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+OVERRUN = """
+import numpy as np
+from weald.forest.edges import transpose
+transpose(np.zeros((4, 4)), 0, 4, np.zeros((3, 4)))
+"""
+
+
+def test_no_kernel_leaves_its_arrays(tmp_path):
+    def run(*arguments):
+        checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+        return subprocess.run([sys.executable, *arguments], env=checked, capture_output=True, text=True)
+
+    assert "IndexError" in run("-c", OVERRUN).stderr
+    result = run("-m", "pytest", "-qx", "-p", "no:cacheprovider", str(HERE), "--ignore", __file__)
+    assert result.returncode == 0, result.stdout[-3000:]

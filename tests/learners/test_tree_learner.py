@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from weald import WealdError
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.target import Target
+from weald.learners.trees import FittedTrees, TreeLearner
+
+
+def table(n_rows, noise, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.random((n_rows, 3))
+    return FeatureMatrix.numeric(X), Target(
+        np.sin(6 * X[:, 0]) * X[:, 1] + noise * rng.standard_normal(n_rows)
+    )
+
+
+def test_noise_calls_for_large_leaves_and_its_absence_for_small():
+    assert TreeLearner().fit(*table(2000, noise=0), seed=0).leaf_size == 1
+    assert TreeLearner().fit(*table(2000, noise=1), seed=0).leaf_size >= 10
+
+
+def test_choosing_the_leaf_size_gives_the_forest_that_naming_it_would():
+    matrix, target = table(500, noise=0.5)
+    chosen = TreeLearner().fit(matrix, target, seed=0)
+    named = TreeLearner(leaf_size=chosen.leaf_size).fit(matrix, target, seed=0)
+    assert (chosen.predict(matrix) == named.predict(matrix)).all()
+
+
+@pytest.mark.parametrize("kind", ["forest", "bagging", "tree"])
+@pytest.mark.parametrize("coverage", [0.5, 0.9])
+def test_intervals_cover_what_they_claim_and_survive_saving(kind, coverage):
+    fitted = TreeLearner(kind).fit(*table(3000, noise=0.3), seed=0, explain=True)
+    restored, (matrix, target) = (
+        FittedTrees.from_archive(*fitted.to_archive()),
+        table(3000, noise=0.3, seed=1),
+    )
+    lower, upper = restored.intervals(matrix, coverage)
+    assert ((lower <= target.values) & (target.values <= upper)).mean() == pytest.approx(coverage, abs=0.035)
+    assert (lower == fitted.intervals(matrix, coverage)[0]).all()
+    assert restored.importances[2] < 0.03
+
+
+@pytest.mark.parametrize("trees", [1, 2])
+def test_very_few_trees_and_rows(trees):
+    matrix, target = table(12, noise=0.1)
+    assert np.isfinite(
+        TreeLearner(trees=trees).fit(matrix, target, seed=0, explain=True).intervals(matrix, 0.9)
+    ).all()
+
+
+@pytest.mark.parametrize("name", ["margins", "node_weights", "importances"])
+def test_a_damaged_archive_is_refused(name):
+    settings, arrays = TreeLearner("tree").fit(*table(100, noise=0.1), seed=0, explain=True).to_archive()
+    with pytest.raises(WealdError, match=name):
+        FittedTrees.from_archive(settings, arrays | {name: arrays[name] * np.nan})

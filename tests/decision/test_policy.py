@@ -46,6 +46,16 @@ def test_the_stated_rule_has_the_least_expected_loss(amounts, chance):
     assert policy.decide(np.array([[1 - chance, chance]])).expected_loss[0] == pytest.approx(expected.min())
 
 
+def test_many_classes_with_a_few_stated_costs():
+    costs = {"a": {"b": 7, "c": 0.5}, "d": {"d": -1}}
+    costs = {truth: costs.get(truth, {}) | {"pass": 1} for truth in "abcde"}
+    policy = policy_for(costs, dict.fromkeys("abcde", 9), actions=["pass"])
+    probabilities = np.random.default_rng(0).dirichlet(np.ones(5), 200)
+    expected, decisions = probabilities @ np.array(policy.costs), policy.decide(probabilities)
+    assert decisions.chosen.tolist() == expected.argmin(axis=1).tolist()
+    np.testing.assert_allclose(decisions.expected_loss, expected.min(axis=1))
+
+
 @pytest.mark.parametrize(
     ("costs", "asked", "positive"),
     [({}, None, "Yes"), ({"No": {"Yes": 3}}, None, "No"), ({"No": {"Yes": 3}}, "Yes", "Yes")],

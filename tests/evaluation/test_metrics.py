@@ -81,6 +81,11 @@ def test_numeric_metrics_match_scikit_learn_in_any_unit(unit):
     assert found["width"] / unit == pytest.approx(1)
 
 
+def test_one_large_error_does_not_make_a_good_model_look_like_luck():
+    truth = np.linspace(-2, 2, 60)
+    assert of_numbers(truth, truth + np.r_[1.2, np.full(59, 0.01)]).metrics["r2"].low > 0.5
+
+
 def coverage(draw, rows, trials=300):
     """How often each metric's interval on `rows` rows holds its value on very many."""
     rng = np.random.default_rng(0)

@@ -1,6 +1,7 @@
 """The arguments that several commands share, and the checks on them that need no data."""
 
 import os
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,14 @@ import typer
 from weald.core.errors import WealdError
 from weald.core.text import quoted
 
+
+def _limit_polars(threads: int | None) -> int | None:
+    """Polars sizes its own pool once, when it is imported."""
+    if threads is not None and 0 < threads < (os.cpu_count() or 1) and "polars" not in sys.modules:
+        os.environ["POLARS_MAX_THREADS"] = str(threads)
+    return threads
+
+
 DataFile = Annotated[
     str,
     typer.Argument(
@@ -20,7 +29,10 @@ DataFile = Annotated[
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A file that `weald fit -o` wrote.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="Fixes the result to the bit.")]
-Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, every core that may be used.")]
+Threads = Annotated[
+    int | None,
+    typer.Option(metavar="N", callback=_limit_polars, help="By default, every core that may be used."),
+]
 Interval = Annotated[
     str | None,
     typer.Option(

@@ -66,11 +66,21 @@ class Policy:
     def decide(self, probabilities: Floats) -> Decisions:
         """A tie goes to the earlier decision, and never to the positive class."""
         order = np.argsort([name == self.positive for name in self.decisions], kind="stable")
-        expected = np.zeros((len(probabilities), len(order)))
-        # Not a matrix product, whose order of summing varies with the threads and the number of rows.
-        for chances, costs in zip(probabilities.T, self.losses()[:, order], strict=True):
-            expected += chances[:, None] * costs
-        return Decisions(order[expected.argmin(axis=1)], expected.min(axis=1))
+        expected = self._expected_losses(np.ascontiguousarray(probabilities))[order]
+        return Decisions(order[expected.argmin(axis=0)], expected.min(axis=0))
+
+    def _expected_losses(self, probabilities: Floats) -> Floats:
+        """(decisions, rows). Not a matrix product, whose order of summing varies with threads and rows."""
+        losses, total = self.losses(), probabilities.sum(axis=1)
+        # Among many classes most have no stated cost, and then the loss is just the chance of being wrong.
+        plain = (losses == 1 - np.eye(*losses.shape)).all(axis=0) & (len(self.classes) > 2)
+        plain[len(self.classes) :] = False
+        return np.array(
+            [
+                total - probabilities[:, j] if plain[j] else (probabilities * costs).sum(axis=1)
+                for j, costs in enumerate(losses.T)
+            ]
+        )
 
     def bands(self) -> list[Band]:
         """With two classes, the whole rule as ranges of the chance of the positive one, in rising order."""

@@ -13,6 +13,7 @@ TAIL = 0.025
 Z = float(ndtri(1 - TAIL))
 _DRAWS = 20_000
 _MOST_LEVELS = 200
+_LEAST_FREEDOM = 4  # with less, one large error makes an interval too wide to mean anything
 
 
 def proportion(hits: float, trials: float) -> Estimate:
@@ -72,7 +73,8 @@ def positive_ratio(numerators: Floats, denominators: Floats) -> Estimate:
     squares = influence**2
     if not squares.any():
         return Estimate(value, value, value)
-    freedom = min(len(squares) - 1, squares.sum() ** 2 / (squares**2).sum())
+    satterthwaite = 2 * squares.sum() ** 2 / (squares**2).sum()
+    freedom = min(len(squares) - 1, max(_LEAST_FREEDOM, satterthwaite))
     reach = stdtrit(freedom, 1 - TAIL) * influence.std(ddof=1) / math.sqrt(len(influence))
     return Estimate(value, value * math.exp(-reach), value * math.exp(reach))
 

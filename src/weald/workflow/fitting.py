@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from weald.tables.hints import as_texts
 from weald.workflow.cost_table import stated_costs
 from weald.workflow.model import Model, log_warnings
 from weald.workflow.options import FitOptions, Learner, Task, reading_options, share, thread_pool
@@ -52,7 +53,7 @@ def fit(
     options = FitOptions(
         str(target),
         stated_costs(costs),
-        [action] if isinstance(action, str) else list(action or ()),
+        as_texts(action),
         task,
         positive,
         learner,

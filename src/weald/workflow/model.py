@@ -151,6 +151,8 @@ def open_rows(
     """Pass `data` through the model's schema."""
     from weald.files import read_new
 
+    if not isinstance(level_map, Mapping | None):
+        raise WealdError("Give map as {column: {old: new}}.")
     target = model.overview.target if labelled else None
     return read_new(
         data, model.schema, model.columns, options=reading, level_map=level_map, strict=strict, target=target

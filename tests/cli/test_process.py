@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -97,3 +98,12 @@ def test_ctrl_c_does_not_wait_for_a_busy_worker():
         [sys.executable, "-c", script, *FIT[3:], "--threads", "1"], capture_output=True, timeout=60
     )
     assert (done.returncode, done.stderr.splitlines()[-1]) == (130, b"Stopped.")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_an_error_and_not_a_traceback():
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*WEALD, "predict", "churn.weald", "past.csv"], stdout=full, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)

@@ -128,3 +128,23 @@ def test_unlabelled_rows_are_left_out_and_counted(churn):
 def test_evaluation_needs_labels_that_it_knows(churn, table, message):
     with pytest.raises(WealdError, match=message):
         churn.evaluate(table)
+
+
+def test_testing_on_training_rows_is_noticed(spend):
+    def found(table):
+        evaluation = spend.evaluate(table)
+        return evaluation.origin, [note.message for note in evaluation.notes if note.kind == "training-rows"]
+
+    training, fresh = spend_table(800), spend_table(800, seed=1)
+    assert found(fresh) == ("new rows", [])
+    origin, (message,) = found(training.reverse().head(50))
+    assert (origin, message[:10]) == ("in sample", "About 100%")
+    origin, (message,) = found(pl.concat([training, fresh]))
+    assert origin == "new rows"
+    assert 45 <= int(message[6:8]) <= 55
+
+
+def test_rows_that_repeat_by_coincidence_are_not_called_training_rows():
+    coarse = pl.col("plan", "churn"), pl.col("tenure") // 10
+    model = weald.fit(churn_table().select(*coarse), target="churn", trees=3)
+    assert model.evaluate(NEW.select(*coarse)).notes == ()

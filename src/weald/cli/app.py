@@ -76,7 +76,8 @@ def run(arguments: list[str]) -> int:
         return leaving.exit_code
     except typer.TyperException as misuse:
         path = getattr(getattr(misuse, "ctx", None), "command_path", "weald")
-        return _refuse(f"{misuse.format_message()} See `{path} --help`.")
+        message = misuse.format_message().replace("Value error, ", "").rstrip(".")
+        return _refuse(f"{message}. See `{path} --help`.")
     except WealdError as error:
         return _refuse(str(error))
     except MemoryError:
@@ -84,6 +85,9 @@ def run(arguments: list[str]) -> int:
     except BrokenPipeError:
         console.discard(sys.stdout)
         return CLOSED_PIPE
+    except OSError as error:  # such as a full disk behind standard output
+        console.discard(sys.stdout)
+        return _refuse(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
     return 0
 
 

@@ -11,19 +11,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
-from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
 from weald.core.text import printable
 
 
 def result(text: str) -> None:
     """Print a result. Control characters other than line ends are made visible."""
-    _write_result(_safe(text))
+    print(_safe(text), flush=True)
 
 
 def print_json(value: Any) -> None:
     """Print one object, in ASCII, so that it holds no control sequence and suits any encoding."""
-    _write_result(json.dumps(value, indent=2, allow_nan=False))
+    print(json.dumps(value, indent=2, allow_nan=False), flush=True)
 
 
 def note(text: str) -> None:
@@ -81,16 +80,6 @@ def progress_bar(label: str, *, measured: bool = True) -> Iterator[Progress]:
 class _NoteHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         note(record.getMessage())
-
-
-def _write_result(text: str) -> None:
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        discard(sys.stdout)
-        raise WealdError(f"Cannot write to standard output: {error.strerror}.") from error
 
 
 def _safe(text: str) -> str:

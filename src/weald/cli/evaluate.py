@@ -33,7 +33,7 @@ def evaluate_command(
     fitted, target = recipe_at(loaded, interval), loaded.overview.target
     with console.progress_bar("Scoring", measured=False):
         rows = open_rows(loaded, file, reading, level_map(renamings), strict, labelled=True)
-        evaluation = evaluate_new(fitted, rows, target, strict, executor)
+        evaluation = evaluate_new(fitted, loaded.fingerprint, rows, target, strict, executor)
     show_notes(evaluation.notes)
     if as_json:
         policy = policy_dict(fitted.policy) if fitted.policy else {}

@@ -49,7 +49,7 @@ def _how_tested(evaluation: Evaluation) -> str:
         Origin.OUT_OF_FOLD: f"rows held out in turn ({evaluation.folds}-fold cross-validation)",
         Origin.NEW_ROWS: f"the {counted(evaluation.rows, 'labelled row')}",
         Origin.OUT_OF_BAG: "rows that each tree had not seen",
-        Origin.IN_SAMPLE: "the training rows, which flatters it",
+        Origin.IN_SAMPLE: f"{counted(evaluation.rows, 'row')} that it learned from",
     }
     return f"Tested on {rows[evaluation.origin]}, with 95% intervals:"
 

@@ -123,8 +123,8 @@ def _costs(policy: Policy) -> str:
 def _cautions(notes: Sequence[Note]) -> list[str]:
     """The warnings are shown in full elsewhere, but the scores must not travel without a word of them."""
     leaks = [note.column for note in notes if note.kind == "leak" and note.column]
-    others = [note for note in notes if note.warning and note.kind != "leak"]
-    sentences = []
+    others = [note for note in notes if note.warning and note.kind not in ("leak", "training-rows")]
+    sentences = [note.message for note in notes if note.kind == "training-rows"]
     if leaks:
         sentences.append(f"{listing(leaks)} may give the answer away. If so, the scores below are too good.")
     if others:

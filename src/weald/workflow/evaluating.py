@@ -11,6 +11,7 @@ from weald.core.errors import WealdError
 from weald.core.tasks import Executor
 from weald.core.text import counted, listed, quoted
 from weald.evaluation.figures import Evaluation
+from weald.evaluation.overlap import Fingerprint, row_hashes
 from weald.evaluation.predictions import Forecast, Origin, Predictions
 from weald.files import NewData
 from weald.tables import Kind, Note, Table
@@ -18,18 +19,21 @@ from weald.workflow.outcome import MAX_CLASSES, check_magnitude, class_name, no_
 from weald.workflow.recipe import FittedRecipe
 from weald.workflow.validation import score
 
+_NEARLY_ALL = 0.9
+
 
 def evaluate_new(
-    fitted: FittedRecipe, data: NewData, target: str, strict: bool, executor: Executor
+    fitted: FittedRecipe, training: Fingerprint, data: NewData, target: str, strict: bool, executor: Executor
 ) -> Evaluation:
     """Rows with no label are left out and counted."""
-    forecasts, truths, unlabelled = [], [], []
+    forecasts, truths, hashes, unlabelled = [], [], [], []
     for table, _, _ in data:
         truth = _labels(table, target) if fitted.policy else _values(table, target, strict)
         known = truth.is_not_null().to_numpy()
         unlabelled.append(table.lines[~known])
         if known.any():
             forecasts.append(fitted.forecast(table.take(np.flatnonzero(known)), executor))
+            hashes.append(row_hashes(table, fitted.columns)[known])
             truths.append(truth.drop_nulls())
     if not truths:
         raise WealdError(f"No row has a value for {quoted(target)}. For such rows, use `weald predict`.")
@@ -44,7 +48,11 @@ def evaluate_new(
         labels = [*classes, *sorted(set(truth.unique()) - set(classes))]
         notes += _unseen_notes(truth, labels[len(classes) :], classes, strict)
         values = truth.cast(pl.Enum(labels)).to_physical().to_numpy()
-    predictions = Predictions(Forecast.concatenate(forecasts), values, tuple(labels), Origin.NEW_ROWS)
+    if seen := training.share_seen(np.concatenate(hashes)):
+        message = f"About {seen:.0%} of these rows were in the training data, so the scores are too good. "
+        notes.append(Note("training-rows", message + "Test on rows that it has not seen.", warning=True))
+    origin = Origin.IN_SAMPLE if seen > _NEARLY_ALL else Origin.NEW_ROWS
+    predictions = Predictions(Forecast.concatenate(forecasts), values, tuple(labels), origin)
     return replace(score(predictions, fitted.policy, fitted.interval), notes=tuple(notes))
 
 

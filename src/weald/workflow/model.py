@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from weald.core.errors import WealdError
 from weald.core.text import quoted
 from weald.evaluation.figures import Evaluation
+from weald.evaluation.overlap import Fingerprint
 from weald.report.explanation import Explanation, explain
 from weald.report.overview import Overview, policy_dict
 from weald.report.summary import fit_summary
@@ -35,6 +36,7 @@ class Model:
 
     schema: Schema
     fitted: FittedRecipe
+    fingerprint: Fingerprint
     overview: Overview
     evaluation: Evaluation
     notes: tuple[Note, ...]
@@ -91,7 +93,7 @@ class Model:
 
         fitted, executor = recipe_at(self, interval), thread_pool(threads)
         rows = open_rows(self, data, reading_options(reading, _KEYWORDS), map, strict, labelled=True)
-        evaluation = evaluate_new(fitted, rows, self.overview.target, strict, executor)
+        evaluation = evaluate_new(fitted, self.fingerprint, rows, self.overview.target, strict, executor)
         log_warnings(evaluation.notes)
         return evaluation
 

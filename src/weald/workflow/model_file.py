@@ -11,6 +11,7 @@ from weald.core.archive import Damaged, damaged_file, read_archive, write_archiv
 from weald.core.arrays import Array
 from weald.decision.policy import Policy
 from weald.evaluation.figures import Evaluation
+from weald.evaluation.overlap import Fingerprint
 from weald.learners.trees import FittedTrees
 from weald.report.overview import Overview
 from weald.tables import Note, Schema
@@ -32,6 +33,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "learner": learner,
         "policy": fitted.policy and asdict(fitted.policy),
         "interval": fitted.interval,
+        "fingerprint": asdict(model.fingerprint),
         "overview": asdict(model.overview),
         "evaluation": model.evaluation.to_dict(),
         "notes": [note.to_dict() for note in model.notes],
@@ -70,6 +72,7 @@ def _model(content: dict[str, Any], arrays: dict[str, Array]) -> Model:
     return Model(
         Schema.from_dict(part("schema", dict)),
         fitted,
+        part("fingerprint", Fingerprint),
         part("overview", Overview),
         part("evaluation", Evaluation),
         part("notes", tuple[Note, ...]),

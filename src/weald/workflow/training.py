@@ -16,6 +16,7 @@ from weald.core.wording import listing
 from weald.decision.costs import make_policy
 from weald.evaluation.figures import Evaluation
 from weald.evaluation.folds import Fold, stratified_folds
+from weald.evaluation.overlap import Fingerprint, row_hashes
 from weald.files import ReadOptions, read
 from weald.forest.target import Target
 from weald.learners.trees import TreeLearner
@@ -63,7 +64,8 @@ class Training:
             table, target, derive_seed(seed, _FINAL_FIT), executor, portion(progress, turn, 1), explain=True
         )
         notes = self.notes + _idle_actions(recipe, evaluation)
-        return Model(table.schema, fitted, self.overview, evaluation, notes)
+        fingerprint = Fingerprint.of(row_hashes(table, fitted.columns))
+        return Model(table.schema, fitted, fingerprint, self.overview, evaluation, notes)
 
 
 def prepare(data: Any, options: FitOptions, reading: ReadOptions) -> Training:

@@ -1,0 +1,60 @@
+"""Noticing when the rows given for a fresh test are ones that the model learned from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from weald.core.arrays import Array
+from weald.tables import Table
+
+_SAMPLE = 512
+_MOST_COLUMNS = 64
+_FEWEST_MATCHES = 4
+_BEYOND_COINCIDENCE = 0.25
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """The smallest hashes of the training rows, which are a fair sample of the `distinct` ones.
+
+    `repeated` is the share of training rows that have a twin. About that share of truly fresh rows will
+    match a training row too.
+    """
+
+    hashes: tuple[int, ...]
+    distinct: int
+    repeated: float
+
+    @classmethod
+    def of(cls, hashes: Array) -> Self:
+        distinct, counts = np.unique(hashes, return_counts=True)
+        return cls(
+            tuple(distinct[:_SAMPLE].tolist()), len(distinct), float(counts[counts > 1].sum() / len(hashes))
+        )
+
+    def share_seen(self, hashes: Array) -> float:
+        """About what share of these rows were in training, or 0 if coincidence would explain it."""
+        distinct = np.unique(hashes)
+        # Both samples are cut at the same hash, so they hold the same rows wherever the tables overlap.
+        comparable = (
+            distinct
+            if len(self.hashes) == self.distinct
+            else distinct[distinct <= max(self.hashes, default=0)]
+        )
+        matches = len(set(self.hashes).intersection(comparable.tolist()))
+        if matches < _FEWEST_MATCHES or matches / len(comparable) < self.repeated + _BEYOND_COINCIDENCE:
+            return 0.0
+        return matches / len(comparable)
+
+
+def row_hashes(table: Table, columns: Sequence[str]) -> Array:
+    """A number below 2**53 for each row. Model files hold these, so the method is part of their format."""
+    hashes = np.zeros(table.n_rows, np.uint64)
+    for name in columns[:: -(-len(columns) // _MOST_COLUMNS)]:
+        values = table.numbers(name)
+        hashes ^= np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)  # one gap, and one zero
+        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+            hashes = (hashes ^ (hashes >> np.uint64(31))) * np.uint64(multiplier) + np.uint64(1)
+    return hashes >> np.uint64(11)

@@ -4,6 +4,7 @@ They are LLVM's portable vectors, so they become AVX2, NEON or plain code as the
 the same bits on each. `+ - * / & < >` work lane by lane, and a scalar on the right stands for every lane.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -13,12 +14,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from weald.core.kernels import primitive
+from weald.core.kernels import helper, primitive
 from weald.core.spans import address
 
 Lanes: TypeAlias = Any
 WIDTH = 8
 
+_TWO_OVER_LN_2 = 2 / math.log(2)
 _INDEX = ir.IntType(32)
 _ARITHMETIC = {
     operator.add: "add",
@@ -108,6 +110,17 @@ def _conversion(dtype: Any, instruction: str) -> Callable[..., Any]:
 
 to_floats = _conversion(types.float32, "sitofp")  # from signed integers
 to_ints = _conversion(types.int32, "fptosi")  # from floats, towards zero
+_to_bits, _from_bits = _conversion(types.int32, "bitcast"), _conversion(types.float32, "bitcast")
+
+
+@helper
+def log2(lanes: Lanes) -> Lanes:
+    """The logarithm of float32 lanes, to their own precision. It is finite, -127, at 0."""
+    exponent = (_to_bits(lanes) - 0x3F3504F3) & -0x800000  # leaves a mantissa between 1/sqrt(2) and sqrt(2)
+    mantissa = _from_bits(_to_bits(lanes) - exponent)
+    s = (mantissa - 1) / (mantissa + 1)
+    series = (((s * s * (1 / 7) + 1 / 5) * (s * s) + 1 / 3) * (s * s) + 1) * s  # of artanh
+    return to_floats(exponent) * 2.0**-23 + series * _TWO_OVER_LN_2
 
 
 @primitive

@@ -73,6 +73,10 @@ class Forest:
     def used_features(self) -> Ints:
         return np.unique(self.nodes["feature"][self.is_split]).astype(np.intp)
 
+    @cached_property
+    def has_categories(self) -> bool:
+        return bool(self.levels.any())
+
     def with_majority_votes(self) -> Self:
         """The same trees with each leaf giving its whole vote to its commonest class, the first of equals."""
         mixed = ~self.is_split & (self.leaves >= 0)

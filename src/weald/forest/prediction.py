@@ -1,7 +1,7 @@
 """What a forest says about new rows: its average, its leaves, quantiles and proximities."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def predict(forest: Forest, matrix: FeatureMatrix, executor: Executor = INLINE) 
     """(rows, outputs): the mean over the trees of the class shares, or of the value."""
     sums = np.zeros((matrix.n_rows, forest.n_outputs))
 
-    def add(rows: slice, parts: Iterator[Ints]) -> None:
+    def add(rows: slice, parts: Iterable[Ints]) -> None:
         for found in parts:
             add_leaves(forest, found, np.arange(rows.start, rows.stop), sums)
 
@@ -38,7 +38,7 @@ def apply(forest: Forest, matrix: FeatureMatrix, executor: Executor = INLINE) ->
     """(rows, trees): the number, within its tree, of the leaf that each row ends at."""
     leaves = np.empty((matrix.n_rows, forest.n_trees), np.intp)
 
-    def keep(rows: slice, parts: Iterator[Ints]) -> None:
+    def keep(rows: slice, parts: Iterable[Ints]) -> None:
         leaves[rows] = np.concatenate(list(parts)).T - forest.starts[:-1]
 
     visit_leaves(forest, matrix, keep, executor)
@@ -51,7 +51,7 @@ def quantiles(
     """(rows, levels): quantiles of the training targets that the trees drew from each row's leaves."""
     result = np.empty((matrix.n_rows, len(levels)))
 
-    def summarise(rows: slice, parts: Iterator[Ints]) -> None:
+    def summarise(rows: slice, parts: Iterable[Ints]) -> None:
         draws = np.concatenate([forest.values[forest.leaves[found], 1] for found in parts]).T.copy()
         draws.sort()  # faster than the partial sorts that np.quantile would do
         # With this rule a fresh draw falls below quantile q with probability q, whatever the number of trees.
@@ -83,14 +83,16 @@ def proximities(
 
 
 def visit_leaves(
-    forest: Forest, matrix: FeatureMatrix, visit: Callable[[slice, Iterator[Ints]], None], executor: Executor
+    forest: Forest, matrix: FeatureMatrix, visit: Callable[[slice, Iterable[Ints]], None], executor: Executor
 ) -> None:
     """Call `visit` for blocks of rows, on any thread, with their leaves as (some trees, rows), in order."""
     if matrix.n_features != forest.n_features:
         raise WealdError(f"X has {matrix.n_features} columns, but the forest has {forest.n_features}.")
     n_rows, n_trees, workers = matrix.n_rows, forest.n_trees, executor.workers
-    matrix, n_walks = FeatureMatrix(matrix.values, forest.levels), n_rows * n_trees
-    n_cells = 0 if matrix.is_sparse else matrix.values.size
+    n_walks, n_cells = n_rows * n_trees, 0 if matrix.is_sparse else matrix.values.size
+    if n_walks < _WALKS_WORTH_THREADS and n_cells < _CELLS_IN_TASK:
+        visit(slice(0, n_rows), [Walker.over(matrix).find_leaves(forest, range(n_trees), np.arange(n_rows))])
+        return
 
     def walk(part: range, trees_on: Executor = INLINE) -> None:
         rows, order = slice(part.start, part.stop), np.arange(len(part))
@@ -98,9 +100,7 @@ def visit_leaves(
         some_trees = spans(n_trees, max(len(part) * n_trees // _WALKS_AT_ONCE, trees_on.workers))
         visit(rows, trees_on.map(lambda trees: walker.find_leaves(forest, trees, order), some_trees))
 
-    if n_walks < _WALKS_WORTH_THREADS and n_cells < _CELLS_IN_TASK:
-        walk(range(n_rows))
-    elif n_rows < _ROWS_TO_SHARE * workers and n_cells < _CELLS_IN_TASK:
+    if n_rows < _ROWS_TO_SHARE * workers and n_cells < _CELLS_IN_TASK:
         walk(range(n_rows), trees_on=executor)
     else:
         rounds = math.ceil(max(n_walks / _WALKS_IN_TASK, n_cells / _CELLS_IN_TASK) / workers)

@@ -38,26 +38,25 @@ class Walker(NamedTuple):
     """Some rows, laid out for walking. Make one with `over`."""
 
     values: Any  # a CSR array, or the cells in row order
-    is_plain: bool  # no gaps and no categories, so a comparison settles every step
+    has_gaps: bool
 
     @classmethod
     def over(cls, matrix: FeatureMatrix) -> Self:
         cells = _read_only(matrix.values.data if matrix.is_sparse else matrix.values)
-        is_plain = not (_has_gaps(cells, matrix) or matrix.levels.any())
-        return cls(matrix.values if matrix.is_sparse else cells, is_plain)
+        return cls(matrix.values if matrix.is_sparse else cells, _has_gaps(cells, matrix))
 
     def find_leaves(self, forest: Forest, trees: range, rows: Ints) -> Ints:
         """(trees, rows): the node that each row ends at, counted from the start of the forest."""
-        nodes = forest.nodes
-        arrays = _Trees(nodes.view(np.float64), nodes.view(np.uint32), forest.level_sets, forest.levels)
+        model = forest.nodes.view(np.float64), forest.nodes.view(np.uint32), forest.level_sets, forest.levels
         roots, found = forest.starts[trees.start : trees.stop], np.empty((len(trees), len(rows)), np.int64)
-        walks = _Walks(*np.empty((3, _WALKS), np.int64))
+        is_plain = not (self.has_gaps or forest.has_categories)  # a comparison then settles every step
+        scratch = np.empty(3 * _WALKS, np.int64)
         if isinstance(self.values, np.ndarray):
-            _walk_dense(arrays, roots, rows, self.values, forest.n_features, self.is_plain, walks, found)
+            _walk_dense(*model, roots, rows, self.values, is_plain, scratch, found)
         else:
             tile = np.zeros((min(max(_TILE_CELLS // forest.n_features, 1), _WALKS), forest.n_features))
-            stored = map(_read_only, (self.values.indptr, self.values.indices, self.values.data))
-            _walk_sparse(arrays, roots, rows, *stored, tile, self.is_plain, walks, found)
+            stored = tuple(map(_read_only, (self.values.indptr, self.values.indices, self.values.data)))
+            _walk_sparse(_Trees(*model), roots, rows, stored, tile, is_plain, scratch, found)
         return found
 
 
@@ -88,23 +87,26 @@ def _count_unusual(cells: Array) -> tuple[bool, bool]:
 
 @kernel
 def _walk_dense(
-    trees: _Trees,
+    thresholds: Array,  # loose arrays, as Numba takes longer to recognise a bundle than to walk one row
+    words: Array,
+    level_sets: Array,
+    levels: Array,
     roots: Array,
     rows: Array,
     cells: Array,
-    width: int,
     is_plain: bool,
-    walks: _Walks,
+    scratch: Array,
     found: Array,
 ) -> None:
-    walks, chosen, n_walks = flat(walks), flat(rows), 0
+    trees = _Trees(flat(thresholds), flat(words), flat(level_sets), flat(levels))
+    walks, chosen, width, n_walks = _walks_in(flat(scratch)), flat(rows), len(levels), 0
     for tree in range(len(roots)):
         for i in range(len(chosen)):
             walks.nodes[n_walks], walks.offsets[n_walks] = roots[tree], chosen[i] * width
             walks.slots[n_walks] = tree * len(chosen) + i
             n_walks += 1
             if n_walks == _WALKS or (tree + 1 == len(roots) and i + 1 == len(chosen)):
-                _finish(flat(trees), flat(cells), is_plain, walks, n_walks, flat(found))
+                _finish(trees, flat(cells), is_plain, walks, n_walks, flat(found))
                 n_walks = 0
 
 
@@ -113,16 +115,15 @@ def _walk_sparse(
     trees: _Trees,
     roots: Array,
     rows: Array,
-    starts: Array,
-    features: Array,
-    values: Array,
+    stored: tuple[Array, ...],
     tile: Array,
     is_plain: bool,
-    walks: _Walks,
+    scratch: Array,
     found: Array,
 ) -> None:
     """Spread a few rows at a time over `tile`, walk them, and wipe them off again."""
-    walks, cells, (height, width) = flat(walks), flat(tile), tile.shape
+    starts, features, values = stored
+    walks, cells, (height, width) = _walks_in(flat(scratch)), flat(tile), tile.shape
     for first in range(0, len(rows), height):
         last, n_walks = min(first + height, len(rows)), 0
         for i in range(first, last):
@@ -139,6 +140,11 @@ def _walk_sparse(
         for i in range(first, last):
             for entry in range(starts[rows[i]], starts[rows[i] + 1]):
                 cells[(i - first) * width + features[entry]] = 0.0
+
+
+@helper
+def _walks_in(scratch: Array) -> _Walks:
+    return _Walks(scratch, after(scratch, _WALKS), after(scratch, 2 * _WALKS))
 
 
 @subroutine

@@ -108,7 +108,21 @@ def _totals(search: Categories, node: Node, code: int) -> Array:
 
 @helper
 def _tally(search: Categories, node: Node, feature: int) -> int:
+    """Total the node's rows by code, and list the codes that are present; return their number."""
     column, n_present = after(search.codes, search.places[feature] * search.n_rows), 0
+    n_codes = search.levels[feature] + 1
+    if n_codes <= min(node.size, MANY_LEVELS) and not node.is_numeric:
+        # The common case, in the fewest steps for each row: the rest follows from the totals.
+        for i in range(node.size):
+            totals = _totals(search, node, column[node.rows[i]])
+            totals[_ROWS] += 1
+            totals[_AMOUNTS + node.channels[i]] += node.weights[i]
+        for code in range(n_codes):
+            totals, search.present[n_present] = _totals(search, node, code), code
+            for channel in range(node.n_channels):
+                totals[_WEIGHT] += totals[_AMOUNTS + channel]
+            n_present += totals[_ROWS] > 0
+        return n_present
     for i in range(node.size):
         code, weight = column[node.rows[i]], node.weights[i]
         totals = _totals(search, node, code)

@@ -82,12 +82,12 @@ class Workspace:
         if isinstance(binned.codes, SparseCodes):
             sweeper = Sweeper.empty(binned.n_rows, n_classes, entropy)
             numbers = SparseSweeps.empty(binned, sweeper, numbers_spent, settings.n_candidates)
-        elif entropy or not binned.has_byte_codes or n_classes > _MAX_HISTOGRAM_CLASSES:
+        elif not binned.has_byte_codes or n_classes > _MAX_HISTOGRAM_CLASSES:
             numbers = DenseSweeps.empty(
                 binned, Sweeper.empty(binned.n_rows, n_classes, entropy), numbers_spent
             )
         else:
-            numbers = Histograms.empty(binned, n_classes, numbers_spent)
+            numbers = Histograms.empty(binned, n_classes, entropy, numbers_spent)
         categories = None
         if binned.levels.any():
             try_all_up_to = 5 if binned.has_byte_codes else 10

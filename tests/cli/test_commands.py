@@ -125,6 +125,7 @@ def test_a_leak_is_warned_of_before_the_work_starts(run, monkeypatch, capsys):
         (f"{FIT} --tress 5", "--trees"),
         (f"{FIT} -o nowhere/churn.weald", "does not exist"),
         (f"{FIT} -o .", "folder"),
+        (f"{FIT} -o -", "standard output"),
         (f"{FIT} -o ./past.csv", "overwrite the input"),
         ("predict churn.weald new.csv -o link.csv", "overwrite the input"),
         ("predict churn.weald new.csv -o churn.weald", "overwrite the input"),

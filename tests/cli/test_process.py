@@ -95,7 +95,7 @@ def test_ctrl_c_does_not_wait_for_a_busy_worker():
         "weald.cli.main(sys.argv[1:])"
     )
     done = subprocess.run(
-        [sys.executable, "-c", script, *FIT[3:], "--threads", "1"], capture_output=True, timeout=60
+        [sys.executable, "-c", script, *FIT[3:], "--threads", "1"], capture_output=True, timeout=30
     )
     assert (done.returncode, done.stderr.splitlines()[-1]) == (130, b"Stopped.")
 

@@ -53,6 +53,20 @@ def test_the_rule_in_words(costs, actions, text):
     assert rule_text(make_policy({"No": 7, "Yes": 3}, costs_from_mapping(costs), actions)) == text
 
 
+def test_long_class_names_still_get_a_labelled_matrix():
+    table = churn_table().with_columns(pl.col("churn") + " was what the customer said")
+    model = weald.fit(table, target="churn", trees=5)
+    (cleared, needless), _ = model.evaluation.confusion.counts
+    assert f"Decided: [1] [2] Truly No was what the customer said [1] {cleared} {needless}" in " ".join(
+        str(model).split()
+    )
+
+
+def test_a_class_that_is_never_caught_is_named():
+    table = pl.DataFrame({"x": [0.5] * 50 + [1.5] * 40, "y": list("a" * 45 + "b" * 5 + "c" * 40)})
+    assert "Least often caught: b (0.0%)" in str(weald.fit(table, target="y", trees=5))
+
+
 def test_users_text_cannot_control_the_terminal():
     table = (
         churn_table(100)

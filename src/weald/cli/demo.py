@@ -65,7 +65,7 @@ def _screen(folder: Path, seed: int, threads: int | None, as_json: bool) -> None
     from weald.workflow.model_file import load
     from weald.workflow.options import FitOptions, thread_pool
 
-    options = FitOptions("diagnosis", [Cost("malignant", "benign", _MISSED_CANCER)], seed=seed)
+    options = FitOptions(target="diagnosis", costs=[Cost("malignant", "benign", _MISSED_CANCER)], seed=seed)
     workers = thread_pool(threads).workers
     if not as_json:
         console.result(

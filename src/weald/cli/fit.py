@@ -10,6 +10,7 @@ import typer
 from weald.cli import console
 from weald.cli.arguments import AsJson, DataFile, Interval, Seed, Threads, check_not_an_input
 from weald.cli.reading import with_reading_options
+from weald.core.errors import WealdError
 from weald.core.output import check_writable
 from weald.files import ReadOptions
 
@@ -97,6 +98,8 @@ def fit_command(
 
     Example: weald fit customers.csv --target Churn --cost Yes No 5 -o churn.weald
     """
+    if output == "-":
+        raise WealdError("A model cannot go to standard output. Give -o a file name.")
     if output is not None:
         check_not_an_input(output, file, costs, reading.labels)
         check_writable(output)
@@ -107,28 +110,22 @@ def fit_command(
 
     stated = [stated_cost(*words) for words in cost or ()] + stated_costs(costs)
     options = FitOptions(
-        target,
-        stated,
-        action or (),
-        task,
-        positive,
-        learner,
-        trees,
-        leaf_size,
-        share("--interval", interval),
-        folds,
-        seed,
+        target=target,
+        costs=stated,
+        actions=action or (),
+        task=task,
+        positive=positive,
+        learner=learner,
+        trees=trees,
+        leaf_size=leaf_size,
+        interval=share("--interval", interval),
+        folds=folds,
+        seed=seed,
     )
     model = train(file, options, reading, threads)
     if output is not None:
         model.save(output)  # before printing, so that a reader who leaves early does not cost the model
-    if as_json:
-        explanation = model.explain().to_dict() if learner == "tree" else {}
-        console.print_json(
-            model.to_dict() | {key: explanation[key] for key in ("tree", "rules") if explanation}
-        )
-    else:
-        console.result(_summary(model))
+    _show(model, as_json)
     if output is None:
         console.note("The model was not saved. To keep it, add -o NAME.weald.")
     else:
@@ -151,9 +148,16 @@ def train(file: str, options: FitOptions, reading: ReadOptions, threads: int | N
     return model
 
 
-def _summary(model: Model) -> str:
+def _show(model: Model, as_json: bool) -> None:
+    """The summary, and for a single tree, the tree and its rules."""
     from weald.report.layout import sections
     from weald.report.tree import outline, rules
 
-    tree = model.explain().tree
-    return sections([str(model)], *((outline(tree, _TREE_LINES), rules(tree, _TREE_RULES)) if tree else ()))
+    explanation = model.explain()
+    if as_json:
+        whole = explanation.to_dict()
+        console.print_json(model.to_dict() | {key: whole[key] for key in ("tree", "rules") if whole[key]})
+    elif tree := explanation.tree:
+        console.result(sections([str(model)], outline(tree, _TREE_LINES), rules(tree, _TREE_RULES)))
+    else:
+        console.result(str(model))

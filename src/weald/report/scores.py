@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import zip_longest
 
-from weald.core.text import counted
+from weald.core.text import counted, shortened
 from weald.core.wording import figure, listing, percent
 from weald.decision.policy import Policy
 from weald.evaluation.figures import Baseline, Confusion, Estimate, Evaluation
@@ -85,13 +86,23 @@ def _loss_verdict(baseline: Baseline, style: Callable[[float], str]) -> str:
 
 
 def _confusion(confusion: Confusion, n_classes: int) -> list[str]:
-    if len(confusion.truths) <= _MOST_MATRIX_ROWS:
-        counts = [[f"{count:,}" for count in row] for row in confusion.counts]
-        body = [[f"Truly {truth}", *row] for truth, row in zip(confusion.truths, counts, strict=True)]
-        roomy = ["", *(f"Decided {name}" for name in confusion.decisions)]
-        for header in (roomy, ["Decided:", *confusion.decisions]):
-            if fits(lines := grid([header, *body], "<" + ">" * len(confusion.decisions))):
-                return lines
+    """The matrix with the fullest labels that fit."""
+    truths, decisions = [f"Truly {name}" for name in confusion.truths], confusion.decisions
+    numbers = [f"[{k + 1}]" for k in range(n_classes)]
+    numbered = [
+        f"{shortened(truth, 36)} {number}" for truth, number in zip_longest(truths, numbers, fillvalue="")
+    ]
+    layouts = [
+        (truths, ["", *(f"Decided {name}" for name in decisions)]),
+        (truths, ["Decided:", *decisions]),
+        (numbered, ["Decided:", *numbers, *decisions[n_classes:]]),
+    ]
+    for labels, header in layouts if len(truths) <= _MOST_MATRIX_ROWS else ():
+        body = [
+            [label, *map("{:,}".format, row)] for label, row in zip(labels, confusion.counts, strict=True)
+        ]
+        if fits(lines := grid([header, *body], "<" + ">" * len(decisions))):
+            return lines
     return _commonest_mistakes(confusion, n_classes)
 
 
@@ -115,10 +126,8 @@ def _commonest_mistakes(confusion: Confusion, n_classes: int) -> list[str]:
 
 def _class_metrics(evaluation: Evaluation, policy: Policy) -> list[str]:
     if policy.positive is None:
-        lines = [
-            *_metric_rows(evaluation, _MEANINGS_OF_AVERAGES),
-            "  All but accuracy are averages over the classes.",
-        ]
+        footnote = f"All but accuracy are class averages. {_weakest_class(evaluation)}"
+        lines = _metric_rows(evaluation, _MEANINGS_OF_AVERAGES) + wrapped(footnote, "  ", "  ")
     else:
         negative, positive = sorted(policy.classes, key=lambda name: name == policy.positive)
         lines = _metric_rows(evaluation, _meanings(positive, negative))
@@ -129,6 +138,17 @@ def _class_metrics(evaluation: Evaluation, policy: Policy) -> list[str]:
             f"All but AUC leave out the cases given {listing(policy.actions, last='or')}.", "  ", "  "
         )
     return lines
+
+
+def _weakest_class(evaluation: Evaluation) -> str:
+    """An average can hide a class that is never caught."""
+    caught = {
+        name: own["sensitivity"].value for name, own in evaluation.by_class.items() if "sensitivity" in own
+    }
+    name = min(caught, key=caught.__getitem__, default=None)
+    return (
+        "" if name is None or caught[name] == 1 else f"Least often caught: {name} ({percent(caught[name])})."
+    )
 
 
 def _meanings(positive: str, negative: str) -> dict[str, str]:

@@ -51,17 +51,17 @@ def fit(
         WealdError: For bad input, before any long work starts.
     """
     options = FitOptions(
-        str(target),
-        stated_costs(costs),
-        as_texts(action),
-        task,
-        positive,
-        learner,
-        trees,
-        leaf_size,
-        share("--interval", interval),
-        folds,
-        seed,
+        target=str(target),
+        costs=stated_costs(costs),
+        actions=as_texts(action),
+        task=task,
+        positive=positive,
+        learner=learner,
+        trees=trees,
+        leaf_size=leaf_size,
+        interval=share("--interval", interval),
+        folds=folds,
+        seed=seed,
     )
     executor = thread_pool(threads)
     training = prepare(data, options, reading_options(reading, list(inspect.signature(fit).parameters)))

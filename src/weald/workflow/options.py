@@ -24,7 +24,7 @@ MAX_FOLDS = 1_000
 MAX_THREADS = 1_024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FitOptions:
     """None means that the user did not say, so that an option which does not apply can be refused."""
 

@@ -1,4 +1,4 @@
-"""The engine beyond the suite: one row, threads, more rows, sparse text, other criteria, size and compiling."""
+"""Beyond the suite: one row, threads, more rows, sparse text, other criteria, size and compiling."""
 
 import os
 import pickle
@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -28,10 +27,10 @@ def one_row() -> Rows:
         make(False, work.trees, 0).fit(work.X, work.y)
         for make in (engines.weald, engines.onedal, engines.scikit_learn)
     ]
-    turns = np.array(
-        [in_turn([partial(m.predict, row[None]) for m in models], 1) for row in work.X_test[:300]]
+    rows = work.X_test[:100, None]
+    ours, onedal, scikit_learn = (
+        taken / len(rows) for taken in in_turn([partial(_predict_each, m, rows) for m in models], rounds=5)
     )
-    ours, onedal, scikit_learn = np.median(turns, axis=0)
     ratios = f"oneDAL {onedal / ours:.1f} times that, scikit-learn {scikit_learn / ours:.0f}"
     yield "Predict one row, adult", f"{ours * 1e6:.0f} µs; {ratios}"
 
@@ -109,8 +108,8 @@ def compiling() -> Rows:
 _FIRST_FIT = """
 import numpy as np, weald, polars as pl
 rng = np.random.default_rng(0)
-columns = {"number": rng.random(2000), "level": rng.choice(list("abc"), 2000), "y": rng.choice(list("pq"), 2000)}
-weald.fit(pl.DataFrame(columns), target="y")
+numbers, levels, y = rng.random(2000), rng.choice(list("abc"), 2000), rng.choice(list("pq"), 2000)
+weald.fit(pl.DataFrame({"number": numbers, "level": levels, "y": y}), target="y")
 """
 PARTS: dict[str, Callable[[], Rows]] = {
     part.__name__: part for part in (one_row, threads, rows, variants, sparse, size, compiling)
@@ -126,6 +125,11 @@ def _or_skip(part: str) -> Rows:
         yield from PARTS[part]()
     except (FileNotFoundError, ModuleNotFoundError) as error:
         yield part, f"skipped: {error}"
+
+
+def _predict_each(model: Any, rows: Any) -> None:
+    for row in rows:
+        model.predict(row)
 
 
 def _fit_times(models: Sequence[Any], work: Workload, rounds: int) -> list[float]:
@@ -146,6 +150,6 @@ def _large_sparse_fit() -> str:
     [taken], peak = with_peak_memory(lambda: in_turn([partial(model.fit, work.X, work.y)], rounds=1))
     own = work.X.data.nbytes + work.X.indices.nbytes + work.X.indptr.nbytes
     return (
-        f"{taken:.0f} s; the matrix's {own / 1e6:.0f} MB and, at the peak, {peak / own:.2f} times that again, "
+        f"{taken:.0f} s; the matrix takes {own / 1e6:.0f} MB, and the fit {peak / own:.2f} times that, "
         f"forest included; accuracy {model.score(work.X_test, work.y_test):.3f}"
     )

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import intrinsic, overload, register_jitable
 
@@ -24,7 +25,7 @@ _PACKAGE = Path(__file__).parents[1]
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk where that is possible."""
     # Numba's cache looks only at the function's own file, and would miss a change in a helper.
-    function.__qualname__ += "_" + _source_digest(function.__module__)
+    function.__qualname__ += "_" + _source_digest(function.__module__.split(".")[1])
     options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
@@ -58,6 +59,10 @@ def by_type(variants: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
     return chosen
 
 
+# Inside a kernel this widens any integer, or truncates a float, to 64 bits. Numba's own `int` may not.
+int64 = cast(Callable[[Any], int], np.int64)
+
+
 def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
     """An operation for kernels that is written directly as LLVM instructions."""
     return cast(Callable[..., Any], intrinsic(define))
@@ -75,14 +80,9 @@ def choose(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     return numba.int64(numba.boolean, numba.int64, numba.int64), generate
 
 
-def _source_digest(module: str) -> str:
-    """A digest of every file whose code or constants a kernel of `module` could be compiled from."""
-    layer = module.removeprefix("weald.").partition(".")[0]
-    return _layer_digest(layer)
-
-
 @cache
-def _layer_digest(layer: str) -> str:
+def _source_digest(layer: str) -> str:
+    """A digest of every file whose code or constants a kernel of `layer` could be compiled from."""
     digest = hashlib.sha256()
     for path in sorted(_PACKAGE.rglob("*.py")):
         source = path.read_bytes()

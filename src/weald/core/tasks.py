@@ -2,8 +2,9 @@
 
 import math
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -35,7 +36,11 @@ class Threads:
         # Even one worker gets its own thread: the caller then only waits, and so hears Ctrl-C at once.
         pool = ThreadPoolExecutor(max(1, min(self.workers, len(items))), thread_name_prefix="weald")
         try:
-            yield from pool.map(task, items)
+            waiting = deque(pool.submit(task, item) for item in items)
+            while waiting:
+                # In slices, because importing Polars makes an endless wait deaf to Ctrl-C.
+                if waiting[0].done() or wait([waiting[0]], timeout=0.1).done:
+                    yield waiting.popleft().result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

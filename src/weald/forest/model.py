@@ -36,7 +36,7 @@ class Forest:
 
     def __post_init__(self) -> None:
         # Kernels do not check their indices, so nothing unsound may ever be called a Forest.
-        if not (self._has_right_shapes() and _is_sound(*self._arrays(), self.n_classes)):
+        if not (self._has_right_shapes() and _is_sound(self.n_classes, *self._arrays())):
             raise WealdError("The forest is damaged: its nodes do not form valid trees.")
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -84,7 +84,7 @@ class Forest:
         leaves[mixed] = ~self.values.argmax(axis=1)[leaves[mixed]]
         return replace(self, leaves=leaves, values=self.values[:0].copy())
 
-    def _arrays(self) -> tuple[Array, ...]:
+    def _arrays(self) -> tuple[Array, Array, Array, Array, Array, Array]:
         return self.nodes, self.leaves, self.starts, self.values, self.level_sets, self.levels
 
     def _has_right_shapes(self) -> bool:
@@ -143,13 +143,13 @@ def _copy_moved(
 
 @kernel
 def _is_sound(
+    n_classes: int,
     nodes: Array,
     leaves: Array,
     starts: Array,
     values: Array,
     level_sets: Array,
     levels: Array,
-    n_classes: int,
 ) -> bool:
     """Whether every walk ends at a leaf of its own tree, and reads only what exists on the way."""
     sound = True

@@ -121,7 +121,7 @@ def _require(holds: bool, name: str) -> None:
 
 @kernel
 def _link(kinds: Array, nodes: Array, starts: Array, stack: Array) -> int:
-    """Give each split its children and note where each tree starts; return the trees, or 0 if they run out."""
+    """Give each split its children and note where each tree starts; count the trees, or 0 if cut short."""
     n_trees = count = 0
     while count < len(kinds):
         starts[n_trees], stack[0], top = count, count, 1

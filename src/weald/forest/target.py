@@ -40,7 +40,7 @@ class Target:
         return self.standardise(self.values.astype(np.float64))
 
     def standardise(self, values: Floats) -> Floats:
-        """Put values of a numeric target between -1 and 1, where their squares are safe; leave others alone."""
+        """Put values of a numeric target between -1 and 1, where squares are safe. Class shares stay."""
         if self.n_classes:
             return values
         low, high = float(self.values.min()) / 2, float(self.values.max()) / 2

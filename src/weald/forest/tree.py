@@ -29,7 +29,8 @@ class Tree:
         return np.where(self.forest.is_split[:, None], self.forest.left_children[:, None] + [0, 1], -1)
 
     def depth(self) -> int:
-        children, level, depth = self.children(), np.zeros(1, np.intp), -1
+        children, depth = self.children(), -1
+        level: Ints = np.zeros(1, np.intp)
         while len(level):
             level, depth = children[level][children[level] >= 0], depth + 1
         return depth
@@ -71,8 +72,11 @@ class Tree:
         forest = Forest(
             nodes, leaves, np.array([0, count], np.int64), values, level_sets, old.levels, old.n_classes
         )
-        sizes, weights, gains, saw_gaps = (array[order] for array in self.records)
-        return type(self)(forest, Records(sizes, weights, gains * (jumps > 0), saw_gaps & (jumps > 0)))
+        sizes, weights, gains, saw_gaps = self.records
+        kept = Records(
+            sizes[order], weights[order], gains[order] * (jumps > 0), saw_gaps[order] & (jumps > 0)
+        )
+        return type(self)(forest, kept)
 
     def _values_as_leaves(self, nodes: Ints) -> Floats:
         values = self.node_values()[nodes]
@@ -92,7 +96,8 @@ class Tree:
 
 def level_set_sizes(nodes: Array, levels: Ints) -> Ints:
     """The bytes taken by each split on a category among `nodes`."""
-    return (levels[nodes["feature"][nodes["link"] & ON_LEVELS != 0]].astype(np.int64) + 7) // 8
+    features = nodes["feature"][nodes["link"] & ON_LEVELS != 0]
+    return np.asarray((levels[features].astype(np.int64) + 7) // 8)
 
 
 def gather_level_sets(forest: Forest, nodes: Array) -> tuple[Array, Ints]:

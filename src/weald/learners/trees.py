@@ -88,7 +88,7 @@ class FittedTrees:
 
     @classmethod
     def from_archive(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
-        forest, kind, leaf_size = unpack(arrays), settings.get("kind"), settings.get("leaf_size")
+        forest, kind, leaf_size = unpack(arrays), settings.get("kind", ""), settings.get("leaf_size")
         if (
             kind not in get_args(Kind)
             or type(leaf_size) is not int

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.kernels import helper
+from weald.core.kernels import helper, int64
 from weald.forest.growth.node import Node
 from weald.forest.growth.streams import random_bits
 from weald.forest.model import FLAG_BITS, NODE, value_width
@@ -45,13 +45,28 @@ class Draft(NamedTuple):
 
 
 @helper
-def write_split(draft: Draft, at: int, feature: int, threshold: float, flags: int) -> int:
-    """Make node `at` a split; return its left child."""
-    child = draft.used[N_NODES]
-    draft.used[N_NODES] += 2
+def add_nodes(draft: Draft, count: int) -> int:
+    """Set aside `count` nodes; return the first."""
+    draft.used[N_NODES] += count
+    return int64(draft.used[N_NODES] - count)
+
+
+@helper
+def write_split(
+    draft: Draft, at: int, node: Node, feature: int, threshold: float, flags: int, gain: float, saw_gaps: bool
+) -> None:
+    """Make node `at` a split, whose children are the next two nodes."""
+    draft.sizes[at], draft.weights[at], draft.gains[at], draft.saw_gaps[at] = (
+        node.size,
+        node.weight,
+        gain,
+        saw_gaps,
+    )
     draft.thresholds[2 * at], draft.leaves[at] = threshold, 0
-    draft.words[4 * at + 2], draft.words[4 * at + 3] = feature, (child - at) << FLAG_BITS | flags
-    return child  # type: ignore[no-any-return]
+    draft.words[4 * at + 2], draft.words[4 * at + 3] = (
+        feature,
+        (add_nodes(draft, 2) - at) << FLAG_BITS | flags,
+    )
 
 
 @helper
@@ -59,6 +74,12 @@ def write_leaf(
     draft: Draft, at: int, node: Node, labels: Array, n_classes: int, scale: float, seed: int
 ) -> bool:
     """Make node `at` a leaf; return False if `values` is full."""
+    draft.sizes[at], draft.weights[at], draft.gains[at], draft.saw_gaps[at] = (
+        node.size,
+        node.weight,
+        0.0,
+        False,
+    )
     draft.thresholds[2 * at] = np.inf  # nothing exceeds this, so a row that has arrived stays
     draft.words[4 * at + 2] = draft.words[4 * at + 3] = 0
     if n_classes and node.n_channels == 1:

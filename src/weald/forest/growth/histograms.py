@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.kernels import helper, subroutine
+from weald.core.kernels import helper, int64, subroutine
 from weald.core.lanes import (
     WIDTH,
     bits_of,
@@ -106,7 +106,7 @@ def histogram_codes(search: Histograms, node: Node, feature: int, out: Array) ->
 def _search_block(
     search: Histograms, scale: Scale, n_lanes: int, n_bins: int, maybe_gaps: bool, best: Split
 ) -> tuple[Split, int]:
-    """Try the gathered candidates, with gaps on each side. Returns the best split and the lanes that had any."""
+    """Try the gathered candidates, with gaps on each side. Also returns the lanes that had any split."""
     histogram, size, can_split = search.histogram, scale.size, 0
     cost_of_bin = 6 * (scale.n_planes + 1) * (4 if histogram.entropy else 1)
     by_rank = size * size < cost_of_bin * (n_bins - size)
@@ -133,13 +133,13 @@ def _search_block(
 def _separate_pair(
     search: Histograms, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:
-    """Any feature on which two rows differ splits them perfectly. A third of a regression's splits are these."""
+    """Any feature on which two rows differ splits them perfectly. A third of regression splits are such."""
     codes, row_step, feature_step = _layout(search, node)
     for order in range(first, last):
         column = after(codes, candidates[order] * feature_step)
         one, other = column[node.rows[0] * row_step], column[node.rows[1] * row_step]
         if one != other and search.spent_until[candidates[order]] <= node.start:
-            return Split(node.squares, order, np.int64(min(one, other)), True)
+            return Split(node.squares, order, int64(min(one, other)), True)
     return best
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.kernels import helper, kernel
-from weald.core.spans import flat
+from weald.core.spans import after, flat
 from weald.forest.growth.node import OVERRUN
 from weald.forest.growth.streams import random_below, random_bits
 from weald.forest.settings import Bagging
@@ -32,6 +32,11 @@ class Sample(NamedTuple):
     def empty(cls, capacity: int) -> Self:
         size = 2 * (capacity + OVERRUN)
         return cls(np.zeros(size, np.int32), np.zeros(size), np.zeros(size))
+
+
+@helper
+def sample_from(sample: Sample, start: int) -> Sample:
+    return Sample(after(sample.rows, start), after(sample.weights, start), after(sample.targets, start))
 
 
 class Population(NamedTuple):

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.kernels import helper, subroutine
+from weald.core.kernels import helper, int64, subroutine
 from weald.core.lanes import (
     WIDTH,
     Lanes,
@@ -74,7 +74,7 @@ def share_out_units(histogram: Histogram, node: Node) -> Scale:
         store(units, i, whole)
         store(planes, i, load(node.channels, i) * _PLANE)
         totals += whole
-    total, n_layers, n_planes = np.int64(sum_of(totals)), 1, node.n_channels
+    total, n_layers, n_planes = int64(sum_of(totals)), 1, node.n_channels
     for channel in range(n_planes):
         histogram.shares[channel] = node.totals[channel] / node.weight
     gain_for_score = node.weight / total if histogram.entropy else node.weight * (1 + (n_planes == 2))
@@ -94,7 +94,7 @@ def share_out_units(histogram: Histogram, node: Node) -> Scale:
             store(planes, i, splat(np.int32(n_planes * _PLANE)))
         n_layers += 1
     least = max(int(node.min_weight * per_weight), 1)
-    return Scale(n_layers, n_planes, node.is_numeric, total, least, size, node.min_rows, gain_for_score)  # type: ignore[arg-type]
+    return Scale(n_layers, n_planes, node.is_numeric, total, least, size, node.min_rows, gain_for_score)
 
 
 @subroutine

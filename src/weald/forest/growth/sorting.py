@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.kernels import helper, subroutine
+from weald.core.kernels import helper, int64, subroutine
 
 _FEW = 40
 _MAX_DIGIT_BITS = 11
@@ -24,7 +24,7 @@ class Keys(NamedTuple):
 
 @helper
 def key_of(code: int, position: int) -> int:
-    return (np.int64(code) << 32) | position  # type: ignore[return-value]
+    return (int64(code) << 32) | position
 
 
 @helper

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.kernels import helper
+from weald.core.kernels import helper, int64
 from weald.forest.binning import BinnedMatrix, SparseCodes
 from weald.forest.growth.node import Node, Split, beats
 from weald.forest.growth.sorting import key_of
@@ -75,7 +75,7 @@ def search_sparse(
                 n_keys += position >= 0
         gain, cut, gaps_left = -1.0, 0, False
         if n_keys:
-            gain, cut, gaps_left = best_cut(search.sweeper, node, n_keys, np.int64(codes.zeros[feature]))
+            gain, cut, gaps_left = best_cut(search.sweeper, node, n_keys, int64(codes.zeros[feature]))
         if gain < 0:
             search.spent_until[feature] = node.start + node.size
         elif beats(gain, order, best):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from weald.core.kernels import helper
+from weald.core.kernels import helper, int64
 
 _GOLDEN, _FIRST_MIX, _SECOND_MIX = map(
     np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
@@ -12,10 +12,10 @@ _GOLDEN, _FIRST_MIX, _SECOND_MIX = map(
 @helper
 def random_bits(seed: int, position: int) -> int:
     """The output of SplitMix64 at `position` in the stream of `seed`."""
-    bits = np.uint64(np.int64(seed)) + np.uint64(np.int64(position)) * _GOLDEN
+    bits = np.uint64(int64(seed)) + np.uint64(int64(position)) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIX
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
-    return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+    return int64(bits ^ (bits >> np.uint64(31)))
 
 
 @helper

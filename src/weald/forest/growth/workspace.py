@@ -37,7 +37,7 @@ class Workspace:
         self._spent_until = np.empty_like(self._never_split)
         self._columns = self._choose_searches(binned, settings)
         n_values = min(capacity, _FIRST_GUESS_AT_VALUES // value_width(n_classes) + 1)
-        self._draft = Draft.empty(2 * capacity, n_values, 4 * capacity * binned.levels.any(), n_classes)
+        self._draft = Draft.empty(2 * capacity, n_values, 4 * capacity * bool(binned.levels.any()), n_classes)
 
     def grow(self, rules: Rules, roots: Array, stop: Bools, keep_records: bool) -> Tree | None:
         """Grow a tree from each root in `sample`. None means: fill `sample` again, and call again.

@@ -46,7 +46,7 @@ class _ForestModel(TreeModel):
         self._adopt(X, problem, forest, trainer, problem.settings)
         self._seed: int = seed
         for name in _OUT_OF_BAG_ATTRIBUTES:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if outputs is not None:
             self._score_out_of_bag(problem, outputs)
         return self
@@ -76,7 +76,7 @@ class _ForestModel(TreeModel):
         if not self._trainer.population.draws:
             raise WealdError("permutation_importances needs out-of-bag rows, and so bootstrap=True.")
         names = list(getattr(self, "feature_names_in_", range(self.n_features_in_)))
-        items = range(len(names)) if groups is None else groups
+        items: Sequence[Any] = range(len(names)) if groups is None else groups
         listed = [[item] if isinstance(item, str | Integral) else list(item) for item in items]
         if isinstance(groups, str) or not (listed and all(listed)):
             raise WealdError("groups must be a list of columns, or of lists of columns, none of them empty.")

@@ -1,7 +1,6 @@
 """Timing, memory, and printing the results as Markdown."""
 
 import multiprocessing
-import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -16,9 +15,9 @@ def seconds(work: Callable[[], Any]) -> float:
 
 
 def in_turn(works: Sequence[Callable[[], Any]], rounds: int) -> list[float]:
-    """Each one's median time. Taking turns spreads a shared machine's slow spells over all of them."""
+    """Each one's best time. A shared machine's slow spells only add time, and taking turns spreads them."""
     times = [[seconds(work) for work in works] for _ in range(rounds)]
-    return [statistics.median(own) for own in zip(*times, strict=True)]
+    return [min(own) for own in zip(*times, strict=True)]
 
 
 def with_peak_memory(work: Callable[[], Any]) -> tuple[Any, float]:

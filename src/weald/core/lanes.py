@@ -168,7 +168,7 @@ def _mask_reading(read: Callable[[Any, Any], Any]) -> Callable[..., Any]:
 
 bits_of = _mask_reading(lambda builder, bits: bits)  # lane 0 is the lowest bit
 count_true = _mask_reading(lambda builder, bits: builder.ctpop(bits))
-first_true = _mask_reading(lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
+first_true = _mask_reading(lambda builder, bits: builder.cttz(bits, cgutils.false_bit))  # 64 if there is none
 
 
 def _reduction(combine: Callable[[Any, Any, Any, Any], Any]) -> Callable[..., Any]:

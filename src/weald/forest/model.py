@@ -1,7 +1,7 @@
 """A fitted forest, as a few flat arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import InitVar, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -33,10 +33,11 @@ class Forest:
     level_sets: Array  # uint8: for each split on a category, a bit for each level, set if it goes right
     levels: Ints  # as in FeatureMatrix
     n_classes: int
+    known_sound: InitVar[bool] = False
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, known_sound: bool) -> None:
         # Kernels do not check their indices, so nothing unsound may ever be called a Forest.
-        if not (self._has_right_shapes() and _is_sound(self.n_classes, *self._arrays())):
+        if not (known_sound or (self._has_right_shapes() and _is_sound(self.n_classes, *self._arrays()))):
             raise WealdError("The forest is damaged: its nodes do not form valid trees.")
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -109,6 +110,9 @@ def concatenate(parts: Sequence[Forest], executor: Executor = INLINE) -> Forest:
     """One forest of all the trees of `parts`, in order."""
     if len(parts) == 1:
         return parts[0]
+    levels, n_classes = parts[0].levels, parts[0].n_classes
+    if not all(part.n_classes == n_classes and np.array_equal(part.levels, levels) for part in parts):
+        raise WealdError("Forests with different columns or classes cannot be joined.")
     sizes = [(0, 0, 0)] + [(len(part.nodes), len(part.values), len(part.level_sets)) for part in parts]
     offsets = np.cumsum(sizes, axis=0)
     n_nodes, n_values, n_bytes = offsets[-1]
@@ -126,7 +130,7 @@ def concatenate(parts: Sequence[Forest], executor: Executor = INLINE) -> Forest:
     list(executor.map(copy, range(len(parts))))
     roots = [part.starts[:-1] + offset for part, offset in zip(parts, offsets[:-1, 0], strict=True)]
     starts = np.concatenate([*roots, [n_nodes]])
-    return Forest(nodes, leaves, starts, values, level_sets, parts[0].levels, parts[0].n_classes)
+    return Forest(nodes, leaves, starts, values, level_sets, levels, n_classes, known_sound=True)
 
 
 @kernel

@@ -29,7 +29,7 @@ from weald.forest.edges import GAP
 from weald.forest.growth.node import OVERRUN, Node, Split, beats
 from weald.forest.growth.scan import Histogram, Scale, fill, scan, share_out_units
 
-_BY_ROW_SHARE = 8  # nodes with under this fraction of the rows read the codes by row
+_BY_ROW_SHARE = 24  # nodes with under this fraction of the rows read the codes by row
 
 
 class Histograms(NamedTuple):
@@ -43,6 +43,7 @@ class Histograms(NamedTuple):
     orders: Array  # for each lane, its candidate's place in the draw
     offsets: Array  # for each lane, where its feature's codes start
     block: Array  # (rows of the node, lanes) of codes
+    held: Array  # for each lane, the feature whose codes are still in `block`, or -1
     ranks: Array  # the same, as ranks
     histogram: Histogram
 
@@ -58,6 +59,7 @@ class Histograms(NamedTuple):
             orders=np.zeros(WIDTH, np.int64),
             offsets=np.zeros(WIDTH, np.int64),
             block=np.zeros((binned.n_rows + WIDTH) * WIDTH, np.uint8),
+            held=np.zeros(WIDTH, np.int32),
             ranks=np.zeros((256 + WIDTH) * WIDTH, np.uint8),
             histogram=Histogram.empty(binned.n_rows, n_classes, entropy),
         )
@@ -67,6 +69,7 @@ class Histograms(NamedTuple):
 def search_histograms(
     search: Histograms, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:
+    store(search.held, 0, splat(np.int32(-1)))
     while first < last and search.spent_until[candidates[first]] > node.start:
         first += 1
     if first >= last:
@@ -88,14 +91,21 @@ def search_histograms(
         if n_lanes:
             _gather(codes, search.offsets, n_lanes, node.rows, node.size, row_step, search.block)
             best, can_split = _search_block(search, scale, n_lanes, n_bins, maybe_gaps, best)
+            store(search.held, 0, splat(np.int32(-1)))
             for lane in range(n_lanes):  # a feature that cannot split a node cannot split a part of it
-                until = (node.start + node.size) * (~can_split >> lane & 1)
-                search.spent_until[candidates[search.orders[lane]]] = until
+                feature = candidates[search.orders[lane]]
+                search.spent_until[feature] = (node.start + node.size) * (~can_split >> lane & 1)
+                search.held[lane] = -1 if maybe_gaps else feature
     return best
 
 
 @helper
 def histogram_codes(search: Histograms, node: Node, feature: int, out: Array) -> None:
+    lane = first_true(load(search.held, 0) == feature)
+    if lane < WIDTH:
+        for i in range(node.size):
+            out[i] = search.block[i * WIDTH + lane]
+        return
     codes, row_step, feature_step = _layout(search, node)
     column = after(codes, feature * feature_step)
     for i in range(node.size):

@@ -32,7 +32,7 @@ class SparseSweeps(NamedTuple):
     @classmethod
     def empty(cls, binned: BinnedMatrix, sweeper: Sweeper, spent_until: Array, n_candidates: int) -> Self:
         assert isinstance(binned.codes, SparseCodes)
-        equal_cost = n_candidates * binned.n_rows // binned.n_features
+        equal_cost = 2 * n_candidates * binned.n_rows // binned.n_features  # a row is read twice as fast
         by_rows_up_to = min(equal_cost, _MAX_FOUND // n_candidates)
         return cls(
             binned.codes,

@@ -23,6 +23,7 @@ from weald.learners.estimators.targets import (
     checked_groups,
     checked_labels,
     checked_weights,
+    numbered_classes,
     with_class_weights,
 )
 
@@ -94,7 +95,7 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
             checked_weights(sample_weight, n_rows),
         )
         if is_classifier(self):
-            classes, values = np.unique(values, return_inverse=True)
+            classes, values = numbered_classes(values)
             class_weight = parameters["class_weight"]
             if class_weight == "balanced_subsample":  # left to each bootstrap, if there are any
                 class_weight = None if parameters.get("bootstrap") else "balanced"

@@ -24,9 +24,15 @@ def checked_labels(y: Any, n_rows: int, is_classifier: bool) -> Array:
         labels = check_array(
             labels, ensure_2d=False, dtype=None if is_classifier else np.float64, input_name="y"
         )
-        if is_classifier:
+        if is_classifier and labels.dtype.kind not in "biu":  # whole numbers always pass, slowly
             check_classification_targets(labels)
     return np.asarray(labels)
+
+
+def numbered_classes(labels: Array) -> tuple[Array, Ints]:
+    """The sorted classes, and each row's place among them."""
+    classes = np.unique(labels)
+    return classes, classes.searchsorted(labels)
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:

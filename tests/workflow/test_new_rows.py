@@ -122,7 +122,7 @@ def test_unlabelled_rows_are_left_out_and_counted(churn):
     [
         (NEW.drop("churn"), "churn"),
         (NEW.with_columns(churn=pl.lit(None, pl.String)), "weald predict"),
-        (NEW.with_columns(churn=pl.lit("1")), "classes are 'No', 'Yes'"),
+        (NEW.with_columns(churn=pl.lit("Left")), "classes are 'No', 'Yes'"),
     ],
 )
 def test_evaluation_needs_labels_that_it_knows(churn, table, message):

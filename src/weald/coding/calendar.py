@@ -6,28 +6,16 @@ from typing import Literal, Self
 import numpy as np
 
 from weald.coding.features import Feature
-from weald.core.arrays import Floats
+from weald.core.arrays import Array, Floats
 from weald.tables import Table
 
 CalendarPart = Literal["month", "day", "weekday", "hour"]
 
 _PARTS: tuple[CalendarPart, ...] = ("month", "day", "weekday", "hour")
 _LABELS = {
-    "month": tuple(
-        [
-            "January",
-            "February",
-            "March",
-            "April",
-            "May",
-            "June",
-            "July",
-            "August",
-            "September",
-            "October",
-            "November",
-            "December",
-        ]
+    "month": (
+        *("January", "February", "March", "April", "May", "June"),
+        *("July", "August", "September", "October", "November", "December"),
     ),
     "weekday": ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
 }
@@ -68,7 +56,7 @@ class Calendar:
         return np.array([seconds, *parts]).T
 
 
-def _part(seconds: Floats, part: CalendarPart) -> Floats:
+def _part(seconds: Floats, part: CalendarPart) -> Array:
     """Months count from 0 for January, and weekdays from 0 for Monday."""
     days = (seconds // _DAY).astype(np.int64)
     if part == "hour":

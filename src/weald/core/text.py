@@ -26,7 +26,7 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """What is left of `text` when letter case, spacing and Unicode form are set aside."""
-    return tidy(unicodedata.normalize("NFKC", text)).casefold()
+    return tidy(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
 
 
 def nearest(name: str, names: Iterable[str]) -> str | None:

@@ -12,10 +12,9 @@ import polars as pl
 from weald.core.errors import WealdError
 from weald.core.text import counted, quoted
 from weald.files import limits
-from weald.files.body import MOST_FOOTER_ROWS, empty_rows_note, footer_note, is_footer, only_data
+from weald.files.body import MOST_FOOTER_ROWS, empty_row_notes, footer_note, is_footer, only_data
 from weald.files.decoding import Block, Decoder
 from weald.files.layout import SAMPLE_ROWS, find_layout
-from weald.files.limits import check_cells, check_columns
 from weald.files.options import SPACES
 from weald.files.records import Records, has_width, read_cells, split_records
 from weald.files.request import Request
@@ -75,27 +74,23 @@ def _records(blocks: Iterator[Block], request: Request) -> Iterator[tuple[Record
 def _find_shape(source: str, records: Records, request: Request) -> tuple[_Shape, Records, Sequence[Note]]:
     enough = max(10, int(np.searchsorted(records.starts, _SAMPLE_BYTES)))
     sample = records.between(0, min(len(records), SAMPLE_ROWS, enough))
-    check_columns(source, int(sample.widths().max()))
+    limits.check_columns(source, int(sample.widths().max()))
     rows = [[cell.strip(PADDING) for cell in sample.fields(at)] for at in range(len(sample))]
     names_first = _lacks_a_corner(rows, records.separator)
-    layout = find_layout(
-        [["", *rows[0]], *rows[1:]] if names_first else rows,
-        sample.lines.tolist(),
-        request.header,
-        request.expected,
-        at_top=request.options.skip is not None,
-    )
+    cornered = [["", *rows[0]], *rows[1:]] if names_first else rows
+    layout = find_layout(cornered, sample.lines.tolist(), request)
     widths = Counter(len(row) for row in rows[layout.body :] if any(row))
     width = widths.most_common(1)[0][0] if widths else 0
-    header = (
-        None if layout.header is None else [""] * (names_first and not layout.header) + rows[layout.header]
-    )
+    notes = list(layout.notes)
+    if names_first:
+        notes.append(Note("row-names", "The header is one field short, so each row starts with its name."))
+    header = None if layout.header is None else cornered[layout.header]
     if header is not None:
         while len(header) > max(width, 1) and not header[-1]:
             header.pop()
         if width < len(header) or any(any(row[len(header) :]) for row in rows[layout.body :]):
             width = len(header)
-    return _Shape(header, max(width, 1)), records.between(layout.body, len(records)), layout.notes
+    return _Shape(header, max(width, 1)), records.between(layout.body, len(records)), notes
 
 
 def _lacks_a_corner(rows: Sequence[Sequence[str]], separator: str) -> bool:
@@ -133,7 +128,7 @@ def _grid(source: str, records: Records, shape: _Shape, is_last: bool) -> Grid:
         separator=records.separator,
     )
     if np.diff(records.starts).max(initial=0) > limits.LONGEST_CELL:
-        check_cells(grid)
+        limits.check_cells(grid)
     if shape.header is None:
         return grid
     for at in range(len(shape.header), shape.width):
@@ -147,7 +142,8 @@ def _evened(source: str, records: Records, shape: _Shape, is_last: bool) -> tupl
     uneven = np.flatnonzero(records.widths() != shape.width).tolist()
     if not uneven:
         return records, []
-    parts, dropped, empty, notes, done = [], [], [], [], 0
+    dropped: list[int] = []
+    parts, empty, notes, done = [], [], [], 0
     for at in uneven:
         parts.append(records.between(done, at).body())
         done, row = at + 1, [cell.strip(PADDING) for cell in records.fields(at)]
@@ -166,8 +162,7 @@ def _evened(source: str, records: Records, shape: _Shape, is_last: bool) -> tupl
             raise _ragged(source, records, at, shape)
     parts.append(records.between(done, len(records)).body())
     lines = np.delete(records.lines, dropped + empty)
-    if len(inner := records.lines[empty][records.lines[empty] < lines.max(initial=0)]):
-        notes.insert(0, empty_rows_note(inner))
+    notes = empty_row_notes(records.lines[empty], lines) + notes
     return Records.of(b"".join(parts), records.separator, lines), notes
 
 

@@ -17,6 +17,7 @@ from weald.files.decoding import Block, Decoder
 from weald.files.request import Request
 from weald.files.source import Source
 from weald.tables.grid import Grid
+from weald.tables.levels import match_names
 
 _BETWEEN = re.compile(r"(?:[\s,\x1e]+|```\w*)*")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -35,22 +36,24 @@ _DECODER = json.JSONDecoder(
 def read_json(source: Source, request: Request) -> Iterator[Grid]:
     decoder = Decoder(source, request.options.encoding)
     names: dict[str, None] = {}  # a key that one block lacks is still a column
-    for records in _records(source.name, decoder.blocks(whole=request.whole)):
+    for records, is_last in _records(source.name, decoder.blocks(whole=request.whole)):
         names.update(dict.fromkeys(chain.from_iterable(record for _, record in records)))
         limits.check_columns(source.name, len(names))
         if len(names) * len(records) > limits.MOST_SHEET_CELLS:
             raise WealdError(
                 f"{source.name} has {len(names):,} different keys, too many for its {len(records):,} records."
             )
-        columns = [pl.Series([record.get(name) for _, record in records], dtype=pl.String) for name in names]
-        lines = np.array([line for line, _ in records], np.int64)
-        grid = Grid.by_columns(source.name, list(names), lines, columns)
+        # A needed key may yet come, so only the last block can be said to lack it.
+        found = set() if is_last else set(match_names(names, request.needed).values())
+        keys = [*names, *(() if is_last else (name for name in request.needed if name not in found))]
+        columns = [pl.Series([record.get(key) for _, record in records], dtype=pl.String) for key in keys]
+        grid = Grid.by_columns(source.name, keys, np.array([line for line, _ in records], np.int64), columns)
         limits.check_cells(grid)
-        yield replace(grid, notes=tuple(decoder.notes))
+        yield replace(grid, notes=tuple(decoder.notes), stores_numbers=True)
         decoder.notes.clear()
 
 
-def _records(source: str, blocks: Iterator[Block]) -> Iterator[list[tuple[int, dict[str, str]]]]:
+def _records(source: str, blocks: Iterator[Block]) -> Iterator[tuple[list[tuple[int, dict[str, str]]], bool]]:
     rest = ""
     for block in blocks:
         text, line, records = rest + block.data.decode(), block.line - rest.count("\n"), []
@@ -81,7 +84,7 @@ def _records(source: str, blocks: Iterator[Block]) -> Iterator[list[tuple[int, d
                 )
             records.append((line, _flattened(value, source, line)))
         if records:
-            yield records
+            yield records, block.is_last
 
 
 def _skip(text: str, at: int) -> int:

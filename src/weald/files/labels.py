@@ -9,6 +9,7 @@ import polars as pl
 from weald.core.errors import WealdError
 from weald.core.text import counted, listed, quoted
 from weald.tables.grid import Grid
+from weald.tables.guess import is_named_as_counter, is_named_as_id
 from weald.tables.hints import ColumnHint
 from weald.tables.levels import match_levels, match_names
 from weald.tables.notes import Note
@@ -48,6 +49,8 @@ def _by_id(grid: Grid, labels: Grid, ids: Sequence[str]) -> Grid:
     keys, known = grid.column(own).to_list(), labels.column(theirs).to_list()
     row_of = _rows_by_id(labels, known)
     matches = match_levels(set(keys), list(row_of))
+    claimed = {key for key in matches if key in row_of}  # 007 is not also 7, when both are there
+    matches = {key: match for key, match in matches.items() if key == match or match not in claimed}
     if not matches:
         raise WealdError(
             f"No id in column {quoted(grid.names[own])} of {grid.source} is in {labels.source}, whose ids are "
@@ -76,12 +79,21 @@ def _key_columns(grid: Grid, labels: Grid, ids: Sequence[str]) -> tuple[int, int
         next(iter([*asked, *shared.values()]), grid.names[0]),
     )
     theirs = next((name for name, match in shared.items() if match == own), labels.names[0])
-    if not asked and not shared and not grid.declared and grid.column(0).n_unique() < grid.n_rows:
+    if not asked and not shared and not _first_column_names_rows(grid):
         raise WealdError(
             f"{labels.source} has several columns, so it is joined by id, but shares no column name with "
             f"{grid.source}. Name the id column with --id."
         )
     return grid.names.index(own), labels.names.index(theirs)
+
+
+def _first_column_names_rows(grid: Grid) -> bool:
+    """A measurement can match some ids by chance, so bare numbers need a name that says what they are."""
+    name, cells = grid.names[0], grid.column(0)
+    if name in grid.declared or is_named_as_id(name):
+        return True
+    said = is_named_as_counter(name) and grid.has_header
+    return cells.n_unique() == grid.n_rows and (said or cells.str.contains(r"^0[0-9]|[^0-9.,+-]").all())
 
 
 def _rows_by_id(labels: Grid, ids: list[str]) -> dict[str, int]:

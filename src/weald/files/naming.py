@@ -9,7 +9,7 @@ import numpy as np
 from weald.core.arrays import Bools
 from weald.core.errors import WealdError
 from weald.core.text import counted, listed, numbered, tidy
-from weald.tables.grid import PADDING, Grid
+from weald.tables.grid import Grid, trimmed
 from weald.tables.notes import Note
 from weald.tables.schema import Schema
 
@@ -26,13 +26,18 @@ def named(grid: Grid, given: Sequence[str] | None, training: Schema | None) -> G
             )
         if len(set(given)) < len(given) or not all(given):
             raise WealdError("--names has a name that is empty or comes twice.")
+        if grid.has_header and list(grid.names) != list(given):
+            message = (
+                f"--names replaced the header {listed(grid.names, 3)}. If that is data, give --no-header."
+            )
+            grid = grid.noting(Note("renamed", message))
         return replace(
             grid, names=list(given), declared={}, positions=() if grid.has_header else tuple(given)
         )
     if not grid.has_header:
         grid = _without_empty_edges(grid, 1)
         names = [f"c{at + 1}" for at in range(len(grid.names))]
-        message = f"The first row looks like data, so the columns are c1 to {names[-1]}. Give --names to name them, or --header if it is one."
+        message = "No row looks like a header, so the columns are c1, c2 and so on. See --names and --header."
         return replace(grid, names=names, positions=tuple(names)).noting(Note("no-header", message))
     return _distinctly_named(grid)
 
@@ -91,5 +96,5 @@ def _without_empty_edges(grid: Grid, least: int) -> Grid:
 
 
 def _are_empty(grid: Grid, columns: Sequence[int]) -> Bools:
-    blank = grid.cells(columns).str.strip_chars(PADDING).fill_null("") == ""
+    blank = trimmed(grid.cells(columns)) == ""
     return np.asarray(blank.to_numpy().reshape(len(columns), grid.n_rows).all(axis=1))

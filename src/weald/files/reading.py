@@ -7,7 +7,6 @@ from typing import Any
 from weald.core.errors import WealdError
 from weald.files.formats import raw_grids
 from weald.files.labels import with_labels
-from weald.files.layout import Expected
 from weald.files.naming import named
 from weald.files.options import ReadOptions
 from weald.files.request import Request
@@ -41,8 +40,8 @@ def read(data: Any, *, target: str | None = None, **options: Any) -> Table:
 
 def read_grid(data: Any, options: ReadOptions, wanted: Sequence[str]) -> Grid:
     """All the cells of `data`, under their final names. `wanted` are names that it should have, the target first."""
-    expected = Expected([*wanted, *(options.names or ())])
-    (grid,) = _grids(data, Request(options, expected), None, next(iter(wanted), None))
+    request = Request(options, [*wanted, *(options.names or ())], positional=bool(options.names))
+    (grid,) = _grids(data, request, None, next(iter(wanted), None))
     return grid
 
 
@@ -71,8 +70,8 @@ def read_new(
     target: str | None = None,
 ) -> NewData:
     """Read `data` through the training `schema`. It must have the `needed` columns, and the `target` if given."""
-    expected = Expected(dict.fromkeys([*schema.names, *(options.names or ())]), bool(schema.positions))
-    request = Request(options, expected, whole=options.transpose)
+    known, positional = {*schema.names, *(options.names or ())}, bool(schema.positions or options.names)
+    request = Request(options, known, needed, positional, whole=options.transpose)
     gate = Gate(schema, needed, options, level_map, strict, target)
     return NewData(_grids(data, request, schema, target or schema.target), gate)
 

@@ -13,6 +13,7 @@ from weald.files.decoding import count_byte
 from weald.files.options import SPACES
 
 _QUOTE, _NEWLINE = b'"'[0], b"\n"[0]
+_LIKE_COMPRESSED = (b"x", b"\x1f", b"(")
 _MOST_FRAME_COLUMNS = 400  # past this, Polars' cost for each column outweighs its cost for each cell
 
 
@@ -99,18 +100,16 @@ def read_cells(records: Records, width: int) -> tuple[pl.Series, bool]:
     by_rows = width > _MOST_FRAME_COLUMNS
     if not len(records):
         return pl.Series([], dtype=pl.String), by_rows
+    data, start = records.data[: records.starts[-1]], int(records.starts[0])
     if by_rows:  # one cell to a line makes one long column
-        view = np.frombuffer(records.data, np.uint8).copy()
+        view = np.frombuffer(data, np.uint8).copy()
         view[records.separators()] = _NEWLINE
-        body = view[records.starts[0] : records.starts[-1]].tobytes()
-    else:
-        body = records.body()
-    if body.startswith(
-        (b"x", b"\x1f", b"(", b"\xef\xbb\xbf")
-    ):  # Polars might take these for a compressed file's
-        body = b" " + body
+        data = view.tobytes()
+    if data.startswith(_LIKE_COMPRESSED):  # Polars would try to decompress it
+        data, start = b"\n" + data, start + 1
     frame = pl.read_csv(
-        body,
+        data,
+        skip_lines=data.count(b"\n", 0, start),
         has_header=False,
         separator=records.separator,
         quote_char='"' if len(records.quotes) else None,

@@ -8,7 +8,7 @@ from weald.files.records import split_records
 
 _CANDIDATES = ("\t", ";", "|", ",", SPACES)  # on a tie, the one least likely to be part of a value
 _SAMPLE_LINES, _SAMPLE_BYTES = 200, 200_000
-_SAMPLE_FIELDS = 50
+_SAMPLE_FIELDS = 30
 _NUMBER = re.compile(
     r"\W{0,2}[0-9]+(?:[.,'][0-9]+|[ \xa0\u202f][0-9]{3})*(?:[eE][+-]?[0-9]+)?\W{0,2}(?<![,;|])"
 )

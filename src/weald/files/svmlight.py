@@ -23,7 +23,7 @@ LABEL = "label"
 def read_svmlight(source: Source, request: Request) -> Iterator[Grid]:
     """Index `i` is the column `ci`. Indices that were seen in training but not here are columns of zeros."""
     decoder = Decoder(source, request.options.encoding)
-    known = [int(name[1:]) for name in request.expected.names if re.fullmatch("c[0-9]{1,7}", name)]
+    known = [int(name[1:]) for name in request.known if re.fullmatch("c[0-9]{1,7}", name)]
     parts = (_parse(source.name, block) for block in decoder.blocks(whole=False))
     for group in [list(parts)] if request.whole else ([part] for part in parts):
         labels, lines, matrices = zip(*group, strict=True)

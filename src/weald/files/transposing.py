@@ -9,7 +9,7 @@ import polars as pl
 from weald.core.errors import WealdError
 from weald.core.text import counted, listed, quoted
 from weald.files.limits import check_columns
-from weald.tables.grid import PADDING, Grid
+from weald.tables.grid import Grid, trimmed
 from weald.tables.hints import ColumnHint
 from weald.tables.notes import Note
 from weald.tables.numerals import parse_numerals
@@ -44,7 +44,13 @@ def transposed(grid: Grid) -> Grid:
         notes.append(Note("transposed", message, count=len(extras)))
     body = grid.select(samples)
     turned = Grid.by_rows(grid.source, names, samples + 1, body.cells(np.arange(len(samples))))
-    turned = replace(turned, notes=(*grid.notes, *notes), separator=grid.separator, has_header=leading > 0)
+    turned = replace(
+        turned,
+        notes=(*grid.notes, *notes),
+        separator=grid.separator,
+        stores_numbers=grid.stores_numbers or not grid.is_text.all(),
+        has_header=leading > 0,
+    )
     if not grid.has_header or not leading:
         return turned
     turned = turned.with_column(SAMPLE, pl.Series(list(body.names), dtype=pl.String))
@@ -54,9 +60,9 @@ def transposed(grid: Grid) -> Grid:
 
 def _mostly_numbers(grid: Grid) -> list[bool]:
     head = grid.take(slice(_TRIAL_ROWS))
-    texts = head.cells(np.arange(len(grid.names))).str.strip_chars(PADDING).fill_null("")
+    texts = trimmed(head.cells(np.arange(len(grid.names))))
     numerals = parse_numerals(texts)
-    is_number = ~np.isnan(np.fmin(numerals.point, numerals.comma)).reshape(len(grid.names), head.n_rows)
+    is_number = ~np.isnan(numerals.either).reshape(len(grid.names), head.n_rows)
     return list((3 * is_number.sum(axis=1) > head.n_rows).tolist())
 
 

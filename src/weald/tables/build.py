@@ -115,7 +115,7 @@ class _Builder:
         doubtful |= (low >= COMPACT_RANGE[0]) & (high <= COMPACT_RANGE[1])
         doubtful |= (high - low == n_rows - 1) & (values[:, 0] == low) & (n_rows >= ENOUGH_ROWS)
         named = [name_is_telling(self.grid.names[at]) for at in columns.tolist()]
-        return doubtful | np.array(named, bool)
+        return np.logical_or(doubtful, named)
 
     def _describe_sparse(self, columns: Ints) -> None:
         matrix, slots = self.matrix, self.grid.slots[columns]
@@ -129,7 +129,7 @@ class _Builder:
         self._describe(columns, low[slots], high[slots], gaps[slots])
 
     def _describe(self, columns: Ints, lows: Floats, highs: Floats, gaps: Array) -> None:
-        spelling = "," if self.habits.likely_mark == "," and self.habits.mark else ""
+        spelling = self.habits.spelling(self.habits.likely_mark)
         for at, low, high, absent in zip(
             *(part.tolist() for part in (columns, lows, highs, gaps)), strict=True
         ):
@@ -143,7 +143,8 @@ class _Builder:
 
 def worded_gap_notes(grid: Grid, columns: Ints, block: Plain) -> dict[int, Note]:
     """For each plain column with gaps written as words, a note that shows the first."""
-    having = np.flatnonzero(block.plain & block.worded.any(axis=1))
+    if not len(having := np.flatnonzero(block.plain & block.worded.any(axis=1))):
+        return {}
     worded, columns = block.worded[having], columns[having]
     rows, counts = worded.argmax(axis=1), worded.sum(axis=1)
     examples = grid.text.gather(grid.slots[columns] + grid.row_starts[rows]).str.strip_chars(PADDING)

@@ -10,7 +10,7 @@ from weald.core.errors import WealdError
 from weald.core.text import counted, listed, quoted, tidy
 from weald.tables.cells import Cells
 from weald.tables.hints import ColumnHint
-from weald.tables.levels import level_key, level_order, match_levels
+from weald.tables.levels import key_order, level_key, match_levels
 from weald.tables.notes import Note
 
 _SHORT_CODE = 2
@@ -32,7 +32,7 @@ def read_levels(cells: Cells, gaps: Bools, hint: ColumnHint) -> Levels:
         level_of = _ordered(cells, present, hint.order)
     else:
         level_of = _merged(dict(zip(texts, cells.counts[present].tolist(), strict=True)), hint.keep)
-    names = hint.order or tuple(sorted(set(level_of.values()), key=level_order))
+    names = hint.order or tuple(dict.fromkeys(level_of.values()))
     numbers = {name: number for number, name in enumerate(names)}
     values = np.full(len(gaps), np.nan)
     values[present] = [numbers[level_of[text]] for text in texts]
@@ -54,12 +54,19 @@ def respelling_notes(cells: Cells, respelled: Bools, level_of: dict[str, str]) -
 
 
 def _merged(counts: dict[str, int], keep: tuple[str, ...]) -> dict[str, str]:
-    groups: dict[tuple[str, bool], list[str]] = defaultdict(list)
+    """The level of each text, in the order of the levels, which depends on no row's place or spelling."""
+    spellings = defaultdict(list)
     for text in sorted(counts, key=lambda text: (-counts[text], len(text), text)):
-        groups[(text, True) if text in keep else (level_key(text), False)].append(text)
-    if _case_matters(list(groups.values()), counts):
-        return {text: tidy(text) or text for text in counts}
-    return {text: tidy(group[0]) or group[0] for group in groups.values() for text in group}
+        spellings[level_key(text)].append(text)
+    groups = [spellings[key] for key in sorted(spellings, key=key_order)]
+    apart = counts if _case_matters(groups, counts) else keep
+    level_of = {}
+    for group in groups:
+        commonest = next((text for text in group if text not in apart), "")
+        for text in sorted(group):
+            level = text if text in apart else commonest
+            level_of[text] = tidy(level) or level
+    return level_of
 
 
 def _case_matters(groups: list[list[str]], counts: dict[str, int]) -> bool:

@@ -9,8 +9,8 @@ import polars as pl
 
 from weald.core.arrays import Bools, Ints
 from weald.tables.dates import Moments, parse_dates
-from weald.tables.grid import PADDING, Grid
-from weald.tables.levels import match_levels
+from weald.tables.grid import Grid, trimmed
+from weald.tables.levels import match_spellings
 from weald.tables.notes import Note
 from weald.tables.numerals import Numerals, parse_numerals
 from weald.tables.table import Written
@@ -60,6 +60,7 @@ class Cells:
     name: str
     source: str
     lines: Ints
+    is_text: bool  # else the source held numbers, and these are their exact texts
     vocabulary: Vocabulary
     entries: Ints  # of the vocabulary
     counts: Ints
@@ -72,9 +73,15 @@ class Cells:
     def blank(self) -> Bools:
         return self.matching("^$")
 
+    @property
+    def valueless(self) -> Bools:
+        """What is a gap in a column of numbers or dates."""
+        return self.blank | self.matching(GAP_SIGNS) | self.matching(GAP_WORDS)
+
     @cached_property
     def numerals(self) -> Numerals:
-        return self.vocabulary.numerals.take(self.entries)
+        numerals = self.vocabulary.numerals.take(self.entries)
+        return numerals if self.is_text else numerals._replace(comma=numerals.point)
 
     @cached_property
     def moments(self) -> Moments:
@@ -88,7 +95,7 @@ class Cells:
         """Which texts are one of `values`, in any spelling."""
         if not values:
             return np.zeros(len(self.entries), bool)
-        matches = match_levels(self.texts(), values)
+        matches = match_spellings(self.texts(), values)
         return np.array([text in matches for text in self.texts()], bool)
 
     def count(self, mask: Bools) -> int:
@@ -114,13 +121,14 @@ def cells_of(grid: Grid, columns: Sequence[int] | Ints) -> Iterator[Cells]:
     if not len(columns):
         return
     raw, entries = _dictionary(grid.cells(columns).fill_null(""))
-    trimmed = raw.str.strip_chars(PADDING)
-    if not trimmed.equals(raw):
-        trimmed, merged = _dictionary(trimmed)
+    texts = trimmed(raw)
+    if not texts.equals(raw):
+        texts, merged = _dictionary(texts)
         entries = merged[entries]
-    vocabulary = Vocabulary(trimmed)
+    vocabulary = Vocabulary(texts)
     for column, own in zip(columns, entries.reshape(len(columns), grid.n_rows), strict=True):
-        yield Cells(grid.names[column], grid.source, grid.lines, vocabulary, *_distinct(own, len(trimmed)))
+        name, is_text = grid.names[column], bool(grid.is_text[column])
+        yield Cells(name, grid.source, grid.lines, is_text, vocabulary, *_distinct(own, len(texts)))
 
 
 def _dictionary(cells: pl.Series) -> tuple[pl.Series, Ints]:

@@ -7,7 +7,7 @@ import numpy as np
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
 from weald.core.text import counted, fold, listed, quoted
-from weald.tables.cells import GAP_SIGNS, GAP_WORDS, Cells
+from weald.tables.cells import Cells
 from weald.tables.dates import from_serial
 from weald.tables.habits import Habits
 from weald.tables.notes import Note
@@ -30,16 +30,12 @@ class Reading:
     notes: list[Note] = field(default_factory=list)
 
 
-def gaps_among_numbers(cells: Cells) -> Bools:
-    return cells.blank | cells.matching(GAP_SIGNS) | cells.matching(GAP_WORDS)
-
-
 def read_numbers(cells: Cells, gaps: Bools, habits: Habits, unit: str | None = None) -> Reading:
     """Read the texts outside `gaps`. Those with another unit than `unit` (or than most have) are strays."""
     numerals = cells.numerals
-    mark, is_sure = _decimal_mark(cells, gaps, habits)
+    mark, is_sure = decimal_mark(cells, gaps, habits)
     values, other = (numerals.point, numerals.comma) if mark == "." else (numerals.comma, numerals.point)
-    if not habits.told.decimal:
+    if habits.stores_numbers or not habits.told.decimal:
         values = np.where(np.isnan(values), other, values)
     values = np.where(gaps, np.nan, values)
     with_unit = ~np.isnan(values) & (numerals.units != "")
@@ -55,13 +51,16 @@ def read_numbers(cells: Cells, gaps: Bools, habits: Habits, unit: str | None = N
             f"{MARK_NAMES[mark]}. If that is wrong, give --decimal '{',' if mark == '.' else '.'}'."
         )
         notes.append(cells.note("ambiguous-number", doubtful, message, warning=True))
-    return Reading(values, ~read & ~gaps, "," if mark == "," else "", unit or "", notes)
+    return Reading(values, ~read & ~gaps, habits.spelling(mark), unit or "", notes)
 
 
-def _decimal_mark(cells: Cells, gaps: Bools, habits: Habits) -> tuple[str, bool]:
+def decimal_mark(cells: Cells, gaps: Bools, habits: Habits) -> tuple[str, bool]:
+    """The column's decimal mark, and whether anything shows that it is."""
     points, commas = (
         cells.count(only & ~gaps) for only in (cells.numerals.only_point, cells.numerals.only_comma)
     )
+    if habits.stores_numbers and not commas and not cells.matching(",").any():
+        return ".", bool(points) or habits.likely_mark == "."
     if habits.told.decimal or points == commas:
         return habits.likely_mark, bool(habits.told.decimal or habits.mark)
     return "." if points > commas else ",", True
@@ -104,8 +103,8 @@ def read_dates(cells: Cells, gaps: Bools, habits: Habits) -> Reading:
     if (zoned := moments.zoned & ~gaps).any():
         notes.append(cells.note("time-zone", zoned, "times with a zone were moved to UTC."))
     if (np.isnan(values) & ~gaps).any():
-        serials = from_serial(np.fmin(cells.numerals.point, cells.numerals.comma))
-        if (is_serial := np.isnan(values) & ~gaps & (serials > 0)).any() and cells.count(is_serial):
+        serials = from_serial(cells.numerals.either)
+        if (is_serial := np.isnan(values) & ~gaps & (serials > 0)).any():
             values = np.where(is_serial, serials, values)
             message = f"numbers like {quoted(cells.first(is_serial)[0])} were read as a spreadsheet's dates."
             notes.append(cells.note("date-serial", is_serial, message))
@@ -136,7 +135,7 @@ def _date_order(cells: Cells, gaps: Bools, habits: Habits) -> str:
     text, line = cells.first(doubtful)
     raise WealdError(
         f"{place}: the dates are ambiguous, as {quoted(text)} on line {line} may have the day or the month "
-        "first. Say which with --dates dmy or --dates mdy."
+        "first. Say which with --dates dmy or --dates mdy, or use --kind if they are not dates."
     )
 
 

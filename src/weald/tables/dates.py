@@ -52,7 +52,10 @@ _ONE_READING = [
     rf"{_NAME},?[ -]{_YEAR}(?<d>)",
 ]
 _DAY_FIRST, _MONTH_FIRST = rf"{_D}[-/]{_M}[-/]{_ANY_YEAR}", rf"{_M}[-/]{_D}[-/]{_ANY_YEAR}"
-_MAY_BE_A_DATE = r"^.{0,24}(?:\d[-/.年] ?\d+[-/.月]|\d{4}[-/]\d|\p{L}{3}\.?,?[ /-]?\d\d?\b|\p{L}{3}\.?,?[ /-]?\d{4}|(?:19|20|21)\d{6}).{0,40}$"
+_MAY_BE_A_DATE = (  # a quick sieve
+    r"^.{0,24}(?:\d[-/.年] ?\d+[-/.月]|\d{4}[-/]\d|(?:19|20|21)\d{6}"
+    r"|\p{L}{3}\.?,?[ /-]?(?:\d{4}|\d\d?(?:st|nd|rd|th)?\b)).{0,40}$"
+)
 
 
 class Moments(NamedTuple):
@@ -75,7 +78,7 @@ class Moments(NamedTuple):
         return self.valid & np.isnan(self.mdy if order == "dmy" else self.dmy)
 
     def take(self, positions: Array) -> "Moments":
-        return Moments(*(field[positions] for field in self))
+        return Moments(self.dmy[positions], self.mdy[positions], self.zoned[positions])
 
 
 def parse_dates(texts: pl.Series) -> Moments:
@@ -98,8 +101,10 @@ def parse_dates(texts: pl.Series) -> Moments:
 
 
 def from_serial(days: Floats) -> Floats:
-    """The times that a spreadsheet's day numbers stand for; NaN outside 1900 to 2100."""
-    return np.where((days > 60) & (days < 73_416), np.round((days - _SPREADSHEET_DAYS_TO_1970) * DAY), np.nan)
+    """The times that a spreadsheet's day numbers stand for; NaN outside 1927 to 2100."""
+    return np.where(
+        (days > 10_000) & (days < 73_416), np.round((days - _SPREADSHEET_DAYS_TO_1970) * DAY), np.nan
+    )
 
 
 def _midnights(dates: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -107,6 +112,8 @@ def _midnights(dates: pl.Series) -> tuple[pl.Series, pl.Series]:
     for pattern in _ONE_READING:
         if certain.has_nulls():
             certain = certain.fill_null(_midnight(dates, pattern))
+    if not certain.has_nulls():
+        return certain, certain
     return certain.fill_null(_midnight(dates, _DAY_FIRST)), certain.fill_null(_midnight(dates, _MONTH_FIRST))
 
 

@@ -18,6 +18,12 @@ PADDING = " \t\n\r\v\f\0\x85\xa0\u1680\u202f\u205f\u2060\u3000\ufeff" + "".join(
 )
 
 
+def trimmed(cells: pl.Series) -> pl.Series:
+    """Without padding, and with "" for null. Exports write ="007" to stop a spreadsheet dropping the zeros."""
+    cells = cells.str.strip_chars(PADDING).fill_null("")
+    return cells.str.replace(r'^="([^"]*)"$', "$1") if cells.str.starts_with('="').any() else cells
+
+
 @dataclass(frozen=True)
 class Grid:
     """Named columns of raw cells.
@@ -41,6 +47,7 @@ class Grid:
     repeated: frozenset[str] = frozenset()  # names that the header had more than once
     has_header: bool = True
     positions: tuple[str, ...] = ()  # the names given to the fields of a file that has no header
+    stores_numbers: bool = False  # the text is partly that of typed numbers, as in a workbook
     separator: str = ""
 
     @classmethod
@@ -89,24 +96,15 @@ class Grid:
 
     def with_column(self, name: str, cells: pl.Series) -> Self:
         """With one more column, at the end."""
-        grid = self.compacted()
-        return replace(
-            grid,
-            names=[*grid.names, name],
-            text=pl.concat([grid.text, cells], rechunk=False),
-            slots=np.append(grid.slots, len(grid.text)),
-            is_text=np.append(grid.is_text, True),
-        )
-
-    def compacted(self, *, all_text: bool = False) -> Self:
-        """The same cells, laid out column by column."""
-        is_text = self.is_text | all_text
+        n_texts = int(self.is_text.sum())
+        slots = np.where(self.is_text, (np.cumsum(self.is_text) - 1) * self.n_rows, self.slots)
         return replace(
             self,
-            text=self.cells(np.flatnonzero(is_text)),
+            names=[*self.names, name],
+            text=pl.concat([self.cells(np.flatnonzero(self.is_text)), cells], rechunk=False),
             row_starts=np.arange(self.n_rows),
-            slots=np.where(is_text, (np.cumsum(is_text) - 1) * self.n_rows, self.slots),
-            is_text=is_text,
+            slots=np.append(slots, n_texts * self.n_rows),
+            is_text=np.append(self.is_text, True),
         )
 
     def cells(self, columns: Sequence[int] | Ints) -> pl.Series:
@@ -123,12 +121,11 @@ class Grid:
 
     def row(self, row: int) -> list[str]:
         """One row of a grid that is all text, trimmed."""
-        cells = self.text.gather(self.slots + self.row_starts[row])
-        return cells.str.strip_chars(PADDING).fill_null("").to_list()
+        return trimmed(self.text.gather(self.slots + self.row_starts[row])).to_list()
 
     def column(self, column: int) -> pl.Series:
         """One column as trimmed text, with "" for an empty cell."""
-        return self.cells([column]).str.strip_chars(PADDING).fill_null("")
+        return trimmed(self.cells([column]))
 
     def _one_column(self, column: int) -> pl.Series:
         if self.is_text[column]:

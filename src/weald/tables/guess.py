@@ -8,13 +8,14 @@ import numpy as np
 
 from weald.core.arrays import Bools
 from weald.tables.cells import Cells
-from weald.tables.convert import gaps_among_numbers, read_numbers
+from weald.tables.convert import read_numbers
 from weald.tables.habits import Habits
 from weald.tables.plain import ZERO_PADDED
 from weald.tables.schema import Kind
 from weald.tables.table import LARGEST_EXACT_INTEGER
 
 ALL_NUMBERS = "every value is a number"
+PADDED_CODES, LONG_CODES = "its values have leading zeros", "its values are too long to be exact numbers"
 ENOUGH_ROWS = 20  # below this, having no repeats says nothing about a column
 
 _STRAY_SHARE = 0.05
@@ -46,6 +47,10 @@ def is_named_as_id(name: str) -> bool:
     return _ID_NAME.search(name) is not None
 
 
+def is_named_as_counter(name: str) -> bool:
+    return _COUNTER_NAME.search(name) is not None
+
+
 def counts_rows(cells: Cells) -> bool:
     """Whether the column runs 0, 1, 2, ... or 1, 2, 3, ... from top to bottom."""
     if not ENOUGH_ROWS <= len(cells.entries) == len(cells.positions):
@@ -56,7 +61,7 @@ def counts_rows(cells: Cells) -> bool:
 
 def guess_kind(cells: Cells, declared_gaps: Bools, habits: Habits, *, is_target: bool = False) -> Guess:
     """The verdict of the first judge that has one. A target is a number or a category."""
-    present = ~(declared_gaps | gaps_among_numbers(cells))
+    present = ~(declared_gaps | cells.valueless)
     judges: list[Callable[[Cells, Bools], Guess | None]] = [
         *([] if is_target else [_constant, _date, _identifier_by_name]),
         _code,
@@ -91,9 +96,9 @@ def _date(cells: Cells, present: Bools) -> Guess | None:
 
 
 def _identifier_by_name(cells: Cells, present: Bools) -> Guess | None:
-    if _COUNTER_NAME.search(cells.name) and counts_rows(cells):
+    if is_named_as_counter(cells.name) and counts_rows(cells):
         return Guess(Kind.IDENTIFIER, "it numbers the rows")
-    if _ID_NAME.search(cells.name) and 2 * present.sum() > cells.count(present):
+    if is_named_as_id(cells.name) and 2 * present.sum() > cells.count(present):
         has_fractions = (cells.numerals.point[present] % 1 > 0).any()
         if not has_fractions:
             return Guess(Kind.IDENTIFIER, "it is named as one and its values seldom repeat")
@@ -107,18 +112,18 @@ def _code(cells: Cells, present: Bools) -> Guess | None:
         return None
     values = np.abs(cells.numerals.point[digits])
     if (cells.matching(ZERO_PADDED)[digits] & (values > 0)).any():
-        reason = "codes with leading zeros"
+        reason = PADDED_CODES
     elif (values >= LARGEST_EXACT_INTEGER).any():
-        reason = "codes too long to be numbers"
+        reason = LONG_CODES
     else:
         return None
     if _all_differ(cells, present):
-        return Guess(Kind.IDENTIFIER, f"{reason}, which do not repeat")
+        return Guess(Kind.IDENTIFIER, f"{reason}, and do not repeat")
     return Guess(Kind.CATEGORY, reason)
 
 
 def _number(cells: Cells, present: Bools, habits: Habits) -> Guess | None:
-    if not present.any() or np.isnan(np.fmin(*cells.numerals[:2])[present]).all():
+    if not present.any() or np.isnan(cells.numerals.either[present]).all():
         return None
     reading = read_numbers(cells, ~present, habits)
     numbers, strays = present & ~reading.strays, reading.strays

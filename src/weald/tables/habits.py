@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from weald.tables.dates import parse_dates
-from weald.tables.grid import PADDING, Grid
+from weald.tables.grid import Grid, trimmed
 from weald.tables.hints import Hints
 from weald.tables.numerals import parse_numerals
 from weald.tables.schema import DATE_ORDERS
@@ -15,24 +15,29 @@ _SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 100
 
 @dataclass(frozen=True)
 class Habits:
-    """`mark` and `order` are what the file's cells show, if they show anything; `told` is what the user said."""
+    """`told` is what the user said. `mark` and `order` are what the cells show, if they show anything."""
 
     told: Hints
-    mark: str | None = None
-    order: str | None = None
-    usual_mark: str = "."
+    mark: str | None
+    order: str | None
+    usual_mark: str
+    needs_mark: bool  # some cell is a different number under each
+    stores_numbers: bool  # so 1.234 is most likely such a number, whatever the mark in text cells
 
     @property
     def likely_mark(self) -> str:
         return self.told.decimal or self.mark or self.usual_mark
+
+    def spelling(self, mark: str) -> str:
+        """The mark as a schema keeps it: only where the next file like this one would not go without saying."""
+        return mark if "," in (mark, self.usual_mark) and (self.mark or self.told.decimal) else ""
 
 
 def habits_of(grid: Grid, told: Hints) -> Habits:
     """Judge from a sample spread over the whole grid."""
     columns = np.flatnonzero(grid.is_text)
     rows = slice(None, None, 1 + grid.n_rows // _SAMPLE_ROWS)
-    texts = grid.take(rows).cells(columns[:: 1 + len(columns) // _SAMPLE_COLUMNS])
-    texts = texts.drop_nulls().unique().str.strip_chars(PADDING)
+    texts = trimmed(grid.take(rows).cells(columns[:: 1 + len(columns) // _SAMPLE_COLUMNS]).unique())
     numerals, moments = (
         parse_numerals(texts),
         parse_dates(texts.filter(texts.str.contains("^[0-9]{1,2}[-/]"))),
@@ -44,4 +49,6 @@ def habits_of(grid: Grid, told: Hints) -> Habits:
         mark="." if points > commas else "," if commas > points else None,
         order=orders[0] if len(orders) == 1 else None,
         usual_mark="," if grid.separator == ";" else ".",  # semicolons are chosen to leave the comma free
+        needs_mark=bool(numerals.ambiguous.any()),
+        stores_numbers=grid.stores_numbers,
     )

@@ -102,7 +102,7 @@ def _leaks(table: Table, outcome: _Outcome, names: Sequence[str]) -> Iterator[st
         n_pairs = pairs.sum(axis=1)
         limit = (_LEAK if outcome.classes else _NUMERIC_LEAK) * outcome.chance * n_pairs
         enough = n_pairs - len(outcome.classes) >= max(fewest_pairs, table.n_rows / 2)
-        yield from (block[at] for at in np.flatnonzero(enough & (left <= limit)))
+        yield from (block[at] for at in np.flatnonzero(enough & (left <= limit)).tolist())
 
 
 def _gap_finding(gaps: Bools, outcome: _Outcome, n_tests: int) -> str | None:

@@ -8,30 +8,42 @@ from decimal import Decimal
 from weald.core.text import fold, tidy
 
 _NUMBER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,29})(?:\.[0-9]{1,30})?(?:e[+-]?[0-9]{1,2})?")
+# What a word processor makes of quotes and hyphens.
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
+_TRUTHS = {
+    **dict.fromkeys(("1", "yes", "wahr", "vrai", "verdadero"), "true"),
+    **dict.fromkeys(("0", "no", "falsch", "faux", "falso"), "false"),
+}
 _PUNCTUATION = re.compile(r"[\s_.-]+")
 
 
 def level_key(text: str) -> str:
     """What all the spellings of a level share. `1.0` is `1`, but `007` is not `7` and `1.10` is not `1.1`."""
     key = fold(text)
+    key = key if key.isascii() else key.translate(_TYPOGRAPHY)
     key = key.rstrip(".") or key
     if _NUMBER.fullmatch(key) and (number := Decimal(key)) == number.to_integral_value():
         return str(int(number))
     return key
 
 
-def level_order(level: str) -> tuple[bool, Decimal, str, str]:
-    """Sorts numbers by size and words by the alphabet, whatever their case."""
-    key = level_key(level)
-    is_number = _NUMBER.fullmatch(key) is not None
-    return not is_number, Decimal(key if is_number else 0), key, level
+def key_order(key: str) -> tuple[bool, Decimal | int, str]:
+    """Sorts the keys of numbers by size, and then those of words by the alphabet."""
+    return (False, Decimal(key), key) if _NUMBER.fullmatch(key) else (True, 0, key)
+
+
+def match_spellings(found: Iterable[str], known: Sequence[str]) -> dict[str, str]:
+    """The `known` text that each of `found` spells. Those that spell none, or several, are left out."""
+    return _match(found, known, [tidy, level_key, _number_key])
 
 
 def match_levels(found: Iterable[str], known: Sequence[str]) -> dict[str, str]:
-    """The `known` level that each of `found` spells. Those that spell none, or several, are left out."""
+    """As `match_spellings`, and also what a spreadsheet makes of `known`, which is all of a column's levels."""
     keys = [tidy, level_key, _number_key]
     if len({len(level) for level in known if level.isdecimal()}) == 1:
-        keys.append(_without_padding)  # codes of one width, which a spreadsheet strips of their zeros
+        keys.append(_without_padding)  # codes of one width, stripped of their zeros
+    if len(known) == 2 and set(map(_truth_key, known)) == {"true", "false"}:
+        keys.append(_truth_key)
     return _match(found, known, keys)
 
 
@@ -62,6 +74,11 @@ def _number_key(text: str) -> str:
     key = level_key(text)
     number = key if re.search(r",[0-9]{3}$", key) else key.replace(",", ".")
     return str(Decimal(number).normalize()) if len(number) < 25 and _NUMBER.fullmatch(number) else key
+
+
+def _truth_key(text: str) -> str:
+    key = level_key(text)
+    return _TRUTHS.get(key, key)
 
 
 def _without_padding(text: str) -> str:

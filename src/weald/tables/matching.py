@@ -19,32 +19,36 @@ _MODEL = "The model's table"
 
 def match_columns(
     grid: Grid, schema: Schema, needed: Sequence[str], hints: Hints
-) -> tuple[Grid, pl.DataFrame, list[Note]]:
+) -> tuple[Grid, pl.DataFrame]:
     """The `needed` columns of `grid`, in that order and under those names, and its identifier columns."""
     matches = match_names(grid.names, schema.names)
-    places: dict[str, int] = {}
-    rivals: dict[str, str] = {}
-    for at, found in enumerate(grid.names):
-        if (name := matches.get(found)) is not None:
-            if name in places and name not in (found, grid.names[places[name]]):
-                rivals[name] = found
-            if name not in places or name == found:
-                places[name] = at
+    places, contested = _places(grid, matches, schema)
     _check_present(grid, needed, places)
-    for name in needed if rivals or grid.repeated else ():
-        if name in rivals or (grid.names[places[name]] in grid.repeated and f"{name}_2" not in schema):
-            raise WealdError(
-                f"{grid.source} has more than one column named {quoted(name)}. Remove or rename one."
-            )
-    carried = {
-        one.name: places[one.name] for one in schema if one.kind is Kind.IDENTIFIER and one.name in places
-    }
+    if twice := contested.intersection(needed):
+        raise WealdError(f"{grid.source} has more than one column named {listed(sorted(twice))}. Keep one.")
+    ids = (column.name for column in schema if column.kind is Kind.IDENTIFIER)
+    carried = {name: places[name] for name in ids if name in places}
     for asked in as_texts(hints.id):
         found = find_column(asked, grid.names, grid.source, " (named by --id)")
         carried[matches.get(found, found)] = grid.names.index(found)
     identifiers = pl.DataFrame({name: grid.column(at).replace("", None) for name, at in carried.items()})
     chosen = grid.select([places[name] for name in needed])
-    return replace(chosen, names=needed), identifiers, _renaming_notes(chosen.names, needed)
+    return replace(chosen, names=needed).noting(*_renaming_notes(chosen.names, needed)), identifiers
+
+
+def _places(grid: Grid, matches: Mapping[str, str], schema: Schema) -> tuple[dict[str, int], set[str]]:
+    """Where each training column is, and those that several have an equal claim to be."""
+    places = {name: at for at, name in enumerate(grid.names) if name in schema}
+    contested = {
+        matches[name] for name in grid.repeated & matches.keys() if f"{matches[name]}_2" not in schema
+    }
+    if len(places) < len(matches):
+        exact = set(places)
+        for at, found in enumerate(grid.names):
+            name = matches.get(found)
+            if name is not None and name not in exact and places.setdefault(name, at) != at:
+                contested.add(name)
+    return places, contested
 
 
 def _check_present(grid: Grid, needed: Sequence[str], places: Mapping[str, int]) -> None:
@@ -90,14 +94,15 @@ def checked_level_map(
     checked = {}
     for asked, renames in level_map.items():
         column = schema[find_column(str(asked), schema.names, _MODEL, " (named by --map)")]
-        if not column.kind.has_levels:
+        if not column.kind.has_levels and column.name != schema.target:
             raise WealdError(f"--map renames levels, but {quoted(column.name)} was read as a {column.kind}.")
         if not isinstance(renames, Mapping):
             raise WealdError(
                 "Give the map for each column, as in {'column': {'new level': 'training level'}}."
             )
-        levels = match_levels(map(str, renames.values()), column.levels)
-        if unknown := [str(level) for level in renames.values() if str(level) not in levels]:
+        wanted = [str(level) for level in renames.values()]
+        levels = match_levels(wanted, column.levels or list(set(wanted)))  # numbered classes are no levels
+        if unknown := [level for level in wanted if level not in levels]:
             raise WealdError(
                 f"--map: {quoted(column.name)} had no level {quoted(unknown[0])} in training. "
                 f"Its levels were {listed(column.levels, 10)}."

@@ -1,11 +1,11 @@
 """The record of every repair and guess."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
-from weald.core.text import listed, printable, shortened
+from weald.core.text import counted, listed, printable, shortened
 from weald.tables.fields import Fields
 
 # Past this many columns with the same kind of note, one note speaks for them all.
@@ -50,6 +50,24 @@ class Note:
             fields.optional("line", int),
             fields.get("warning", bool, False),
         )
+
+
+class RunningNotes:
+    """The notes of a stream: one of each kind for each column, with its count over all the batches."""
+
+    def __init__(self) -> None:
+        self._notes: dict[tuple[str, str | None], Note] = {}
+
+    def __iter__(self) -> Iterator[Note]:
+        return iter(self._notes.values())
+
+    def add(self, notes: Iterable[Note]) -> None:
+        for note in notes:
+            first = self._notes.setdefault((note.kind, note.column), note)
+            if first.count and note.count and note.line != first.line:
+                total, noun = first.count + note.count, "cell" if note.column else "row"
+                message = first.message.replace(counted(first.count, noun), counted(total, noun))
+                self._notes[note.kind, note.column] = replace(first, count=total, message=message)
 
 
 def condensed(notes: Iterable[Note]) -> tuple[Note, ...]:

@@ -22,7 +22,9 @@ _NUMERAL = (
 )
 _CLOCK = r"^(?<hour>[0-9]{1,3}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?(?: ?(?<half>(?i)[ap])(?i)m)?$"
 _POINT_AND_THREE = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
-_LONGEST = 64
+_MAY_BE_A_NUMBER = (
+    r"^(?:[^0-9]{0,9}[^0-9A-Za-z]|.?.?[A-Z]{3}|Rs|kr)?[0-9\uff10-\uff19].{0,50}$"  # a quick sieve
+)
 
 
 class Numerals(NamedTuple):
@@ -31,6 +33,10 @@ class Numerals(NamedTuple):
     point: Floats
     comma: Floats
     units: Array
+
+    @property
+    def either(self) -> Floats:
+        return np.where(np.isnan(self.point), self.comma, self.point)
 
     @property
     def only_point(self) -> Bools:
@@ -54,7 +60,7 @@ def parse_numerals(texts: pl.Series) -> Numerals:
     point = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
     comma = np.where(texts.str.contains(".", literal=True).to_numpy(), np.nan, point)
     units = np.full(len(texts), "", object)
-    has_digit = texts.str.contains(r"\d") & (texts.str.len_bytes() <= _LONGEST)
+    has_digit = texts.str.contains(_MAY_BE_A_NUMBER)
     rest = np.flatnonzero(
         (np.isnan(point) & has_digit.to_numpy()) | texts.str.contains(_POINT_AND_THREE).to_numpy()
     )

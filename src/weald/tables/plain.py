@@ -9,7 +9,7 @@ import polars as pl
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.tasks import INLINE, Threads, usable_cores
 from weald.tables.cells import GAP_SIGNS, GAP_WORDS
-from weald.tables.grid import PADDING, Grid
+from weald.tables.grid import Grid, trimmed
 
 Result = TypeVar("Result")
 
@@ -43,7 +43,9 @@ def parse_plain(grid: Grid, columns: Ints, mark: str) -> Plain:
         block.plain[~is_text] = ~np.isinf(block.values[~is_text]).any(axis=1)
     hopeful = np.flatnonzero(is_text)
     if len(hopeful) and grid.n_rows > 20 * _TRIAL_ROWS:
-        hopeful = hopeful[_parse_text(grid.take(slice(_TRIAL_ROWS)), columns[hopeful], mark).plain]
+        trial = grid.take(slice(None, None, grid.n_rows // _TRIAL_ROWS)).cells(columns[hopeful])
+        parsed = ~np.isnan(_as_floats(trial.str.strip_chars(), mark))
+        hopeful = hopeful[parsed.reshape(len(hopeful), -1).any(axis=1)]
     if len(hopeful) == len(columns):
         return _parse_text(grid, columns, mark)
     if len(hopeful):
@@ -58,14 +60,16 @@ def _parse_text(grid: Grid, columns: Ints, mark: str) -> Plain:
     values = _as_floats(cells, mark)
     worded, spoilt = np.zeros(len(cells), bool), _zero_padded(cells, values)
     if len(failed := np.flatnonzero(~np.isfinite(values))):
-        trimmed = cells.gather(failed).fill_null("").str.strip_chars(PADDING)
-        second_try = _as_floats(trimmed, mark)
-        is_word = trimmed.str.contains(f"{GAP_SIGNS}|{GAP_WORDS}").to_numpy()
-        is_gap = is_word | (trimmed == "").to_numpy()
+        texts = trimmed(cells.gather(failed))
+        second_try = _as_floats(texts, mark)
+        is_word = texts.str.contains(f"{GAP_SIGNS}|{GAP_WORDS}").to_numpy()
+        is_gap = is_word | (texts == "").to_numpy()
         values[failed], worded[failed] = second_try, is_word
-        spoilt[failed] = ~(is_gap | np.isfinite(second_try)) | _zero_padded(trimmed, second_try)
+        spoilt[failed] = ~(is_gap | np.isfinite(second_try)) | _zero_padded(texts, second_try)
     shape = (len(columns), grid.n_rows)
-    return Plain(values.reshape(shape), ~spoilt.reshape(shape).any(axis=1), worded.reshape(shape))
+    return Plain(
+        values.reshape(shape), np.logical_not(spoilt.reshape(shape).any(axis=1)), worded.reshape(shape)
+    )
 
 
 def _as_floats(cells: pl.Series, mark: str) -> Floats:
@@ -75,9 +79,9 @@ def _as_floats(cells: pl.Series, mark: str) -> Floats:
 
 
 def _zero_padded(cells: pl.Series, values: Array) -> Bools:
-    suspects = np.flatnonzero(values >= 1)
     padded = np.zeros(len(cells), bool)
-    suspects = suspects[cells.str.starts_with("0").fill_null(False).to_numpy()[suspects]]
+    suspects = cells.str.starts_with("0").arg_true().to_numpy()
+    suspects = suspects[values[suspects] >= 1]
     if len(suspects):
         padded[suspects] = cells.gather(suspects).str.contains(ZERO_PADDED).to_numpy()
     return padded

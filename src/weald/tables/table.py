@@ -113,7 +113,7 @@ class Table:
             return columns.T
         result = np.empty((len(names), self.n_rows))
         result[shared] = columns
-        for position in others:
+        for position in others.tolist():
             result[position] = self.numbers(names[position])
         return result.T
 

@@ -9,14 +9,15 @@ from weald.core.errors import WealdError
 from weald.core.text import counted, listed, quoted
 from weald.tables.categories import read_levels
 from weald.tables.cells import GAP_SIGNS, GAP_WORDS, Cells
-from weald.tables.convert import gap_notes, gaps_among_numbers, read_dates, read_numbers
-from weald.tables.guess import Guess, counts_rows, guess_kind
+from weald.tables.convert import gap_notes, read_dates, read_numbers
+from weald.tables.guess import LONG_CODES, PADDED_CODES, Guess, counts_rows, guess_kind, is_named_as_id
 from weald.tables.habits import Habits
 from weald.tables.hints import ColumnHint
 from weald.tables.notes import Note
 from weald.tables.schema import Column, Kind
 from weald.tables.table import Written
 
+_MANY_IDS = 100
 _NO_LABEL = r"(?i)^(?:n/?a|nan|null)$"
 
 
@@ -38,20 +39,34 @@ def type_column(cells: Cells, hint: ColumnHint, habits: Habits) -> Typed:
     else:
         guess = guess_kind(cells, declared, habits, is_target=hint.is_target)
     if guess.kind in (Kind.NUMBER, Kind.DATE):
-        typed = _as_measure(cells, guess, declared | gaps_among_numbers(cells), hint, habits)
+        typed = _as_measure(cells, guess, declared | cells.valueless, hint, habits)
     else:
         gaps = declared | (_gaps_among_words(cells, guess.kind, hint) & ~cells.spelling(hint.keep))
         typed = (_as_levels if guess.kind.has_levels else _as_written)(cells, guess, gaps, hint)
+    if typed.column.kind.is_input and not (hint.kind or hint.is_target):
+        typed.notes.extend(_doubts_about_ids(cells))
     if hint.missing and not declared.any():
         message = f"no cell holds {listed(hint.missing)}, which --missing names."
         typed.notes.append(Note("unused-option", message, cells.name, warning=True))
     return typed
 
 
+def _doubts_about_ids(cells: Cells) -> list[Note]:
+    """A column that may only name its rows is kept, as it may also be a real predictor."""
+    advice = "If it only names rows, give it to --id."
+    if counts_rows(cells):
+        message = f"it counts up by one down the rows, and is used as a number. {advice}"
+        return [Note("row-counter", message, cells.name, warning=True)]
+    if is_named_as_id(cells.name) and len(cells.entries) > _MANY_IDS:
+        message = f"it is named as an identifier, but its values repeat, so it is an input. {advice}"
+        return [Note("repeated-id", message, cells.name, warning=True)]
+    return []
+
+
 def _gaps_among_words(cells: Cells, kind: Kind, hint: ColumnHint) -> Bools:
     gaps = cells.blank | cells.matching(GAP_SIGNS)
     no_label = cells.matching(_NO_LABEL)
-    if kind is Kind.CONSTANT and not (~gaps_among_numbers(cells)).any():
+    if kind is Kind.CONSTANT and cells.valueless.all():
         return gaps | (cells.matching(GAP_WORDS) & ~cells.matching("(?i)^none$"))
     if kind is Kind.ORDINAL:
         return (gaps | cells.matching(GAP_WORDS)) & ~cells.spelling(hint.order)
@@ -78,9 +93,6 @@ def _as_measure(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHint, habit
             "Correct the file, or use --kind to make the column a category."
         )
         notes.append(cells.note("stray", reading.strays, message, warning=True))
-    if guess.kind is Kind.NUMBER and not (hint.kind or hint.is_target) and counts_rows(cells):
-        message = "it counts 1, 2, 3 down the rows, and is used as a number. If it only names them, give it to --id."
-        notes.append(Note("row-counter", message, cells.name, warning=True))
     known = reading.values[~absent]
     low, high = (float(known.min()), float(known.max())) if len(known) else (None, None)
     column = Column(
@@ -109,11 +121,9 @@ def _doubts_about_levels(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHi
             "If it means no value, say so with --missing."
         )
         notes.append(cells.note("kept-level", wordy, message))
-    numbers = ~np.isnan(np.fmin(cells.numerals.point, cells.numerals.comma)) & ~gaps
-    if guess.reason.startswith("codes"):
-        message = (
-            f"read as categories, being {guess.reason}. If they are amounts, use --kind to make them numbers."
-        )
+    numbers = ~np.isnan(cells.numerals.either) & ~gaps
+    if guess.reason in (PADDED_CODES, LONG_CODES):
+        message = f"read as categories, because {guess.reason}. For amounts, use --kind."
         notes.append(cells.note("codes", numbers, message))
     elif 2 * cells.count(numbers) > cells.count(~gaps) and numbers.sum() > 3:
         message = (

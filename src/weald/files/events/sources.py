@@ -18,7 +18,7 @@ from weald.tables.build import build_table
 from weald.tables.grid import Grid
 from weald.tables.guess import is_named_as_id
 from weald.tables.hints import Hints, as_texts, find_column
-from weald.tables.levels import match_levels, match_names
+from weald.tables.levels import match_names, match_spellings
 from weald.tables.notes import Note
 from weald.tables.schema import Kind, no_such_column
 from weald.tables.table import Table
@@ -167,9 +167,7 @@ class Sources:
     def _filter(self, table: Table, column: str, value: str) -> pl.Series:
         texts = table.texts(column)
         found = texts.drop_nulls().unique().sort().to_list()
-        matching = [
-            text for text in match_levels(found, [value]) if text.lstrip("0") != value or text == value
-        ]
+        matching = list(match_spellings(found, [value]))
         if not matching:
             message = (
                 f"no event in {table.source} has the value {quoted(value)}. Its values are {listed(found)}."

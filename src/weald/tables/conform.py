@@ -1,0 +1,134 @@
+"""A new column's cells as values of the training column: the same levels, units and order of dates."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from weald.core.arrays import Bools, Floats
+from weald.core.errors import WealdError
+from weald.core.text import quoted
+from weald.tables.categories import respelling_notes
+from weald.tables.cells import GAP_SIGNS, Cells
+from weald.tables.convert import MARK_NAMES, ORDER_NAMES, Reading, decimal_mark, read_dates, read_numbers
+from weald.tables.grid import Grid
+from weald.tables.habits import Habits, habits_of
+from weald.tables.hints import Hints
+from weald.tables.levels import match_levels, match_spellings
+from weald.tables.notes import Note
+from weald.tables.schema import Column, Kind, Schema
+from weald.tables.table import Written
+
+_LARGEST_SHARE = 1.5  # training values above this were in percent, and not shares of 1
+
+
+class Conformed(NamedTuple):
+    """`values` and `gaps` run over the distinct texts. A text that is neither a value nor a gap is odd."""
+
+    values: Floats | None
+    gaps: Bools
+    notes: list[Note]
+
+    @property
+    def odd(self) -> Bools:
+        return np.zeros_like(self.gaps) if self.values is None else np.isnan(self.values) & ~self.gaps
+
+
+class Conformer:
+    """Reads the batches of one source by its own habits, and where it shows none, by the training file's.
+
+    Earlier batches are already decided, so it is an error if a later one shows them to have been misread.
+    """
+
+    def __init__(self, schema: Schema, hints: Hints, first: Grid) -> None:
+        marks = (column.spelling for column in schema if column.spelling and column.kind is Kind.NUMBER)
+        self._hints, self._training_mark = hints, next(marks, None)
+        self._guessed_mark: str | None = None
+        self._orders: dict[str, str] = {}
+        self._habits = self._habits_of(first)
+
+    @property
+    def mark(self) -> str:
+        return self._habits.likely_mark
+
+    def move_on(self, grid: Grid) -> None:
+        """Start a batch after the first."""
+        if not (self._habits.mark or self._hints.decimal or self._guessed_mark):
+            if self._habits.needs_mark:
+                self._guessed_mark = self.mark
+            else:
+                self._habits = self._habits_of(grid)
+
+    def conform(self, column: Column, cells: Cells, renames: Mapping[str, str]) -> Conformed:
+        gaps = cells.blank | cells.spelling(column.missing)
+        if column.kind.has_levels:
+            return _as_levels(column, cells, gaps, renames)
+        if column.kind not in (Kind.NUMBER, Kind.DATE):
+            return Conformed(None, gaps | cells.matching(GAP_SIGNS), [])
+        gaps |= cells.valueless
+        reading = (self._dates if column.kind is Kind.DATE else self._numbers)(column, cells, gaps)
+        return Conformed(reading.values, gaps, reading.notes)
+
+    def _habits_of(self, grid: Grid) -> Habits:
+        habits = habits_of(grid, self._hints)
+        return replace(habits, usual_mark=self._training_mark or habits.usual_mark)
+
+    def _dates(self, column: Column, cells: Cells, gaps: Bools) -> Reading:
+        presumed = self._orders.get(column.name) or self._habits.order or column.spelling
+        reading = read_dates(cells, gaps, replace(self._habits, order=presumed))
+        if (order := reading.spelling) and self._orders.setdefault(column.name, order) != order:
+            raise _change_of_habit(
+                cells, cells.moments.proving(order), ORDER_NAMES[order], f"--dates {order}"
+            )
+        return reading
+
+    def _numbers(self, column: Column, cells: Cells, gaps: Bools) -> Reading:
+        mark, is_sure = decimal_mark(cells, gaps, self._habits)
+        proof = cells.numerals.only_point if mark == "." else cells.numerals.only_comma
+        if is_sure and self._guessed_mark not in (None, mark) and proof.any():
+            raise _change_of_habit(cells, proof, f"with a decimal {MARK_NAMES[mark]}", f"--decimal '{mark}'")
+        if not is_sure and cells.numerals.ambiguous.any():
+            self._habits = replace(self._habits, needs_mark=True)
+        reading = read_numbers(cells, gaps, self._habits, column.unit or None)
+        if reading.unit != "%" or column.unit or (column.high or 0) <= _LARGEST_SHARE:
+            return reading
+        percents = cells.numerals.units == "%"
+        note = cells.note("number-spelling", percents, "the % was dropped, as training values ran past 1.")
+        return Reading(
+            np.where(percents, np.round(reading.values * 100, 10), reading.values),
+            reading.strays,
+            notes=[note],
+        )
+
+
+def _change_of_habit(cells: Cells, proof: Bools, habit: str, option: str) -> WealdError:
+    text, line = cells.first(proof)
+    return WealdError(
+        f"{cells.source}, column {quoted(cells.name)}: {quoted(text)} on line {line} is written {habit}, "
+        f"which is not how the lines before it were read. Give {option} if they all are."
+    )
+
+
+def _as_levels(column: Column, cells: Cells, gaps: Bools, renames: Mapping[str, str]) -> Conformed:
+    texts = cells.texts()
+    level_of = match_levels(texts, column.levels) | _renamed(texts, renames)
+    numbers = {level: number for number, level in enumerate(column.levels)}
+    values = np.array([numbers[level_of[text]] if text in level_of else np.nan for text in texts], float)
+    gaps = gaps | (np.isnan(values) & cells.valueless)
+    respelled = np.array([level_of.get(text, text) != text for text in texts], bool) & ~gaps
+    return Conformed(np.where(gaps, np.nan, values), gaps, respelling_notes(cells, respelled, level_of))
+
+
+def labels_of(column: Column, cells: Cells, gaps: Bools, renames: Mapping[str, str]) -> Written:
+    """A target in its training spelling. A label that training never saw stays as it is written."""
+    texts = cells.texts()
+    label_of = match_levels(texts, column.levels) | _renamed(texts, renames)
+    labels = pl.Series([label_of.get(text, text) for text in texts], dtype=pl.String)
+    return Written(labels, np.where(gaps, -1, np.arange(len(gaps)))[cells.positions])
+
+
+def _renamed(texts: list[str], renames: Mapping[str, str]) -> dict[str, str]:
+    matches = match_spellings(texts, list(renames)) if renames else {}
+    return {text: renames[old] for text, old in matches.items()}

@@ -96,7 +96,10 @@ def cdnow(folder: Path) -> str:
 
 def mean_score(evaluations: Iterable[weald.Evaluation], metric: str) -> str:
     scores = [evaluation.to_dict()["metrics"][metric]["value"] for evaluation in evaluations]
-    return f"{statistics.mean(scores):.4f}, the mean of {len(scores)} seeds ({min(scores):.4f} to {max(scores):.4f})"
+    return (
+        f"{statistics.mean(scores):.4f}, "
+        f"the mean of {len(scores)} seeds ({min(scores):.4f} to {max(scores):.4f})"
+    )
 
 
 BENCHMARKS = {run.__name__: run for run in (flights, wide, sms, cdnow)}

@@ -112,7 +112,10 @@ def test_a_key_that_first_comes_late_in_a_stream(saved, small_pieces):
     assert batches[-1].table.numbers("b")[-1] == 4
 
 
-ARFF = "% about\n@RELATION r\n@attribute 'the size' real\n@attribute say string\n@attribute c {0, 1, 'a, b'}\n@data\n"
+ARFF = (
+    "% about\n@RELATION r\n@attribute 'the size' real\n@attribute say string\n@attribute c {0, 1, 'a, "
+    "b'}\n@data\n"
+)
 
 
 def test_arff(saved):

@@ -45,9 +45,9 @@ def test_a_needed_column_that_comes_twice_is_refused(admit, header):
         admit(f"{header}\nplus,1,14/03/2024,2\n")
 
 
-ODD = (
-    HEADER
-    + "1,gold,150,14/03/2024\n2,plus,,14/03/2024\n3,gold,9000,14/03/2024\n4,plus,lots,14/03/2024\n5,plus,205,14/03/2024\n"
+ODD = HEADER + (
+    "1,gold,150,14/03/2024\n2,plus,,14/03/2024\n3,gold,9000,14/03/2024\n4,plus,lots,14/03/2024\n"
+    "5,plus,205,14/03/2024\n"
 )
 
 

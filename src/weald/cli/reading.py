@@ -47,7 +47,7 @@ _FLAGS = {
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace the `reading` parameter of `command` with a flag for each option that it does not have itself."""
+    """Replace the `reading` parameter of `command` with a flag for each option that it lacks."""
     own = [
         one for one in inspect.signature(command, eval_str=True).parameters.values() if one.name != "reading"
     ]

@@ -12,7 +12,7 @@ def shares_at_or_below(steps: Floats, n_levels: int) -> Floats:
 
 
 def steps_among(levels: Floats, values: Floats) -> Floats:
-    """The position of the highest of the sorted `levels` that each value reaches; -1 if it is below them all."""
+    """The position of the highest of the sorted `levels` that each value reaches, or -1 if none."""
     return np.where(np.isnan(values), np.nan, np.searchsorted(levels, values, side="right") - 1)
 
 

@@ -68,7 +68,8 @@ def _attribute(source: str, line: int, text: str) -> _Attribute:
     kind = found[2].lower() if found else ""
     if not found or not kind.startswith(("{", "string", "date", *_NUMERIC)):
         raise WealdError(
-            f"{source}, line {line}: expected @data, or an @attribute that is numeric, nominal, string or date, "
+            f"{source}, line {line}: expected @data, or an @attribute that is numeric, nominal, "
+            "string or date, "
             f"but found {quoted(text)}."
         )
     levels = _values(found[2][1 : found[2].rfind("}")]) if kind.startswith("{") else []

@@ -102,7 +102,8 @@ class Decoder:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             line = self._line + held.count(b"\r") + _count_lines(before)
             raise WealdError(
-                f"{self._source.name}, line {line}: this line is not {str(self._encoding).removesuffix('-sig')} text. "
+                f"{self._source.name}, line {line}: "
+                f"this line is not {str(self._encoding).removesuffix('-sig')} text. "
                 "Correct it, or name the file's encoding with --encoding."
             ) from None
 
@@ -156,7 +157,8 @@ def _evident_encoding(source: Source) -> str | None:
         return "utf-16-be" if even > odd else "utf-16-le"
     if len(start) - len(start.translate(None, _CONTROLS)) > max(2, len(start) / 100):
         raise WealdError(
-            f"{source.name} is not a table that weald reads. Save it as CSV, xlsx, Parquet, JSON Lines, ARFF or svmlight."
+            f"{source.name} is not a table that weald reads. Save it as CSV, xlsx, Parquet, "
+            "JSON Lines, ARFF or svmlight."
         )
     return None
 

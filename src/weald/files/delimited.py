@@ -138,7 +138,7 @@ def _grid(source: str, records: Records, shape: _Shape, is_last: bool) -> Grid:
 
 
 def _evened(source: str, records: Records, shape: _Shape, is_last: bool) -> tuple[Records, list[Note]]:
-    """Drop empty lines and footers, and add or remove separators at the end of a line where nothing is lost."""
+    """Drop empty lines and footers, and even out separators at the ends of lines where nothing is lost."""
     uneven = np.flatnonzero(records.widths() != shape.width).tolist()
     if not uneven:
         return records, []
@@ -179,7 +179,8 @@ def _ragged(source: str, records: Records, at: int, shape: _Shape) -> WealdError
         if len(fields) > shape.width
         else "Fill it in or remove it"
     )
+    text = quoted(records.separator.join(fields).replace("\t", SPACES))
     return WealdError(
         f"{source}, line {records.lines[at]}: this line has {counted(len(fields), 'field')}, but {expected}: "
-        f"{quoted(records.separator.join(fields).replace(chr(9), SPACES))}. {advice}, or correct --separator or --skip."
+        f"{text}. {advice}, or correct --separator or --skip."
     )

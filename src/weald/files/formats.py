@@ -45,7 +45,8 @@ def raw_grids(data: Any, request: Request) -> Iterator[Grid]:
         return
     if not isinstance(data, Table) and not is_frame(data):
         raise WealdError(
-            f"Cannot read a table from a {type(data).__name__}. Give a path, or a pandas, Polars or Arrow table."
+            f"Cannot read a table from a {type(data).__name__}. Give a path, or a pandas, "
+            "Polars or Arrow table."
         )
     grid = table_grid(data) if isinstance(data, Table) else frame_grid(data)
     step = (

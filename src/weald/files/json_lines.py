@@ -112,7 +112,8 @@ def _flattened(record: _Object, source: str, line: int) -> dict[str, str]:
                 and len(record) == 1
             ):
                 raise WealdError(
-                    f"{source}: the records are inside {quoted(name)}. Save that array alone, or as JSON Lines."
+                    f"{source}: the records are inside {quoted(name)}. Save that array alone, "
+                    "or as JSON Lines."
                 )
             else:
                 cells[name] = _sound(json.dumps(value, ensure_ascii=False))

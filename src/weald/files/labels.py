@@ -39,7 +39,8 @@ def _by_position(grids: Iterator[Grid], labels: Grid) -> Iterator[Grid]:
         done, source = done + grid.n_rows, grid.source
     if done != labels.n_rows:
         raise WealdError(
-            f"{labels.source} has {counted(labels.n_rows, 'label')}, but {source} has {counted(done, 'row')}. "
+            f"{labels.source} has {counted(labels.n_rows, 'label')}, "
+            f"but {source} has {counted(done, 'row')}. "
             "With no id to join on, there must be one label for each row."
         )
 
@@ -53,11 +54,15 @@ def _by_id(grid: Grid, labels: Grid, ids: Sequence[str]) -> Grid:
     matches = {key: match for key, match in matches.items() if key == match or match not in claimed}
     if not matches:
         raise WealdError(
-            f"No id in column {quoted(grid.names[own])} of {grid.source} is in {labels.source}, whose ids are "
+            f"No id in column {quoted(grid.names[own])} of {grid.source} is in {labels.source}, "
+            "whose ids are "
             f"{listed(known, 3)}. Name the id column with --id."
         )
     rows = pl.Series([row_of.get(matches.get(key, "")) for key in keys], dtype=pl.UInt32)
-    message = f"Labels were taken from {labels.source}, joining {quoted(labels.names[theirs])} to {quoted(grid.names[own])}."
+    message = (
+        f"Labels were taken from {labels.source}, "
+        f"joining {quoted(labels.names[theirs])} to {quoted(grid.names[own])}."
+    )
     notes = [Note("labels", message)]
     if lost := rows.null_count():
         first = int(rows.is_null().arg_max() or 0)

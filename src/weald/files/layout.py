@@ -21,7 +21,7 @@ _UNIT = re.compile(
 
 
 class Layout(NamedTuple):
-    """Positions among the rows given: of the `header`, if there is one, and of the first row of the `body`."""
+    """Positions among the rows given: of the `header`, if there is one, and where the `body` starts."""
 
     header: int | None
     body: int

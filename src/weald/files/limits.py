@@ -34,6 +34,8 @@ def check_cells(grid: Grid) -> None:
     if len(long := (grid.cells(columns).str.len_bytes() > LONGEST_CELL).arg_true()):
         column, row = divmod(long[0], grid.n_rows)
         raise WealdError(
-            f"{grid.source}, line {grid.lines[row]}, column {quoted(grid.names[columns[column]] or str(column + 1))}: "
-            f"the cell is longer than the limit of {size_text(LONGEST_CELL)}. Look for a quotation mark left open."
+            f"{grid.source}, line {grid.lines[row]}, "
+            f"column {quoted(grid.names[columns[column]] or str(column + 1))}: "
+            f"the cell is longer than the limit of {size_text(LONGEST_CELL)}. "
+            "Look for a quotation mark left open."
         )

@@ -22,7 +22,8 @@ def named(grid: Grid, given: Sequence[str] | None, training: Schema | None) -> G
         grid = _without_empty_edges(grid, len(given))
         if len(given) != len(grid.names):
             raise WealdError(
-                f"--names has {counted(len(given), 'name')}, but {grid.source} has {counted(len(grid.names), 'column')}."
+                f"--names has {counted(len(given), 'name')}, "
+                f"but {grid.source} has {counted(len(grid.names), 'column')}."
             )
         if len(set(given)) < len(given) or not all(given):
             raise WealdError("--names has a name that is empty or comes twice.")
@@ -72,7 +73,8 @@ def _as_in_training(grid: Grid, training: Schema) -> Grid:
             return replace(trimmed, names=list(names))
     raise WealdError(
         f"{grid.source} has no header and {counted(len(grid.names), 'column')}, but the training file had "
-        f"{len(training.positions):,}. Give the same columns, with or without the target, or name them with --names."
+        f"{len(training.positions):,}. Give the same columns, with or without the target, "
+        "or name them with --names."
     )
 
 
@@ -82,7 +84,8 @@ def _check_not_shifted(grid: Grid, training: Schema) -> None:
     always_filled = last in training and not training[last].gaps
     if always_filled and grid.n_rows > 1 and _are_empty(grid, [len(grid.names) - 1])[0]:
         raise WealdError(
-            f"{grid.source} has no header and its last column is empty, so it is unclear whether it holds the "
+            f"{grid.source} has no header and its last column is empty, "
+            "so it is unclear whether it holds the "
             "target. Remove the separator at the end of each line, or name the columns with --names."
         )
 

@@ -25,7 +25,8 @@ def read_parquet(source: Source, request: Request) -> Iterator[Grid]:
         check_columns(source.name, width)
         if request.whole and width * height > MOST_CELLS:
             raise WealdError(
-                f"{source.name} has {width * height:,} cells, and the limit for a table that is read whole is "
+                f"{source.name} has {width * height:,} cells, "
+                "and the limit for a table that is read whole is "
                 f"{MOST_CELLS:,}. Use a sample of its rows."
             )
         step = max(1, height if request.whole else max(200, BATCH_CELLS // max(width, 1)))

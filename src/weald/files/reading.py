@@ -39,7 +39,7 @@ def read(data: Any, *, target: str | None = None, **options: Any) -> Table:
 
 
 def read_grid(data: Any, options: ReadOptions, wanted: Sequence[str]) -> Grid:
-    """All the cells of `data`, under their final names. `wanted` are names that it should have, the target first."""
+    """All the cells of `data`, under their final names. It should have those `wanted`, the target first."""
     request = Request(options, [*wanted, *(options.names or ())], positional=bool(options.names))
     (grid,) = _grids(data, request, None, next(iter(wanted), None))
     return grid
@@ -69,7 +69,7 @@ def read_new(
     strict: bool = False,
     target: str | None = None,
 ) -> NewData:
-    """Read `data` through the training `schema`. It must have the `needed` columns, and the `target` if given."""
+    """Read `data` through the training `schema`. It must have the `needed` columns and any `target`."""
     known, positional = {*schema.names, *(options.names or ())}, bool(schema.positions or options.names)
     request = Request(options, known, needed, positional, whole=options.transpose)
     gate = Gate(schema, needed, options, level_map, strict, target)

@@ -1,4 +1,4 @@
-"""Delimited lines as records of cells. Loose quoting is first made regular, so that Polars can do the splitting."""
+"""Delimited lines as records of cells. Loose quoting is made regular, and then Polars splits them."""
 
 import re
 from dataclasses import dataclass
@@ -63,7 +63,7 @@ class Records:
 
 
 class Split(NamedTuple):
-    """The complete records of a block, the start of one that is still open, and the first loose quote's line."""
+    """A block's complete records, the start of one that is still open, and the first loose quote's line."""
 
     records: Records
     rest: bytes

@@ -20,7 +20,7 @@ _LONG_SEQUENCE = 8
 
 
 class Sample:
-    """The rows that are not empty, which were at `places` among those given. Only the first columns are judged."""
+    """The rows that are not empty, from `places` among those given. Only the first columns are judged."""
 
     def __init__(self, rows: Sequence[Sequence[str]]) -> None:
         self.places = [at for at, row in enumerate(rows) if any(row)]
@@ -75,7 +75,7 @@ class Sample:
         return bool(self.words_in(row, self.numeric)) and self.rows[row] in self.rows[row + 1 :]
 
     def is_a_sequence(self, row: int) -> bool:
-        """Whether the row's numbers are years, wavelengths or 0, 1, 2 ..., as those of the next rows are not."""
+        """Whether the row's numbers are years, wavelengths or 0, 1, 2 ..., unlike the next rows'."""
         columns = [at for at in self.numeric if self.classes[row][at] == VALUE]
         following = range(row + 1, min(row + 6, len(self.rows)))
         return self._is_ordered(row, columns) and not any(self._is_ordered(one, columns) for one in following)

@@ -63,7 +63,8 @@ class Source:
             limits.FREE_EXPANSION, limits.MOST_EXPANSION * self._packed.count
         ):
             raise WealdError(
-                f"{self.name} expands to more than {limits.MOST_EXPANSION} times its size, which is the limit. "
+                f"{self.name} expands to more than {limits.MOST_EXPANSION} times its size, "
+                "which is the limit. "
                 "If it really is a table, decompress it first."
             )
         return piece

@@ -14,7 +14,8 @@ from weald.tables.numerals import parse_numerals
 
 TOTAL = re.compile(
     r"(?i)\W*(?:(?:grand |overall |sub-?)?totals?|sum|summe|gesamt\w*|insgesamt|totaal|somme|suma|summa"
-    r"|total(?:e|es|t| général| general)|razem|\u0438\u0442\u043e\u0433\u043e|合計|合计|总计|總計|합계)\W*(?:\(.*\))?"
+    r"|total(?:e|es|t| général| general)|razem"
+    r"|итого|合計|合计|总计|總計|합계)\W*(?:\(.*\))?"
 )
 _AVERAGE = re.compile(r"(?i)\W*(?:average|avg|mean|median|mittelwert|durchschnitt|moyenne|promedio)\W*")
 _SUBTOTAL = r"(?i)^\s*(?:sub-?total\b|(?:.+ )?total:?\s*$|zwischensumme)"

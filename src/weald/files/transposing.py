@@ -20,7 +20,7 @@ _TRIAL_ROWS = 100
 
 
 def transposed(grid: Grid) -> Grid:
-    """Swap rows and columns. The header becomes the identifier `sample`, and a leading column gives the names."""
+    """Swap rows and columns. The header becomes the column `sample`; a leading column gives the names."""
     if grid.is_sparse:
         raise WealdError(f"{grid.source} is sparse, and --transpose is for dense tables.")
     check_columns(grid.source, grid.n_rows)
@@ -40,7 +40,8 @@ def transposed(grid: Grid) -> Grid:
         raise WealdError(f"{grid.source} has no columns of samples to turn into rows. Leave out --transpose.")
     names, notes = _row_names(grid, leading)
     if extras:
-        message = f"Left out {counted(len(extras), 'column')} of words between the samples, named {listed(sorted({grid.names[at] for at in extras}))}."
+        headers = listed(sorted({grid.names[at] for at in extras}))
+        message = f"Left out {counted(len(extras), 'column')} of words between the samples, named {headers}."
         notes.append(Note("transposed", message, count=len(extras)))
     body = grid.select(samples)
     turned = Grid.by_rows(grid.source, names, samples + 1, body.cells(np.arange(len(samples))))

@@ -29,7 +29,8 @@ def check_table_output(path: str | os.PathLike[str] | None) -> None:
     check_writable(path)
     if Path(path).suffix.lower() not in _SUFFIXES:
         raise WealdError(
-            f"Cannot tell the format of {printable(str(path))}. End its name in .csv, .tsv, .parquet or .xlsx."
+            f"Cannot tell the format of {printable(str(path))}. End its name in .csv, .tsv, "
+            ".parquet or .xlsx."
         )
 
 
@@ -57,7 +58,9 @@ def _print(text: str) -> None:
         sys.stdout.write(text)
     else:
         sys.stdout.flush()
-        buffer.write(text.encode())
+        data = memoryview(text.encode())
+        while data:  # an unbuffered stream may take only a part
+            data = data[buffer.write(data) or 0 :]
         buffer.flush()
 
 
@@ -98,7 +101,7 @@ def _without_controls(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
-    """Polars cannot append to a Parquet file, so the batches wait on disk until it can stream them into one."""
+    """Polars cannot append to a Parquet file, so batches wait on disk to be streamed into one."""
     with tempfile.TemporaryDirectory(prefix=".weald-", dir=path.parent) as folder:
         parts = []
         for at, frame in enumerate(frames):
@@ -128,7 +131,8 @@ def _write_workbook(frames: Iterator[pl.DataFrame], path: Path, name: str) -> No
                         sheet.write(at, column, value)
                     elif len(value) > _SHEET_CELL:
                         raise WealdError(
-                            f"Cannot write {name}: {quoted(value)} is too long for a cell. Write .csv or .parquet."
+                            f"Cannot write {name}: {quoted(value)} is too long for a cell. "
+                            "Write .csv or .parquet."
                         )
                     elif value:
                         sheet.write_string(at, column, value)

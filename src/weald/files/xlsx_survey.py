@@ -1,4 +1,4 @@
-"""What fastexcel does not tell about an xlsx file: how far each sheet reaches, and where its error cells are."""
+"""What fastexcel does not tell about an xlsx file: each sheet's extent, and where its error cells are."""
 
 import io
 import zipfile

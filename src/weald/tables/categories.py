@@ -26,7 +26,7 @@ class Levels(NamedTuple):
 
 
 def read_levels(cells: Cells, gaps: Bools, hint: ColumnHint) -> Levels:
-    """Spellings of one level are merged under the commonest, or under the user's own if they gave an order."""
+    """Spellings of one level are merged under the commonest, or under the user's own in an order."""
     texts, present = cells.texts(~gaps), ~gaps
     if hint.kind == "ordinal":
         level_of = _ordered(cells, present, hint.order)

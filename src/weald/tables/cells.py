@@ -55,7 +55,7 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class Cells:
-    """One column. Row `r` holds its distinct text number `positions[r]`; masks run over the distinct texts."""
+    """One column. Row `r` holds distinct text number `positions[r]`; masks run over the distinct texts."""
 
     name: str
     source: str

@@ -21,7 +21,7 @@ _BARE_NUMBER = r"^[+-]?[0-9]*\.?[0-9]*(?:[eE][+-]?[0-9]+)?$"
 
 @dataclass(frozen=True)
 class Reading:
-    """A value for each distinct text of a column. It is NaN for gaps, and for `strays`, which would not parse."""
+    """A value for each distinct text of a column: NaN for gaps, and for `strays`, which would not parse."""
 
     values: Floats
     strays: Bools
@@ -82,11 +82,17 @@ def _spelling_notes(cells: Cells, read: Bools, values: Floats, unit: str) -> lis
         return []
     example, value = cells.first(dressed)[0], values[cells.positions[dressed[cells.positions].argmax()]]
     hours = " hours" if unit == CLOCK else ""
-    message = f"{counted(cells.count(dressed), 'cell')} like {quoted(example)} read as numbers like {value:.10g}{hours}."
+    message = (
+        f"{counted(cells.count(dressed), 'cell')} like {quoted(example)} read as numbers like "
+        f"{value:.10g}{hours}."
+    )
     notes = [cells.note("number-spelling", dressed, message)]
     bare = read & (cells.numerals.units == "") & (np.abs(values) > 1)
     if unit == "%" and bare.any() and (cells.numerals.units[read] == "%").any():
-        message = f"some cells lack the % that others have, so {quoted(cells.first(bare)[0])} was not divided by 100."
+        message = (
+            "some cells lack the % that others have, "
+            f"so {quoted(cells.first(bare)[0])} was not divided by 100."
+        )
         notes.append(cells.note("mixed-units", bare, message, warning=True))
     return notes
 

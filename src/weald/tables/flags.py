@@ -112,7 +112,8 @@ class Flags:
         tally.examples = list(dict.fromkeys(tally.examples + examples))[:5]
         if self._strict:
             raise WealdError(
-                f"{source}, line {tally.line}, column {quoted(name)}: {self._finding(kind, name, tally.examples[:1])}. "
+                f"{source}, line {tally.line}, column {quoted(name)}: "
+                f"{self._finding(kind, name, tally.examples[:1])}. "
                 "Correct it, or drop --strict to have such rows flagged."
             )
         self._pending[name].append((kind, rows))
@@ -139,7 +140,8 @@ class Flags:
         if kind == "unseen":
             return f"a level not seen in training ({listed(examples, 5)})"
         if kind == "unreadable":
-            return f"a value that is not a {column.kind}{f' in {column.unit}' if column.unit else ''} ({listed(examples, 5)})"
+            unit = f" in {column.unit}" if column.unit else ""
+            return f"a value that is not a {column.kind}{unit} ({listed(examples)})"
         if kind == "missing":
             return "no value, where training always had one"
         return f"a value far outside the training range of {span(column)} (such as {examples[0]})"
@@ -159,7 +161,10 @@ class Flags:
         notes = []
         before, now = column.gaps / max(self._schema.n_rows, 1), gaps / self._n_rows
         if column.gaps and now > before + _SHIFT:
-            message = f"{now:.0%} of the rows have no usable value, against {before:.0%} in training. {_NOT_COVERED}"
+            message = (
+                f"{now:.0%} of the rows have no usable value, against {before:.0%} in training. "
+                f"{_NOT_COVERED}"
+            )
             notes.append(Note("more-missing", message, column.name, gaps, warning=True))
         # Even data like the training rows falls outside their range about twice in every n + 1 rows.
         expected = 2 / (self._schema.n_rows + 1)

@@ -1,4 +1,4 @@
-"""Data frames as raw cells. Numbers stay numbers, and everything else is typed from its text, as in a file."""
+"""Data frames as raw cells. Numbers stay numbers, and the rest is typed from its text, as in a file."""
 
 import sys
 from collections.abc import Sequence
@@ -82,7 +82,7 @@ def objects_as_text(values: Sequence[object]) -> pl.Series:
 
 
 def _pandas_grid(frame: Any, source: str) -> Grid:
-    """Without Arrow, which pandas may lack, and with all the numbers in one step, as there may be very many."""
+    """Without Arrow, which pandas may lack, and with all the numbers in one step, for wide frames."""
     declared = {}
     if frame.index.nlevels == 1 and frame.index.name is not None and frame.index.name not in frame.columns:
         declared[str(frame.index.name)] = ColumnHint(Kind.IDENTIFIER, "it is the data frame's index")
@@ -108,8 +108,7 @@ def _pandas_grid(frame: Any, source: str) -> Grid:
 def _pandas_text(column: Any) -> pl.Series:
     if column.dtype.kind == "m":
         return pl.Series(column.dt.total_seconds().to_numpy(), nan_to_null=True).cast(pl.String) + " s"
-    # Python's objects are slow, so only the distinct ones are turned into text. 1 and True would count as one.
-    if column.dtype == object:
+    if column.dtype == object:  # factorising would take 1 and True for one value
         return objects_as_text(column.where(column.notna(), None).tolist())
     codes, distinct = column.factorize()
     return objects_as_text([*distinct, None]).gather(codes)

@@ -19,7 +19,7 @@ PADDING = " \t\n\r\v\f\0\x85\xa0\u1680\u202f\u205f\u2060\u3000\ufeff" + "".join(
 
 
 def trimmed(cells: pl.Series) -> pl.Series:
-    """Without padding, and with "" for null. Exports write ="007" to stop a spreadsheet dropping the zeros."""
+    """Without padding, and with "" for null. Exports write ="007" to keep a code's zeros."""
     cells = cells.str.strip_chars(PADDING).fill_null("")
     return cells.str.replace(r'^="([^"]*)"$', "$1") if cells.str.starts_with('="').any() else cells
 

@@ -29,7 +29,7 @@ class Habits:
         return self.told.decimal or self.mark or self.usual_mark
 
     def spelling(self, mark: str) -> str:
-        """The mark as a schema keeps it: only where the next file like this one would not go without saying."""
+        """The mark as a schema keeps it: only where it would not go without saying."""
         return mark if "," in (mark, self.usual_mark) and (self.mark or self.told.decimal) else ""
 
 

@@ -30,7 +30,8 @@ class Hints:
         for name, kind in (self.kind or {}).items():
             if kind not in tuple(Kind):
                 raise WealdError(
-                    f"{quoted(str(kind))} is not a kind, for {quoted(str(name))}. Use one of: {', '.join(Kind)}."
+                    f"{quoted(str(kind))} is not a kind, for {quoted(str(name))}. Use one of: "
+                    f"{', '.join(Kind)}."
                 )
         if self.decimal not in (None, *DECIMAL_MARKS):
             raise WealdError(f"--decimal is '.' or ',', not {quoted(str(self.decimal))}.")

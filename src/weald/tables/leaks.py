@@ -84,7 +84,7 @@ def _outcome(table: Table, target: str) -> _Outcome:
 
 
 def _leaks(table: Table, outcome: _Outcome, names: Sequence[str]) -> Iterator[str]:
-    """Sort the rows by each column in turn. If neighbours nearly always share a target, the column knows it."""
+    """Sort the rows by each column. If neighbours nearly always share a target, the column knows it."""
     size = max(1, _BLOCK_CELLS // table.n_rows)
     # With few rows and many columns, one column would sort the classes by luck.
     fewest_pairs = (8 + np.log2(len(names) or 1)) / (outcome.chance if outcome.classes else 0.5)

@@ -38,7 +38,7 @@ def match_spellings(found: Iterable[str], known: Sequence[str]) -> dict[str, str
 
 
 def match_levels(found: Iterable[str], known: Sequence[str]) -> dict[str, str]:
-    """As `match_spellings`, and also what a spreadsheet makes of `known`, which is all of a column's levels."""
+    """As `match_spellings`, and also what a spreadsheet makes of `known`, a column's every level."""
     keys = [tidy, level_key, _number_key]
     if len({len(level) for level in known if level.isdecimal()}) == 1:
         keys.append(_without_padding)  # codes of one width, stripped of their zeros

@@ -18,9 +18,13 @@ _JOINED_UNIT = (
 _NUMERAL = (
     rf"^(?<open>\()?(?<sign>[+-])? ?(?<prefix>{_CURRENCY})? ?(?<inner>[+(-])?"
     r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?<exponent>[eE][+-]?[0-9]{1,3})?(?<minus>-)?"
-    rf"(?: ?(?<joined>{_CURRENCY}|{_JOINED_UNIT})| (?<spaced>[\p{{L}}°%][\p{{L}}/^23]{{0,11}}))?(?<close>\))?$"
+    rf"(?: ?(?<joined>{_CURRENCY}|{_JOINED_UNIT})"
+    r"| (?<spaced>[\p{L}°%][\p{L}/^23]{0,11}))?(?<close>\))?$"
 )
-_CLOCK = r"^(?<hour>[0-9]{1,3}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?(?: ?(?<half>(?i)[ap])(?i)m)?$"
+_CLOCK = (
+    r"^(?<hour>[0-9]{1,3}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?"
+    r"(?i: ?(?<half>[ap])m)?$"
+)
 _POINT_AND_THREE = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _MAY_BE_A_NUMBER = (
     r"^(?:[^0-9]{0,9}[^0-9A-Za-z]|.?.?[A-Z]{3}|Rs|kr)?[0-9\uff10-\uff19].{0,50}$"  # a quick sieve

@@ -16,7 +16,7 @@ _BLOCK_CELLS = 2_000_000
 
 
 def profile(table: Table) -> dict[str, Any]:
-    """Each column's kind, gaps and values; the repeated rows; the notes; and any warnings about the target."""
+    """Each column's kind, gaps and values; the repeated rows; and all notes and warnings."""
     target = table.schema.target
     inputs = [column.name for column in table.schema if column.kind.is_input]
     repeats = repeated_rows(table, inputs)
@@ -80,4 +80,4 @@ def _mixed(bits: Array) -> Array:
     """The finishing steps of SplitMix64."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    return np.asarray(bits ^ (bits >> np.uint64(31)))

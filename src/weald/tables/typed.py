@@ -117,7 +117,8 @@ def _doubts_about_levels(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHi
     notes = []
     if (wordy := cells.matching(GAP_WORDS) & ~gaps & ~cells.spelling(hint.keep)).any():
         message = (
-            f"{listed(sorted(cells.texts(wordy)), 3)} kept as a level in {counted(cells.count(wordy), 'cell')}. "
+            f"{listed(sorted(cells.texts(wordy)), 3)} kept as a level in "
+            f"{counted(cells.count(wordy), 'cell')}. "
             "If it means no value, say so with --missing."
         )
         notes.append(cells.note("kept-level", wordy, message))
@@ -127,7 +128,8 @@ def _doubts_about_levels(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHi
         notes.append(cells.note("codes", numbers, message))
     elif 2 * cells.count(numbers) > cells.count(~gaps) and numbers.sum() > 3:
         message = (
-            "most cells look like numbers, but too many are words or in other units, so it was read as categories. "
+            "most cells look like numbers, but too many are words or in other units, "
+            "so it was read as categories. "
             "Correct the file, or use --kind to make it a number."
         )
         notes.append(Note("mixed", message, cells.name, cells.count(numbers), warning=True))

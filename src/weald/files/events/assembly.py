@@ -50,7 +50,7 @@ def event_features(
 
 
 class _Rows:
-    """The output for one cut-off, built up by joins. Columns get their `names` last, so that none can clash."""
+    """The output for one cut-off, built up by joins. Columns get their `names` last, lest any clash."""
 
     def __init__(self, plan: Plan, cutoff: Cutoff, logs: Sequence[Log], customers: Customers | None) -> None:
         self._plan, self._cutoff = plan, cutoff
@@ -150,7 +150,8 @@ def _strangers(first: Log, others: Sequence[tuple[str, pl.DataFrame]]) -> list[N
     return [
         Note(
             "no-shared-id",
-            f"{source} has no customer in common with {first.source}: it has ids like {quoted(frame[ID][0])}, "
+            f"{source} has no customer in common with {first.source}: "
+            f"it has ids like {quoted(frame[ID][0])}, "
             f"and not like {quoted(first.frame[ID][0])}.",
             warning=True,
         )

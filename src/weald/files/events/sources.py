@@ -28,7 +28,7 @@ ID, TIME, CONTACT = "id", "time", "contact"
 
 @dataclass(frozen=True)
 class Log:
-    """`frame` has ID, TIME in seconds, and the columns below, each under a key that no user's name can clash with."""
+    """`frame` has ID, TIME in seconds, and the columns below, under keys that clash with nothing."""
 
     name: str
     source: str
@@ -83,7 +83,10 @@ class Sources:
                 f"Keep one row, or date each in a column {quoted(self._plan.time)}."
             )
         if time is None:
-            message = f"{table.source} is joined as it stands. Check that it holds nothing learnt after the cut-off."
+            message = (
+                f"{table.source} is joined as it stands. "
+                "Check that it holds nothing learnt after the cut-off."
+            )
             self.notes.append(Note("undated", message))
         return Customers(
             table.source, frame, *({name: next(keys) for name in names} for names in (plain, dates, until))
@@ -97,7 +100,10 @@ class Sources:
         if len(ends) < 2:
             raise WealdError(f"{grid.source} needs two columns, with a customer in each.")
         if time is None:
-            message = f"The links in {grid.source} have no {quoted(self._plan.time)}, so all count as known at the cut-off."
+            message = (
+                f"The links in {grid.source} have no {quoted(self._plan.time)}, "
+                "so all count as known at the cut-off."
+            )
             self.notes.append(Note("undated", message))
         return self._frame(self._typed(grid, ends, time), {ID: ends[0], CONTACT: ends[1]}, time, [])[0]
 

@@ -5,6 +5,7 @@ Each time is the best of several turns, taken alternately with the peers' in one
 
 import argparse
 import gzip
+import logging
 import statistics
 import tempfile
 import time
@@ -111,6 +112,7 @@ def main() -> None:
     names = parser.parse_args().names or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
+    logging.getLogger("weald").setLevel(logging.ERROR)  # the warnings about drift would bury the figures
     for name in names:
         if name != "wide" and not DATA.is_dir():
             print(f"{name:8} skipped: set WEALD_DATA to the folder of public data sets")

@@ -56,3 +56,9 @@ def test_too_many_rows_for_a_sheet(tmp_path, monkeypatch):
 def test_an_unknown_suffix_is_refused_before_any_work(tmp_path):
     with pytest.raises(WealdError, match="Cannot tell the format"):
         check_table_output(tmp_path / "out.xls")
+
+
+def test_text_that_looks_like_a_workbooks_markup_stays_text(tmp_path):
+    frame = pl.DataFrame({"id": ["<r><t>a</t></r>", "{=1+1}"]})
+    write_table([frame], tmp_path / "out.xlsx")
+    assert pl.read_excel(tmp_path / "out.xlsx").equals(frame)

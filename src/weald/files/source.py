@@ -92,6 +92,8 @@ def opened(location: str | os.PathLike[str]) -> Iterator[Source]:
     """Open a path, or standard input for "-". What it is follows from its first bytes, not from its name."""
     is_piped = location == "-"
     name = "standard input" if is_piped else printable(os.fspath(location))
+    if "\0" in os.fspath(location):
+        raise WealdError(f"Cannot read {name}: there is no such file.")
     with ExitStack() as stack:
         try:
             stream = (

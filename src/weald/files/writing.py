@@ -4,15 +4,14 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.output import check_writable, replacing
-from weald.core.text import numbered, printable, quoted
+from weald.core.text import numbered, printable
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_576, 16_384, 32_767
 # A spreadsheet runs a cell that starts like this, unless the whole of it is a number.
@@ -114,30 +113,35 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
 def _write_workbook(frames: Iterator[pl.DataFrame], path: Path, name: str) -> None:
     import xlsxwriter
 
-    first = next(frames, pl.DataFrame())
-    with tempfile.TemporaryDirectory() as folder:
-        options = {"constant_memory": True, "tmpdir": folder, "nan_inf_to_errors": True, "use_zip64": True}
-        with xlsxwriter.Workbook(path, options | {"default_date_format": "yyyy-mm-dd"}) as book:
-            sheet = book.add_worksheet()
-            sheet.freeze_panes(1, 0)
-            for at, row in enumerate(chain([first.columns], _rows(chain([first], frames)))):
-                if at == _SHEET_ROWS or len(row) > _SHEET_COLUMNS:
-                    raise WealdError(
-                        f"Cannot write {name}: a sheet holds at most {_SHEET_ROWS:,} rows and "
-                        f"{_SHEET_COLUMNS:,} columns. Write .csv or .parquet."
-                    )
-                for column, value in enumerate(row):
-                    if not isinstance(value, str):
-                        sheet.write(at, column, value)
-                    elif len(value) > _SHEET_CELL:
-                        raise WealdError(
-                            f"Cannot write {name}: {quoted(value)} is too long for a cell. "
-                            "Write .csv or .parquet."
-                        )
-                    elif value:
-                        sheet.write_string(at, column, value)
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd"}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        xlsxwriter.Workbook(path, options | {"tmpdir": folder}) as book,
+    ):
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for at, row in enumerate(_header_and_rows(frames)):
+            too_long = any(isinstance(value, str) and len(value) > _SHEET_CELL for value in row)
+            if too_long or at == _SHEET_ROWS or len(row) > _SHEET_COLUMNS:
+                raise WealdError(
+                    f"Cannot write {name}: a sheet holds at most {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} "
+                    f"columns and {_SHEET_CELL:,} characters in a cell. Write .csv or .parquet."
+                )
+            for column, value in enumerate(row):
+                _write_cell(sheet, at, column, value)
 
 
-def _rows(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[object, ...]]:
-    for frame in frames:
+def _header_and_rows(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[object, ...]]:
+    for at, frame in enumerate(frames):
+        if at == 0:
+            yield tuple(frame.columns)
         yield from frame.iter_rows()
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
+    if not isinstance(value, str):
+        sheet.write(row, column, value)
+    elif value.startswith("<r>") and value.endswith("</r>"):  # XlsxWriter would take it for markup of its own
+        sheet.write_rich_string(row, column, value[0], value[1], value[2:])
+    elif value:
+        sheet.write_string(row, column, value)

@@ -40,7 +40,7 @@ def frame_grid(frame: Any, source: str = FRAME, first_line: int = 1) -> Grid:
     numeric = [column for column, text in zip(columns, texts, strict=True) if text is None]
     numbers = np.empty((len(numeric), frame.height))
     for slot, column in enumerate(numeric):
-        numbers[slot] = column.to_numpy()
+        numbers[slot] = column.cast(pl.Float64).to_numpy()
     declared = {
         column.name: ColumnHint(Kind.CATEGORY, _DECLARED)
         for column, text in zip(columns, texts, strict=True)
@@ -59,6 +59,8 @@ def _fits_a_float(column: pl.Series) -> bool:
     dtype = column.dtype
     if dtype in (pl.Int64, pl.UInt64):
         return not (np.abs(column.to_numpy().astype(np.float64)) >= LARGEST_EXACT_INTEGER).any()
+    if isinstance(dtype, pl.Decimal):
+        return bool(dtype.scale)
     return dtype.is_float() or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128))
 
 

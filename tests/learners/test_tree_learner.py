@@ -41,6 +41,22 @@ def test_intervals_cover_what_they_claim_and_survive_saving(kind, coverage):
     assert restored.importances[2] < 0.03
 
 
+def test_a_capped_target_does_not_upset_the_coverage():
+    (matrix, target), (new, truth) = table(4000, noise=0.2), table(4000, noise=0.2, seed=1)
+    fitted = TreeLearner().fit(matrix, Target(np.minimum(target.values, 0.6)), seed=0)
+    lower, upper = fitted.intervals(new, 0.9)
+    capped = np.minimum(truth.values, 0.6)
+    assert ((lower <= capped) & (capped <= upper)).mean() == pytest.approx(0.9, abs=0.02)
+
+
+def test_every_real_split_of_a_small_tree_has_importance():
+    X = np.random.default_rng(0).integers(2, size=(1000, 2)).astype(float)
+    fitted = TreeLearner("tree", leaf_size=200).fit(
+        FeatureMatrix.numeric(X), Target(X @ [2, 1]), 0, explain=True
+    )
+    assert fitted.importances == pytest.approx([0.8, 0.2], abs=0.03)
+
+
 @pytest.mark.parametrize("trees", [1, 2])
 def test_very_few_trees_and_rows(trees):
     matrix, target = table(12, noise=0.1)
@@ -49,7 +65,7 @@ def test_very_few_trees_and_rows(trees):
     ).all()
 
 
-@pytest.mark.parametrize("name", ["margins", "node_weights", "importances"])
+@pytest.mark.parametrize("name", ["interval_margins", "node_weights", "importances"])
 def test_a_damaged_archive_is_refused(name):
     settings, arrays = TreeLearner("tree").fit(*table(100, noise=0.1), seed=0, explain=True).to_archive()
     with pytest.raises(WealdError, match=name):

@@ -77,7 +77,8 @@ def fit_command(
         ),
     ] = "forest",
     trees: Annotated[
-        int | None, typer.Option(metavar="N", help="By default 100.", rich_help_panel=_MODEL)
+        int | None,
+        typer.Option(metavar="N", help="By default 100; 500 for a small table.", rich_help_panel=_MODEL),
     ] = None,
     leaf_size: Annotated[
         int | None,

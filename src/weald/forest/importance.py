@@ -29,26 +29,39 @@ def impurity_importances(
     """Each feature's share of the gain that out-of-bag rows confirm. All 0 if they confirm none.
 
     A split's usual gain is the square of the difference between its sides. Here it is the product of that
-    difference in the bag and out of it. Trees with no rows out of bag are stood in for by bootstrapped ones.
+    difference in the bag and out of it. Trees that saw every row keep their usual gains, each multiplied
+    by the share of that feature's gain which is confirmed in some bootstrapped stand-ins.
     """
-    used = forest.used_features
+    claimed, confirmed = _gains(forest, matrix, trainer, executor)
     if not trainer.population.draws:
         trainer = trainer.resampled(trainer.target, Bagging(draws=min(1.0, _STAND_IN_DRAWS / matrix.n_rows)))
-        forest = trainer.grow_forest(settings, range(_STAND_IN_TREES), executor)
+        stand_ins = trainer.grow_forest(settings, range(_STAND_IN_TREES), executor)
+        tested, passed = _gains(stand_ins, matrix, trainer, executor)
+        # A feature that the stand-ins seldom used leans towards the share for all features together.
+        prior, overall = claimed / _STAND_IN_TREES, passed.sum() / tested.sum() if tested.any() else 1.0
+        confirmed = claimed * np.minimum(
+            (passed + prior * overall) / np.where(claimed > 0, tested + prior, 1), 1
+        )
+    importances = np.maximum(confirmed, 0)
+    return importances / (importances.sum() or 1.0)
+
+
+def _gains(forest: Forest, matrix: FeatureMatrix, trainer: Trainer, executor: Executor) -> Floats:
+    """(2, features): a tree's mean gain for each unit of weight, as claimed in the bag and as confirmed."""
     walker, rows, target = Walker.over(matrix), np.arange(matrix.n_rows), trainer.target
+    weight_of_draw = trainer.population.weights_by_row(matrix.n_rows)
 
     def measure(tree: int) -> tuple[Ints, Floats]:
         nodes, drawn = forest.nodes[forest.starts[tree] : forest.starts[tree + 1]], trainer.times_drawn(tree)
         leaves = walker.find_leaves(forest, range(tree, tree + 1), rows)[0] - forest.starts[tree]
-        inside = tally(nodes, leaves, target, target.relative_weights * drawn)
+        inside = tally(nodes, leaves, target, weight_of_draw * drawn)
         outside = tally(nodes, leaves, target, target.relative_weights * (drawn == 0))
-        gains = np.zeros(len(nodes))
-        _confirmed_gains(nodes, inside, outside, gains)
-        return nodes["feature"], gains
+        gains = np.zeros((2, len(nodes)))
+        _shared_gains(nodes, inside, inside, gains[0])
+        _shared_gains(nodes, inside, outside, gains[1])
+        return np.concatenate([nodes["feature"], nodes["feature"] + forest.n_features]), gains.ravel()
 
-    importances = np.zeros(forest.n_features)
-    importances[used] = np.maximum(_total(measure, forest.n_features, forest, matrix, executor)[used], 0)
-    return importances / (importances.sum() or 1.0)
+    return _total(measure, 2 * forest.n_features, forest, matrix, executor).reshape(2, -1) / forest.n_trees
 
 
 def permutation_importances(
@@ -127,7 +140,7 @@ def _total(
 
 
 @kernel
-def _confirmed_gains(nodes: Array, inside: Array, outside: Array, gains: Array) -> None:
+def _shared_gains(nodes: Array, inside: Array, outside: Array, gains: Array) -> None:
     for at in range(len(nodes)):
         left = at + (nodes[at].link >> FLAG_BITS)
         right = left + 1
@@ -135,4 +148,4 @@ def _confirmed_gains(nodes: Array, inside: Array, outside: Array, gains: Array) 
             for output in range(1, inside.shape[1]):
                 learnt = inside[left, output] / inside[left, 0] - inside[right, output] / inside[right, 0]
                 found = outside[left, output] * outside[right, 0] - outside[right, output] * outside[left, 0]
-                gains[at] += learnt * found / outside[at, 0]
+                gains[at] += learnt * found / outside[at, 0] / outside[0, 0]

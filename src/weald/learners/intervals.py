@@ -1,53 +1,64 @@
-"""Prediction intervals: a forest's own quantiles, moved in or out until held-out rows fit them.
+"""Prediction intervals: a forest's own quantiles, taken at the levels that held-out rows bear out.
 
-This is conformalised quantile regression (Romano et al., 2019), with out-of-bag rows as the held-out ones.
+Where even the extremes of the trees' draws are too narrow, as one tree's always are, a margin is added.
 """
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from weald.core.arrays import Floats
+from weald.core.arrays import Floats, Ints
 from weald.core.tasks import Executor
 from weald.forest.matrix import FeatureMatrix
 from weald.forest.model import Forest
 from weald.forest.out_of_bag import out_of_bag_leaves
 from weald.forest.training import Trainer
 
-COVERAGES = np.array(
-    [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.995, 0.999, 1.0]
-)
-_ENOUGH_ROWS = 5000
+COVERAGES = np.array([*np.arange(8) / 10, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.995, 0.999, 1.0])
+_ENOUGH_ROWS = 10_000
 
 
-def forest_margins(forest: Forest, matrix: FeatureMatrix, trainer: Trainer, executor: Executor) -> Floats:
-    """For each of COVERAGES, how far beyond the forest's quantiles the interval must reach."""
-    chosen = np.random.default_rng(trainer.seed).permutation(matrix.n_rows)[:_ENOUGH_ROWS]
-    places = np.full(matrix.n_rows, len(chosen))  # the rows that were not chosen share a spare place
-    places[chosen] = np.arange(len(chosen))
-    draws = np.full((len(chosen) + 1, forest.n_trees), np.nan)
-    for tree, (rows, leaves) in enumerate(out_of_bag_leaves(forest, matrix, trainer, executor)):
-        draws[places[rows], tree] = forest.values[forest.leaves[leaves[0]], 1]
-    return margins(draws[:-1], trainer.target.values[chosen])
+class Reach(NamedTuple):
+    """How far an interval must reach, for each of COVERAGES."""
+
+    shares: Floats  # of the trees' draws, about their median
+    margins: Floats  # beyond those, in the target's units
+
+    @classmethod
+    def out_of_bag(cls, forest: Forest, matrix: FeatureMatrix, trainer: Trainer, executor: Executor) -> Self:
+        chosen = np.random.default_rng(trainer.seed).permutation(matrix.n_rows)[:_ENOUGH_ROWS]
+        places = np.full(matrix.n_rows, len(chosen))  # the rows that were not chosen share a spare place
+        places[chosen] = np.arange(len(chosen))
+        draws = np.full((len(chosen) + 1, forest.n_trees), np.nan)
+        for tree, (rows, leaves) in enumerate(out_of_bag_leaves(forest, matrix, trainer, executor)):
+            draws[places[rows], tree] = forest.values[forest.leaves[leaves[0]], 1]
+        return cls.held_out(draws[:-1], trainer.target.values[chosen])
+
+    @classmethod
+    def held_out(cls, draws: Floats, truth: Floats) -> Self:
+        """From `draws` (rows, any number) by trees that did not see the row, with NaN where there is none."""
+        counts = (~np.isnan(draws)).sum(axis=1)
+        draws, truth, counts = draws[counts > 0], truth[counts > 0], counts[counts > 0]
+        if not len(truth):
+            return cls(COVERAGES, np.zeros(len(COVERAGES)))
+        needed = np.maximum(_share_to_reach(draws, counts, truth), _share_to_reach(-draws, counts, -truth))
+        beyond = np.maximum(np.maximum(np.nanmin(draws, axis=1) - truth, truth - np.nanmax(draws, axis=1)), 0)
+        return cls(
+            np.quantile(needed, COVERAGES, method="weibull"), np.quantile(beyond, COVERAGES, method="weibull")
+        )
+
+    def at(self, coverage: float) -> tuple[float, float]:
+        """The share of the draws to span, and the margin to add on each side."""
+        return float(np.interp(coverage, COVERAGES, self.shares)), float(
+            np.interp(coverage, COVERAGES, self.margins)
+        )
 
 
-def margins(draws: Floats, truth: Floats) -> Floats:
-    """As `forest_margins`, from held-out `draws` (rows, any number) with NaN where there is none."""
-    counts = (~np.isnan(draws)).sum(axis=1)
-    draws, truth, counts = np.sort(draws[counts > 0], axis=1), truth[counts > 0], counts[counts > 0]
-    if not len(truth):
-        return np.zeros(len(COVERAGES))
-    result = []
-    for coverage in COVERAGES:
-        lower, upper = (_quantile(draws, counts, (1 + sign * coverage) / 2) for sign in (-1, 1))
-        misses = np.maximum(lower - truth, truth - upper)
-        result.append(np.quantile(misses, coverage, method="weibull"))
-    return np.array(result)
-
-
-def _quantile(ordered: Floats, counts: Floats, level: float) -> Floats:
-    """NumPy's "weibull" quantile of the first `counts` entries of each row; nanquantile loops in Python."""
-    place, rows = np.clip(level * (counts + 1) - 1, 0, counts - 1), np.arange(len(ordered))
-    below, above = (
-        ordered[rows, np.floor(place).astype(np.intp)],
-        ordered[rows, np.ceil(place).astype(np.intp)],
-    )
-    return np.asarray(below + (above - below) * (place % 1))
+def _share_to_reach(draws: Floats, counts: Ints, truth: Floats) -> Floats:
+    """The least central share of each row's draws whose upper end reaches the truth; 1 if none does."""
+    draws, rows = np.sort(draws, axis=1), np.arange(len(draws))
+    n_below = (draws < truth[:, None]).sum(axis=1)
+    below, above = draws[rows, np.maximum(n_below - 1, 0)], draws[rows, np.minimum(n_below, counts - 1)]
+    between = np.divide(truth - below, above - below, out=np.zeros(len(draws)), where=above > below)
+    level = (n_below + between) / (counts + 1)  # the inverse of the quantile rule that prediction uses
+    return np.where(n_below == counts, 1.0, np.maximum(2 * level - 1, 0))

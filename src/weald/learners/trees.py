@@ -23,7 +23,7 @@ from weald.forest.settings import Bagging, Settings
 from weald.forest.target import Target
 from weald.forest.training import Trainer, without_weightless
 from weald.forest.tree import Records, Tree
-from weald.learners.intervals import COVERAGES, forest_margins, margins
+from weald.learners.intervals import COVERAGES, Reach
 from weald.learners.leaf_size import choose_leaf_size
 
 Kind = Literal["forest", "bagging", "tree"]
@@ -36,7 +36,7 @@ class FittedTrees:
     forest: Forest
     leaf_size: int
     importances: Floats | None = None
-    margins: Floats | None = None  # for a numeric target: see `intervals.py`
+    reach: Reach | None = None  # for a numeric target
     records: Records | None = None  # for a single tree
     out_of_bag: Floats | None = None  # not saved
 
@@ -67,12 +67,12 @@ class FittedTrees:
         self, matrix: FeatureMatrix, coverage: float, executor: Executor = INLINE
     ) -> tuple[Floats, Floats]:
         """Bounds that hold about `coverage` of new rows' targets. They always include the prediction."""
-        assert self.margins is not None, "only a numeric target has intervals"
+        assert self.reach is not None, "only a numeric target has intervals"
         lower = upper = centre = self.predict(matrix, executor)[:, 0]
+        share, margin = self.reach.at(coverage)
         if self.kind != "tree":
-            levels = (1 - coverage) / 2, (1 + coverage) / 2
+            levels = (1 - share) / 2, (1 + share) / 2
             lower, upper = prediction.quantiles(self.forest, matrix, levels, executor).T
-        margin = np.interp(coverage, COVERAGES, self.margins)
         return np.minimum(lower - margin, centre), np.maximum(upper + margin, centre)
 
     def nodes(self) -> list[Node]:
@@ -80,8 +80,11 @@ class FittedTrees:
         return describe(Tree(self.forest, self.records), entropy=self.forest.n_classes > 0)
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        extras = {"importances": self.importances, "margins": self.margins}
-        arrays = pack(self.forest) | {name: array for name, array in extras.items() if array is not None}
+        arrays = pack(self.forest)
+        if self.importances is not None:
+            arrays["importances"] = self.importances
+        if self.reach is not None:
+            arrays |= {f"interval_{name}": array for name, array in self.reach._asdict().items()}
         if self.records is not None:
             arrays |= {f"node_{name}": array for name, array in self.records._asdict().items()}
         return {"kind": self.kind, "leaf_size": self.leaf_size}, arrays
@@ -96,15 +99,18 @@ class FittedTrees:
         ):
             raise WealdError("The forest is damaged: its settings are not valid.")
         importances = _checked(arrays, "importances", forest.n_features) if "importances" in arrays else None
-        margins = None if forest.n_classes else _checked(arrays, "margins", len(COVERAGES))
-        records = None
+        reach = records = None
+        if not forest.n_classes:
+            reach = Reach(*(_checked(arrays, f"interval_{name}", len(COVERAGES)) for name in Reach._fields))
+            if not ((reach.shares >= 0) & (reach.shares <= 1)).all():
+                raise WealdError("The forest is damaged: its intervals are not valid.")
         if kind == "tree":
             records = Records(
                 *(_checked(arrays, f"node_{name}", len(forest.nodes)) for name in Records._fields)
             )
             if not (records.weights > 0).all():
                 raise WealdError("The forest is damaged: a node has no weight.")
-        return cls(kind, forest, leaf_size, importances, margins, records)
+        return cls(kind, forest, leaf_size, importances, reach, records)
 
 
 def _checked(arrays: Mapping[str, Array], name: str, size: int) -> Array:
@@ -112,6 +118,11 @@ def _checked(arrays: Mapping[str, Array], name: str, size: int) -> Array:
     if array.shape != (size,) or array.dtype.kind not in "bif" or not np.isfinite(array).all():
         raise WealdError(f"The forest is damaged: its array '{name}' is missing or does not fit the others.")
     return array
+
+
+def usual_trees(n_rows: int, n_columns: int) -> int:
+    """More trees steady the probabilities, and on a small table they cost next to nothing."""
+    return 500 if n_rows <= 2000 and n_rows * n_columns <= 5_000_000 else 100
 
 
 @dataclass(frozen=True)
@@ -177,7 +188,7 @@ class TreeLearner:
         if rest := range(sum(part.n_trees for part in parts), self.trees):
             parts.append(trainer.grow_forest(settings, rest, executor, portion(progress, done, 1)))
         forest = concatenate(parts, executor)
-        reach = None if forest.n_classes else forest_margins(forest, matrix, trainer, executor)
+        reach = None if forest.n_classes else Reach.out_of_bag(forest, matrix, trainer, executor)
         out_of_bag = out_of_bag_predictions(forest, matrix, trainer, executor)
         return FittedTrees(
             self.kind, forest, settings.min_rows_in_leaf, None, reach, None, out_of_bag
@@ -195,7 +206,7 @@ class TreeLearner:
         grown = grow_cross_validated(
             trainer, matrix, settings, _PRUNING_FOLDS, executor, progress, prune=prune
         )
-        reach = None if trainer.target.n_classes else margins(grown.out_of_fold, trainer.target.values)
+        reach = None if trainer.target.n_classes else Reach.held_out(grown.out_of_fold, trainer.target.values)
         fitted = FittedTrees(
             "tree", grown.tree.forest, settings.min_rows_in_leaf, None, reach, grown.tree.records
         )

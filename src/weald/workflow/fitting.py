@@ -39,7 +39,7 @@ def fit(
         task: By default text, or at most 20 different whole numbers, is a set of classes.
         positive: Of two classes, the one to detect. By default the dearer to miss, else the rarer.
         learner: A random forest, plain bagging, or one pruned tree.
-        trees: How many to grow; 100 by default.
+        trees: How many to grow. By default 500 for a small table, and otherwise 100.
         leaf_size: The fewest rows in a leaf. By default it is chosen from the training rows.
         interval: For a numeric target, the share that `lower` and `upper` should cover; 90% by default.
         folds: For the cross-validation; 5 by default.

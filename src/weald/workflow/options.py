@@ -16,7 +16,6 @@ from weald.files import ReadOptions
 Task = Literal["classify", "regress"]
 Learner = Literal["forest", "bagging", "tree"]
 
-DEFAULT_TREES = 100
 DEFAULT_FOLDS = 5
 DEFAULT_INTERVAL = 0.9
 MAX_TREES = 100_000

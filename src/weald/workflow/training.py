@@ -19,11 +19,11 @@ from weald.evaluation.folds import Fold, stratified_folds
 from weald.evaluation.overlap import Fingerprint, row_hashes
 from weald.files import ReadOptions, read
 from weald.forest.target import Target
-from weald.learners.trees import TreeLearner
+from weald.learners.trees import TreeLearner, usual_trees
 from weald.report.overview import Overview
 from weald.tables import Note, Table, target_warnings
 from weald.workflow.model import Model
-from weald.workflow.options import DEFAULT_FOLDS, DEFAULT_INTERVAL, DEFAULT_TREES, FitOptions
+from weald.workflow.options import DEFAULT_FOLDS, DEFAULT_INTERVAL, FitOptions
 from weald.workflow.outcome import Outcome, no_target_notes, read_outcome
 from weald.workflow.recipe import Recipe
 from weald.workflow.validation import cross_validate, score
@@ -74,7 +74,7 @@ def prepare(data: Any, options: FitOptions, reading: ReadOptions) -> Training:
     name = whole.schema.target or options.target
     outcome = read_outcome(whole, name, options.task)
     table = whole if outcome.known.all() else whole.take(np.flatnonzero(outcome.known))
-    recipe = _recipe(_inputs(table, name), outcome, options)
+    recipe = _recipe(_inputs(table, name), table.n_rows, outcome, options)
     folds = _folds(table, outcome, options)
     left_out = {column.name: str(column.kind) for column in table.schema if not column.kind.is_input}
     overview = Overview(
@@ -106,8 +106,8 @@ def _inputs(table: Table, target: str) -> tuple[str, ...]:
     return inputs
 
 
-def _recipe(inputs: tuple[str, ...], outcome: Outcome, options: FitOptions) -> Recipe:
-    trees = 1 if options.learner == "tree" else int(options.trees or DEFAULT_TREES)
+def _recipe(inputs: tuple[str, ...], n_rows: int, outcome: Outcome, options: FitOptions) -> Recipe:
+    trees = 1 if options.learner == "tree" else int(options.trees or usual_trees(n_rows, len(inputs)))
     learner = TreeLearner(options.learner, trees, options.leaf_size and int(options.leaf_size))
     why = f", as {outcome.reason}" if outcome.reason else ""
     if outcome.classes:

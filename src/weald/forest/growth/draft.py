@@ -7,7 +7,7 @@ import numpy as np
 from weald.core.arrays import Array
 from weald.core.kernels import helper, int64
 from weald.forest.growth.node import Node
-from weald.forest.growth.streams import random_bits
+from weald.forest.growth.streams import random_share
 from weald.forest.model import FLAG_BITS, NODE, value_width
 
 N_NODES, N_VALUES, N_BYTES = range(3)  # the entries of `used`
@@ -106,7 +106,7 @@ def _draw_target(node: Node, seed: int) -> float:
     """One of the node's targets, chosen by weight. Across the trees, these give the quantiles."""
     i = 0
     if node.squares > 0:
-        remaining = (random_bits(seed, -3) & 0xFFFFFFFF) / 2.0**32 * node.weight - node.weights[0]
+        remaining = random_share(seed, -3) * node.weight - node.weights[0]
         while remaining > 0 and i + 1 < node.size:
             i += 1
             remaining -= node.weights[i]

@@ -7,10 +7,10 @@ import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
-from weald.core.kernels import helper, kernel
+from weald.core.kernels import helper, int64, kernel
 from weald.core.spans import after, flat
 from weald.forest.growth.node import OVERRUN
-from weald.forest.growth.streams import random_below, random_bits
+from weald.forest.growth.streams import random_below, random_bits, random_share
 from weald.forest.settings import Bagging
 from weald.forest.target import Target
 
@@ -48,6 +48,8 @@ class Population(NamedTuple):
     units: Array  # for each row, the unit that must be drawn for it to be in the sample
     strata: Array  # units from strata[k] to strata[k + 1] are drawn from separately
     draws: int  # from each stratum; 0 takes every unit once
+    cumulative: Array  # if rows are drawn by weight, its running share; otherwise empty
+    guide: Array  # for each of as many equal slices of that, the first row that reaches it
     reweigh_classes: bool
     target_scale: float  # targets are divided by this, so that their squares neither overflow nor vanish
 
@@ -75,11 +77,23 @@ class Population(NamedTuple):
             strata = np.array([0, *np.flatnonzero(np.diff(targets)) + 1, n_rows])
         draws = _draws(bagging, int(np.diff(strata).min()))
         scale = 1.0 if target.n_classes else _moderating_scale(targets)
-        arrays = rows.astype(np.int32), weights / _moderating_scale(weights), targets / scale
-        return cls(*arrays, units.astype(np.int32), strata, draws, bagging.reweigh_classes, scale)
+        weights, cumulative = weights / _moderating_scale(weights), np.empty(0)
+        if draws and target.groups is None and not bagging.equal_classes and weights.min() < weights.max():
+            # Weights then set the chance of being drawn. As factors they would hardly move a pure leaf.
+            weights, cumulative = np.ones(n_rows), np.cumsum(weights)
+            cumulative /= cumulative[-1]
+        guide = cumulative.searchsorted(np.arange(len(cumulative)) / n_rows)
+        drawing = units.astype(np.int32), strata, draws, cumulative, guide
+        return cls(rows.astype(np.int32), weights, targets / scale, *drawing, bagging.reweigh_classes, scale)
 
     def empty_counts(self) -> Ints:
         return np.empty(self.strata[-1], np.int32)
+
+    def weights_by_row(self, n_rows: int) -> Floats:
+        """What one draw of each row weighs, by row number."""
+        weights = np.zeros(n_rows)
+        weights[self.rows] = self.weights
+        return weights
 
     def times_drawn(self, seed: int, tree: int, n_rows: int) -> Ints:
         """How often tree number `tree` drew each row, by row number."""
@@ -141,7 +155,18 @@ def _count_draws(population: Population, seed: int, tree: int, counts: Array) ->
     for k in range(len(population.strata) - 1):
         first, size = population.strata[k], population.strata[k + 1] - population.strata[k]
         for position in range(k * population.draws, (k + 1) * population.draws):
-            counts[first + random_below(stream, position, size)] += 1
+            if len(population.cumulative):
+                counts[_row_by_weight(population, random_share(stream, position))] += 1
+            else:
+                counts[first + random_below(stream, position, size)] += 1
+
+
+@helper
+def _row_by_weight(population: Population, share: float) -> int:
+    row: int = population.guide[int64(share * len(population.guide))]
+    while population.cumulative[row] <= share:
+        row += 1
+    return row
 
 
 @helper

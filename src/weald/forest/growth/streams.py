@@ -22,3 +22,9 @@ def random_bits(seed: int, position: int) -> int:
 def random_below(seed: int, position: int, bound: int) -> int:
     """A draw from `range(bound)`, for a bound under 2**31."""
     return ((random_bits(seed, position) & 0xFFFFFFFF) * bound) >> 32
+
+
+@helper
+def random_share(seed: int, position: int) -> float:
+    """A draw from [0, 1), coarse enough that its product with a count stays under that count."""
+    return (random_bits(seed, position) & 0xFFFFFFFFFFFF) / 2.0**48

@@ -33,13 +33,17 @@ def _number(wording: str, holds: Callable[[float], bool]) -> _Allowed:
     return _Allowed(wording, lambda v: isinstance(v, Real) and not isinstance(v, bool) and holds(float(v)))
 
 
+def _is_float(value: Any) -> bool:
+    return isinstance(value, float | np.floating)
+
+
 def _words(*words: str) -> _Allowed:
     return _Allowed(", ".join(map(repr, words)), lambda v: isinstance(v, str) and v in words)
 
 
 _NONE = _Allowed("None", lambda v: v is None)
 _FLAG = _Allowed("True or False", lambda v: isinstance(v, bool | np.bool_))
-_SHARE = _Allowed("a float in (0, 1]", lambda v: isinstance(v, float | np.floating) and bool(0 < v <= 1))
+_SHARE = _Allowed("a float in (0, 1]", lambda v: _is_float(v) and bool(0 < v <= 1))
 _INNER_SHARE = _number("a float in (0, 1)", lambda v: 0 < v < 1)
 _NOT_NEGATIVE = _number("a finite number of at least 0", lambda v: 0 <= v < math.inf)
 _GENERATOR = _Allowed(
@@ -61,8 +65,7 @@ _ALLOWED = {
     "balanced_bootstrap": [_FLAG],
     "max_samples": [
         _whole(1, 1 << 30),
-        _number("a share above 0", lambda v: 0 < v < 100 and v % 1 != 0),
-        _SHARE,
+        _Allowed("a float above 0", lambda v: _is_float(v) and 0 < v < 1e3),
         _NONE,
     ],
     "oob_score": [_FLAG, _Allowed("a function of (y_true, y_pred)", callable)],

@@ -77,7 +77,7 @@ class Decoder:
             if b"\r" in data:
                 data = re.sub(rb"\r\r\n", b"\n", data) if b"\r\r\n" in data else data
                 data = data.removesuffix(undecided).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            if is_last and not (data := data.rstrip(b"\x1a")).endswith(b"\n"):
+            if is_last and not (data := data.removesuffix(b"\x1a")).endswith(b"\n"):
                 data += b"\n"
             end = data.rfind(b"\n") + 1
             data, held = data[:end], data[end:] + undecided
@@ -87,7 +87,8 @@ class Decoder:
                     f"{limits.size_text(limits.LONGEST_LINE)}. Check that the file is a table."
                 )
             if data:
-                line, self._line = self._line, self._line + count_byte(data, b"\n")
+                line = self._line
+                self._line += 0 if is_last else count_byte(data, b"\n")
                 yield Block(data, line, is_last)
 
     def _as_utf8(self, piece: bytes, held: bytes, is_last: bool) -> bytes:

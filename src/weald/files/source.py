@@ -41,8 +41,11 @@ class Source:
     def pieces(self, most: int | None = None) -> Iterator[bytes]:
         """All the bytes, which must not be more than `most`."""
         piece = self.head
+        if most and self.path and len(piece) < self.path.stat().st_size <= min(most, limits.LONGEST_LINE):
+            self._stream.seek(0)  # too small to pass any limit, so it need not be copied together from pieces
+            piece = self._read(self.path.stat().st_size)
         while piece:
-            if most and max(self._size, self.path.stat().st_size if self.path else 0) > most:
+            if most and (self.path.stat().st_size if self.path else self._size) > most:
                 raise WealdError(
                     f"{self.name} holds more than {limits.size_text(most)}, the limit for a table that is "
                     "read whole. Use a sample of its rows, or save it as Parquet."
@@ -53,9 +56,9 @@ class Source:
     def whole(self) -> bytes:
         return b"".join(self.pieces(limits.LARGEST_TABLE))
 
-    def _read(self) -> bytes:
+    def _read(self, size: int | None = None) -> bytes:
         try:
-            piece = self._stream.read(PIECE)
+            piece = self._stream.read(size or PIECE)
         except _FAULTS as error:
             raise _unreadable(self.name, error) from error
         self._size += len(piece)

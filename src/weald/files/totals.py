@@ -56,6 +56,8 @@ def is_total(row: Sequence[str], above: Grid, is_whole: bool) -> bool:
 def subtotal_notes(grid: Grid) -> list[Note]:
     """Totals inside the table cannot be told from data for sure, so they stay, with a warning."""
     first = grid.cells([0])
+    if re.fullmatch("[1-9][0-9]*", str(first.first())):
+        return []  # among numbers, the word gets a warning as a stray
     rows = first.str.contains(_SUBTOTAL).arg_true()
     if not len(rows) or 2 * len(rows) > grid.n_rows:
         return []

@@ -147,7 +147,8 @@ def worded_gap_notes(grid: Grid, columns: Ints, block: Plain) -> dict[int, Note]
         return {}
     worded, columns = block.worded[having], columns[having]
     rows, counts = worded.argmax(axis=1), worded.sum(axis=1)
-    examples = grid.text.gather(grid.slots[columns] + grid.row_starts[rows]).str.strip_chars(PADDING)
+    places = (grid.slots[columns] + grid.row_starts[rows]).tolist()
+    examples = [grid.text[place].strip(PADDING) for place in places]
     return {
         at: Note(
             "missing",

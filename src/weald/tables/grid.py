@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -82,6 +83,10 @@ class Grid:
     def is_sparse(self) -> bool:
         return self.numbers is not None and not isinstance(self.numbers, np.ndarray)
 
+    @cached_property
+    def _rows_adjoin(self) -> bool:
+        return bool((np.diff(self.row_starts) == 1).all())
+
     def noting(self, *notes: Note) -> Self:
         return replace(self, notes=self.notes + notes)
 
@@ -115,7 +120,7 @@ class Grid:
         if not len(chosen) or not self.n_rows:
             return self.text.clear()
         starts, slots = self.row_starts, self.slots[chosen]
-        if (np.diff(slots) == self.n_rows).all() and (np.diff(starts) == 1).all():
+        if (np.diff(slots) == self.n_rows).all() and self._rows_adjoin:
             return self.text.slice(int(starts[0] + slots[0]), len(chosen) * self.n_rows)
         return self.text.gather((slots.astype(np.uint32)[:, None] + starts.astype(np.uint32)).ravel())
 

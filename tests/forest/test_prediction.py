@@ -81,7 +81,8 @@ def test_out_of_bag_predictions_use_only_the_trees_that_did_not_draw_the_row(n_c
 
 
 def test_times_drawn_are_the_counts_that_the_tree_was_grown_on():
-    _, matrix, trainer = trained(2)
+    matrix, target = reference.random_table(0, 2, weighted=False)
+    trainer = Trainer.prepare(matrix, target, Bagging(), seed=1)
     tree = trainer.grow_tree(Settings(4))
     weights = trainer.times_drawn(0)
     leaves = prediction.apply(tree.forest, matrix)[:, 0]

@@ -54,17 +54,12 @@ def test_one_tree_on_many_cores_is_the_same_tree(max_bins, is_sparse, n_classes,
         assert all((a == b).all() for a, b in zip(alone.records, shared.records, strict=True))
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_a_bootstrap_draws_each_row_in_proportion_to_its_weight(weighted):
-    matrix, target = reference.random_table(0, 3, 400, weighted=weighted)
-    trainer, expected = (
-        Trainer.prepare(matrix, target, Bagging(), 0),
-        target.row_weights() / target.row_weights().mean(),
-    )
-    drawn = np.array([trainer.times_drawn(tree) for tree in range(1000)])
+def test_a_bootstrap_draws_evenly_whatever_the_weights():
+    trainer = trainer_for(3)
+    drawn = np.array([trainer.times_drawn(tree) for tree in range(300)])
     assert (drawn.sum(axis=1) == 400).all()
-    assert (drawn == 0).mean() == pytest.approx(np.exp(-expected).mean(), abs=0.01)
-    assert np.abs((drawn.mean(axis=0) - expected) / np.sqrt(expected / 1000)).max() < 4.5
+    assert (drawn == 0).mean() == pytest.approx(np.exp(-1), abs=0.01)
+    assert np.abs(drawn.mean(axis=0) - 1).max() < 0.25
 
 
 @pytest.mark.parametrize(("draws", "expected"), [(0.25, 100), (30, 30), (1.5, 600)])

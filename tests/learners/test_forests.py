@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -125,6 +126,64 @@ def test_grouped_bootstraps_keep_the_out_of_bag_score_honest():
 def test_a_rare_class_can_be_given_equal_say(options):
     forest = ForestClassifier(random_state=0, **options).fit(np.zeros((1000, 1)), np.arange(1000) < 50)
     assert forest.predict_proba([[0]])[0, 1] == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(3000)], ids=["rows", "groups"])
+def test_class_weights_find_more_of_a_rare_class_and_leave_it_out_of_bag_too(groups):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((9000, 5))
+    y = X[:, 0] + rng.standard_normal(9000) > 2
+    plain, weighted = (
+        ForestClassifier(class_weight=weights, oob_score=True, random_state=0).fit(
+            X[:3000], y[:3000], groups=groups
+        )
+        for weights in (None, "balanced")
+    )
+    found = [forest.predict(X[3000:][y[3000:]]).mean() for forest in (plain, weighted)]
+    assert found[1] > found[0] + 0.1
+    assert weighted.n_never_out_of_bag_ == 0
+    assert weighted.feature_importances_[0] > 0.8
+
+
+def test_a_tree_keeps_some_row_however_light_the_drawn_ones_are():
+    forest = ForestRegressor(max_samples=1, random_state=0).fit([[0], [1]], [3, 5], [1, 1e-30])
+    assert 3 < forest.predict([[0]]) < 5
+
+
+def test_the_tail_of_a_skewed_column_is_not_flattened():
+    X = np.random.default_rng(0).lognormal(sigma=1.5, size=(40_000, 2))
+    binned, exact = (
+        ForestRegressor(10, max_bins=bins, random_state=0).fit(X[:20_000], X[:20_000, 0])
+        for bins in (255, None)
+    )
+    assert binned.score(X[20_000:], X[20_000:, 0]) > exact.score(X[20_000:], X[20_000:, 0]) - 0.01
+
+
+def test_a_text_column_that_was_blank_in_training():
+    X = pd.DataFrame({"note": pd.array([None] * 39 + ["a"], dtype="str"), "x": np.arange(40) % 2})
+    assert ForestClassifier(5, random_state=0).fit(X[:30], X["x"][:30]).score(X, X["x"]) == 1
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+def test_levels_match_by_their_text(dtype):
+    X, y = pd.DataFrame({"code": ["1", "2", "3"] * 20}), [0, 1, 0] * 20
+    assert ForestClassifier(5, random_state=0).fit(X, y).score(X.astype(dtype), y) == 1
+
+
+def test_a_deep_copy_loses_nothing():
+    forest = ForestClassifier(5, random_state=0).fit(*noisy())
+    assert (copy.deepcopy(forest).permutation_importances() == forest.permutation_importances()).all()
+
+
+def test_quantiles_hold_where_the_trees_agree_too_well():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((6000, 1))
+    y = X[:, 0] + rng.standard_normal(6000)
+    forest = pickle.loads(pickle.dumps(ForestRegressor(random_state=0).fit(X[:2000], y[:2000])))
+    below = (y[2000:, None] <= forest.predict_quantiles(X[2000:], [0.05, 0.5, 0.95])).mean(axis=0)
+    assert below == pytest.approx([0.05, 0.5, 0.95], abs=0.03)
+    with pytest.raises(WealdError, match="bootstrap=True"):
+        ForestRegressor(2, bootstrap=False).fit(X, y).predict_quantiles(X)
 
 
 def test_columns_that_copy_each_other_matter_most_when_shuffled_together():

@@ -49,6 +49,12 @@ def test_a_capped_target_does_not_upset_the_coverage():
     assert ((lower <= capped) & (capped <= upper)).mean() == pytest.approx(0.9, abs=0.02)
 
 
+def test_a_target_that_is_never_negative_gets_no_negative_bound():
+    matrix, target = table(500, noise=0.5)
+    fitted = TreeLearner("tree").fit(matrix, Target(np.exp(3 * target.values)), seed=0)
+    assert fitted.intervals(matrix, 0.9)[0].min() == 0
+
+
 def test_every_real_split_of_a_small_tree_has_importance():
     X = np.random.default_rng(0).integers(2, size=(1000, 2)).astype(float)
     fitted = TreeLearner("tree", leaf_size=200).fit(

@@ -85,3 +85,10 @@ def test_importances_are_summed_to_the_users_columns():
     assert explanation.importances["day"] > 0.9
     assert sum(explanation.importances.values()) == pytest.approx(1)
     assert json.loads(json.dumps(explanation.to_dict())) == explanation.to_dict()
+
+
+def test_importances_from_noise_carry_a_caution():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"a": rng.random(300), "b": rng.random(300), "y": rng.integers(2, size=300)})
+    assert "Caution" in repr(weald.fit(table, "y", trees=20).explain())
+    assert weald.fit(table.with_columns(y=pl.col("a") > 0.5), "y", trees=20).explain().beats_luck

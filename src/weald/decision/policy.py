@@ -60,8 +60,8 @@ class Policy:
         return not self.actions and np.array_equal(self.costs, 1 - np.eye(len(self.classes)))
 
     def losses(self, unseen: int = 0) -> Floats:
-        """The costs as (truths, decisions), with a row of unstated mistakes for each `unseen` label."""
-        return np.vstack([self.costs, np.full((unseen, len(self.decisions)), UNSTATED_COST)])
+        """The costs as (truths, decisions), with each decision's dearest mistake for an `unseen` label."""
+        return np.vstack([self.costs, np.tile(np.max(self.costs, axis=0), (unseen, 1))])
 
     def decide(self, probabilities: Floats) -> Decisions:
         """A tie goes to the earlier decision, and never to the positive class."""

@@ -9,6 +9,7 @@ from weald.core.kernels import choose, helper, kernel, subroutine
 from weald.core.spans import after, flat
 
 GAP = 0  # the code of a missing value; bins are numbered from 1, in rising order
+_BINS_FOR_TAILS = 100  # with fewer, the tails would take too many of them
 
 
 class Edges(NamedTuple):
@@ -90,7 +91,8 @@ def _cut(ordered: Array, count: int, max_bins: int, lows: Array, highs: Array, c
     """Cut sorted values into bins of about equal size, numbered from `code`; return the next free code.
 
     Equal values share a bin. A value that fills a bin by itself is kept apart from its neighbours and
-    takes no more than one of the bins, however common it is.
+    takes no more than one of the bins, however common it is. Towards each end the bins shrink, down to
+    single values, since the tail of a skewed column is often what matters.
     """
     n_distinct = 1
     for i in range(1, count):
@@ -109,6 +111,10 @@ def _cut(ordered: Array, count: int, max_bins: int, lows: Array, highs: Array, c
             n_heavy, heavy_rows = n_heavy + 1, heavy_rows + end - start
         start = end
 
+    tail_bins, tail = 0, 4 * count // max_bins  # set aside for the top end; the bottom takes its own first
+    while tail > 0 and max_bins >= _BINS_FOR_TAILS:
+        tail_bins, tail = tail_bins + 1, tail - max(tail // 3, 1)
+
     start, last_code = 0, code + max_bins - 1
     while start < count:
         end = _end_of_run(ordered, start, count)
@@ -117,7 +123,9 @@ def _cut(ordered: Array, count: int, max_bins: int, lows: Array, highs: Array, c
         elif end - start >= heavy:
             n_heavy, heavy_rows = n_heavy - 1, heavy_rows - (end - start)
         else:
-            size = (count - start - heavy_rows) // max(last_code - code + 1 - n_heavy, 1)
+            size = (count - start - heavy_rows) // max(last_code - code + 1 - n_heavy - tail_bins, 1)
+            if tail_bins:
+                size = min(size, start // 2 + 1, (count - start) // 3)
             while end < min(start + size, count):
                 following = _end_of_run(ordered, end, count)
                 if following - end >= heavy:

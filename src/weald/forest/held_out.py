@@ -38,13 +38,12 @@ def grow_cross_validated(
     """
     folds = (_places(trainer) * n_folds).astype(np.intp)
     held_out = [folds == fold for fold in np.unique(folds) if not (folds == fold).all()]
-    steps = [
-        portion(progress, k / (len(held_out) + 1), (k + 1) / (len(held_out) + 1)) for k in range(n_folds + 1)
-    ]
+    n_fits = len(held_out) + 1
+    steps = [portion(progress, k / n_fits, (k + 1) / n_fits) for k in range(n_fits)]
     tree = trainer.grow_tree(settings, executor, steps[0])
     penalties = penalties_to_try(tree) if prune else np.zeros(1)
     losses, rivals = np.zeros(len(penalties)), []
-    for rows, step in zip(held_out, steps[1:], strict=False):
+    for rows, step in zip(held_out, steps[1:], strict=True):
         rivals.append(_without(trainer, rows).grow_tree(settings, executor, step))
         losses += held_out_losses(rivals[-1], penalties, matrix, trainer.target, rows)
 

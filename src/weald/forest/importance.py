@@ -20,7 +20,7 @@ from weald.forest.tallies import tally
 from weald.forest.training import Trainer
 from weald.forest.traversal import Walker
 
-_STAND_IN_TREES, _STAND_IN_DRAWS = 24, 20_000
+_STAND_IN_TREES, _STAND_IN_DRAWS = 16, 10_000
 
 
 def impurity_importances(
@@ -34,27 +34,31 @@ def impurity_importances(
     """
     claimed, confirmed = _gains(forest, matrix, trainer, executor)
     if not trainer.population.draws:
-        trainer = trainer.resampled(trainer.target, Bagging(draws=min(1.0, _STAND_IN_DRAWS / matrix.n_rows)))
-        stand_ins = trainer.grow_forest(settings, range(_STAND_IN_TREES), executor)
-        tested, passed = _gains(stand_ins, matrix, trainer, executor)
-        # A feature that the stand-ins seldom used leans towards the share for all features together.
-        prior, overall = claimed / _STAND_IN_TREES, passed.sum() / tested.sum() if tested.any() else 1.0
-        confirmed = claimed * np.minimum(
-            (passed + prior * overall) / np.where(claimed > 0, tested + prior, 1), 1
-        )
-    importances = np.maximum(confirmed, 0)
+        confirmed = claimed * _shares_confirmed(claimed, matrix, trainer, settings, executor)
+    importances: Floats = np.maximum(confirmed, 0)
     return importances / (importances.sum() or 1.0)
+
+
+def _shares_confirmed(
+    claimed: Floats, matrix: FeatureMatrix, trainer: Trainer, settings: Settings, executor: Executor
+) -> Floats:
+    trainer = trainer.resampled(trainer.target, Bagging(draws=min(1.0, _STAND_IN_DRAWS / matrix.n_rows)))
+    stand_ins = trainer.grow_forest(settings, range(_STAND_IN_TREES), executor)
+    tested, passed = _gains(stand_ins, matrix, trainer, executor)
+    overall = passed.sum() / tested.sum() if tested.any() else 1.0
+    # The real tree counts as one more stand-in, with the overall share: that settles a seldom used feature.
+    tested, passed = tested + claimed / _STAND_IN_TREES, passed + overall * claimed / _STAND_IN_TREES
+    return np.minimum(passed / np.where(tested > 0, tested, 1), 1)
 
 
 def _gains(forest: Forest, matrix: FeatureMatrix, trainer: Trainer, executor: Executor) -> Floats:
     """(2, features): a tree's mean gain for each unit of weight, as claimed in the bag and as confirmed."""
     walker, rows, target = Walker.over(matrix), np.arange(matrix.n_rows), trainer.target
-    weight_of_draw = trainer.population.weights_by_row(matrix.n_rows)
 
     def measure(tree: int) -> tuple[Ints, Floats]:
         nodes, drawn = forest.nodes[forest.starts[tree] : forest.starts[tree + 1]], trainer.times_drawn(tree)
         leaves = walker.find_leaves(forest, range(tree, tree + 1), rows)[0] - forest.starts[tree]
-        inside = tally(nodes, leaves, target, weight_of_draw * drawn)
+        inside = tally(nodes, leaves, target, target.relative_weights * drawn)
         outside = tally(nodes, leaves, target, target.relative_weights * (drawn == 0))
         gains = np.zeros((2, len(nodes)))
         _shared_gains(nodes, inside, inside, gains[0])

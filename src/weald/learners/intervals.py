@@ -1,6 +1,7 @@
 """Prediction intervals: a forest's own quantiles, taken at the levels that held-out rows bear out.
 
-Where even the extremes of the trees' draws are too narrow, as one tree's always are, a margin is added.
+Where even the extremes of the trees' draws are too narrow, a margin is added. A lone tree has only
+its prediction and that margin.
 """
 
 from typing import NamedTuple, Self
@@ -9,6 +10,7 @@ import numpy as np
 
 from weald.core.arrays import Floats, Ints
 from weald.core.tasks import Executor
+from weald.forest import prediction
 from weald.forest.matrix import FeatureMatrix
 from weald.forest.model import Forest
 from weald.forest.out_of_bag import out_of_bag_leaves
@@ -23,6 +25,7 @@ class Reach(NamedTuple):
 
     shares: Floats  # of the trees' draws, about their median
     margins: Floats  # beyond those, in the target's units
+    floor: Floats  # one number: 0 if no target was negative, since then no bound should be
 
     @classmethod
     def out_of_bag(cls, forest: Forest, matrix: FeatureMatrix, trainer: Trainer, executor: Executor) -> Self:
@@ -31,27 +34,31 @@ class Reach(NamedTuple):
         places[chosen] = np.arange(len(chosen))
         draws = np.full((len(chosen) + 1, forest.n_trees), np.nan)
         for tree, (rows, leaves) in enumerate(out_of_bag_leaves(forest, matrix, trainer, executor)):
-            draws[places[rows], tree] = forest.values[forest.leaves[leaves[0]], 1]
-        return cls.held_out(draws[:-1], trainer.target.values[chosen])
+            draws[places[rows], tree] = forest.values[forest.leaves[leaves[0]], int(forest.n_trees > 1)]
+        return cls.held_out(draws[:-1], trainer.target.values[chosen], trainer.target.values.min())
 
     @classmethod
-    def held_out(cls, draws: Floats, truth: Floats) -> Self:
+    def held_out(cls, draws: Floats, truth: Floats, least_target: float) -> Self:
         """From `draws` (rows, any number) by trees that did not see the row, with NaN where there is none."""
+        floor = np.array([0.0 if least_target >= 0 else np.finfo(np.float64).min])
         counts = (~np.isnan(draws)).sum(axis=1)
         draws, truth, counts = draws[counts > 0], truth[counts > 0], counts[counts > 0]
         if not len(truth):
-            return cls(COVERAGES, np.zeros(len(COVERAGES)))
+            return cls(COVERAGES, np.zeros(len(COVERAGES)), floor)
         needed = np.maximum(_share_to_reach(draws, counts, truth), _share_to_reach(-draws, counts, -truth))
         beyond = np.maximum(np.maximum(np.nanmin(draws, axis=1) - truth, truth - np.nanmax(draws, axis=1)), 0)
-        return cls(
-            np.quantile(needed, COVERAGES, method="weibull"), np.quantile(beyond, COVERAGES, method="weibull")
-        )
+        shares, margins = np.quantile([needed, beyond], COVERAGES, axis=1, method="weibull").T.copy()
+        return cls(shares, margins, floor)
 
-    def at(self, coverage: float) -> tuple[float, float]:
-        """The share of the draws to span, and the margin to add on each side."""
-        return float(np.interp(coverage, COVERAGES, self.shares)), float(
-            np.interp(coverage, COVERAGES, self.margins)
-        )
+    def quantiles(self, forest: Forest, matrix: FeatureMatrix, levels: Floats, executor: Executor) -> Floats:
+        """(rows, levels). Each level is one end of a central interval."""
+        sides, coverages = np.sign(levels - 0.5), np.abs(2 * levels - 1)
+        shares, margins = (np.interp(coverages, COVERAGES, table) for table in (self.shares, self.margins))
+        if forest.n_trees == 1:
+            own = prediction.predict(forest, matrix, executor)
+        else:
+            own = prediction.quantiles(forest, matrix, (0.5 + sides * shares / 2).tolist(), executor)
+        return np.maximum(own + sides * margins, self.floor)
 
 
 def _share_to_reach(draws: Floats, counts: Ints, truth: Floats) -> Floats:

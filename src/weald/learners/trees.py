@@ -68,12 +68,10 @@ class FittedTrees:
     ) -> tuple[Floats, Floats]:
         """Bounds that hold about `coverage` of new rows' targets. They always include the prediction."""
         assert self.reach is not None, "only a numeric target has intervals"
-        lower = upper = centre = self.predict(matrix, executor)[:, 0]
-        share, margin = self.reach.at(coverage)
-        if self.kind != "tree":
-            levels = (1 - share) / 2, (1 + share) / 2
-            lower, upper = prediction.quantiles(self.forest, matrix, levels, executor).T
-        return np.minimum(lower - margin, centre), np.maximum(upper + margin, centre)
+        levels = np.array([1 - coverage, 1 + coverage]) / 2
+        lower, upper = self.reach.quantiles(self.forest, matrix, levels, executor).T
+        centre = self.predict(matrix, executor)[:, 0]
+        return np.minimum(lower, centre), np.maximum(upper, centre)
 
     def nodes(self) -> list[Node]:
         assert self.records is not None, "only a single tree can be listed"
@@ -101,7 +99,8 @@ class FittedTrees:
         importances = _checked(arrays, "importances", forest.n_features) if "importances" in arrays else None
         reach = records = None
         if not forest.n_classes:
-            reach = Reach(*(_checked(arrays, f"interval_{name}", len(COVERAGES)) for name in Reach._fields))
+            sizes = zip(Reach._fields, (len(COVERAGES), len(COVERAGES), 1), strict=True)
+            reach = Reach(*(_checked(arrays, f"interval_{name}", size) for name, size in sizes))
             if not ((reach.shares >= 0) & (reach.shares <= 1)).all():
                 raise WealdError("The forest is damaged: its intervals are not valid.")
         if kind == "tree":
@@ -206,7 +205,8 @@ class TreeLearner:
         grown = grow_cross_validated(
             trainer, matrix, settings, _PRUNING_FOLDS, executor, progress, prune=prune
         )
-        reach = None if trainer.target.n_classes else Reach.held_out(grown.out_of_fold, trainer.target.values)
+        values = trainer.target.values
+        reach = None if trainer.target.n_classes else Reach.held_out(grown.out_of_fold, values, values.min())
         fitted = FittedTrees(
             "tree", grown.tree.forest, settings.min_rows_in_leaf, None, reach, grown.tree.records
         )

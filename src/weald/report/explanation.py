@@ -8,6 +8,7 @@ from weald.coding.table_coding import Feature
 from weald.core.text import counted, shortened
 from weald.core.wording import listing
 from weald.decision.policy import Policy
+from weald.evaluation.figures import Evaluation
 from weald.learners.trees import FittedTrees
 from weald.report.layout import grid, paragraph, sections, wrapped
 from weald.report.summary import learner_text, rule_text
@@ -22,6 +23,7 @@ class Explanation:
     """`importances` has the columns that some split uses, the most important first, and `unused` the others.
 
     `tree` has a single tree's nodes, each before its children. It is empty for a forest.
+    `beats_luck` says whether the model was clearly better than using no column at all.
     """
 
     target: str
@@ -30,6 +32,7 @@ class Explanation:
     importances: dict[str, float]
     unused: tuple[str, ...]
     tree: tuple[Branch, ...]
+    beats_luck: bool
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
@@ -38,6 +41,7 @@ class Explanation:
             "target": self.target,
             "columns": [*self.importances, *self.unused],
             "importances": dict(self.importances),
+            "beats_luck": self.beats_luck,
             "unused": list(self.unused),
             "tree": [{key: value for key, value in node.items() if key != "rule"} for node in nodes] or None,
             "rules": [_rule_dict(node) for node in nodes if node["gain"] is None] or None,
@@ -69,6 +73,11 @@ class Explanation:
             lines.append(f"  and {len(rest):,} more, with {others:.1%} in all (--json lists them).")
         if self.unused:
             lines += wrapped(f"Not used: {listing(self.unused)}.", "  ", "    ")
+        if not self.beats_luck:
+            caution = (
+                "Caution: the model did not clearly beat using no columns, so these shares may be noise."
+            )
+            lines += wrapped(caution, "  ", "  ")
         return [*lines, "  This is what the model leans on, not what causes what."]
 
 
@@ -78,6 +87,7 @@ def explain(
     features: Sequence[Feature],
     trees: FittedTrees,
     policy: Policy | None,
+    evaluation: Evaluation,
 ) -> Explanation:
     """A column that was coded as several features, such as a date or a text, gets the sum of theirs."""
     totals: dict[str, float] = {}
@@ -91,7 +101,14 @@ def explain(
         dict(sorted(totals.items(), key=lambda item: -item[1])),
         tuple(name for name in columns if name not in totals),
         branches(trees.nodes(), features, policy) if trees.kind == "tree" else (),
+        _beats_luck(evaluation),
     )
+
+
+def _beats_luck(evaluation: Evaluation) -> bool:
+    """Judged on the ranking of the rows, which the costs do not affect."""
+    auc, r2 = evaluation.metrics.get("auc"), evaluation.metrics.get("r2")
+    return bool((auc and auc.low > 0.5) or (r2 and r2.low > 0))
 
 
 def _rule_dict(leaf: dict[str, Any]) -> dict[str, Any]:

@@ -89,5 +89,5 @@ def _unseen_notes(
     known = f"The classes are {listed(classes, 12)}."
     if strict or count == len(truth) or len(unseen) > MAX_CLASSES:
         raise WealdError(f"{quoted(truth.name)} has {problem}. {known} Correct it, or use --map.")
-    message = f"has {problem}. Each counts as a mistake that costs 1. {known}"
+    message = f"has {problem}. Each counts as its decision's dearest mistake. {known}"
     return [Note("new-label", message, truth.name, count, warning=True)]

@@ -64,7 +64,8 @@ def fit(
         seed=seed,
     )
     executor = thread_pool(threads)
-    training = prepare(data, options, reading_options(reading, list(inspect.signature(fit).parameters)))
+    keywords = list(inspect.signature(fit).parameters)
+    training = prepare(data, options, reading_options(reading, keywords), executor)
     log_warnings(training.notes)
     model = training.run(executor)
     log_warnings(model.notes[len(training.notes) :])

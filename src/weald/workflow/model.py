@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from weald.core.errors import WealdError
+from weald.core.tasks import Executor
 from weald.core.text import quoted
 from weald.evaluation.figures import Evaluation
 from weald.evaluation.overlap import Fingerprint
@@ -73,7 +74,7 @@ class Model:
         from weald.workflow.predicting import decision_frames
 
         fitted, executor = recipe_at(self, interval), thread_pool(threads)
-        rows = open_rows(self, data, reading_options(reading, _KEYWORDS), map, strict)
+        rows = open_rows(self, data, reading_options(reading, _KEYWORDS), map, strict, executor)
         decisions = pl.concat(decision_frames(fitted, rows, executor))
         log_warnings(rows.notes)
         return decisions
@@ -92,7 +93,9 @@ class Model:
         from weald.workflow.evaluating import evaluate_new
 
         fitted, executor = recipe_at(self, interval), thread_pool(threads)
-        rows = open_rows(self, data, reading_options(reading, _KEYWORDS), map, strict, labelled=True)
+        rows = open_rows(
+            self, data, reading_options(reading, _KEYWORDS), map, strict, executor, labelled=True
+        )
         evaluation = evaluate_new(fitted, self.fingerprint, rows, self.overview.target, strict, executor)
         log_warnings(evaluation.notes)
         return evaluation
@@ -101,7 +104,12 @@ class Model:
         """The columns used and their importances; for a single tree, also the tree and its rules."""
         fitted = self.fitted
         return explain(
-            self.overview.target, fitted.columns, fitted.coding.features, fitted.trees, fitted.policy
+            self.overview.target,
+            fitted.columns,
+            fitted.coding.features,
+            fitted.trees,
+            fitted.policy,
+            self.evaluation,
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -147,6 +155,7 @@ def open_rows(
     reading: ReadOptions,
     level_map: Mapping[str, Mapping[str, str]] | None,
     strict: bool,
+    executor: Executor,
     *,
     labelled: bool = False,
 ) -> NewData:
@@ -157,7 +166,14 @@ def open_rows(
         raise WealdError("Give map as {column: {old: new}}.")
     target = model.overview.target if labelled else None
     return read_new(
-        data, model.schema, model.columns, options=reading, level_map=level_map, strict=strict, target=target
+        data,
+        model.schema,
+        model.columns,
+        options=reading,
+        level_map=level_map,
+        strict=strict,
+        target=target,
+        executor=executor,
     )
 
 

@@ -17,7 +17,7 @@ from weald.decision.costs import make_policy
 from weald.evaluation.figures import Evaluation
 from weald.evaluation.folds import Fold, stratified_folds
 from weald.evaluation.overlap import Fingerprint, row_hashes
-from weald.files import ReadOptions, read
+from weald.files import ReadOptions, read_table
 from weald.forest.target import Target
 from weald.learners.trees import TreeLearner, usual_trees
 from weald.report.overview import Overview
@@ -68,9 +68,11 @@ class Training:
         return Model(table.schema, fitted, fingerprint, self.overview, evaluation, notes)
 
 
-def prepare(data: Any, options: FitOptions, reading: ReadOptions) -> Training:
+def prepare(
+    data: Any, options: FitOptions, reading: ReadOptions, executor: Executor | None = None
+) -> Training:
     """Read the data and check the job. All bad input is refused here."""
-    whole = read(data, target=options.target, **vars(reading))
+    whole = read_table(data, reading, options.target, executor)
     name = whole.schema.target or options.target
     outcome = read_outcome(whole, name, options.task)
     table = whole if outcome.known.all() else whole.take(np.flatnonzero(outcome.known))

@@ -123,8 +123,8 @@ def grow(
         while height and not stop[0]:
             height -= 1
             start, end, depth, at, seed = _peek(scratch.stack, height)
-            side = half * ((depth - root.depth) & 1)
-            node = _load_node(rules, sample_from(sample, side + start), scratch, start, end, root.tree_weight)
+            here, there = (start + half, start) if (depth - root.depth) & 1 else (start, start + half)
+            node = _load_node(rules, sample_from(sample, here), scratch, start, end, root.tree_weight)
             split = NO_SPLIT
             if node.squares > 0 and depth < rules.max_depth and node.size >= rules.min_rows_to_split:
                 split = _best_split(rules, columns, scratch, node, seed)
@@ -133,11 +133,10 @@ def grow(
                 if not write_leaf(draft, at, node, scratch.labels, rules.n_classes, rules.target_scale, seed):
                     return False
                 continue
-            destination = sample_from(sample, half - side + start)
-            middle = start + _apply_split(columns, scratch, draft, at, node, split, destination)
-            if middle == start:
+            n_left = _apply_split(columns, scratch, draft, at, node, split, sample_from(sample, there))
+            if not n_left:
                 return False
-            child = draft.used[N_NODES] - 2
+            middle, child = start + n_left, draft.used[N_NODES] - 2
             height = _push(
                 scratch.stack, height, _Waiting(middle, end, depth + 1, child + 1, child_seed(seed, 1))
             )

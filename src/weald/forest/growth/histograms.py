@@ -81,7 +81,7 @@ def search_histograms(
     codes, row_step, feature_step = _layout(search, node)
     while first < last:
         n_lanes, n_bins, maybe_gaps = 0, 0, False
-        while first < last and n_lanes < WIDTH:
+        while first < last and n_lanes < WIDTH:  # the next candidate takes over a spent one's lane
             feature = candidates[first]
             search.orders[n_lanes], search.offsets[n_lanes] = first, feature * feature_step
             is_live = search.spent_until[feature] <= node.start
@@ -94,7 +94,7 @@ def search_histograms(
             store(search.held, 0, splat(np.int32(-1)))
             for lane in range(n_lanes):  # a feature that cannot split a node cannot split a part of it
                 feature = candidates[search.orders[lane]]
-                search.spent_until[feature] = (node.start + node.size) * (~can_split >> lane & 1)
+                search.spent_until[feature] = 0 if can_split >> lane & 1 else node.start + node.size
                 search.held[lane] = -1 if maybe_gaps else feature
     return best
 

@@ -55,7 +55,7 @@ def node_terms(criterion: Criterion, node: Node) -> float:
 def is_allowed(node: Node, n_rows: int, weight: float) -> bool:
     """Whether one side of a split may have this many rows and this weight."""
     # A side much lighter than this would be lost in the rounding of the other.
-    least = max(node.min_weight, 1e-9 * node.weight)
+    least = max(node.min_weight, 1e-12 * node.weight)
     return min(n_rows, node.size - n_rows) >= node.min_rows and min(weight, node.weight - weight) >= least
 
 

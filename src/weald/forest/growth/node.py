@@ -38,7 +38,7 @@ class Node(NamedTuple):
 class Split(NamedTuple):
     gain: float  # the fall in weight times impurity; negative if there is no split
     order: int  # the candidate's place in the node's draw, which settles ties
-    cut: int  # codes up to this go left
+    cut: int  # codes up to this go left; for a category, see `Categories.going_right`
     gaps_left: bool
 
 

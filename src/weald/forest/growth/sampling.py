@@ -7,7 +7,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
-from weald.core.kernels import helper, int64, kernel
+from weald.core.kernels import helper, kernel
 from weald.core.spans import after, flat
 from weald.forest.growth.node import OVERRUN
 from weald.forest.growth.streams import random_below, random_bits, random_share
@@ -16,6 +16,7 @@ from weald.forest.target import Target
 
 # Where a tree, or a branch of one, starts: its stretch of a Sample, and the whole tree's weight.
 ROOT = np.dtype([("start", "i8"), ("end", "i8"), ("depth", "i8"), ("seed", "i8"), ("tree_weight", "f8")])
+_FOR_NODES, _FOR_DRAWS, _FOR_THINNING = 1, 2, 3  # the streams of a tree's seed
 
 
 class Sample(NamedTuple):
@@ -43,13 +44,12 @@ class Population(NamedTuple):
     """What trees draw from. Rows are listed in order of class, which every later step preserves."""
 
     rows: Array
-    weights: Array
+    weights: Array  # of one draw
     targets: Array
     units: Array  # for each row, the unit that must be drawn for it to be in the sample
     strata: Array  # units from strata[k] to strata[k + 1] are drawn from separately
     draws: int  # from each stratum; 0 takes every unit once
-    cumulative: Array  # if rows are drawn by weight, its running share; otherwise empty
-    guide: Array  # for each of as many equal slices of that, the first row that reaches it
+    chances: Array  # that a row which was drawn is kept; empty if all are
     reweigh_classes: bool
     target_scale: float  # targets are divided by this, so that their squares neither overflow nor vanish
 
@@ -57,49 +57,53 @@ class Population(NamedTuple):
     def of(cls, target: Target, bagging: Bagging) -> Self:
         """The rows of `target` that have any weight."""
         rows = np.flatnonzero(target.row_weights())
-        if target.n_classes:
-            labels = target.values[rows].astype(
-                np.min_scalar_type(target.n_classes)
-            )  # short keys sort by radix
+        if target.n_classes:  # short keys sort fastest
+            labels = target.values[rows].astype(np.min_scalar_type(target.n_classes))
             rows = rows[np.argsort(labels, kind="stable")]
-        n_rows = len(rows)
         targets, weights = target.values[rows].astype(np.float64), target.row_weights()[rows]
-        units = np.arange(n_rows)
+        units = np.arange(len(rows))
         if target.groups is not None:
             units = np.unique(target.groups[rows], return_inverse=True)[1]
-        strata = np.array([0, units.max() + 1])
-        if bagging.equal_classes:
-            if target.groups is not None:
-                raise WealdError(
-                    "A class-balanced bootstrap cannot keep groups whole. "
-                    "Use class_weight='balanced_subsample' with groups."
-                )
-            strata = np.array([0, *np.flatnonzero(np.diff(targets)) + 1, n_rows])
+        strata = _class_strata(target, targets) if bagging.equal_classes else np.array([0, units.max() + 1])
         draws = _draws(bagging, int(np.diff(strata).min()))
         scale = 1.0 if target.n_classes else _moderating_scale(targets)
-        weights, cumulative = weights / _moderating_scale(weights), np.empty(0)
-        if draws and target.groups is None and not bagging.equal_classes and weights.min() < weights.max():
-            # Weights then set the chance of being drawn. As factors they would hardly move a pure leaf.
-            weights, cumulative = np.ones(n_rows), np.cumsum(weights)
-            cumulative /= cumulative[-1]
-        guide = cumulative.searchsorted(np.arange(len(cumulative)) / n_rows)
-        drawing = units.astype(np.int32), strata, draws, cumulative, guide
-        return cls(rows.astype(np.int32), weights, targets / scale, *drawing, bagging.reweigh_classes, scale)
+        weights = weights / _moderating_scale(weights)
+        chances = _chances(weights) if draws and weights.min() < weights.max() else np.empty(0)
+        rows_and_values = (
+            rows.astype(np.int32),
+            weights / chances if len(chances) else weights,
+            targets / scale,
+        )
+        return cls(
+            *rows_and_values, units.astype(np.int32), strata, draws, chances, bagging.reweigh_classes, scale
+        )
 
     def empty_counts(self) -> Ints:
         return np.empty(self.strata[-1], np.int32)
-
-    def weights_by_row(self, n_rows: int) -> Floats:
-        """What one draw of each row weighs, by row number."""
-        weights = np.zeros(n_rows)
-        weights[self.rows] = self.weights
-        return weights
 
     def times_drawn(self, seed: int, tree: int, n_rows: int) -> Ints:
         """How often tree number `tree` drew each row, by row number."""
         counts, by_row = self.empty_counts(), np.zeros(n_rows, np.int32)
         _times_drawn(self, seed, tree, counts, by_row)
         return by_row
+
+
+def _class_strata(target: Target, sorted_labels: Floats) -> Ints:
+    if target.groups is not None:
+        raise WealdError(
+            "balanced_bootstrap cannot keep groups whole. Use class_weight='balanced' with groups."
+        )
+    return np.array([0, *np.flatnonzero(np.diff(sorted_labels)) + 1, len(sorted_labels)])
+
+
+def _chances(weights: Floats) -> Floats:
+    """Thin out the light rows, to the proportions in which drawing by weight would include them.
+
+    As mere factors, weights would hardly move a pure leaf. But drawing by weight would put the heavy rows
+    in every bag, and leave none to judge the trees on.
+    """
+    included = -np.expm1(-np.maximum(weights / weights.mean(), 1e-300))
+    return included / included.max()
 
 
 def _draws(bagging: Bagging, n_units: int) -> int:
@@ -124,49 +128,52 @@ def draw_samples(
     source, drawn, out = flat(population), flat(counts), flat(sample)
     end = 0
     for k in range(len(roots)):
-        start, weight = end, 0.0
-        _count_draws(source, seed, first_tree + k, drawn)
-        for i in range(len(source.rows)):
-            times = drawn[source.units[i]]
-            out.rows[end], out.targets[end] = source.rows[i], source.targets[i]
-            out.weights[end] = times * source.weights[i]
-            weight += times * source.weights[i]
-            end += times > 0
+        tree_seed, start = random_bits(seed, first_tree + k), end
+        _count_draws(source, tree_seed, drawn)
+        end, weight = _list_rows(source, drawn, len(source.chances) > 0, tree_seed, out, start)
+        if end == start:
+            end, weight = _list_rows(source, drawn, False, tree_seed, out, start)
         if source.reweigh_classes:
             weight = _reweigh_classes(source, drawn, out, start, end)
         root = roots[k]
         root.start, root.end, root.depth, root.tree_weight = start, end, 0, weight
-        root.seed = random_bits(random_bits(seed, first_tree + k), 1)
+        root.seed = random_bits(tree_seed, _FOR_NODES)
 
 
 @kernel
 def _times_drawn(population: Population, seed: int, tree: int, counts: Array, by_row: Array) -> None:
     source, drawn, out = flat(population), flat(counts), flat(by_row)
-    _count_draws(source, seed, tree, drawn)
+    _count_draws(source, random_bits(seed, tree), drawn)
     for i in range(len(source.rows)):
         out[source.rows[i]] = drawn[source.units[i]]
 
 
 @helper
-def _count_draws(population: Population, seed: int, tree: int, counts: Array) -> None:
-    stream = random_bits(random_bits(seed, tree), 2)
+def _count_draws(population: Population, tree_seed: int, counts: Array) -> None:
+    stream = random_bits(tree_seed, _FOR_DRAWS)
     for unit in range(len(counts)):
         counts[unit] = population.draws == 0
     for k in range(len(population.strata) - 1):
         first, size = population.strata[k], population.strata[k + 1] - population.strata[k]
         for position in range(k * population.draws, (k + 1) * population.draws):
-            if len(population.cumulative):
-                counts[_row_by_weight(population, random_share(stream, position))] += 1
-            else:
-                counts[first + random_below(stream, position, size)] += 1
+            counts[first + random_below(stream, position, size)] += 1
 
 
 @helper
-def _row_by_weight(population: Population, share: float) -> int:
-    row: int = population.guide[int64(share * len(population.guide))]
-    while population.cumulative[row] <= share:
-        row += 1
-    return row
+def _list_rows(
+    population: Population, counts: Array, thin: bool, tree_seed: int, sample: Sample, end: int
+) -> tuple[int, float]:
+    """Append the rows that were drawn to `sample`; return its new end and their weight."""
+    stream, weight = random_bits(tree_seed, _FOR_THINNING), 0.0
+    for i in range(len(population.rows)):
+        times = counts[population.units[i]]
+        if thin:
+            times *= random_share(stream, i) < population.chances[i]
+        sample.rows[end], sample.targets[end] = population.rows[i], population.targets[i]
+        sample.weights[end] = times * population.weights[i]
+        weight += times * population.weights[i]
+        end += times > 0
+    return end, weight
 
 
 @helper

@@ -37,7 +37,7 @@ class Histogram(NamedTuple):
     units: Array  # (layers, rows of the node): weights, amounts if the target is numeric, ones if rows count
     planes: Array  # the same, for where the plane that those units go in starts
     running: Array  # (channels, lanes)
-    shares: Array  # each channel's share of the node's weight
+    shares: Array  # each plane's total, over the node's weight
 
     @classmethod
     def empty(cls, n_rows: int, n_classes: int, entropy: bool) -> Self:
@@ -120,7 +120,8 @@ def scan(histogram: Histogram, scale: Scale, n_bins: int) -> tuple[Lanes, Lanes]
     """
     cells, zero, share = histogram.cells, splat(np.int32(0)), histogram.shares[1]
     first = second = n_left = cuts = code = zero
-    scores, total, second_is_weight = splat(np.float32(-1)), zero + scale.total, zero + (scale.is_numeric - 1)
+    scores, total = splat(np.float32(-1)), zero + scale.total
+    second_is_weight = zero + (0 if scale.is_numeric else -1)  # a mask: amounts are not weight
     one_excess = scale.n_planes == 2 and not histogram.entropy  # the sums then stay in registers
     for plane in range(scale.n_planes):
         store(histogram.running, plane * WIDTH, zero)

@@ -26,5 +26,5 @@ def random_below(seed: int, position: int, bound: int) -> int:
 
 @helper
 def random_share(seed: int, position: int) -> float:
-    """A draw from [0, 1), coarse enough that its product with a count stays under that count."""
+    """A draw from [0, 1)."""
     return (random_bits(seed, position) & 0xFFFFFFFFFFFF) / 2.0**48

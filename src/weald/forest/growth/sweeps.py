@@ -80,8 +80,7 @@ def best_cut(sweeper: Sweeper, node: Node, n_keys: int, zero: int) -> tuple[floa
         n_gaps, n_below, n_above = n_gaps + (code == GAP), n_below + (code < zero), n_above + (code > zero)
 
     best_gain, cut, gaps_left = -1.0, 0, False
-    for sweep in range(4):
-        downwards, with_gaps = sweep >= 2, sweep % 2 == 0
+    for downwards, with_gaps in ((False, True), (False, False), (True, True), (True, False)):
         count = n_above if downwards else n_below - n_gaps
         if (n_gaps if with_gaps else count) == 0:
             continue

@@ -1,7 +1,8 @@
 """What the forest and tree estimators share."""
 
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -66,8 +67,15 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         if not self.__sklearn_is_fitted__():
             return dict(super().__getstate__())
-        importances = self.feature_importances_  # now or never: a pickle holds no training rows
-        return {**super().__getstate__(), "_importances": importances, "_trainer": None}
+        self._measure_on_training_rows()  # now or never: a pickle does not hold them
+        return {**super().__getstate__(), "_trainer": None}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The fitted parts never change, so a copy shares them, training rows and all."""
+        twin = object.__new__(type(self))
+        for name, value in self.__dict__.items():
+            setattr(twin, name, value if isinstance(value, Forest | Trainer) else deepcopy(value, memo))
+        return twin
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_forest")
@@ -76,6 +84,10 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    def _measure_on_training_rows(self) -> None:
+        """Work out all that is otherwise left until it is asked for."""
+        self._importances = self.feature_importances_
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store each argument of `__init__` unchanged under its own name, as scikit-learn requires."""

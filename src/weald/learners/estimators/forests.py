@@ -23,6 +23,7 @@ from weald.forest.training import Trainer
 from weald.learners.estimators.base import Classifier, Problem, Regressor, TreeModel
 from weald.learners.estimators.inputs import position_of
 from weald.learners.estimators.parameters import seed_from
+from weald.learners.intervals import Reach
 
 _OUT_OF_BAG_ATTRIBUTES = "oob_score_", "oob_decision_function_", "oob_prediction_", "n_never_out_of_bag_"
 
@@ -222,7 +223,24 @@ class ForestRegressor(_ForestModel, Regressor):
             or not (levels.size and ((levels >= 0) & (levels <= 1)).all())
         ):
             raise WealdError(f"quantiles must be numbers from 0 to 1, not {quantiles!r}.")
-        result = prediction.quantiles(
-            self._forest, matrix, levels.ravel().astype(float).tolist(), self._threads()
-        )
+        self._calibrate()
+        if self._reach is None:
+            raise WealdError(
+                "predict_quantiles is calibrated on out-of-bag rows, and so needs bootstrap=True."
+            )
+        result = self._reach.quantiles(self._forest, matrix, levels.ravel().astype(float), self._threads())
         return result if levels.ndim else result[:, 0]
+
+    def _adopt(self, *fitted: Any) -> None:
+        super()._adopt(*fitted)
+        self._reach: Reach | None = None
+
+    def _measure_on_training_rows(self) -> None:
+        super()._measure_on_training_rows()
+        self._calibrate()
+
+    def _calibrate(self) -> None:
+        if self._reach is None and (trainer := self._trainer) and trainer.population.draws:
+            self._reach = Reach.out_of_bag(
+                self._forest, trainer.binned.representatives(), trainer, self._threads()
+            )

@@ -60,7 +60,7 @@ class Encoding:
                 _numbers(cells[:, others]) if cells is not None else _frame_numbers(frame[:, others])
             )
         for column, known in self.categories.items():
-            values[:, column] = [known.get(cell, np.nan) for cell in _column(cells, frame, column)]
+            values[:, column] = _level_numbers(_column(cells, frame, column), known)
         return FeatureMatrix(_numbers(values), self.levels)
 
 
@@ -85,7 +85,8 @@ def _is_numeric(frame: Any) -> bool:
 def _text_columns(frame: Any) -> list[int]:
     def is_text(column: int, dtype: Any) -> bool:
         if dtype in (nw.Object, nw.String):  # pandas keeps numbers as objects once it has met a None
-            return not all(isinstance(cell, Number) or _is_gap(cell) for cell in _column(None, frame, column))
+            present = [cell for cell in _column(None, frame, column) if not _is_gap(cell)]
+            return not (present and all(isinstance(cell, Number) for cell in present))
         return dtype in (nw.Categorical, nw.Enum)
 
     dtypes = [] if _is_numeric(frame) else frame.schema.values()
@@ -131,6 +132,19 @@ def _number_levels(cells: list[Any], name: Any) -> dict[Any, int]:
     except TypeError as error:
         raise WealdError(f"Column {name!r} of X holds neither numbers nor text.") from error
     return {level: number for number, level in enumerate(sorted(present, key=repr))}
+
+
+def _level_numbers(cells: list[Any], known: dict[Any, int]) -> list[float]:
+    """Levels also match by their text, since a trip through a file turns "1" into 1, and 1 into 1.0."""
+    numbers: dict[Any, float] = {cell: known.get(cell, np.nan) for cell in set(cells) if not _is_gap(cell)}
+    if strays := numbers.keys() - known.keys():
+        by_text = {_text(level): number for level, number in known.items()}
+        numbers |= {cell: by_text.get(_text(cell), np.nan) for cell in strays}
+    return [numbers.get(cell, np.nan) for cell in cells]
+
+
+def _text(level: Any) -> str:
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
 
 
 def _is_gap(cell: Any) -> bool:

@@ -22,7 +22,7 @@ def _whole(least: int, most: float = math.inf) -> _Allowed:
     wording = (
         f"a whole number of at least {least}"
         if most == math.inf
-        else f"a whole number from {least} to {most}"
+        else f"a whole number from {least} to {most:,}"
     )
     return _Allowed(
         wording, lambda v: isinstance(v, Integral) and not isinstance(v, bool) and least <= int(v) <= most
@@ -51,7 +51,7 @@ _GENERATOR = _Allowed(
 )
 
 _ALLOWED = {
-    "n_estimators": [_whole(1)],
+    "n_estimators": [_whole(1, 10**12)],
     "max_depth": [_whole(1), _NONE],
     "min_samples_split": [_whole(2), _SHARE],
     "min_samples_leaf": [_whole(1), _INNER_SHARE],
@@ -73,7 +73,7 @@ _ALLOWED = {
     "warm_start": [_FLAG],
     "verbose": [_whole(0), _FLAG],
     "pruning": [_words("cost-complexity", "reduced-error"), _NONE],
-    "pruning_folds": [_whole(2)],
+    "pruning_folds": [_whole(2, 10**9)],
     "validation_fraction": [_INNER_SHARE],
     "n_jobs": [
         _Allowed("a whole number other than 0", lambda v: _whole(-(1 << 20)).holds(v) and v != 0),

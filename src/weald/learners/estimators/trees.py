@@ -29,9 +29,9 @@ class _SingleTree(TreeModel):
             raise WealdError("pruning='cost-complexity' chooses ccp_alpha itself. Give one or the other.")
         matrix, settings = problem.matrix, replace(problem.settings, random_ties=False)
         bagging = Bagging(bootstrap=False)
-        trainer = Trainer.prepare(
-            matrix, problem.target, bagging, seed_from(self.random_state), self.max_bins, threads
-        )
+        uses_chance = self.pruning or settings.n_candidates < matrix.n_features
+        seed = seed_from(self.random_state) if uses_chance or self.random_state is not None else 0
+        trainer = Trainer.prepare(matrix, problem.target, bagging, seed, self.max_bins, threads)
         if self.pruning == "cost-complexity":
             validated = grow_cross_validated(trainer, matrix, settings, self.pruning_folds, threads)
             tree, settings = validated.tree, replace(settings, leaf_penalty=validated.penalty)

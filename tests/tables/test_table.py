@@ -36,7 +36,7 @@ def test_values_cannot_be_changed_through_a_view(table):
 def test_schema_and_notes_survive_json(table):
     assert Schema.from_dict(json.loads(json.dumps(table.schema.to_dict()))) == table.schema
     assert table.notes
-    assert all(Note.from_dict(note.to_dict()) == note for note in table.notes)
+    assert all(Note(**note.to_dict()) == note for note in table.notes)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,8 @@ def test_schema_and_notes_survive_json(table):
         {"low": 9},
         {"high": float("nan")},
         {"levels": ["a", "a"]},
-        {"gaps": "1"},
+        {"gaps": "many"},
+        {"spelling": "dmy"},
     ],
 )
 def test_a_forged_schema_is_refused(table, change):

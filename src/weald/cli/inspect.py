@@ -94,7 +94,7 @@ def _notes(found: dict[str, Any]) -> list[list[str]]:
     from weald.report.layout import wrapped
     from weald.tables import Note
 
-    notes = [Note.from_dict(note) for note in found["notes"]]
+    notes = [Note(**note) for note in found["notes"]]
     blocks = []
     for heading, warning in (("Notes", False), ("Warnings", True)):
         lines = [line for note in notes if note.warning == warning for line in wrapped(str(note), "- ", "  ")]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, NamedTuple, Self
 
@@ -17,7 +17,7 @@ from weald.core.errors import WealdError
 from weald.core.text import quoted
 from weald.forest.matrix import FeatureMatrix
 from weald.tables import Kind, Table
-from weald.tables.fields import Fields
+from weald.tables.saved import damaged, restored
 
 __all__ = ["Feature", "Style", "TableCoding"]
 
@@ -110,10 +110,9 @@ class TableCoding:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        fields = Fields(saved, "coding")
-        if not (steps := fields.many("steps", dict)):
-            fields.refuse("it has no steps")
-        return cls(tuple(_loaded(Fields(step, "coding")) for step in steps))
+        if not (steps := restored(list[_SavedStep], saved.get("steps"), "coding")):
+            raise damaged("coding", "it has no steps")
+        return cls(tuple(map(_loaded, steps)))
 
 
 def _coding_of(table: Table, column: str, style: Style, codings: Mapping[str, str]) -> str:
@@ -162,27 +161,23 @@ def _plain(fitted: object) -> dict[str, Any]:
     return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(fitted).items()}
 
 
-def _loaded(fields: Fields) -> Step:
-    if (kind := _SAVED_AS.get(fields.get("coding", str))) is None:
-        fields.refuse("a coding is unknown")
-    saved_scaling = fields.optional("scaling", dict)
-    try:
-        part = _validator(kind).validate_python(fields.get("part", dict))
-        scaling = None if saved_scaling is None else _validator(Scaling).validate_python(saved_scaling)
-    except ValueError:
-        fields.refuse("a coding does not have the fields of its kind")
+@dataclass(frozen=True)
+class _SavedStep:
+    coding: str
+    part: dict[str, Any]
+    scaling: Scaling | None = None
+
+
+def _loaded(saved: _SavedStep) -> Step:
+    if saved.coding not in _SAVED_AS:
+        raise damaged("coding", "a coding is unknown")
+    part: Part = restored(_SAVED_AS[saved.coding], saved.part, "coding")
+    scaling = saved.scaling
     numbers = [
         *getattr(part, "shares", ()),
         *getattr(part, "values", ()),
         *((*scaling.means, *scaling.deviations) if scaling else ()),
     ]
     if not np.isfinite(numbers).all() or (scaling and len(scaling.means) != len(part.features())):
-        fields.refuse("a scaling does not fit its features")
+        raise damaged("coding", "a scaling does not fit its features")
     return Step(part, scaling)
-
-
-@cache
-def _validator(kind: type) -> Any:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(kind)

@@ -1,12 +1,11 @@
 """The record of every repair and guess."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 from weald.core.text import counted, listed, printable, shortened
-from weald.tables.fields import Fields
 
 # Past this many columns with the same kind of note, one note speaks for them all.
 _MOST_OF_A_KIND = 20
@@ -38,18 +37,6 @@ class Note:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        fields = Fields(saved, "note")
-        return cls(
-            fields.get("kind", str),
-            fields.get("message", str),
-            fields.optional("column", str),
-            fields.optional("count", int),
-            fields.optional("line", int),
-            fields.get("warning", bool, False),
-        )
 
 
 class RunningNotes:

@@ -1,5 +1,6 @@
 """What each column is, and why. A schema is saved with a model, and new data is read through it."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -8,7 +9,7 @@ from typing import Any, Self
 
 from weald.core.errors import WealdError
 from weald.core.text import listed, nearest, quoted
-from weald.tables.fields import Fields
+from weald.tables.saved import damaged, restored
 
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy")
@@ -61,31 +62,15 @@ class Column:
         }
         return saved | {key: value for key, value in rest.items() if value}
 
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        fields = Fields(saved, "schema")
-        kind = _KINDS.get(fields.get("kind", str))
-        low, high = fields.optional("low", float), fields.optional("high", float)
-        spelling, gaps = fields.get("spelling", str, ""), fields.get("gaps", int, 0)
-        if kind is None or spelling not in ("", *(DATE_ORDERS if kind is Kind.DATE else DECIMAL_MARKS)):
-            fields.refuse("a column has an unknown kind or spelling")
-        if gaps < 0 or (low is None) != (high is None) or (low or 0) > (high or 0):
-            fields.refuse("a column has an impossible range or count")
-        return cls(
-            fields.get("name", str),
-            kind,
-            fields.get("reason", str, ""),
-            fields.distinct("levels"),
-            gaps,
-            low,
-            high,
-            spelling,
-            fields.get("unit", str, ""),
-            fields.many("missing", str),
+    def is_possible(self) -> bool:
+        low, high = self.low or 0, self.high or 0
+        return (
+            self.spelling in ("", *(DATE_ORDERS if self.kind is Kind.DATE else DECIMAL_MARKS))
+            and 0 <= self.gaps < 2**63
+            and (self.low is None) == (self.high is None)
+            and -math.inf < low <= high < math.inf
+            and len(set(self.levels)) == len(self.levels)
         )
-
-
-_KINDS = {kind.value: kind for kind in Kind}
 
 
 @dataclass(frozen=True)
@@ -141,18 +126,11 @@ class Schema:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        fields = Fields(saved, "schema")
-        fields.get("columns", list)
-        schema = cls(
-            tuple(map(Column.from_dict, fields.many("columns", dict))),
-            fields.get("n_rows", int, 0),
-            fields.optional("target", str),
-            fields.distinct("positions"),
-        )
-        if len(schema.names) < len(schema.columns):
-            fields.refuse("two columns share a name")
-        if not 0 <= schema.n_rows < 2**63 or any(column.gaps >= 2**63 for column in schema):
-            fields.refuse("a count of rows is impossible")
+        schema = restored(cls, saved, "schema")
+        if len(schema.names) < len(schema) or len(set(schema.positions)) < len(schema.positions):
+            raise damaged("schema", "two columns share a name")
+        if not (0 <= schema.n_rows < 2**63 and all(map(Column.is_possible, schema))):
+            raise damaged("schema", "a range, count, level or spelling is impossible")
         return schema
 
 

@@ -1,8 +1,13 @@
+from datetime import date
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
-from weald import WealdError, read
+from weald import WealdError, fit, read
+from weald.core.tasks import Threads
 from weald.files import ReadOptions, read_new
 
 TRAINING = "id,plan,spend,joined,y\n" + "".join(
@@ -167,3 +172,63 @@ def test_streaming_keeps_order_lines_and_counts(admit, small_pieces):
     assert np.concatenate([batch.table.lines for batch in batches]).tolist() == list(range(2, 602, 2))
     assert (notes["unseen"].count, notes["unseen"].line, notes["level-spelling"].count) == (6, 100, 294)
     assert "294 cells" in notes["level-spelling"].message
+
+
+@pytest.mark.parametrize(
+    ("trained", "new", "expected"),
+    [
+        (["1", "0"], ["TRUE", "false", "0"], [1, 0, 0]),
+        (["1", "0", "2"], ["TRUE", "2"], [None, 2]),
+        (["True", "False"], ["t", "f"], ["True", "False"]),
+        (["gold", "basic", "NA"], ["", "NULL", "gold"], ["NA", "NA", "gold"]),
+        (["DE", "FR", "NA"], ["", "NA"], [None, "NA"]),
+        (["1940-03-25", "2001-03-25"], ["3/25/52", "3/25/05"], [date(1952, 3, 25), date(2005, 3, 25)]),
+        (["1990-03-25", "1995-03-25"], ["3/25/24"], [date(2024, 3, 25)]),
+    ],
+)
+def test_another_programs_spelling_of_the_training_values(admit, trained, new, expected):
+    def table(cells):
+        return "x,y\n" + "".join(f"{cell},{n % 2}\n" for n, cell in enumerate(cells))
+
+    assert admit(table(new), table(trained * 3), ["x"])[0]["x"].to_list() == expected
+
+
+def test_numbered_classes_can_be_renamed(admit):
+    def labels(renames):
+        gate = {"target": "y", "level_map": {"y": renames}}
+        return admit("x,y\n1,1\n2,left\n", "x,y\n1,0\n2,1\n", ["x"], **gate)[0]["y"].to_list()
+
+    assert labels({1: 0, "left": 1}) == [0, 1]
+    with pytest.raises(WealdError, match="no level 'one'"):
+        labels({"left": "one"})
+
+
+def test_a_skipped_row_is_a_warning_where_only_position_matches_results_to_rows(admit):
+    row = "plus,150,14/03/2024\n"
+    assert admit(f"plan,spend,joined\n{row},,\n{row}")[1]["empty-rows"].warning
+    assert not admit(f"{HEADER}1,{row},,,\n2,{row}")[1]["empty-rows"].warning
+
+
+@pytest.mark.parametrize("target", ["k", "a"])
+def test_a_frame_gets_one_result_for_each_row_even_if_blank_or_none(target, tmp_path):
+    frame = pl.DataFrame(
+        [(n / 7, "xy"[n % 2], date(2024, 1, 1 + n % 28), f"it is the note of {n}") for n in range(40)],
+        schema=["a", "k", "d", "words"],
+        orient="row",
+    )
+    model = fit(frame, target, trees=2, folds=2)
+    for empty in (frame.clear(), pd.DataFrame(columns=frame.columns)):
+        assert_frame_equal(model.predict(empty), model.predict(frame).clear())
+    with pytest.raises(WealdError, match="No row"):
+        model.evaluate(frame.clear())
+    frame.clear(2).write_parquet(tmp_path / "blank.parquet")
+    assert len(model.predict(frame.clear(2))) == len(model.predict(tmp_path / "blank.parquet")) == 2
+
+
+def test_reading_keeps_to_the_threads_that_were_asked_for(saved, monkeypatch):
+    sizes, original = set(), Threads.map
+    monkeypatch.setattr("weald.tables.plain._BLOCK_CELLS", 100)
+    monkeypatch.setattr("weald.tables.build.usable_cores", lambda: 4)
+    monkeypatch.setattr(Threads, "map", lambda self, *work: sizes.add(self.workers) or original(self, *work))
+    fit(saved(TRAINING), "y", trees=2, folds=2, threads=1).predict(saved(TRAINING), threads=1)
+    assert sizes == {1}

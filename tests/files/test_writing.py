@@ -1,3 +1,4 @@
+import io
 import zipfile
 
 import polars as pl
@@ -62,3 +63,13 @@ def test_text_that_looks_like_a_workbooks_markup_stays_text(tmp_path):
     frame = pl.DataFrame({"id": ["<r><t>a</t></r>", "{=1+1}"]})
     write_table([frame], tmp_path / "out.xlsx")
     assert pl.read_excel(tmp_path / "out.xlsx").equals(frame)
+
+
+def test_standard_output_is_whole_when_the_stream_takes_a_little_at_a_time(monkeypatch):
+    class Trickle(io.BytesIO):
+        def write(self, data):
+            return super().write(data[:3])
+
+    monkeypatch.setattr("sys.stdout", stream := io.TextIOWrapper(Trickle()))
+    write_table([pl.DataFrame({"city": ["Zürich", "Köln"]})], None)
+    assert stream.buffer.getvalue().decode() == "city\nZürich\nKöln\n"

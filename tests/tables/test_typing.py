@@ -259,3 +259,48 @@ def test_notes_over_thousands_of_columns_are_condensed():
     table = read(pl.DataFrame({f"g{n}": ["1", "NA", "2"] for n in range(2000)}))
     assert len(table.notes) < 30
     assert sum(one.count for one in table.notes) == 2000
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["$ -", "$ 130.00", "$ (4.00)"], [0, 130, -4]),
+        (["- €", "7,- €", "0,50 €"], [0, 7, 0.5]),
+        (["3k", "1.5 million", "20", "2 bn"], [3e3, 1.5e6, 20, 2e9]),
+        (["$800 K", "$1.2M", "$35"], [8e5, 1.2e6, 35]),
+        (["300 K", "280 K"], [300, 280]),
+        (["3 kg", "4kg"], [3, 4]),
+        (["1.5", "2.5", "3.5 CR"], [1.5, 2.5, None]),
+    ],
+)
+def test_shorthands_are_not_taken_for_units(cells, expected):
+    assert values(cells) == expected
+
+
+def test_numbers_that_pass_for_an_identifier_get_a_warning():
+    assert note(typed([f"{n}+" if n % 3 == 0 else str(n) for n in range(40)]), "mixed").warning
+
+
+@pytest.mark.parametrize(
+    "cell", ["05MAR2024:10:11:12", "Tue Mar  5 10:11:12 2024", "20240305T101112Z", "5.3.2024 10:11:12 Uhr"]
+)
+def test_the_timestamps_of_other_programs(cell):
+    assert values([cell, "0000-00-00 00:00:00", "1/0/1900"]) == [datetime(2024, 3, 5, 10, 11, 12), None, None]
+
+
+def test_months_and_dates_in_words():
+    assert values(["03/2024", "5 de marzo de 2024"]) == [date(2024, 3, 1), date(2024, 3, 5)]
+
+
+def test_unix_times_are_dates_when_asked():
+    assert values(["1709251200", "1709337600000"], kind={"x": "date"}) == [date(2024, 3, 1), date(2024, 3, 2)]
+
+
+@pytest.mark.parametrize("years", [range(1935, 2006), range(1990, 2030), range(1995, 2046)])
+def test_short_years_get_the_century_that_suits_the_column(years):
+    assert values([f"3/25/{year % 100:02}" for year in years]) == [date(year, 3, 25) for year in years]
+
+
+@pytest.mark.parametrize("cells", [["3/25/52", "3/25/60"], [f"24/03/{day:02}" for day in range(1, 29)]])
+def test_short_years_in_doubt_get_a_warning(cells):
+    assert note(typed(cells), "short-year").warning

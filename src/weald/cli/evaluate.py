@@ -32,7 +32,7 @@ def evaluate_command(
     executor, loaded = thread_pool(threads), load(model)
     fitted, target = recipe_at(loaded, interval), loaded.overview.target
     with console.progress_bar("Scoring", measured=False):
-        rows = open_rows(loaded, file, reading, level_map(renamings), strict, labelled=True)
+        rows = open_rows(loaded, file, reading, level_map(renamings), strict, executor, labelled=True)
         evaluation = evaluate_new(fitted, loaded.fingerprint, rows, target, strict, executor)
     show_notes(evaluation.notes)
     if as_json:

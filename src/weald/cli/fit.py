@@ -141,7 +141,7 @@ def train(file: str, options: FitOptions, reading: ReadOptions, threads: int | N
 
     executor = thread_pool(threads)
     with console.progress_bar("Reading", measured=False):
-        training = prepare(file, options, reading)
+        training = prepare(file, options, reading, executor)
     show_notes(training.notes)
     with console.progress_bar("Testing and fitting") as progress:
         model = training.run(executor, progress)

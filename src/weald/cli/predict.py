@@ -101,7 +101,7 @@ def predict_command(
     # A bar would be drawn among the rows if they went to a terminal, even by way of a pipe.
     to_screen = destination is None and not as_json
     with nullcontext() if to_screen else console.progress_bar("Predicting", measured=False):
-        rows = open_rows(loaded, file, reading, level_map(renamings), strict)
+        rows = open_rows(loaded, file, reading, level_map(renamings), strict, executor)
         frames = tally.watch(decision_frames(fitted, rows, executor))
         if as_json and destination is None:
             listed["predictions"] = [row for frame in frames for row in frame.to_dicts()]

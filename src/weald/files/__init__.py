@@ -9,17 +9,27 @@ from typing import TYPE_CHECKING, Any
 from weald.files.options import ReadOptions
 
 if TYPE_CHECKING:
-    from weald.files.reading import NewData, read, read_new
+    from weald.files.reading import NewData, read, read_new, read_table
     from weald.files.writing import check_table_output, write_table
     from weald.tables.gate import Batch
 
-__all__ = ["Batch", "NewData", "ReadOptions", "check_table_output", "read", "read_new", "write_table"]
+__all__ = [
+    "Batch",
+    "NewData",
+    "ReadOptions",
+    "check_table_output",
+    "read",
+    "read_new",
+    "read_table",
+    "write_table",
+]
 
 _HOMES = {
     "Batch": "reading",
     "NewData": "reading",
     "read": "reading",
     "read_new": "reading",
+    "read_table": "reading",
     "check_table_output": "writing",
     "write_table": "writing",
 }

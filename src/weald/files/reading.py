@@ -1,10 +1,12 @@
 """Reading a table whole, and streaming new data through the gate."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 from weald.core.errors import WealdError
+from weald.core.tasks import INLINE, Executor
 from weald.files.formats import raw_grids
 from weald.files.labels import with_labels
 from weald.files.naming import named
@@ -28,11 +30,18 @@ def read(data: Any, *, target: str | None = None, **options: Any) -> Table:
     typed as a number or a category. The options are those of the command, such as `sheet="Sales"`,
     `kind={"zip": "category"}`, `order={"size": ["S", "M", "L"]}` and `missing={"glucose": 0}`.
     """
-    chosen = ReadOptions.from_keywords(options)
-    target = None if target is None else str(target)
-    if isinstance(data, Table) and _is_untouched(chosen) and (same := _with_target(data, target)):
+    return read_table(data, ReadOptions.from_keywords(options), None if target is None else str(target))
+
+
+def read_table(
+    data: Any, options: ReadOptions, target: str | None, executor: Executor | None = None
+) -> Table:
+    """As `read`. With no `executor`, columns are typed on all the cores."""
+    if isinstance(data, Table) and _is_untouched(options) and (same := _with_target(data, target)):
         return same
-    table = build_table(read_grid(data, chosen, [] if target is None else [target]), chosen, target)
+    table = build_table(
+        read_grid(data, options, [] if target is None else [target]), options, target, executor
+    )
     if isinstance(data, Table):
         return replace(table, notes=tuple(dict.fromkeys(data.notes + table.notes)))
     return table
@@ -68,17 +77,20 @@ def read_new(
     level_map: Mapping[str, Mapping[str, str]] | None = None,
     strict: bool = False,
     target: str | None = None,
+    executor: Executor = INLINE,
 ) -> NewData:
     """Read `data` through the training `schema`. It must have the `needed` columns and any `target`."""
     known, positional = {*schema.names, *(options.names or ())}, bool(schema.positions or options.names)
     request = Request(options, known, needed, positional, whole=options.transpose)
-    gate = Gate(schema, needed, options, level_map, strict, target)
+    gate = Gate(schema, needed, options, level_map, strict, target, executor)
     return NewData(_grids(data, request, schema, target or schema.target), gate)
 
 
 def _grids(data: Any, request: Request, training: Schema | None, target: str | None) -> Iterator[Grid]:
     options = request.options
-    grids = _with_rows(raw_grids(data, request), data)
+    grids = raw_grids(data, request)
+    if training is None or isinstance(data, str | os.PathLike):  # a program may have nothing to decide today
+        grids = _with_rows(grids, data)
     if options.transpose:
         grids = map(transposed, grids)
     grids = (named(grid, options.names, training) for grid in grids)

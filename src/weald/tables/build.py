@@ -7,6 +7,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.tasks import Executor, Threads, usable_cores
 from weald.core.text import counted, listed, quoted
 from weald.tables.cells import cells_of
 from weald.tables.dates import COMPACT_RANGE
@@ -20,8 +21,12 @@ from weald.tables.schema import Column, Kind, Schema
 from weald.tables.table import LARGEST_EXACT_INTEGER, Storage, Table
 from weald.tables.typed import Typed, kind_note, type_column
 
+_WHOLE_BY_CHANCE = 0.05  # the most that measurements to three decimals are
 
-def build_table(grid: Grid, hints: Hints, target: str | None = None) -> Table:
+
+def build_table(
+    grid: Grid, hints: Hints, target: str | None = None, executor: Executor | None = None
+) -> Table:
     """Type every column of `grid`. A `target` becomes a number or a category, and keeps its text."""
     said = {**grid.declared}
     for name, hint in hints_by_column(hints, grid.names, grid.source).items():
@@ -33,7 +38,7 @@ def build_table(grid: Grid, hints: Hints, target: str | None = None) -> Table:
         grid = grid.select([at for at, name in enumerate(grid.names) if not said.get(name, NO_HINT).ignore])
         grid = grid.noting(Note("ignored", f"Ignored, as asked: {listed(ignored, 10)}.", count=len(ignored)))
     builder = _Builder(grid, said, habits_of(grid, hints))
-    columns, storage, notes = builder.run()
+    columns, storage, notes = builder.run(executor or Threads(usable_cores()))
     return Table(Schema(columns, grid.n_rows, target, grid.positions), condensed(notes), grid.source, storage)
 
 
@@ -58,14 +63,14 @@ class _Builder:
         # Rows of columns that turn out not to be plain are never touched, and so take no memory.
         self.matrix: Any = grid.numbers if grid.is_sparse else np.empty((len(grid.names), grid.n_rows)).T
 
-    def run(self) -> tuple[tuple[Column, ...], Storage, list[Note]]:
+    def run(self, executor: Executor) -> tuple[tuple[Column, ...], Storage, list[Note]]:
         grid, everything = self.grid, np.arange(len(self.grid.names))
         if grid.is_sparse:
             careful = grid.is_text | self.hinted
             self._describe_sparse(everything[~careful])
-            list(in_blocks(self._type_carefully, grid, everything[careful]))
+            list(in_blocks(self._type_carefully, grid, everything[careful], executor))
         else:
-            list(in_blocks(self._type_block, grid, everything))
+            list(in_blocks(self._type_block, grid, everything, executor))
         slots = grid.slots if grid.is_sparse else everything
         done = [self.typed[at] for at in sorted(self.typed)]
         storage = Storage(
@@ -114,6 +119,9 @@ class _Builder:
         doubtful = np.isnan(low) | (np.maximum(-low, high) >= LARGEST_EXACT_INTEGER)
         doubtful |= (low >= COMPACT_RANGE[0]) & (high <= COMPACT_RANGE[1])
         doubtful |= (high - low == n_rows - 1) & (values[:, 0] == low) & (n_rows >= ENOUGH_ROWS)
+        habits = self.habits
+        if habits.needs_mark and habits.commas_are_free and not (habits.mark or habits.told.decimal):
+            doubtful |= (values % 1 == 0).mean(axis=1) > _WHOLE_BY_CHANCE  # 950 beside 1.040
         named = [name_is_telling(self.grid.names[at]) for at in columns.tolist()]
         return np.logical_or(doubtful, named)
 

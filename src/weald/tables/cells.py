@@ -16,11 +16,15 @@ from weald.tables.numerals import Numerals, parse_numerals
 from weald.tables.table import Written
 
 # These mean "no value" in any column: a question mark, and spreadsheets' and databases' own signs.
-GAP_SIGNS = r"^(?:\?|\\N|<NA>|#+(?:N/A|NV|DIV/0!|[A-ZÉ¡¿_]{3,12}[!?])|#{3,}|Err:[0-9]{3})$"
+GAP_SIGNS = (
+    r"^(?:\?|\\N|<NA>|#+(?:N/A|NV|DIV/0!|[A-ZÉ¡¿_]{3,12}[!?])|#{3,}|Err:[0-9]{3}"
+    r"|(?:0000-00-00|0?1/0?0/1900|0?0[/.]0?1[/.]1900)(?: 0?0:00(?::00)?)?)$"  # the date zero
+)
 # These mean it among numbers and dates. Among words they may be real: NA is Namibia.
 GAP_WORDS = (
     r"(?i)^(?:n[./]? ?[ad]\.?|[+-]?nan|nat|null|none|nil|missing|unknown|\(?blank\)?|[-\u2013\u2014.*]{1,3})$"
 )
+NULL_WORDS = r"(?i)^(?:n/?a|nan|null)$"  # those that programs write, and not people
 
 
 class Vocabulary:

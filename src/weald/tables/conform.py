@@ -1,5 +1,6 @@
 """A new column's cells as values of the training column: the same levels, units and order of dates."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
 from weald.core.text import quoted
 from weald.tables.categories import respelling_notes
-from weald.tables.cells import GAP_SIGNS, Cells
+from weald.tables.cells import GAP_SIGNS, NULL_WORDS, Cells
 from weald.tables.convert import MARK_NAMES, ORDER_NAMES, Reading, decimal_mark, read_dates, read_numbers
 from weald.tables.grid import Grid
 from weald.tables.habits import Habits, habits_of
@@ -45,6 +46,7 @@ class Conformer:
     def __init__(self, schema: Schema, hints: Hints, first: Grid) -> None:
         marks = (column.spelling for column in schema if column.spelling and column.kind is Kind.NUMBER)
         self._hints, self._training_mark = hints, next(marks, None)
+        self._target = schema.target
         self._guessed_mark: str | None = None
         self._orders: dict[str, str] = {}
         self._habits = self._habits_of(first)
@@ -64,12 +66,18 @@ class Conformer:
     def conform(self, column: Column, cells: Cells, renames: Mapping[str, str]) -> Conformed:
         gaps = cells.blank | cells.spelling(column.missing)
         if column.kind.has_levels:
-            return _as_levels(column, cells, gaps, renames)
+            null = None if column.name == self._target else _null_level(column)
+            return _as_levels(column, cells, gaps, renames, null)
         if column.kind not in (Kind.NUMBER, Kind.DATE):
             return Conformed(None, gaps | cells.matching(GAP_SIGNS), [])
-        gaps |= cells.valueless
-        reading = (self._dates if column.kind is Kind.DATE else self._numbers)(column, cells, gaps)
-        return Conformed(reading.values, gaps, reading.notes)
+        unread = gaps | cells.valueless
+        reading = (self._dates if column.kind is Kind.DATE else self._numbers)(column, cells, unread)
+        if not (worded := _worded_numbers(column, cells, reading.strays, renames)):
+            return Conformed(reading.values, unread, reading.notes)
+        values = np.array([float(worded.get(text, "nan")) for text in cells.texts()])
+        named = ~np.isnan(values) & ~gaps
+        notes = reading.notes + respelling_notes(cells, named, worded)
+        return Conformed(np.where(named, values, reading.values), unread & ~named, notes)
 
     def _habits_of(self, grid: Grid) -> Habits:
         habits = habits_of(grid, self._hints)
@@ -77,7 +85,7 @@ class Conformer:
 
     def _dates(self, column: Column, cells: Cells, gaps: Bools) -> Reading:
         presumed = self._orders.get(column.name) or self._habits.order or column.spelling
-        reading = read_dates(cells, gaps, replace(self._habits, order=presumed))
+        reading = read_dates(cells, gaps, replace(self._habits, order=presumed), column)
         if (order := reading.spelling) and self._orders.setdefault(column.name, order) != order:
             raise _change_of_habit(
                 cells, cells.moments.proving(order), ORDER_NAMES[order], f"--dates {order}"
@@ -103,6 +111,14 @@ class Conformer:
         )
 
 
+def _worded_numbers(
+    column: Column, cells: Cells, strays: Bools, renames: Mapping[str, str]
+) -> dict[str, str]:
+    """The numbers that texts stand for: by --map, or as TRUE and FALSE do where training had 1 and 0."""
+    truths = match_levels(cells.texts(strays), ("0", "1")) if (column.low, column.high) == (0, 1) else {}
+    return truths | (_renamed(cells.texts(), renames) if renames else {})
+
+
 def _change_of_habit(cells: Cells, proof: Bools, habit: str, option: str) -> WealdError:
     text, line = cells.first(proof)
     return WealdError(
@@ -111,14 +127,28 @@ def _change_of_habit(cells: Cells, proof: Bools, habit: str, option: str) -> Wea
     )
 
 
-def _as_levels(column: Column, cells: Cells, gaps: Bools, renames: Mapping[str, str]) -> Conformed:
+def _as_levels(
+    column: Column, cells: Cells, gaps: Bools, renames: Mapping[str, str], null: str | None
+) -> Conformed:
     texts = cells.texts()
     level_of = match_levels(texts, column.levels) | _renamed(texts, renames)
+    if null:
+        level_of = dict.fromkeys(cells.texts(cells.blank | cells.matching(NULL_WORDS)), null) | level_of
+        gaps = cells.spelling(column.missing)
     numbers = {level: number for number, level in enumerate(column.levels)}
     values = np.array([numbers[level_of[text]] if text in level_of else np.nan for text in texts], float)
     gaps = gaps | (np.isnan(values) & cells.valueless)
     respelled = np.array([level_of.get(text, text) != text for text in texts], bool) & ~gaps
     return Conformed(np.where(gaps, np.nan, values), gaps, respelling_notes(cells, respelled, level_of))
+
+
+def _null_level(column: Column) -> str | None:
+    """The level by which R or a database wrote the training gaps. Among codes, NA is no such thing."""
+    nulls = [] if column.gaps else [level for level in column.levels if re.match(NULL_WORDS, level)]
+    if len(nulls) != 1 or nulls[0] in column.missing:
+        return None
+    is_code = len(nulls[0]) == 2 and sum(level.isupper() or len(level) == 2 for level in column.levels) > 1
+    return None if is_code else nulls[0]
 
 
 def labels_of(column: Column, cells: Cells, gaps: Bools, renames: Mapping[str, str]) -> Written:

@@ -8,11 +8,12 @@ from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
 from weald.core.text import counted, fold, listed, quoted
 from weald.tables.cells import Cells
-from weald.tables.dates import from_serial
+from weald.tables.centuries import with_centuries
+from weald.tables.dates import from_epoch, from_serial
 from weald.tables.habits import Habits
 from weald.tables.notes import Note
 from weald.tables.numerals import CLOCK
-from weald.tables.schema import DATE_ORDERS
+from weald.tables.schema import DATE_ORDERS, Column
 
 MARK_NAMES = {".": "point", ",": "comma"}
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first"}
@@ -97,23 +98,27 @@ def _spelling_notes(cells: Cells, read: Bools, values: Floats, unit: str) -> lis
     return notes
 
 
-def read_dates(cells: Cells, gaps: Bools, habits: Habits) -> Reading:
-    """Read the texts outside `gaps` in one order of day and month. An order that is in doubt is an error."""
+def read_dates(cells: Cells, gaps: Bools, habits: Habits, trained: Column | None = None) -> Reading:
+    """Read the texts outside `gaps` in one order of day and month. An order that is in doubt is an error.
+
+    The `trained` column shows the century of years that have two digits.
+    """
     moments = cells.moments
     order = _date_order(cells, gaps, habits)
     values = np.where(gaps, np.nan, moments.mdy if order == "mdy" else moments.dmy)
-    notes = []
+    values, notes = with_centuries(cells, values, trained)
     if order:
         message = f"dates were read {ORDER_NAMES[order]}."
         notes.append(cells.note("date-order", ~np.isnan(values), message))
     if (zoned := moments.zoned & ~gaps).any():
         notes.append(cells.note("time-zone", zoned, "times with a zone were moved to UTC."))
-    if (np.isnan(values) & ~gaps).any():
-        serials = from_serial(cells.numerals.either)
-        if (is_serial := np.isnan(values) & ~gaps & (serials > 0)).any():
-            values = np.where(is_serial, serials, values)
-            message = f"numbers like {quoted(cells.first(is_serial)[0])} were read as a spreadsheet's dates."
-            notes.append(cells.note("date-serial", is_serial, message))
+    for convert, what in ((from_serial, "a spreadsheet's dates"), (from_epoch, "Unix times")):
+        if (left := np.isnan(values) & ~gaps).any():
+            times = convert(cells.numerals.either)
+            if (is_count := left & (times > 0)).any():
+                values = np.where(is_count, times, values)
+                message = f"numbers like {quoted(cells.first(is_count)[0])} were read as {what}."
+                notes.append(cells.note("date-serial", is_count, message))
     return Reading(values, np.isnan(values) & ~gaps, order, notes=notes)
 
 

@@ -33,28 +33,31 @@ _MONTHS = {
 }
 
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+_YEAR_LAST = r"^([a-z]{3}) +([0-9]{1,2}) ([0-9:]{8}) ([0-9]{4})$"
+_COMPACT_TIME = r"^([0-9]{8})t([0-9]{2})([0-9]{2})([0-9]{2})"
 _TIME = (
-    r"^(?<date>.+?)(?:(?:t|,? +| at )(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
+    r"^(?<date>.+?)(?:(?:t|,? +| at |:)(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
     r"(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))?(?: ?(?<half>[ap])\.?m\.?)?"
-    r" ?(?:z|utc|gmt)?(?:(?<zone>[+-][01][0-9]):?(?<zone_minute>[0-5][0-9])?)?)?$"
+    r" ?(?:z|utc|gmt|uhr)?(?:(?<zone>[+-][01][0-9]):?(?<zone_minute>[0-5][0-9])?)?)?$"
 )
 _YEAR, _ANY_YEAR = r"(?<y>[12][0-9]{3})", r"(?<y>[12][0-9]{3}|[0-9]{2})"
 _D, _M, _NAME = r"(?<d>[0-9]{1,2})(?:st|nd|rd|th)?", r"(?<m>[0-9]{1,2})", r"(?<m>\p{L}{3,10})\.?"
 _ONE_READING = [
     rf"(?<y>[0-9]{{4}})[-/.年] ?{_M}[-/.月] ?{_D}日?",
     r"(?<y>19[0-9]{2}|20[0-9]{2}|2100)(?<m>[0-9]{2})(?<d>[0-9]{2})",
-    rf"{_D}\.?[ /-]?{_NAME},?[ /-]?{_ANY_YEAR}",
+    rf"{_D}\.?(?: de | of |[ /-])?{_NAME},?(?: de |[ /-])?{_ANY_YEAR}",
     rf"{_NAME}[ /-]{_D},?[ /-]{_ANY_YEAR}",
     rf"{_YEAR}[ /-]{_NAME}[ /-]{_D}",
     rf"{_D}\. ?{_M}\. ?{_YEAR}",  # nobody who writes points puts the month first
     r"(?<d>[0-9]{2})\.(?<m>[0-9]{2})\.(?<y>[0-9]{2})",
     r"(?<y>19[0-9]{2}|20[0-9]{2})[-/](?<m>[0-9]{2})(?<d>)",
+    r"(?<m>[0-9]{1,2})/(?<y>19[0-9]{2}|20[0-9]{2})(?<d>)",
     rf"{_NAME},?[ -]{_YEAR}(?<d>)",
 ]
 _DAY_FIRST, _MONTH_FIRST = rf"{_D}[-/]{_M}[-/]{_ANY_YEAR}", rf"{_M}[-/]{_D}[-/]{_ANY_YEAR}"
 _MAY_BE_A_DATE = (  # a quick sieve
-    r"^.{0,24}(?:\d[-/.年] ?\d+[-/.月]|\d{4}[-/]\d|(?:19|20|21)\d{6}"
-    r"|\p{L}{3}\.?,?[ /-]?(?:\d{4}|\d\d?(?:st|nd|rd|th)?\b)).{0,40}$"
+    r"^.{0,24}(?:\d[-/.年] ?\d+[-/.月]|\d{4}[-/]\d|\d/\d{4}| de \d{4}|(?:19|20|21)\d{6}"
+    r"|\p{L}{3}\.?,?[ /-]{0,2}(?:\d{4}|\d\d?(?:st|nd|rd|th)?\b)).{0,40}$"
 )
 
 
@@ -88,6 +91,7 @@ def parse_dates(texts: pl.Series) -> Moments:
     if not len(likely):
         return moments
     text = pl.first().str.normalize("NFKC").str.to_lowercase().str.replace(_WEEKDAY, "")
+    text = text.str.replace(_YEAR_LAST, "$1 $2 $4 $3").str.replace(_COMPACT_TIME, "$1 $2:$3:$4")
     parts = texts.gather(likely).to_frame().select(text.str.extract_groups(_TIME).struct.unnest())
     dates = parts["date"].unique()  # far fewer than the texts, when they have times
     day_first, month_first = (parts["date"].replace_strict(dates, days) for days in _midnights(dates))
@@ -105,6 +109,12 @@ def from_serial(days: Floats) -> Floats:
     return np.where(
         (days > 10_000) & (days < 73_416), np.round((days - _SPREADSHEET_DAYS_TO_1970) * DAY), np.nan
     )
+
+
+def from_epoch(counts: Floats) -> Floats:
+    """The times that Unix seconds or milliseconds stand for; NaN outside 1973 to 2128."""
+    seconds = np.where(counts >= 1e11, counts / 1000, counts)
+    return np.where((seconds >= 1e8) & (seconds < 5e9), seconds, np.nan)
 
 
 def _midnights(dates: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -13,7 +13,7 @@ from weald.core.text import quoted
 from weald.tables.grid import Grid
 from weald.tables.hints import ColumnHint
 from weald.tables.schema import Column, Kind
-from weald.tables.table import LARGEST_EXACT_INTEGER, Table
+from weald.tables.table import LARGEST_EXACT_INTEGER, Table, is_gap
 
 FRAME = "the data frame"
 _DECLARED = "its type in the source says so"
@@ -79,7 +79,7 @@ def _as_text(column: pl.Series, source: str) -> pl.Series:
 
 
 def objects_as_text(values: Sequence[object]) -> pl.Series:
-    texts = (None if value is None else str(value).encode(errors="replace").decode() for value in values)
+    texts = (None if is_gap(value) else str(value).encode(errors="replace").decode() for value in values)
     return pl.Series(list(texts), dtype=pl.String)
 
 

@@ -1,6 +1,7 @@
 """The gate for new data: read it as the training data was read, and flag what the model has not met."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.arrays import Bools, Floats, Ints
+from weald.core.tasks import INLINE, Executor
 from weald.tables.cells import Cells, cells_of
 from weald.tables.conform import Conformer, labels_of
 from weald.tables.flags import Flags
@@ -39,8 +41,9 @@ class Gate:
         level_map: Mapping[str, Mapping[str, str]] | None = None,
         strict: bool = False,
         target: str | None = None,
+        executor: Executor = INLINE,
     ) -> None:
-        self._training, self._hints, self._target = schema, hints, target
+        self._training, self._hints, self._target, self._executor = schema, hints, target, executor
         wanted = [*needed, *([] if target is None or target in needed else [target])]
         self._schema = with_more_missing(schema, hints).select(wanted)
         self._level_map = checked_level_map(level_map or {}, schema)
@@ -51,7 +54,14 @@ class Gate:
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return condensed([*self._notes, *self._flags.notes()])
+        return condensed([*map(self._as_bearing_on_output, self._notes), *self._flags.notes()])
+
+    def _as_bearing_on_output(self, note: Note) -> Note:
+        """With no identifier, results are matched to rows by position, which a skipped row upsets."""
+        if note.kind not in ("empty-rows", "repeated-header") or self._identifiers or self._target:
+            return note
+        advice = " The results after that do not line up with the file's rows; --id carries a column along."
+        return replace(note, message=note.message + advice, warning=True)
 
     def admit(self, grid: Grid) -> Batch:
         needed, identifiers = match_columns(grid, self._training, self._schema.names, self._hints)
@@ -73,7 +83,8 @@ class Gate:
         matrix, slots, is_plain = self._plain_numbers(grid, conformer.mark)
         values: dict[str, Floats] = {}
         written: dict[str, Written] = {}
-        blocks = in_blocks(lambda block: list(cells_of(grid, block)), grid, np.flatnonzero(~is_plain))
+        others = np.flatnonzero(~is_plain)
+        blocks = in_blocks(lambda block: list(cells_of(grid, block)), grid, others, self._executor)
         for cells in chain.from_iterable(blocks):
             numbers, written[cells.name] = self._converted(cells, conformer)
             if numbers is not None:
@@ -93,7 +104,7 @@ class Gate:
         def parse(columns: Ints) -> None:
             matrix[columns], is_plain[columns], _ = parse_plain(grid, columns, mark)
 
-        list(in_blocks(parse, grid, np.flatnonzero(is_plain)))
+        list(in_blocks(parse, grid, np.flatnonzero(is_plain), self._executor))
         return matrix.T, np.arange(len(grid.names)), is_plain
 
     def _converted(self, cells: Cells, conformer: Conformer) -> tuple[Floats | None, Written]:

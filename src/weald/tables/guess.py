@@ -16,6 +16,7 @@ from weald.tables.table import LARGEST_EXACT_INTEGER
 
 ALL_NUMBERS = "every value is a number"
 PADDED_CODES, LONG_CODES = "its values have leading zeros", "its values are too long to be exact numbers"
+UNREPEATED = "its values are labels that do not repeat"
 ENOUGH_ROWS = 20  # below this, having no repeats says nothing about a column
 
 _STRAY_SHARE = 0.05
@@ -155,11 +156,7 @@ def _free_text(cells: Cells, present: Bools) -> Guess | None:
 
 
 def _identifier_by_values(cells: Cells, present: Bools) -> Guess | None:
-    return (
-        Guess(Kind.IDENTIFIER, "its values are labels that do not repeat")
-        if _all_differ(cells, present)
-        else None
-    )
+    return Guess(Kind.IDENTIFIER, UNREPEATED) if _all_differ(cells, present) else None
 
 
 def _all_differ(cells: Cells, present: Bools) -> bool:

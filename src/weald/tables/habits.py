@@ -22,6 +22,7 @@ class Habits:
     order: str | None
     usual_mark: str
     needs_mark: bool  # some cell is a different number under each
+    commas_are_free: bool  # they do not separate the fields, so the writer may have had a decimal comma
     stores_numbers: bool  # so 1.234 is most likely such a number, whatever the mark in text cells
 
     @property
@@ -50,5 +51,6 @@ def habits_of(grid: Grid, told: Hints) -> Habits:
         order=orders[0] if len(orders) == 1 else None,
         usual_mark="," if grid.separator == ";" else ".",  # semicolons are chosen to leave the comma free
         needs_mark=bool(numerals.ambiguous.any()),
+        commas_are_free=grid.separator not in (",", ""),
         stores_numbers=grid.stores_numbers,
     )

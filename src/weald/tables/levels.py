@@ -11,8 +11,8 @@ _NUMBER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,29})(?:\.[0-9]{1,30})?(?:e[+-]?[0-
 # What a word processor makes of quotes and hyphens.
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
 _TRUTHS = {
-    **dict.fromkeys(("1", "yes", "wahr", "vrai", "verdadero"), "true"),
-    **dict.fromkeys(("0", "no", "falsch", "faux", "falso"), "false"),
+    **dict.fromkeys(("1", "yes", "t", "y", "wahr", "vrai", "verdadero"), "true"),
+    **dict.fromkeys(("0", "no", "f", "n", "falsch", "faux", "falso"), "false"),
 }
 _PUNCTUATION = re.compile(r"[\s_.-]+")
 

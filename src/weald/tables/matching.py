@@ -1,5 +1,6 @@
 """Finding the training columns in new data."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -101,11 +102,13 @@ def checked_level_map(
                 "Give the map for each column, as in {'column': {'new level': 'training level'}}."
             )
         wanted = [str(level) for level in renames.values()]
-        levels = match_levels(wanted, column.levels or list(set(wanted)))  # numbered classes are no levels
+        levels = match_levels(wanted, column.levels)
+        if not column.kind.has_levels:  # a target of numbers
+            levels = {text: text for text in wanted if re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]+)?", text)}
         if unknown := [level for level in wanted if level not in levels]:
             raise WealdError(
                 f"--map: {quoted(column.name)} had no level {quoted(unknown[0])} in training. "
-                f"Its levels were {listed(column.levels, 10)}."
+                + (f"Its levels were {listed(column.levels, 10)}." if column.levels else "It held numbers.")
             )
         checked[column.name] = {str(new): levels[str(level)] for new, level in renames.items()}
     return checked

@@ -25,9 +25,22 @@ _CLOCK = (
     r"^(?<hour>[0-9]{1,3}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?"
     r"(?i: ?(?<half>[ap])m)?$"
 )
+_AFTER_DIGIT = r"([0-9]) ?"
+# Rewritten as plain numerals first, as a word of scale would otherwise pass for a unit.
+_SHORTHANDS = {
+    rf"^(?:({_CURRENCY}) ?--?|--? ?({_CURRENCY}))$": "0 ${1}${2}",  # an accountant's zero
+    r"([0-9])[,.]--?( |$)": "${1}${2}",
+    rf"{_AFTER_DIGIT}(?:k\b|(?i:thousand\b|tsd\b\.?))": "${1}e3",
+    rf"{_AFTER_DIGIT}(?i:millions?\b|mio\b\.?)": "${1}e6",
+    rf"{_AFTER_DIGIT}(?i:billions?\b|bn\b|mrd\b\.?)": "${1}e9",
+    r"(\p{Sc}.*[0-9]) ?K\b": "${1}e3",
+    r"(\p{Sc}.*[0-9]) ?[Mm]\b": "${1}e6",
+    r"(\p{Sc}.*[0-9]) ?B\b": "${1}e9",
+}
 _POINT_AND_THREE = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _MAY_BE_A_NUMBER = (
     r"^(?:[^0-9]{0,9}[^0-9A-Za-z]|.?.?[A-Z]{3}|Rs|kr)?[0-9\uff10-\uff19].{0,50}$"  # a quick sieve
+    r"|^.{1,4}-$|^-.{1,4}$"
 )
 
 
@@ -77,8 +90,12 @@ def parse_numerals(texts: pl.Series) -> Numerals:
 
 def _parse_dressed(texts: pl.Series) -> pl.DataFrame:
     text = pl.first().str.normalize("NFKC").str.replace_many({"\u2212": "-", "\u2013": "-", "\u2019": "'"})
-    parts = texts.to_frame().select(
-        numeral=text.str.extract_groups(_NUMERAL), clock=text.str.extract_groups(_CLOCK)
+    texts = texts.to_frame().select(text).to_series()
+    if texts.str.contains("|".join(_SHORTHANDS)).any():
+        for shorthand, numeral in _SHORTHANDS.items():
+            texts = texts.str.replace(shorthand, numeral)
+    parts = pl.DataFrame(
+        {"numeral": texts.str.extract_groups(_NUMERAL), "clock": texts.str.extract_groups(_CLOCK)}
     )
     hours = _hours()
     unit = (
@@ -103,6 +120,7 @@ def _value(mark: str, other: str) -> pl.Expr:
     percent = pl.when(pl.col("joined") == "%").then(pl.lit("e-2"))
     size = pl.concat_str(bare, "exponent", percent, ignore_nulls=True).cast(pl.Float64, strict=False)
     valid = well_formed & (bracketed == pl.col("close").is_not_null())
+    valid &= ~pl.col("spaced").is_in(["CR", "DR", "Cr", "Dr"]).fill_null(False)  # signs, by no one convention
     return pl.when(valid).then(pl.when(negative).then(-size).otherwise(size))
 
 

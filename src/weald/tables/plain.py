@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.arrays import Array, Bools, Floats, Ints
-from weald.core.tasks import INLINE, Threads, usable_cores
+from weald.core.tasks import INLINE, Executor
 from weald.tables.cells import GAP_SIGNS, GAP_WORDS
 from weald.tables.grid import Grid, trimmed
 
@@ -26,11 +26,13 @@ class Plain(NamedTuple):
     worded: Bools  # gaps that were written as something, such as NA
 
 
-def in_blocks(task: Callable[[Ints], Result], grid: Grid, columns: Ints) -> Iterator[Result]:
+def in_blocks(
+    task: Callable[[Ints], Result], grid: Grid, columns: Ints, executor: Executor
+) -> Iterator[Result]:
     """Run `task` on `columns` in blocks that are large enough to hide the cost of a call to Polars."""
     size = max(1, _BLOCK_CELLS // max(grid.n_rows, 1))
     blocks = [columns[start : start + size] for start in range(0, len(columns), size)]
-    return (Threads(usable_cores()) if len(blocks) > 1 else INLINE).map(task, blocks)
+    return (executor if len(blocks) > 1 else INLINE).map(task, blocks)
 
 
 def parse_plain(grid: Grid, columns: Ints, mark: str) -> Plain:

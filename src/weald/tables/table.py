@@ -161,3 +161,12 @@ def numbers_as_text(values: Floats) -> pl.Series:
     import polars as pl
 
     return pl.Series(values + 0.0, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
+
+
+def is_gap(cell: object) -> bool:
+    """Whether a Python object is one of the ways in which NumPy and pandas say "no value"."""
+    return (
+        cell is None
+        or type(cell).__name__ in ("NAType", "NaTType")
+        or (isinstance(cell, float) and cell != cell)
+    )

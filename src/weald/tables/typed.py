@@ -8,9 +8,17 @@ from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
 from weald.core.text import counted, listed, quoted
 from weald.tables.categories import read_levels
-from weald.tables.cells import GAP_SIGNS, GAP_WORDS, Cells
+from weald.tables.cells import GAP_SIGNS, GAP_WORDS, NULL_WORDS, Cells
 from weald.tables.convert import gap_notes, read_dates, read_numbers
-from weald.tables.guess import LONG_CODES, PADDED_CODES, Guess, counts_rows, guess_kind, is_named_as_id
+from weald.tables.guess import (
+    LONG_CODES,
+    PADDED_CODES,
+    UNREPEATED,
+    Guess,
+    counts_rows,
+    guess_kind,
+    is_named_as_id,
+)
 from weald.tables.habits import Habits
 from weald.tables.hints import ColumnHint
 from weald.tables.notes import Note
@@ -18,7 +26,6 @@ from weald.tables.schema import Column, Kind
 from weald.tables.table import Written
 
 _MANY_IDS = 100
-_NO_LABEL = r"(?i)^(?:n/?a|nan|null)$"
 
 
 class Typed(NamedTuple):
@@ -65,7 +72,7 @@ def _doubts_about_ids(cells: Cells) -> list[Note]:
 
 def _gaps_among_words(cells: Cells, kind: Kind, hint: ColumnHint) -> Bools:
     gaps = cells.blank | cells.matching(GAP_SIGNS)
-    no_label = cells.matching(_NO_LABEL)
+    no_label = cells.matching(NULL_WORDS)
     if kind is Kind.CONSTANT and cells.valueless.all():
         return gaps | (cells.matching(GAP_WORDS) & ~cells.matching("(?i)^none$"))
     if kind is Kind.ORDINAL:
@@ -122,18 +129,21 @@ def _doubts_about_levels(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHi
             "If it means no value, say so with --missing."
         )
         notes.append(cells.note("kept-level", wordy, message))
-    numbers = ~np.isnan(cells.numerals.either) & ~gaps
     if guess.reason in (PADDED_CODES, LONG_CODES):
         message = f"read as categories, because {guess.reason}. For amounts, use --kind."
-        notes.append(cells.note("codes", numbers, message))
-    elif 2 * cells.count(numbers) > cells.count(~gaps) and numbers.sum() > 3:
-        message = (
-            "most cells look like numbers, but too many are words or in other units, "
-            "so it was read as categories. "
-            "Correct the file, or use --kind to make it a number."
-        )
-        notes.append(Note("mixed", message, cells.name, cells.count(numbers), warning=True))
-    return notes
+        return [*notes, cells.note("codes", ~np.isnan(cells.numerals.either) & ~gaps, message)]
+    return notes + _doubts_about_numbers(cells, gaps, "categories")
+
+
+def _doubts_about_numbers(cells: Cells, gaps: Bools, taken_as: str) -> list[Note]:
+    numbers = ~np.isnan(cells.numerals.either) & ~gaps
+    if 2 * cells.count(numbers) <= cells.count(~gaps) or numbers.sum() <= 3:
+        return []
+    message = (
+        "most cells look like numbers, but too many are words or in other units, "
+        f"so it was read as {taken_as}. Correct the file, or use --kind to make it a number."
+    )
+    return [Note("mixed", message, cells.name, cells.count(numbers), warning=True)]
 
 
 def _as_written(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHint) -> Typed:
@@ -141,6 +151,8 @@ def _as_written(cells: Cells, guess: Guess, gaps: Bools, hint: ColumnHint) -> Ty
     notes = [] if gaps.all() else gap_notes(cells, gaps)
     if not hint.kind:
         notes.append(kind_note(column))
+    if guess.reason == UNREPEATED:
+        notes += _doubts_about_numbers(cells, gaps, "an identifier")
     return Typed(column, None, cells.written(gaps), notes)
 
 

@@ -239,3 +239,56 @@ def test_a_line_without_end_is_refused(saved, monkeypatch, small_pieces):
     monkeypatch.setattr("weald.files.limits.LONGEST_LINE", 1000)
     with pytest.raises(WealdError, match="line 8: the line is longer"):
         read(saved(CLEAN + "x" * 5000))
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Total sales,240,1731.5",
+        "All,240,288.6",
+        ",240,288.6",
+        "Mean,40,288.6\nSD,14,470",
+        "Total,240,1731.5\nMin,23,5\nMax,60,1200.5",
+        "Confidential - do not distribute,,",
+    ],
+)
+def test_summaries_under_other_names_are_skipped(saved, footer):
+    assert read(saved(CLEAN + footer)).to_polars().rows() == ROWS
+
+
+def test_a_customer_called_max_stays_and_a_row_that_adds_up_gets_a_warning(saved):
+    assert read(saved(CLEAN + "Max,60,1200.5")).n_rows == 7
+    assert [note.line for note in read(saved(CLEAN + "Acme,240,1731.5")).notes if note.warning] == [8]
+
+
+def test_footers_beside_an_empty_margin(saved):
+    lines = (CLEAN + "Total,240,1731.5\nSource: the shop,,").splitlines()
+    assert read(saved("".join(f",{line}\n" for line in lines))).to_polars().rows() == ROWS
+
+
+def test_files_joined_end_to_end(saved):
+    assert read(saved(2 * ("\ufeff" + CLEAN))).to_polars().rows() == 2 * ROWS
+    with pytest.raises(WealdError, match=r"line 8: the header comes again .* another order"):
+        read(saved(CLEAN + "name,spend,age\n" + BODY))
+
+
+def test_points_that_may_mark_thousands_get_a_warning(saved):
+    def warnings(cells):
+        text = "name\tspend\n" + "".join(f"Ann\t{cell}\n" for cell in cells)
+        return [note.kind for note in read(saved(text)).notes if note.warning]
+
+    assert warnings(["950", "1.040", "12.500"]) == ["ambiguous-number"]
+    assert warnings(["9.501", "1.040", "12.500"]) == []
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cities"),
+    [
+        ("mac_roman", ["Zürich", "Genève", "São Paulo"]),
+        ("cp1250", ["Łódź", "Kraków"]),
+        ("cp1252", ["ZÜRICH", "L\u2019Île", "Århus", "Köln\u2013Bonn", "Šibenik"]),
+    ],
+)
+def test_latin_encodings_are_told_apart(saved, encoding, cities):
+    text = "city,n\n" + "".join(f"{city},5\n" for city in cities)
+    assert read(saved(text, encoding=encoding)).series("city").to_list() == cities

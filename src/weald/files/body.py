@@ -7,12 +7,14 @@ import numpy as np
 import polars as pl
 
 from weald.core.arrays import Ints
+from weald.core.errors import WealdError
 from weald.core.text import counted, quoted
-from weald.files.totals import TOTAL, is_total, subtotal_notes
+from weald.files.totals import TOTAL, is_named_like_data, is_total, subtotal_notes
 from weald.tables.grid import Grid, trimmed
 from weald.tables.notes import Note
 
 MOST_FOOTER_ROWS = 12
+_MOST_HEADERS = 100
 _FOOTNOTE = re.compile(
     r"(?i)```|#\s|\*+\s*\w|©|\(?[0-9,]+ (?:rows?|records?)\b|end of "
     r"|(?:sources?|notes?|rows|records|count|total \w+)\s*:"
@@ -55,6 +57,7 @@ def only_data(grid: Grid, header: Sequence[str] | None, *, is_last: bool, is_who
     first = grid.cells([0]).str.strip_chars().fill_null("")
     empty = _rows_equal_to(grid, first, [""] * len(grid.names))
     again = _rows_equal_to(grid, first, header) if header else empty[:0]
+    _check_one_order(grid, first, header or ())
     notes = empty_row_notes(grid.lines[empty], np.delete(grid.lines, empty))
     if len(again):
         message = f"Skipped {counted(len(again), 'row')} repeating the header."
@@ -64,6 +67,18 @@ def only_data(grid: Grid, header: Sequence[str] | None, *, is_last: bool, is_who
     if is_last:
         grid = _without_footers(grid, is_whole)
     return grid.noting(*subtotal_notes(grid))
+
+
+def _check_one_order(grid: Grid, first: pl.Series, header: Sequence[str]) -> None:
+    """Files that were joined end to end may have had their columns in different orders."""
+    if not any(name[:1].isalpha() for name in header):
+        return
+    for at in first.is_in(list(filter(None, header))).arg_true().head(_MOST_HEADERS):
+        if (row := grid.row(at)) != list(header) and sorted(row) == sorted(header):
+            raise WealdError(
+                f"{grid.source}, line {grid.lines[at]}: the header comes again with its columns in another "
+                "order. Put every part of the file in one order."
+            )
 
 
 def _rows_equal_to(grid: Grid, first: pl.Series, cells: Sequence[str]) -> Ints:
@@ -82,14 +97,29 @@ def _without_footers(grid: Grid, is_whole: bool) -> Grid:
     notes: list[Note] = []
     while grid.n_rows > 1 and len(notes) < MOST_FOOTER_ROWS:
         row, line, above = grid.row(-1), int(grid.lines[-1]), grid.take(slice(-1))
-        lone = bool(row[0]) and not any(row[1:])
-        if lone and is_footer(row, set_apart=line > above.lines[-1] + 1) and row[0] not in above.column(0):
+        if _is_remark(row, above, set_apart=line > above.lines[-1] + 1):
             notes.append(footer_note(row, line))
-        elif is_total(row, above, is_whole):
+        elif not is_total(row, above, is_whole):
+            break
+        elif is_named_like_data(row):
+            message = (
+                "The last row was read as data, though it adds up the others. Remove it if it is a total."
+            )
+            notes.append(Note("subtotals", message, None, 1, line, warning=True))
+            break
+        else:
             notes.append(
                 Note("totals", "Skipped a row of totals or averages below the table.", None, 1, line)
             )
-        else:
-            break
         grid = above
     return grid.noting(*reversed(notes))
+
+
+def _is_remark(row: Sequence[str], above: Grid, *, set_apart: bool) -> bool:
+    """Whether the row is one cell, in the first column or just past an empty margin, and unlike the data."""
+    filled = [at for at, cell in enumerate(row) if cell]
+    if len(filled) != 1 or any(above.names[: filled[0]]) or (filled[0] and not above.has_header):
+        return False
+    cell, column = row[filled[0]], above.column(filled[0])
+    is_wordy = cell.count(" ") > 2 * column.str.count_matches(" ").to_numpy().max() + 2
+    return (is_wordy or is_footer(row, set_apart=set_apart)) and cell not in column

@@ -34,6 +34,7 @@ _OTHER_SCRIPTS = [
     "cp874",
     "koi8_r",
 ]
+_WITHIN_WORDS = b"\x80\x85\x91\x92\x93\x94\x96\x97\x99\xa0\xab\xad\xae\xb0\xb4\xb7\xbb\xd7".decode(_WESTERN)
 _CONTROLS = bytes([*range(1, 8), *range(14, 26)])
 _WORD_BEYOND_ASCII = re.compile(rb"[!-~]{0,12}[\x80-\xff][!-~\x80-\xff]{0,24}")
 
@@ -77,6 +78,8 @@ class Decoder:
             if b"\r" in data:
                 data = re.sub(rb"\r\r\n", b"\n", data) if b"\r\r\n" in data else data
                 data = data.removesuffix(undecided).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if codecs.BOM_UTF8[:1] in data:  # each of several files that were joined brings its own mark
+                data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n").removeprefix(codecs.BOM_UTF8)
             if is_last and not (data := data.removesuffix(b"\x1a")).endswith(b"\n"):
                 data += b"\n"
             end = data.rfind(b"\n") + 1
@@ -180,7 +183,17 @@ def _legacy_encoding(data: bytes) -> str:
         )
         if best := from_bytes(lines, cp_isolation=_OTHER_SCRIPTS, threshold=0.5).best():
             return best.encoding
-    for encoding in (_WESTERN, "cp1250"):
-        if "\ufffd" not in data.decode(encoding, "replace"):
-            return encoding
-    return _WESTERN
+    # Only a Macintosh ends its lines with a bare carriage return.
+    latin = [_WESTERN, "cp1250", "mac_roman"] if b"\n" in data else [_WESTERN, "mac_roman", "cp1250"]
+    able = [encoding for encoding in latin if "\ufffd" not in data.decode(encoding, "replace")]
+    return min(able, key=lambda encoding: sum(_is_garbled(word.decode(encoding)) for word in set(words)))
+
+
+def _is_garbled(word: str) -> bool:
+    """Whether a word has an accented capital or a stray sign where a small letter should be."""
+    return any(
+        not (sign.isascii() or sign.islower() or sign in _WITHIN_WORDS)
+        and before.isalpha()
+        and (after.islower() or (before.islower() and sign.isupper()))
+        for before, sign, after in zip(word, word[1:], word[2:] + " ", strict=False)
+    )

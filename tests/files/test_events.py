@@ -58,6 +58,7 @@ def test_features_by_hand():
     assert picked(rows["7"], quiet) == quiet
 
 
+@pytest.mark.filterwarnings("ignore:.*later dates in")
 def test_contacts_customers_and_a_second_log():
     left = pl.DataFrame({"Who": ["7", "007"], "when": ["2024-03-20", "2024-04-15"]})
     links = pl.DataFrame({"a": ["007", "7", "007", "x"], "b": ["7", "007", "007", "007"]})
@@ -163,3 +164,33 @@ def test_what_would_silently_give_zeros_is_a_warning():
         features(customers=pl.DataFrame({"who": ["0007"], "age": [3]}))
     with pytest.warns(UserWarning, match="1 row .* no time"):
         features(CALLS.with_columns(pl.col("when").replace("2024-01-01 09:00", None)))
+
+
+NUMBERED = pl.DataFrame({"who": [1, 2, 3], "when": [1_709_251_200] * 3})
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        "1,2\n2,3\n",
+        ",a,b\n0,1,2\n1,2,3\n",
+        "link_id,a,b\n1,1,2\n2,2,3\n",
+        "a,b,since\n1,2,2024-01-01\n2,3,2024-03-31\n1,3,2024-04-01\n",
+    ],
+)
+def test_links_as_people_save_them(saved, links):
+    assert [row["contacts"] for row in features(NUMBERED, links=saved(links)).values()] == [1, 2, 1]
+
+
+def test_ids_that_another_program_has_rewritten(saved):
+    with pytest.warns(UserWarning, match="1 row .* no customer"):
+        rows = features(NUMBERED, customers=saved("who,plan\n1.0,a\n2.0,b\nNULL,c\n"))
+    assert {who: row["plan"] for who, row in rows.items()} == {"1": "a", "2": "b", "3": None}
+
+
+def test_signs_that_the_future_may_get_in_are_warnings(saved):
+    with pytest.warns(UserWarning, match="later dates in 'joined'"):
+        features(NUMBERED, customers=saved("who,joined\n1,2024-01-01\n4,2024-04-02\n"))
+    log = pl.DataFrame({"who": [1, 1], "when": ["2024-03-31T23:00+09:00", "2024-04-01T05:00+09:00"]})
+    with pytest.warns(UserWarning, match="midnight UTC"):
+        assert features(log, cutoff="2024-03-31T23:59:59+09:00")["1"]["count"] == 1

@@ -26,7 +26,7 @@ def event_features(
     sources = Sources(plan, options)
     logs = sources.logs(data)
     customers = None if customer_data is None else sources.customers(customer_data)
-    links = None if link_data is None else sources.links(link_data)
+    links = None if link_data is None else sources.links(link_data, logs)
     sources.check_all_found()
     labelling = _labelling_log(logs, plan)
     others = [(log.source, log.frame) for log in logs[1:]]

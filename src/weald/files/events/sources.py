@@ -1,8 +1,9 @@
 """Reading the logs, the customer table and the links into frames with fixed column names."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
@@ -15,6 +16,7 @@ from weald.files.events.plan import Plan
 from weald.files.options import ReadOptions
 from weald.files.reading import read_grid
 from weald.tables.build import build_table
+from weald.tables.cells import NULL_WORDS
 from weald.tables.grid import Grid
 from weald.tables.guess import is_named_as_id
 from weald.tables.hints import Hints, as_texts, find_column
@@ -24,6 +26,7 @@ from weald.tables.schema import Kind, no_such_column
 from weald.tables.table import Table
 
 ID, TIME, CONTACT = "id", "time", "contact"
+_LINK_NUMBER = re.compile(r"(?i)c1|#|unnamed.*|index|(?:link|edge|row)[\W_]?(?:id|no|number)?")
 
 
 @dataclass(frozen=True)
@@ -83,29 +86,30 @@ class Sources:
                 f"Keep one row, or date each in a column {quoted(self._plan.time)}."
             )
         if time is None:
-            message = (
-                f"{table.source} is joined as it stands. "
-                "Check that it holds nothing learnt after the cut-off."
-            )
-            self.notes.append(Note("undated", message))
+            self.notes.append(self._undated(table, dates))
         return Customers(
             table.source, frame, *({name: next(keys) for name in names} for names in (plain, dates, until))
         )
 
-    def links(self, data: Any) -> pl.DataFrame:
+    def links(self, data: Any, logs: Sequence[Log]) -> pl.DataFrame:
         """ID, CONTACT, and TIME if each link says when it began."""
         grid = self._side_grid(data)
+        if all(any(name in log.frame[ID] for log in logs) for name in grid.names[:2]):  # a link, not a header
+            grid = self._side_grid(data, header=False)
         time = _find(self._plan.time, grid.names)
-        ends = [name for name in grid.names if name != time][:2]
-        if len(ends) < 2:
+        others = [name for name in grid.names if name != time]
+        numbers_rows = len(others) > 2 and grid.has_header and _LINK_NUMBER.fullmatch(others[0])
+        if len(ends := others[1:3] if numbers_rows else others[:2]) < 2:
             raise WealdError(f"{grid.source} needs two columns, with a customer in each.")
-        if time is None:
-            message = (
-                f"The links in {grid.source} have no {quoted(self._plan.time)}, "
-                "so all count as known at the cut-off."
-            )
-            self.notes.append(Note("undated", message))
-        return self._frame(self._typed(grid, ends, time), {ID: ends[0], CONTACT: ends[1]}, time, [])[0]
+        table = self._typed(grid, ends, time)
+        dates = [one.name for one in table.schema if one.kind is Kind.DATE]
+        time = time or (dates[0] if len(dates) == 1 else None)
+        when = (
+            f", each from its {quoted(time)}" if time else f". With no {quoted(self._plan.time)}, all count"
+        )
+        message = f"The links in {grid.source} join {quoted(ends[0])} and {quoted(ends[1])}{when}."
+        self.notes.append(Note("links", message, warning=bool(dates) and not time))
+        return self._frame(table, {ID: ends[0], CONTACT: ends[1]}, time, [])[0]
 
     def check_all_found(self) -> None:
         """Each column that an option names must be in some table."""
@@ -142,8 +146,18 @@ class Sources:
         groups = amounts, [f"{column}_{value}" for column, value in where], distinct, until
         return Log(name, table.source, frame, *({one: next(keys) for one in names} for names in groups))
 
-    def _side_grid(self, data: Any) -> Grid:
-        return read_grid(data, ReadOptions(encoding=self._options.encoding, header=True), [self._plan.id])
+    def _side_grid(self, data: Any, *, header: bool = True) -> Grid:
+        return read_grid(data, ReadOptions(encoding=self._options.encoding, header=header), [self._plan.id])
+
+    def _undated(self, table: Table, dates: Sequence[str]) -> Note:
+        later = [name for name in dates if (table.schema[name].high or 0) >= self._plan.cutoffs[0].end]
+        message = f"{table.source} is joined as it stands. Check that it holds nothing learnt later."
+        if later:
+            message += (
+                f" It has later dates in {listed(later)}. If that is when customers joined, name it "
+                f"{quoted(self._plan.time)}, so that those yet to come are left out."
+            )
+        return Note("undated", message, warning=bool(later))
 
     def _typed(self, grid: Grid, keys: Sequence[str], time: str | None) -> Table:
         def own(option: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -164,7 +178,7 @@ class Sources:
         )
         table = build_table(grid, hints)
         about_inputs = (Kind.IDENTIFIER, Kind.CONSTANT, Kind.TEXT, "codes", "row-counter", "repeated-id")
-        self.notes += [note for note in table.notes if note.kind not in about_inputs]
+        self.notes += [_about_days(note) for note in table.notes if note.kind not in about_inputs]
         return table
 
     def _found(self, asked: Sequence[str], table: Table) -> list[str]:
@@ -185,7 +199,7 @@ class Sources:
         self, table: Table, ids: Mapping[str, str], time: str | None, columns: Sequence[pl.Series]
     ) -> tuple[pl.DataFrame, Iterator[str]]:
         """The rows that have their ids and time, and the keys of `columns` in order."""
-        required = {key: table.texts(name) for key, name in ids.items()} | (
+        required = {key: _ids(table, name) for key, name in ids.items()} | (
             {TIME: _numbers(table, time)} if time else {}
         )
         keyed = {f"column {at}": column for at, column in enumerate(columns)}
@@ -205,6 +219,22 @@ def _name_of(data: Any) -> str:
 
 def _find(name: str, names: Sequence[str]) -> str | None:
     return match_names([name], names).get(name)
+
+
+def _ids(table: Table, name: str) -> pl.Series:
+    """One gap makes pandas write 17 as 17.0. Among numbered customers, NULL is nobody."""
+    ids = table.texts(name).str.replace(r"^([0-9]+)\.0$", "$1")
+    is_null = ids.str.contains(NULL_WORDS).fill_null(False)
+    if is_null.any() and ids.filter(~is_null).str.contains("[0-9]").all():
+        return ids.scatter(is_null.arg_true(), None)
+    return ids
+
+
+def _about_days(note: Note) -> Note:
+    if note.kind != "time-zone":
+        return note
+    advice = " So a day ends at midnight UTC, unless --cutoff has a zone, as 2024-06-30T23:59:59+09:00 has."
+    return replace(note, message=note.message + advice, warning=True)
 
 
 def _numbers(table: Table, name: str) -> pl.Series:

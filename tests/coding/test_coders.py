@@ -85,3 +85,20 @@ def test_a_sparse_matrix_stays_sparse():
     scaled = TableCoder().fit_transform(matrix)
     assert scaled.nnz == matrix.nnz
     np.testing.assert_allclose(scaled.toarray().std(axis=0), matrix.toarray().any(axis=0))
+
+
+def test_ordered_coders_take_dates_with_gaps_and_mixed_lists():
+    frame = pd.DataFrame({"day": pd.to_datetime(["2024-01-01", None, "2024-02-01"]), "n": [1, 1, 1]})
+    for X in (frame, frame[["day"]], frame[["day"]].to_numpy()):
+        np.testing.assert_array_equal(PercentileCoder().fit_transform(X)[:, 0], [0.5, np.nan, 1])
+    coded = ThermometerCoder([[1, 2], ["a", "b"]]).fit_transform([[1, "b"], [2, "a"]])
+    assert coded.tolist() == [[0, 1], [1, 0]]
+
+
+def test_a_series_and_an_array_of_objects_are_coded_like_their_frame():
+    frame = pd.DataFrame({"k": ["x", "y", "x", np.nan]})
+    expected = TableCoder().fit_transform(frame)
+    for X in (frame["k"], frame.to_numpy()):
+        coder = TableCoder().fit(X)
+        assert coder.get_feature_names_out()[-1].endswith("(no value)")
+        np.testing.assert_array_equal(coder.transform(X), expected)

@@ -1,5 +1,6 @@
 """Percentile and thermometer coding as scikit-learn transformers."""
 
+from datetime import date
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from weald.coding.names import input_names
 from weald.core.arrays import Array, Floats
 from weald.core.errors import WealdError
 from weald.core.text import listed, quoted
+from weald.tables.table import is_gap
 from weald.tables.wording import number_text
 
 
@@ -25,7 +27,7 @@ class _OrderedCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's levels, and the share of rows at or below each."""
-        dtypes = list(getattr(X, "dtypes", ()))
+        dtypes = list(X.dtypes) if hasattr(X, "columns") else []
         cells = self._cells(X, reset=True)
         names = input_names(self, None)
         self._orders = self._stated_orders(names, dtypes)
@@ -38,7 +40,7 @@ class _OrderedCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             else:
                 levels = np.array(order, object)
                 if unknown := {
-                    str(cell) for cell in column.tolist() if not _is_gap(cell) and cell not in order
+                    str(cell) for cell in column.tolist() if not is_gap(cell) and cell not in order
                 }:
                     raise WealdError(f"The categories of {quoted(name)} leave out {listed(sorted(unknown))}.")
             self.categories_.append(levels)
@@ -51,7 +53,7 @@ class _OrderedCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return list(map(_steps, cells.T, input_names(self, None), self._orders, self.categories_))
 
     def _cells(self, X: Any, *, reset: bool) -> Array:
-        return np.asarray(validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False))
+        return np.asarray(validate_data(self, _unmixed(X), reset=reset, dtype=None, ensure_all_finite=False))
 
     def _stated_orders(self, names: list[str], dtypes: list[Any]) -> list[list[Any] | None]:
         """From `categories`, else from an ordered pandas categorical or a Polars Enum."""
@@ -126,22 +128,25 @@ def _steps(column: Array, name: str, order: list[Any] | None, levels: Array) -> 
     return np.array([positions.get(cell, np.nan) for cell in column.tolist()], np.float64)
 
 
-def _is_gap(cell: object) -> bool:
-    return (
-        cell is None
-        or type(cell).__name__ in ("NAType", "NaTType")
-        or (isinstance(cell, float) and cell != cell)
-    )
+def _unmixed(X: Any) -> Any:
+    """NumPy would make text of numbers beside words, and refuse dates beside numbers."""
+    if isinstance(X, list) and np.asarray(X).dtype.kind == "U":
+        return np.array(X, object)
+    has_dates = hasattr(X, "columns") and any(getattr(dtype, "kind", "") == "M" for dtype in X.dtypes)
+    return X.astype(object) if has_dates else X
+
+
+def _as_number(cell: Any) -> Any:
+    if is_gap(cell):
+        return np.nan
+    return np.datetime64(cell.isoformat()[:19], "s").astype(float) if isinstance(cell, date) else cell
 
 
 def _as_numbers(column: Array, name: str) -> Floats:
     try:
-        cells = (
-            [np.nan if _is_gap(cell) else cell for cell in column.tolist()]
-            if column.dtype == object
-            else column
-        )
-        return np.array(cells, np.float64)
+        if column.dtype.kind == "M":
+            column = column.astype("datetime64[s]").astype(object)
+        return np.array(list(map(_as_number, column)) if column.dtype == object else column, np.float64)
     except ValueError:
         raise WealdError(
             f"{quoted(name)} holds words, whose order is never guessed. Give it in categories, lowest first."

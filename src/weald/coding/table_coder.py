@@ -107,6 +107,7 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.array(numbered(names), object)
 
     def _grid(self, X: Any, *, reset: bool) -> Grid:
+        X = X.to_frame() if hasattr(X, "to_frame") else X  # as a ColumnTransformer gives one column
         named = isinstance(X, Table) or is_frame(X)
         if named and (reset or hasattr(self, "feature_names_in_")):
             grid = table_grid(X) if isinstance(X, Table) else frame_grid(X)

@@ -292,3 +292,8 @@ def test_points_that_may_mark_thousands_get_a_warning(saved):
 def test_latin_encodings_are_told_apart(saved, encoding, cities):
     text = "city,n\n" + "".join(f"{city},5\n" for city in cities)
     assert read(saved(text, encoding=encoding)).series("city").to_list() == cities
+
+
+def test_a_second_table_below_gets_a_warning(saved):
+    table = read(saved(CLEAN + ",,\nBy customer,,\nAnn,32,1278.25\nBo,40,440.25\n"))
+    assert [(note.kind, note.line) for note in table.notes if note.warning] == [("second-table", 9)]

@@ -66,6 +66,7 @@ def only_data(grid: Grid, header: Sequence[str] | None, *, is_last: bool, is_who
         grid = grid.take(np.delete(np.arange(grid.n_rows), unwanted)).noting(*notes)
     if is_last:
         grid = _without_footers(grid, is_whole)
+        grid = grid.noting(*_second_table_notes(grid))
     return grid.noting(*subtotal_notes(grid))
 
 
@@ -123,3 +124,16 @@ def _is_remark(row: Sequence[str], above: Grid, *, set_apart: bool) -> bool:
     cell, column = row[filled[0]], above.column(filled[0])
     is_wordy = cell.count(" ") > 2 * column.str.count_matches(" ").to_numpy().max() + 2
     return (is_wordy or is_footer(row, set_apart=set_apart)) and cell not in column
+
+
+def _second_table_notes(grid: Grid) -> list[Note]:
+    """A heading after an empty line, near the end, may start a summary. It may also start a last group."""
+    lines = grid.lines[-MOST_FOOTER_ROWS:]
+    for at in (np.flatnonzero(np.diff(lines) > 1) + 1 - len(lines)).tolist():
+        heading, *others = grid.row(at)
+        if heading[:1].isalpha() and len(others) > 1 and not any(others):
+            message = (
+                f"The rows from {quoted(heading)} on were read as data. Remove them if they are a summary."
+            )
+            return [Note("second-table", message, line=int(lines[at]), warning=True)]
+    return []

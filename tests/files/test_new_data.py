@@ -232,3 +232,13 @@ def test_reading_keeps_to_the_threads_that_were_asked_for(saved, monkeypatch):
     monkeypatch.setattr(Threads, "map", lambda self, *work: sizes.add(self.workers) or original(self, *work))
     fit(saved(TRAINING), "y", trees=2, folds=2, threads=1).predict(saved(TRAINING), threads=1)
     assert sizes == {1}
+
+
+@pytest.mark.parametrize("corner", ["", "gene"])
+def test_new_samples_in_columns(admit, corner):
+    genes = f"{corner},s1,s2,s3,s4\nTP53,0.5,1.5,2.5,0.7\nMYC,3.5,1.25,0.1,9.5\nEGFR,4.5,0.2,6.5,1.1\n"
+    training = {"training": genes + "y,0,1,1,0\n", "trained_with": {"transpose": True}}
+    frame = admit(genes, needed=["TP53", "EGFR"], options={"transpose": True}, **training)[0]
+    assert frame.row(1) == ("s2", 1.5, 0.2, "")
+    with pytest.raises(WealdError, match="give --transpose"):
+        admit(genes, needed=["TP53", "EGFR"], **training)

@@ -88,6 +88,8 @@ def read_new(
 
 def _grids(data: Any, request: Request, training: Schema | None, target: str | None) -> Iterator[Grid]:
     options = request.options
+    if options.transpose:  # the columns' names then start the rows, and say nothing of where the header is
+        request = replace(request, known=())
     grids = raw_grids(data, request)
     if training is None or isinstance(data, str | os.PathLike):  # a program may have nothing to decide today
         grids = _with_rows(grids, data)

@@ -56,7 +56,9 @@ def _check_present(grid: Grid, needed: Sequence[str], places: Mapping[str, int])
     if not (absent := [name for name in needed if name not in places]):
         return
     spare = np.setdiff1d(np.arange(len(grid.names)), list(places.values())).tolist()
-    if not grid.has_header:
+    if grid.names and absent[0] in grid.column(0):
+        advice = " If its samples are in columns, give --transpose."
+    elif not grid.has_header:
         advice = " It seems to have no header: add one, or name its columns with --names."
     elif meant := nearest(absent[0], [grid.names[at] for at in spare[:1000]]):
         advice = f" If {quoted(meant)} is {quoted(absent[0])}, rename it."

@@ -86,6 +86,8 @@ def _trial(engine: str, seed: int) -> Trial:
     work = _workload
     model = ENGINES[engine](work.is_regression, work.trees, seed)
     fit, memory = with_peak_memory(lambda: seconds(lambda: model.fit(work.X, work.y)))
+    if fit < 1:  # too short for one reading on a shared machine
+        fit = min(fit, *in_turn([lambda: model.fit(work.X, work.y)], rounds=2))
     try:
         predictions = model.predict(work.X_test)
     except (RuntimeError, ValueError) as error:

@@ -44,7 +44,7 @@ def subroutine(function: Function) -> Function:
 
 
 def by_type(variants: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
-    """A helper whose body is chosen by the class of its first argument, a NamedTuple or None.
+    """A helper whose body is chosen by the class of its first argument, a NamedTuple.
 
     The choice is made when compiling, so a variant that is never used is never compiled.
     """
@@ -54,7 +54,7 @@ def by_type(variants: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
 
     @overload(chosen, strict=False, jit_options={"forceinline": True, **_OPTIONS})  # type: ignore[untyped-decorator]
     def _(*arguments: Any) -> Callable[..., Any]:
-        return variants[getattr(arguments[0], "instance_class", type(None))]
+        return variants[arguments[0].instance_class]
 
     return chosen
 

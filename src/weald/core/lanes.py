@@ -145,6 +145,25 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @primitive
+def permute(_: Any, lanes: Any, order: Any) -> Any:
+    """`lanes[order]` for int32 lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = arguments[0]
+        if "+avx2" in context.codegen().magic_tuple()[2]:  # LLVM has no portable name for this instruction
+            kind = ir.FunctionType(result.type, [result.type] * 2)
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permd"), arguments
+            )
+        for lane in map(_INDEX, range(WIDTH)):
+            item = builder.extract_element(arguments[0], builder.extract_element(arguments[1], lane))
+            result = builder.insert_element(result, item, lane)
+        return result
+
+    return lanes(lanes, order), generate
+
+
+@primitive
 def lane_of(_: Any, lanes: Any, lane: Any) -> Any:
     """One lane's value."""
 

@@ -53,6 +53,18 @@ def after(_: Any, span: Any, offset: Any) -> Any:
 
 
 @primitive
+def as_words(_: Any, span: Any) -> Any:
+    """A span of 64-bit items as twice as many int32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data, size = cgutils.unpack_tuple(builder, arguments[0], 2)
+        words = builder.bitcast(data, cgutils.int32_t.as_pointer())
+        return cgutils.make_anonymous_struct(builder, [words, builder.add(size, size)])
+
+    return SpanType(types.int32)(span), generate
+
+
+@primitive
 def prefetch(_: Any, span: Any, index: Any) -> Any:
     """Start loading `span[index]` into the cache. The index need not be in range."""
 

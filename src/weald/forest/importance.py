@@ -48,7 +48,7 @@ def _shares_confirmed(
     overall = passed.sum() / tested.sum() if tested.any() else 1.0
     # The real tree counts as one more stand-in, with the overall share: that settles a seldom used feature.
     tested, passed = tested + claimed / _STAND_IN_TREES, passed + overall * claimed / _STAND_IN_TREES
-    return np.minimum(passed / np.where(tested > 0, tested, 1), 1)
+    return np.asarray(np.minimum(passed / np.where(tested > 0, tested, 1), 1))
 
 
 def _gains(forest: Forest, matrix: FeatureMatrix, trainer: Trainer, executor: Executor) -> Floats:

@@ -1,8 +1,9 @@
 """A fitted forest, as a few flat arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import InitVar, dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,6 @@ import numpy as np
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.kernels import kernel
-from weald.core.tasks import INLINE, Executor
 
 # `link` is the distance to the left child, times four, plus two flags; it is 0 in a leaf. The right child
 # follows the left. A row goes right if its value exceeds `threshold`. In a split on a category, `threshold`
@@ -106,31 +106,53 @@ def value_width(n_classes: int) -> int:
     return n_classes or 2
 
 
-def concatenate(parts: Sequence[Forest], executor: Executor = INLINE) -> Forest:
-    """One forest of all the trees of `parts`, in order."""
-    if len(parts) == 1:
-        return parts[0]
-    levels, n_classes = parts[0].levels, parts[0].n_classes
-    if not all(part.n_classes == n_classes and np.array_equal(part.levels, levels) for part in parts):
-        raise WealdError("Forests with different columns or classes cannot be joined.")
-    sizes = [(0, 0, 0)] + [(len(part.nodes), len(part.values), len(part.level_sets)) for part in parts]
-    offsets = np.cumsum(sizes, axis=0)
-    n_nodes, n_values, n_bytes = offsets[-1]
-    if n_values > np.iinfo(np.int32).max:
-        raise WealdError("The forest has over two billion leaves. Grow fewer trees, or larger leaves.")
-    nodes, leaves = np.empty(n_nodes, NODE), np.empty(n_nodes, np.int32)
-    values, level_sets = np.empty((n_values, parts[0].values.shape[1])), np.empty(n_bytes, np.uint8)
+def concatenate(parts: Iterable[Forest], n_trees: int | None = None) -> Forest:
+    """One forest of all the trees of `parts`, in order.
 
-    def copy(index: int) -> None:
-        part, (node, value, byte) = parts[index], offsets[index]
-        _copy_moved(part.nodes, part.leaves, nodes[node:], leaves[node:], value, byte)
-        values[value : value + len(part.values)] = part.values
-        level_sets[byte : byte + len(part.level_sets)] = part.level_sets
+    Given the `n_trees` to come, each part is copied in as it arrives, so the trees never exist twice.
+    """
+    if n_trees is None:
+        parts = list(parts)
+        n_trees = sum(part.n_trees for part in parts)
+    parts = iter(parts)
+    first = next(parts)
+    if first.n_trees == n_trees:
+        return first
+    nodes, leaves, values, level_sets = piles = [
+        _Pile(array, 1.2 * n_trees / first.n_trees)
+        for array in (first.nodes, first.leaves, first.values, first.level_sets)
+    ]
+    starts = [first.starts[:1]]
+    for part in chain([first], parts):
+        if part.n_classes != first.n_classes or not np.array_equal(part.levels, first.levels):
+            raise WealdError("Forests with different columns or classes cannot be joined.")
+        if values.size + len(part.values) > np.iinfo(np.int32).max:
+            raise WealdError("The forest has over two billion leaves. Grow fewer trees, or larger leaves.")
+        starts.append(part.starts[1:] + nodes.size)
+        room = nodes.add(len(part.nodes)), leaves.add(len(part.nodes))
+        _copy_moved(part.nodes, part.leaves, *room, values.size, level_sets.size)
+        values.add(len(part.values))[:] = part.values
+        level_sets.add(len(part.level_sets))[:] = part.level_sets
+    arrays = [pile.array[: pile.size] for pile in piles]
+    roots = np.concatenate(starts)
+    return Forest(
+        arrays[0], arrays[1], roots, arrays[2], arrays[3], first.levels, first.n_classes, known_sound=True
+    )
 
-    list(executor.map(copy, range(len(parts))))
-    roots = [part.starts[:-1] + offset for part, offset in zip(parts, offsets[:-1, 0], strict=True)]
-    starts = np.concatenate([*roots, [n_nodes]])
-    return Forest(nodes, leaves, starts, values, level_sets, levels, n_classes, known_sound=True)
+
+class _Pile:
+    """An array that grows at its end. Room that is never written to takes no memory."""
+
+    def __init__(self, like: Array, times: float) -> None:
+        self.array, self.size = np.empty((int(times * len(like)), *like.shape[1:]), like.dtype), 0
+
+    def add(self, count: int) -> Array:
+        """The next `count` items, to be filled."""
+        start, self.size = self.size, self.size + count
+        if self.size > len(self.array):
+            old, self.array = self.array, np.empty((2 * self.size, *self.array.shape[1:]), self.array.dtype)
+            self.array[:start] = old[:start]
+        return self.array[start : self.size]
 
 
 @kernel

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -65,17 +66,7 @@ class Trainer:
     ) -> Forest:
         with self._job(settings) as job:
             self._check_room(job, trees, executor)
-            parts = []
-            if len(trees) < executor.workers:
-                for k, tree in enumerate(trees):
-                    share = portion(progress, k / len(trees), (k + 1) / len(trees))
-                    parts.append(self._grow_one(job, tree, executor, share).forest)
-            else:
-                batches = job.batches(trees, executor.workers)
-                for part in executor.map(lambda batch: self._grow_batch(job, batch), batches):
-                    parts.append(part)
-                    progress(len(parts) / len(batches))
-        return concatenate(parts, executor)
+            return concatenate(self._grow_parts(job, trees, executor, progress), len(trees))
 
     def grow_tree(self, settings: Settings, executor: Executor = INLINE, progress: Progress = silent) -> Tree:
         with self._job(settings) as job:
@@ -88,6 +79,18 @@ class Trainer:
             yield job
         finally:
             job.close()
+
+    def _grow_parts(self, job: Job, trees: range, executor: Executor, progress: Progress) -> Iterator[Forest]:
+        if len(trees) < executor.workers:
+            for k, tree in enumerate(trees):
+                share = portion(progress, k / len(trees), (k + 1) / len(trees))
+                yield self._grow_one(job, tree, executor, share).forest
+            return
+        done = 0
+        for part in executor.map(partial(self._grow_batch, job), job.batches(trees, executor.workers)):
+            done += part.n_trees
+            progress(done / len(trees))
+            yield part
 
     def _grow_one(self, job: Job, tree: int, executor: Executor, progress: Progress) -> Tree:
         if executor.workers > 1 and self.binned.n_rows * job.rules.n_candidates > CELLS_WORTH_SHARING:
@@ -115,7 +118,7 @@ class Trainer:
         if worst < _SURELY_FITS or worst < (room := available_bytes()):
             return
         one = self._grow_one(job, trees.start, executor, silent).forest
-        needed = 2 * len(trees) * (one.nbytes + 8)  # the trees exist twice while they are joined
+        needed = 1.5 * len(trees) * (one.nbytes + 8)  # trees vary, and growing them takes room too
         if needed > room:
             raise WealdError(
                 f"A forest of {len(trees):,} such trees needs about {in_gigabytes(needed)} of memory, and "

@@ -186,7 +186,7 @@ class TreeLearner:
             parts.append(pilot)
         if rest := range(sum(part.n_trees for part in parts), self.trees):
             parts.append(trainer.grow_forest(settings, rest, executor, portion(progress, done, 1)))
-        forest = concatenate(parts, executor)
+        forest = concatenate(parts)
         reach = None if forest.n_classes else Reach.out_of_bag(forest, matrix, trainer, executor)
         out_of_bag = out_of_bag_predictions(forest, matrix, trainer, executor)
         return FittedTrees(

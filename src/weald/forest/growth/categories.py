@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.kernels import helper
+from weald.core.kernels import helper, subroutine
 from weald.core.spans import after
 from weald.forest.binning import BinnedMatrix
 from weald.forest.edges import GAP
@@ -56,7 +56,7 @@ class Categories(NamedTuple):
         )
 
 
-@helper
+@subroutine
 def search_levels(
     search: Categories, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:

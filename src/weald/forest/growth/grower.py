@@ -63,30 +63,15 @@ class Scratch(NamedTuple):
 
 class Columns(NamedTuple):
     numbers: Histograms | DenseSweeps | SparseSweeps
-    categories: Categories | None
+    categories: Categories
     edges: Edges
     levels: Array
 
 
-def _search_nothing(search: None, node: Node, candidates: Array, first: int, last: int, best: Split) -> Split:
-    return best
-
-
-def _write_nothing(search: None, node: Node, feature: int, split: Split, bits: Array, out: Array) -> Split:
-    return split
-
-
-_search = by_type(
-    {
-        Histograms: search_histograms,
-        DenseSweeps: search_dense,
-        SparseSweeps: search_sparse,
-        Categories: search_levels,
-        type(None): _search_nothing,
-    }
+_search_numbers = by_type(
+    {Histograms: search_histograms, DenseSweeps: search_dense, SparseSweeps: search_sparse}
 )
 _gather_codes = by_type({Histograms: histogram_codes, DenseSweeps: dense_codes, SparseSweeps: sparse_codes})
-_write_level_set = by_type({Categories: write_level_set, type(None): _write_nothing})
 
 
 class _Waiting(NamedTuple):
@@ -154,8 +139,9 @@ def _best_split(rules: Rules, columns: Columns, scratch: Scratch, node: Node, se
     while split.gain < 0 and n_drawn < len(candidates):
         first, last = n_drawn + rules.first_candidate, n_drawn + rules.last_candidate
         n_drawn = _draw_candidates(scratch.undrawn, candidates, n_drawn, rules, seed)
-        split = _search(columns.numbers, node, candidates, first, min(last, n_drawn), split)
-        split = _search(columns.categories, node, candidates, first, min(last, n_drawn), split)
+        split = _search_numbers(columns.numbers, node, candidates, first, min(last, n_drawn), split)
+        if len(columns.categories.codes):
+            split = search_levels(columns.categories, node, candidates, first, min(last, n_drawn), split)
         if last - first < rules.n_candidates:  # another worker may have found a split
             break
     for k in range(n_drawn):
@@ -175,7 +161,7 @@ def _apply_split(
     if n_bytes:
         draft.used[N_BYTES] += n_bytes
         bits = after(draft.level_sets, first_byte)
-        split = _write_level_set(columns.categories, node, feature, split, bits, scratch.codes)
+        split = write_level_set(columns.categories, node, feature, split, bits, scratch.codes)
     else:
         _gather_codes(columns.numbers, node, feature, scratch.codes)
 

@@ -30,6 +30,7 @@ from weald.forest.growth.node import OVERRUN, Node, Split, beats
 from weald.forest.growth.scan import Histogram, Scale, fill, scan, share_out_units
 
 _BY_ROW_SHARE = 24  # nodes with under this fraction of the rows read the codes by row
+_CACHED_CODES = 1 << 21
 
 
 class Histograms(NamedTuple):
@@ -165,9 +166,11 @@ def _layout(search: Histograms, node: Node) -> tuple[Array, int, int]:
 def _gather(
     codes: Array, offsets: Array, n_lanes: int, rows: Array, size: int, row_step: int, block: Array
 ) -> None:
+    look_ahead = row_step > 1 and len(codes) > _CACHED_CODES
     for i in range(size):
         row = after(codes, rows[i] * row_step)
-        prefetch(codes, rows[i + OVERRUN] * row_step + offsets[0])
+        if look_ahead:
+            prefetch(codes, rows[i + OVERRUN] * row_step + offsets[0])
         for lane in range(WIDTH):
             if lane == n_lanes:
                 break

@@ -7,7 +7,6 @@ from queue import Empty, SimpleQueue
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.tasks import spans
 from weald.forest.binning import BinnedMatrix
 from weald.forest.growth.grower import Rules
 from weald.forest.growth.sampling import ROOT, Population, Sample, draw_samples
@@ -16,7 +15,7 @@ from weald.forest.settings import Settings
 from weald.forest.tree import Tree
 
 _ROWS_IN_BATCH = 1 << 16
-_BATCHES_FOR_WORKER = 8
+_ROWS_IN_LEAST_BATCH = 1 << 9
 
 
 class Job:
@@ -30,9 +29,13 @@ class Job:
         self._idle: SimpleQueue[Workspace] = SimpleQueue()
 
     def batches(self, trees: range, workers: int) -> list[range]:
-        """Small trees share a task, so that Python's share of the time stays small."""
-        count = max(-(-len(trees) // self._trees_in_batch), _BATCHES_FOR_WORKER * workers)
-        return [trees[part.start : part.stop] for part in spans(len(trees), count)]
+        """Small trees share a task, to spare Python's time. Tasks shrink, so that workers finish together."""
+        batches, fewest = [], 1 + _ROWS_IN_LEAST_BATCH // self.binned.n_rows
+        while trees:
+            size = min(max(len(trees) // (2 * workers), fewest), self._trees_in_batch)
+            batches.append(trees[:size])
+            trees = trees[size:]
+        return batches
 
     @contextmanager
     def workspace(self) -> Iterator[Workspace]:

@@ -64,18 +64,20 @@ def total_classes(
     weight = purity = 0.0
     while i < size:
         label, sums = targets[i], splat(0.0)
-        while True:
-            same = (load(targets, i) == label) & first_lanes(size - i)
-            sums += where(same, load(weights, i), 0.0)
+        while i + WIDTH <= size and targets[i + WIDTH - 1] == label:
+            sums += load(weights, i)
             store(channels, i, splat(np.int32(n_channels)))
-            if count_true(same) < WIDTH:
-                break
             i += WIDTH
+        same = (load(targets, i) == label) & first_lanes(size - i)
+        sums += where(same, load(weights, i), 0.0)
+        store(channels, i, splat(np.int32(n_channels)))
         i += count_true(same)
         total = sum_of(sums)
         totals[n_channels], labels[n_channels] = total, label
         n_channels, weight, purity = n_channels + 1, weight + total, purity + total * total
-    return n_channels, weight, max(weight - purity / weight, 1e-16 * weight) * (n_channels > 1)
+    if n_channels == 1:
+        return 1, weight, 0.0
+    return n_channels, weight, max(weight - purity / weight, 1e-16 * weight)
 
 
 @helper

@@ -3,27 +3,85 @@
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.core.kernels import choose, helper, int64
-from weald.core.lanes import WIDTH, bits_of, first_lanes, load, max_of, splat, where
+from weald.core.kernels import choose, helper, int64, subroutine
+from weald.core.lanes import (
+    WIDTH,
+    bits_of,
+    count_true,
+    first_lanes,
+    load,
+    max_of,
+    permute,
+    splat,
+    store,
+    where,
+)
+from weald.core.spans import as_words, flat
 from weald.forest.edges import GAP, Edges
 from weald.forest.growth.node import Node
 from weald.forest.growth.sampling import Sample
 
 ABOVE_ALL = (1 << 31) - 1  # codes
+_HALF = WIDTH // 2
+
+
+def _orders(n_items: int) -> Array:
+    """For each set of items that go left: their words in order, then those of the others in reverse."""
+    words, orders = np.arange(WIDTH, dtype=np.int32).reshape(n_items, -1), []
+    for bits in range(1 << n_items):
+        left = (bits >> np.arange(n_items)) & 1 == 1
+        orders += [words[left], words[~left][::-1]]
+    return np.concatenate(orders)
+
+
+_ORDERS_OF_EIGHT, _ORDERS_OF_FOUR = _orders(WIDTH), _orders(_HALF)
 
 
 @helper
 def partition(node: Node, codes: Array, cut: int, gaps_left: bool, destination: Sample) -> int:
     """Move the left rows to the front and the others to the back, with no branch; count the left ones."""
-    lowest_left, n_left = GAP if gaps_left else GAP + 1, 0
-    for i in range(node.size):
-        goes_left = np.uint32(codes[i] - lowest_left) <= np.uint32(cut - lowest_left)
-        place = choose(goes_left, n_left, node.size - 1 - i + n_left)
-        destination.rows[place] = node.rows[i]
-        destination.weights[place] = node.weights[i]
-        destination.targets[place] = node.targets[i]
+    source = Sample(node.rows, node.weights, node.targets)
+    return _partition(source, destination, node.size, codes, GAP if gaps_left else GAP + 1, cut)
+
+
+@subroutine
+def _partition(source: Sample, destination: Sample, size: int, codes: Array, lowest: int, cut: int) -> int:
+    done = n_left = 0
+    while done + 2 * WIDTH <= size:  # each vector is written whole at both ends, so they must stay apart
+        left, back = (load(codes, done) >= lowest) & (load(codes, done) <= cut), size - done + n_left
+        rows = permute(load(source.rows, done), load(flat(_ORDERS_OF_EIGHT), WIDTH * bits_of(left)))
+        store(destination.rows, n_left, rows)
+        store(destination.rows, back - WIDTH, rows)
+        n_early = count_true(left & first_lanes(_HALF))
+        _move_four(source, destination, done, bits_of(left) & 15, n_left, back)
+        _move_four(
+            source,
+            destination,
+            done + _HALF,
+            bits_of(left) >> _HALF,
+            n_left + n_early,
+            back - _HALF + n_early,
+        )
+        done, n_left = done + WIDTH, n_left + count_true(left)
+    for i in range(done, size):
+        goes_left = np.uint32(codes[i] - lowest) <= np.uint32(cut - lowest)
+        place = choose(goes_left, n_left, size - 1 - i + n_left)
+        destination.rows[place] = source.rows[i]
+        destination.weights[place] = source.weights[i]
+        destination.targets[place] = source.targets[i]
         n_left += int64(goes_left)
     return n_left
+
+
+@helper
+def _move_four(
+    source: Sample, destination: Sample, first: int, left_bits: int, front: int, back: int
+) -> None:
+    order = load(flat(_ORDERS_OF_FOUR), WIDTH * left_bits)
+    for old, new in ((source.weights, destination.weights), (source.targets, destination.targets)):
+        moved = permute(load(as_words(old), 2 * first), order)
+        store(as_words(new), 2 * front, moved)
+        store(as_words(new), 2 * back - WIDTH, moved)
 
 
 @helper

@@ -102,8 +102,8 @@ def _chances(weights: Floats) -> Floats:
     As mere factors, weights would hardly move a pure leaf. But drawing by weight would put the heavy rows
     in every bag, and leave none to judge the trees on.
     """
-    included = -np.expm1(-np.maximum(weights / weights.mean(), 1e-300))
-    return included / included.max()
+    included: Floats = -np.expm1(-np.maximum(weights / weights.mean(), 1e-300))
+    return included / float(included.max())
 
 
 def _draws(bagging: Bagging, n_units: int) -> int:

@@ -88,8 +88,6 @@ class Workspace:
             )
         else:
             numbers = Histograms.empty(binned, n_classes, entropy, numbers_spent)
-        categories = None
-        if binned.levels.any():
-            try_all_up_to = 5 if binned.has_byte_codes else 10
-            categories = Categories.empty(binned, n_classes, entropy, try_all_up_to, categories_spent)
+        try_all_up_to = 5 if binned.has_byte_codes else 10
+        categories = Categories.empty(binned, n_classes, entropy, try_all_up_to, categories_spent)
         return Columns(numbers, categories, binned.edges, binned.levels)

@@ -41,7 +41,7 @@ class _ForestModel(TreeModel):
                 problem.settings, trees, threads, _print_progress if self.verbose else silent
             )
             parts.append(grown.with_majority_votes() if getattr(self, "voting", None) == "hard" else grown)
-        forest = concatenate(parts, threads)
+        forest = concatenate(parts)
         outputs = out_of_bag_predictions(forest, problem.matrix, trainer, threads) if self.oob_score else None
 
         self._adopt(X, problem, forest, trainer, problem.settings)

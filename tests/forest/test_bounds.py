@@ -1,4 +1,7 @@
-"""Kernels do not check their indices, so their tests run once more with the checks on."""
+"""Kernels do not check their indices, so their tests run once more with the checks on.
+
+That run compiles for a generic processor, and so also covers the vectors on a machine without AVX2.
+"""
 
 import os
 import subprocess
@@ -15,7 +18,11 @@ transpose(np.zeros((4, 4)), 0, 4, np.zeros((3, 4)))
 
 def test_no_kernel_leaves_its_arrays(tmp_path):
     def run(*arguments):
-        checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+        checked = os.environ | {
+            "NUMBA_BOUNDSCHECK": "1",
+            "NUMBA_CPU_NAME": "generic",
+            "NUMBA_CACHE_DIR": str(tmp_path),
+        }
         return subprocess.run([sys.executable, *arguments], env=checked, capture_output=True, text=True)
 
     assert "IndexError" in run("-c", OVERRUN).stderr

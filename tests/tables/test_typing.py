@@ -136,6 +136,10 @@ def test_the_usual_spellings_of_a_date(text):
     assert values([text, "2024-01-02"]) == [date(2024, 3, 25), date(2024, 1, 2)]
 
 
+def test_a_spreadsheets_months():
+    assert values(["Mar-24", "Dec-23"]) == [date(2024, 3, 1), date(2023, 12, 1)]
+
+
 def test_times_are_kept():
     assert values(["2024-03-25 13:45:10.5", "1/31/1965 1:05 pm"]) == [
         datetime(2024, 3, 25, 13, 45, 10, 500_000),

@@ -53,6 +53,7 @@ _ONE_READING = [
     r"(?<y>19[0-9]{2}|20[0-9]{2})[-/](?<m>[0-9]{2})(?<d>)",
     r"(?<m>[0-9]{1,2})/(?<y>19[0-9]{2}|20[0-9]{2})(?<d>)",
     rf"{_NAME},?[ -]{_YEAR}(?<d>)",
+    rf"{_NAME}-(?<y>[0-9]{{2}})(?<d>)",  # a spreadsheet's month; it writes a day before the name
 ]
 _DAY_FIRST, _MONTH_FIRST = rf"{_D}[-/]{_M}[-/]{_ANY_YEAR}", rf"{_M}[-/]{_D}[-/]{_ANY_YEAR}"
 _MAY_BE_A_DATE = (  # a quick sieve

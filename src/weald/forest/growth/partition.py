@@ -52,16 +52,10 @@ def _partition(source: Sample, destination: Sample, size: int, codes: Array, low
         rows = permute(load(source.rows, done), load(flat(_ORDERS_OF_EIGHT), WIDTH * bits_of(left)))
         store(destination.rows, n_left, rows)
         store(destination.rows, back - WIDTH, rows)
-        n_early = count_true(left & first_lanes(_HALF))
         _move_four(source, destination, done, bits_of(left) & 15, n_left, back)
-        _move_four(
-            source,
-            destination,
-            done + _HALF,
-            bits_of(left) >> _HALF,
-            n_left + n_early,
-            back - _HALF + n_early,
-        )
+        n_early = count_true(left & first_lanes(_HALF))
+        front, back = n_left + n_early, back - _HALF + n_early
+        _move_four(source, destination, done + _HALF, bits_of(left) >> _HALF, front, back)
         done, n_left = done + WIDTH, n_left + count_true(left)
     for i in range(done, size):
         goes_left = np.uint32(codes[i] - lowest) <= np.uint32(cut - lowest)
@@ -77,6 +71,7 @@ def _partition(source: Sample, destination: Sample, size: int, codes: Array, low
 def _move_four(
     source: Sample, destination: Sample, first: int, left_bits: int, front: int, back: int
 ) -> None:
+    """Weights and targets take two words each, so a vector holds four."""
     order = load(flat(_ORDERS_OF_FOUR), WIDTH * left_bits)
     for old, new in ((source.weights, destination.weights), (source.targets, destination.targets)):
         moved = permute(load(as_words(old), 2 * first), order)

@@ -16,7 +16,7 @@ from weald.tables.guess import ALL_NUMBERS, ENOUGH_ROWS, name_is_telling
 from weald.tables.habits import Habits, habits_of
 from weald.tables.hints import NO_HINT, ColumnHint, Hints, find_column, hints_by_column
 from weald.tables.notes import Note, condensed
-from weald.tables.plain import Plain, in_blocks, parse_plain
+from weald.tables.plain import Plain, in_blocks, parse_plain, slowest_first
 from weald.tables.schema import Column, Kind, Schema
 from weald.tables.table import LARGEST_EXACT_INTEGER, Storage, Table
 from weald.tables.typed import Typed, kind_note, type_column
@@ -70,7 +70,7 @@ class _Builder:
             self._describe_sparse(everything[~careful])
             list(in_blocks(self._type_carefully, grid, everything[careful], executor))
         else:
-            list(in_blocks(self._type_block, grid, everything, executor))
+            list(in_blocks(self._type_block, grid, slowest_first(grid), executor))
         slots = grid.slots if grid.is_sparse else everything
         done = [self.typed[at] for at in sorted(self.typed)]
         storage = Storage(

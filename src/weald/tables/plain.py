@@ -35,6 +35,15 @@ def in_blocks(
     return (executor if len(blocks) > 1 else INLINE).map(task, blocks)
 
 
+def slowest_first(grid: Grid) -> Ints:
+    """All the columns. In a long table those that begin with text lead, so that the threads end together."""
+    columns = np.arange(len(grid.names))
+    if grid.n_rows < _BLOCK_CELLS // 10:
+        return columns
+    first = grid.take(slice(1)).cells(columns)
+    return np.argsort(~np.isnan(_as_floats(first, ".")), kind="stable")
+
+
 def parse_plain(grid: Grid, columns: Ints, mark: str) -> Plain:
     """Parse these columns, given the decimal `mark`."""
     shape = (len(columns), grid.n_rows)

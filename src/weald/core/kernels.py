@@ -99,7 +99,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("weald."):
             self.said = True
-            logging.getLogger("weald").info("Compiling for this machine. Later runs will not need to.")
+            logging.getLogger("weald").info("Compiling for this machine, once for each kind of work.")
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -6,6 +6,7 @@ allocation there is no reference counting, which would otherwise dominate small 
 
 import hashlib
 import logging
+import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -19,13 +20,14 @@ from numba.extending import intrinsic, overload, register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
-_PACKAGE = Path(__file__).parents[1]
+_SOURCES = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from (weald[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk where that is possible."""
     # Numba's cache looks only at the function's own file, and would miss a change in a helper.
-    function.__qualname__ += "_" + _source_digest(function.__module__.split(".")[1])
+    function.__qualname__ += "_" + _source_digest(function.__module__)
     options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
@@ -81,14 +83,30 @@ def choose(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @cache
-def _source_digest(layer: str) -> str:
-    """A digest of every file whose code or constants a kernel of `layer` could be compiled from."""
-    digest = hashlib.sha256()
-    for path in sorted(_PACKAGE.rglob("*.py")):
-        source = path.read_bytes()
-        if path.is_relative_to(_PACKAGE / layer) or b"weald.core.kernels" in source:
-            digest.update(source)
-    return digest.hexdigest()[:12]
+def _source_digest(module: str) -> str:
+    """A digest of every file whose code or constants a kernel of `module` could be compiled from."""
+    reached, waiting = set[str](), {module}
+    while waiting:
+        reached |= waiting
+        waiting = {name for importer in waiting for name in _imports(importer)} - reached
+    return hashlib.sha256(b"".join(map(_source, sorted(reached)))).hexdigest()[:12]
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    """What `module` imports from this package. A name that it takes from a module may be a module too."""
+    found = [
+        (home.decode(), re.findall(r"\w+", names.decode()))
+        for home, names in _IMPORT.findall(_source(module))
+    ]
+    return [name for home, names in found for name in (home, *(f"{home}.{name}" for name in names))]
+
+
+@cache
+def _source(module: str) -> bytes:
+    path = _SOURCES.joinpath(*module.split("."))
+    files = path.with_suffix(".py"), path / "__init__.py"
+    return next((file.read_bytes() for file in files if file.is_file()), b"")
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

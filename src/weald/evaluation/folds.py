@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from weald.core.arrays import Ints
+from weald.forest.target import Target
 
 
 @dataclass(frozen=True)
@@ -25,3 +26,9 @@ def stratified_folds(strata: Ints, count: int, seed: int) -> list[Fold]:
     fold_of_row = np.empty(len(strata), np.int32)
     fold_of_row[by_stratum] = np.arange(len(strata)) % count
     return [Fold(np.flatnonzero(fold_of_row != k), np.flatnonzero(fold_of_row == k)) for k in range(count)]
+
+
+def folds_for(target: Target, count: int, seed: int) -> list[Fold]:
+    """Up to `count` folds that suit `target`."""
+    strata = target.values if target.n_classes else np.zeros(len(target.values), np.int32)
+    return stratified_folds(strata, min(count, len(strata)), seed)

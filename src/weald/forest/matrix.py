@@ -48,3 +48,6 @@ class FeatureMatrix:
 
     def take(self, rows: Array | slice) -> Self:
         return type(self)(self.values[rows], self.levels)
+
+    def with_features(self, features: Ints) -> Self:
+        return type(self)(self.values[:, features], self.levels[features])

@@ -14,13 +14,15 @@ class Target:
     """A class number or a value for each row. `n_classes` is 0 for a numeric target.
 
     A class may have no rows, so that every fold shares one list of classes. Rows with the same number
-    in `groups` (from 0) enter and leave a bootstrap together.
+    in `groups` (from 0) enter and leave a bootstrap together, and stay on one side of a split. With
+    `times`, a split learns from earlier rows and tests on later ones.
     """
 
     values: Array
     n_classes: int = 0
     weights: Floats | None = None
     groups: Ints | None = None
+    times: Floats | None = None
 
     @property
     def n_outputs(self) -> int:
@@ -47,9 +49,5 @@ class Target:
         return (values - (low + high)) / (high - low or 1.0)
 
     def take(self, rows: Array) -> Self:
-        return type(self)(
-            self.values[rows],
-            self.n_classes,
-            None if self.weights is None else self.weights[rows],
-            None if self.groups is None else self.groups[rows],
-        )
+        extras = (None if array is None else array[rows] for array in (self.weights, self.groups, self.times))
+        return type(self)(self.values[rows], self.n_classes, *extras)  # type: ignore[arg-type]

@@ -1,0 +1,117 @@
+"""Sorting rows into those that the model takes as they are, those to average over, and the blank."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from weald.core.arrays import Array, Bools, Floats, Ints
+from weald.core.tasks import INLINE, Executor, spans
+from weald.decision.missing.averaging import Averager, Block
+from weald.decision.missing.completions import MOST_COMPLETIONS
+from weald.decision.missing.gaps import Routes, cells_of, gap_places, narrowed
+from weald.decision.missing.prior import Prior
+from weald.forest.matrix import FeatureMatrix
+from weald.learners.protocol import Fitted
+
+_CELLS_IN_TASK = 1 << 21
+_ROWS_IN_TASK = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Imputer:
+    """`absent` marks the features of any columns that the new table lacks altogether.
+
+    Those are unknown even where a gap has a route: that a file lacks a column says nothing about its rows.
+    """
+
+    method: str
+    features: Ints  # those that the model uses; `routes` and `averager` know no others
+    routes: Routes
+    prior: Prior
+    averager: Averager
+    stored_rows: int = 0
+
+    def predict(
+        self,
+        matrix: FeatureMatrix,
+        fitted: Fitted,
+        calibrate: Callable[[Floats], Floats],
+        executor: Executor = INLINE,
+        absent: Bools | None = None,
+    ) -> Floats:
+        """Calibrated probabilities, or (rows, 1) for a numeric target."""
+        return self.for_each_row(
+            matrix,
+            lambda rows: calibrate(fitted.predict(rows, executor)),
+            partial(self.averager.predict, fitted, calibrate),
+            self.prior.centre,
+            executor,
+            absent,
+        )
+
+    def bounds(
+        self,
+        matrix: FeatureMatrix,
+        intervals: Callable[[FeatureMatrix], Floats],
+        fitted: Fitted,
+        executor: Executor = INLINE,
+        absent: Bools | None = None,
+        *,
+        coverage: float,
+    ) -> Floats:
+        """(rows, 2): the `intervals` of complete rows, widened for what is missing to keep their coverage."""
+        average = partial(self.averager.bounds, fitted, intervals, coverage, self.prior)
+        return self.for_each_row(matrix, intervals, average, self.prior.interval(coverage), executor, absent)
+
+    def for_each_row(
+        self,
+        matrix: FeatureMatrix,
+        plain: Callable[[FeatureMatrix], Floats],
+        average: Callable[[Block], Floats],
+        if_blank: Floats,
+        executor: Executor,
+        absent: Bools | None,
+    ) -> Floats:
+        absent = np.zeros(len(self.features), bool) if absent is None else absent[self.features]
+        has_unknown, is_blank = self._sort_rows(matrix, absent)
+        if not (has_unknown | is_blank).any():
+            return plain(matrix)
+        results = np.tile(if_blank, (matrix.n_rows, 1))
+        if len(rows := np.flatnonzero(~has_unknown & ~is_blank)):
+            results[rows] = plain(matrix.take(rows))
+        rows = np.flatnonzero(has_unknown & ~is_blank)
+        width = len(self.features) if matrix.is_sparse else matrix.n_features
+        size = min(1 + _CELLS_IN_TASK // (MOST_COMPLETIONS * max(width, len(if_blank))), _ROWS_IN_TASK)
+        parts = [rows[part.start : part.stop] for part in spans(len(rows), -(-len(rows) // size))]
+        averages = executor.map(partial(self._average, average, matrix, absent), parts)
+        for part, values in zip(parts, averages, strict=True):
+            results[part] = values
+        return results
+
+    def _sort_rows(self, matrix: FeatureMatrix, absent: Bools) -> tuple[Bools, Bools]:
+        """Which rows have an unknown value, and which have nothing to go on."""
+        if not len(self.features):
+            return np.zeros(matrix.n_rows, bool), np.zeros(matrix.n_rows, bool)
+        rows, features = gap_places(narrowed(matrix, self.features))
+        has_unknown = np.full(matrix.n_rows, absent.any())
+        has_unknown[rows[~self.routes.learned[features]]] = True
+        is_blank = np.bincount(rows[~absent[features]], minlength=matrix.n_rows) == (~absent).sum()
+        return has_unknown, is_blank & (has_unknown | (not self.routes.for_blank_rows))
+
+    def _average(
+        self, average: Callable[[Block], Floats], matrix: FeatureMatrix, absent: Bools, rows: Ints
+    ) -> Floats:
+        matrix = matrix.take(rows)
+        cells = cells_of(narrowed(matrix, self.features))
+        cells[:, absent] = np.nan
+        return average(Block(matrix, self.features, cells, np.isnan(cells) & (absent | ~self.routes.learned)))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"method": self.method, "stored_rows": self.stored_rows}
+
+    def to_archive(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        arrays = self.routes.to_arrays() | self.prior.to_arrays() | self.averager.to_arrays()
+        return {"method": self.method}, arrays

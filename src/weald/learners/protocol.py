@@ -38,6 +38,10 @@ class Fitted(Protocol):
     def cautions(self) -> tuple[str, ...]:
         """Sentences on whatever went wrong in fitting."""
 
+    @property
+    def stored_rows(self) -> int:
+        """How many training rows it holds, and so would put in a model file."""
+
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
         """(rows, classes) of scores that sum to 1, or (rows, 1) for a numeric target."""
 

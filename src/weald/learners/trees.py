@@ -11,6 +11,7 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, portion, silent
 from weald.core.tasks import INLINE, Executor
+from weald.core.text import counted
 from weald.forest import prediction
 from weald.forest.describe import Node, describe
 from weald.forest.held_out import grow_cross_validated
@@ -59,6 +60,24 @@ class FittedTrees:
     @property
     def used_features(self) -> Ints:
         return self.forest.used_features
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def stored_rows(self) -> int:
+        return 0
+
+    def describe(self) -> str:
+        if self.kind == "tree":
+            leaves = sum(node.left is None for node in self.nodes())
+            return f"One tree, with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
+        name = f"A {'forest' if self.kind == 'forest' else 'bag'} of {counted(self.n_trees, 'tree')}"
+        return f"{name}, with at least {counted(self.leaf_size, 'row')} in each leaf"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, "trees": int(self.n_trees), "leaf_size": int(self.leaf_size)}
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
         return prediction.predict(self.forest, matrix, executor)
@@ -129,6 +148,7 @@ class TreeLearner:
     kind: Kind = "forest"
     trees: int = 100
     leaf_size: int | None = None  # None: by out-of-bag score, or for a single tree, by pruning
+    breadth: float = 1.0  # a multiple of the usual number of features that a forest offers at each node
 
     def fit(
         self,
@@ -167,7 +187,8 @@ class TreeLearner:
     def _n_candidates(self, n_features: int, target: Target) -> int:
         if self.kind != "forest":
             return n_features
-        return max(math.isqrt(n_features), 0 if target.n_classes else math.ceil(n_features / 3))
+        usual = max(math.isqrt(n_features), 0 if target.n_classes else math.ceil(n_features / 3))
+        return min(math.ceil(self.breadth * usual), n_features)
 
     def _grow_forest(
         self,

@@ -1,0 +1,170 @@
+"""Logistic regression for classes, and ridge regression for a number."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from weald.core.arrays import Floats, Ints
+from weald.core.progress import Progress, silent
+from weald.core.tasks import INLINE, Executor
+from weald.core.wording import figure
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.target import Target
+from weald.forest.training import without_weightless
+from weald.learners.importance import of_coefficients
+from weald.learners.numerics import RowSpace, single_threaded
+from weald.learners.outputs import Outputs, spread_over, unit_weights
+from weald.learners.sampling import enough_folds, sample_of_rows
+from weald.learners.scaled import Coded, Scale, ScaledCoding, scale_text, variances
+from weald.learners.solvers import Effort, Solution, logistic, ridge
+from weald.learners.stored import Archive, Arrays, Learned, Settings, checked_array, checked_setting
+
+# The usual penalty is that of a prior under which the summed inputs have this variance, however many there
+# are: in log odds, or in units of the noise.
+_PRIOR_VARIANCE = {"classes": 30.0, "number": 10.0}
+_RIVAL_EFFORT = Effort(tolerance=1e-3, iterations=100)
+_RIVAL_ROWS, _RIVAL_ROWS_AN_INPUT, _RIVAL_TESTED = 20_000, 200, 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class FittedLinear(Learned):
+    coding: ScaledCoding
+    outputs: Outputs
+    solution: Solution
+    penalty: float
+
+    kind = "linear"
+
+    @property
+    def levels(self) -> Ints:
+        return self.coding.levels
+
+    @property
+    def n_outputs(self) -> int:
+        return max(self.outputs.n_classes, 1)
+
+    def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
+        with single_threaded():
+            return self.outputs.predictions(self.solution.scores(self.coding.apply(matrix)))
+
+    def describe(self) -> str:
+        name = "Logistic" if self.outputs.n_classes else "Ridge"
+        return f"{name} regression, with a penalty of {figure(self.penalty)}{scale_text(self.coding.scale)}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, "penalty": self.penalty, "scale": self.coding.scale}
+
+    def to_archive(self) -> Archive:
+        settings, arrays = self.coding.to_archive()
+        arrays |= {"coefficients": self.solution.coefficients, "intercepts": self.solution.intercepts}
+        return self._archive(settings | self.to_dict(), arrays | self.outputs.to_arrays())
+
+    @classmethod
+    def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
+        coding, outputs = ScaledCoding.from_archive(settings, arrays), Outputs.from_arrays(arrays)
+        solution = Solution(
+            checked_array(arrays, "coefficients", (coding.width, outputs.width)),
+            checked_array(arrays, "intercepts", (outputs.width,)),
+        )
+        return cls(coding, outputs, solution, checked_setting(settings, "penalty", float))
+
+
+@dataclass(frozen=True)
+class LinearLearner:
+    strength: float = 1.0  # a multiple of the usual penalty
+    scale: Scale = "standard"
+
+    def fit(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
+    ) -> FittedLinear:
+        matrix, target, _ = without_weightless(matrix, target)
+        with single_threaded():
+            problem = _Problem.of(matrix, target, self, Effort())
+            fitted = problem.fitted(*problem.solve(slice(None)), explain)
+        progress(1.0)
+        return fitted
+
+
+@dataclass(frozen=True)
+class LinearRival:
+    """The usual linear model, at a cost that every fit can bear.
+
+    It learns from a sample of a long table, and stops iterating sooner. Its `out_of_bag` comes from as few
+    inner folds as calibration needs, which share one coding.
+    """
+
+    def fit(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
+    ) -> FittedLinear:
+        most = max(_RIVAL_ROWS, _RIVAL_ROWS_AN_INPUT * int(np.maximum(matrix.levels, 1).sum()))
+        rows = sample_of_rows(target, most, seed)
+        n_rows, out_of_fold = matrix.n_rows, np.full((len(rows), target.n_outputs), np.nan)
+        if len(rows) < n_rows:
+            matrix, target = matrix.take(rows), target.take(rows)
+        with single_threaded():
+            problem, start = _Problem.of(matrix, target, LinearLearner(), _RIVAL_EFFORT), None
+            for fold in enough_folds(target, 4, _RIVAL_TESTED, seed):
+                # Each starts from nothing: a start that had seen its test rows might not be forgotten.
+                outputs, start = problem.solve(fold.train)
+                out_of_fold[fold.test] = outputs.predictions(start.scores(problem.inputs[fold.test]))
+            fitted = problem.fitted(*problem.solve(slice(None), start), explain)
+        progress(1.0)
+        return replace(fitted, out_of_bag=spread_over(n_rows, rows, out_of_fold))
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    coding: ScaledCoding
+    space: RowSpace
+    target: Target
+    penalty: float
+    effort: Effort
+
+    @classmethod
+    def of(cls, matrix: FeatureMatrix, target: Target, learner: LinearLearner, effort: Effort) -> Self:
+        coding = ScaledCoding.fit(matrix, learner.scale)
+        space = RowSpace.of(coding.apply(matrix))
+        spread = float(variances(space.coordinates).sum()) or 1.0
+        penalty = learner.strength * spread / _PRIOR_VARIANCE["classes" if target.n_classes else "number"]
+        return cls(coding, space, target, penalty, effort)
+
+    @property
+    def inputs(self) -> Coded:
+        return self.space.coordinates
+
+    def solve(self, rows: Any, start: Solution | None = None) -> tuple[Outputs, Solution]:
+        target, inputs = self.target.take(rows), self.inputs[rows]
+        outputs, weights = Outputs.of(target), unit_weights(target)
+        if not target.n_classes:
+            return outputs, ridge(inputs, outputs.aims(target), weights, self.penalty, self.effort)
+        start = start if start and len(start.intercepts) == outputs.width else None
+        return outputs, logistic(inputs, outputs.aims(target), weights, self.penalty, self.effort, start)
+
+    def fitted(self, outputs: Outputs, solution: Solution, explain: bool) -> FittedLinear:
+        coefficients = self.space.on_inputs(solution.coefficients)
+        unfinished = (
+            "The linear model's optimiser stopped before it converged, so it may be able to do better."
+        )
+        return FittedLinear(
+            self.coding,
+            outputs,
+            solution._replace(coefficients=coefficients),
+            self.penalty,
+            importances=of_coefficients(self.coding, self.space.coded, coefficients) if explain else None,
+            cautions=() if solution.converged else (unfinished,),
+        )

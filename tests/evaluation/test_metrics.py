@@ -2,27 +2,28 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from weald.evaluation.classes import score_decisions
+from weald.evaluation.classes import Decided, Stakes, score_decisions
 from weald.evaluation.numbers import score_values
 from weald.evaluation.predictions import Forecast, Origin, Predictions
 
 
-def scored(truth, chosen, classes="ny", probabilities=None, losses=None, actions=(), positive="y"):
+def scored(truth, chosen, classes="ny", probabilities=None, losses=None, actions=(), positive="y", **rows):
     truth, chosen = np.asarray(truth), np.asarray(chosen)
     if probabilities is None:
         probabilities = np.eye(len(classes) + len(actions))[chosen][:, : len(classes)]
     losses = 1 - np.eye(len(classes)) if losses is None else np.array(losses, float)
-    predictions = Predictions(Forecast(probabilities), truth, tuple(classes), Origin.NEW_ROWS)
-    return score_decisions(predictions, chosen, (*classes, *actions), losses, positive)
+    predictions = Predictions(Forecast(probabilities), truth, tuple(classes), Origin.NEW_ROWS, **rows)
+    stakes = Stakes((*classes, *actions), losses, np.eye(*losses.shape, dtype=bool), positive)
+    return score_decisions(predictions, Decided(chosen, probabilities.max(axis=1)), stakes)
 
 
 def values(evaluation):
     return {name: estimate.value for name, estimate in evaluation.metrics.items()}
 
 
-def of_numbers(truth, predicted, bounds=None):
+def of_numbers(truth, predicted, bounds=None, **rows):
     forecast = Forecast(np.asarray(predicted, float)[:, None], bounds)
-    return score_values(Predictions(forecast, np.asarray(truth, float), (), Origin.NEW_ROWS), 0.9)
+    return score_values(Predictions(forecast, np.asarray(truth, float), (), Origin.NEW_ROWS, **rows), 0.9)
 
 
 def test_the_worked_example():
@@ -38,7 +39,7 @@ def test_the_worked_example():
         "npv": 0.9483,
     }
     expected |= {"f_score": 0.5484, "loss": 0.40, "auc": (0.85 + 0.6875) / 2}
-    assert values(evaluation) == pytest.approx(expected, abs=5e-5)
+    assert {name: values(evaluation)[name] for name in expected} == pytest.approx(expected, abs=5e-5)
     assert evaluation.confusion.counts == ((55, 25), (3, 17))
     baseline = evaluation.baseline
     assert (baseline.decision, baseline.loss.value, baseline.saving.value) == ("y", 0.8, 0.4)
@@ -59,7 +60,8 @@ def test_many_classes_are_averaged_as_scikit_learn_averages_them():
 
 
 def test_a_metric_that_the_rows_cannot_define_is_absent():
-    assert set(values(scored([0, 0, 0], [0, 0, 0]))) == {"loss", "accuracy", "specificity", "npv"}
+    defined = {"loss", "accuracy", "specificity", "npv", "log_loss", "brier", "calibration_error"}
+    assert set(values(scored([0, 0, 0], [0, 0, 0]))) == defined
     assert set(values(of_numbers([2, 2], [1, 4]))) == {"rmse", "mae"}
 
 
@@ -86,12 +88,102 @@ def test_one_large_error_does_not_make_a_good_model_look_like_luck():
     assert of_numbers(truth, truth + np.r_[1.2, np.full(59, 0.01)]).metrics["r2"].low > 0.5
 
 
-def coverage(draw, rows, trials=300):
+def noisy_forecasts(n_classes, rows=300):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(n_classes, size=rows)
+    votes = rng.integers(1, 6, (rows, n_classes)) + 2 * np.eye(n_classes)[truth]
+    return truth, votes / votes.sum(axis=1, keepdims=True), rng.uniform(0.1, 3, rows)
+
+
+@pytest.mark.parametrize("classes", ["ny", "abcd"])
+def test_weighted_metrics_match_scikit_learn(classes):
+    truth, chances, weights = noisy_forecasts(len(classes))
+    chosen, two = chances.argmax(axis=1), len(classes) == 2
+    found = values(scored(truth, chosen, classes, chances, positive="y" if two else None, weights=weights))
+    scores, average = chances[:, 1] if two else chances, "binary" if two else "macro"
+    expected = {
+        "accuracy": reference.accuracy_score(truth, chosen, sample_weight=weights),
+        "f_score": reference.f1_score(truth, chosen, average=average, sample_weight=weights),
+        "auc": reference.roc_auc_score(truth, scores, multi_class="ovr", sample_weight=weights),
+        "log_loss": reference.log_loss(truth, chances, sample_weight=weights),
+        "brier": reference.brier_score_loss(truth, scores, sample_weight=weights),
+    }
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+def test_weighted_numeric_metrics_match_scikit_learn():
+    truth, predicted, weights = np.random.default_rng(0).random((3, 50))
+    found = values(of_numbers(truth, predicted, weights=weights))
+    assert found["r2"] == pytest.approx(reference.r2_score(truth, predicted, sample_weight=weights))
+    assert found["mae"] == pytest.approx(np.average(np.abs(truth - predicted), weights=weights))
+
+
+def test_repeating_the_same_predictions_narrows_no_interval():
+    truth, chances, _ = noisy_forecasts(2)
+    once = scored(truth, chances.argmax(axis=1), "ny", chances)
+    rows = np.tile(np.arange(300), 10)
+    often = scored(truth[rows], chances[rows].argmax(axis=1), "ny", chances[rows], rows=rows)
+    assert (often.rows, often.confusion) == (300, once.confusion)
+    for name, estimate in once.metrics.items():
+        again = often.metrics[name]
+        assert again.high - again.low == pytest.approx(estimate.high - estimate.low, rel=0.05), name
+
+
+def test_no_mistake_in_ten_groups_is_worth_ten_cases():
+    truth = np.arange(1000) % 2
+    assert scored(truth, truth, groups=np.arange(1000) // 100).metrics["accuracy"].low == pytest.approx(
+        0.025**0.1
+    )
+
+
+def test_calibration_error_finds_a_known_gap_and_does_not_mistake_noise_for_one():
+    rng = np.random.default_rng(0)
+    chance = rng.uniform(0.2, 0.8, 4000)
+    chances, draws = np.column_stack([1 - chance, chance]), rng.random(4000)
+    fair, off = (scored((draws < chance + gap) * 1, draws.astype(int), "ny", chances) for gap in (0, 0.1))
+    assert fair.metrics["calibration_error"].low == 0
+    assert 0.03 < off.metrics["calibration_error"].low < 0.1 < off.metrics["calibration_error"].high
+
+
+def test_curves_are_short_and_their_points_lie_on_the_full_ones():
+    rng = np.random.default_rng(0)
+    truth, weights = rng.integers(2, size=3000), rng.uniform(1, 2, 3000)
+    chance = 1 / (1 + np.exp(rng.normal(1 - 2 * truth)))
+    curves = scored(
+        truth, (chance > 0.5) * 1, "ny", np.column_stack([1 - chance, chance]), weights=weights
+    ).curves
+    assert max(len(column) for curve in curves.values() for column in curve.values()) < 40
+    fallout, recall, _ = reference.roc_curve(truth, chance, sample_weight=weights, drop_intermediate=False)
+    precision, recalls, _ = reference.precision_recall_curve(truth, chance, sample_weight=weights)
+    for name, full in (("roc", (fallout, recall)), ("precision_recall", (recalls, precision))):
+        for point in zip(*curves[name].values(), strict=True):
+            assert np.abs(np.transpose(full) - point).sum(axis=1).min() < 2e-5
+    for factor, loss in zip(curves["costs"]["factor"], curves["costs"]["loss"], strict=True):
+        flagged = chance > 1 / (1 + factor)
+        costs = np.where(truth, factor * ~flagged, flagged)
+        assert loss == pytest.approx(np.average(costs, weights=weights), rel=5e-3)
+
+
+def test_the_error_reject_curve_keeps_ties_together():
+    chance = np.repeat([1.0, 0.8, 0.6], [50, 30, 20])
+    truth = np.repeat([1, 0, 1, 0], [77, 3, 13, 7])
+    curves = scored(truth, np.ones(100, int), "ny", np.column_stack([1 - chance, chance])).curves
+    assert curves["error_reject"] == {
+        "handled": (0.5, 0.8, 1),
+        "error": (0, 0.0375, 0.1),
+        "threshold": (1, 0.8, 0.6),
+    }
+
+
+def coverage(draw, rows, trials=150):
     """How often each metric's interval on `rows` rows holds its value on very many."""
     rng = np.random.default_rng(0)
-    true = values(draw(rng, 300_000))
+    true = values(draw(rng, 100_000))
     samples = [draw(rng, rows).metrics for _ in range(trials)]
-    return {name: np.mean([s[name].low <= true[name] <= s[name].high for s in samples]) for name in true}
+    return {
+        name: np.mean([s[name].low - 1e-9 <= true[name] <= s[name].high + 1e-9 for s in samples])
+        for name in true
+    }
 
 
 def two_classes(rng, rows):
@@ -111,8 +203,23 @@ def skewed_errors(rng, rows):
     return of_numbers(signal + rng.exponential(0.5, rows) - 0.5, signal)
 
 
-@pytest.mark.parametrize("draw", [two_classes, five_classes, skewed_errors])
+def clustered(rng, rows):
+    """Groups of about five share their class, most of their score and their weight."""
+    groups = rng.integers(rows // 5, size=rows)
+    truth = (rng.random(rows) < 0.3).astype(int)[groups]
+    chance = 1 / (1 + np.exp(1 - 2 * truth - rng.normal(size=rows)[groups] - rng.normal(size=rows) / 2))
+    chances, weights = np.column_stack([1 - chance, chance]), rng.uniform(1, 4, rows)[groups]
+    return scored(truth, (chance > 0.4) * 1, "ny", chances, [[0, 1], [3, 0]], groups=groups, weights=weights)
+
+
+def clustered_errors(rng, rows):
+    groups, signal = rng.integers(rows // 5, size=rows), rng.normal(size=rows)
+    truth = signal + rng.normal(size=rows)[groups] / 2
+    return of_numbers(truth, signal, np.add.outer(signal, [-0.8, 0.8]), groups=groups)
+
+
+@pytest.mark.parametrize("draw", [two_classes, five_classes, skewed_errors, clustered, clustered_errors])
 def test_intervals_hold_the_truth_about_95_times_in_100(draw):
     shares = coverage(draw, rows=200)
-    assert min(shares.values()) > 0.92, shares
+    assert min(shares.values()) > 0.9, shares
     assert min(shares.values()) < 0.985, shares

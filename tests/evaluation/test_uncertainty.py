@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import binomtest
 
 from weald.evaluation.ranking import area_under_curve
+from weald.evaluation.sample import Sample
 from weald.evaluation.uncertainty import bounded_mean, proportion
 
 
@@ -30,6 +31,9 @@ def test_thousands_of_different_costs_give_the_textbook_interval():
 
 
 def test_a_perfect_ranking_of_few_rows_is_not_called_certain():
-    few, many = (area_under_curve(np.arange(2.0 * n), np.arange(2 * n) >= n) for n in (4, 400))
+    few, many = (
+        area_under_curve(rows * 1.0, rows >= len(rows) / 2, Sample(np.ones(len(rows)), rows, rows, True))
+        for rows in (np.arange(8), np.arange(800))
+    )
     assert few.value == few.high == 1
     assert few.low < 0.7 < 0.98 < many.low < 1

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from weald.evaluation.curves import value_curves
 from weald.evaluation.figures import Estimate, Evaluation
 from weald.evaluation.predictions import Predictions
-from weald.evaluation.uncertainty import positive_ratio, proportion
+from weald.evaluation.sample import Sample
 
 
 def score_values(predictions: Predictions, interval: float | None) -> Evaluation:
@@ -15,20 +16,27 @@ def score_values(predictions: Predictions, interval: float | None) -> Evaluation
     errors = forecast.values[:, 0] - truth
     # Working in units of the largest value keeps squares from overflowing or vanishing.
     unit = float(max(np.abs(truth).max(), np.abs(errors).max())) or 1.0
-    errors, scaled, ones = errors / unit, truth / unit, np.ones(len(truth))
+    errors, scaled, sample = errors / unit, truth / unit, Sample.of(predictions)
 
     metrics = {}
     if scaled.min() < scaled.max():
-        unexplained = positive_ratio(errors**2, (scaled - scaled.mean()) ** 2)
+        unexplained = sample.ratio(errors**2, (scaled - sample.mean(scaled)) ** 2)
         metrics["r2"] = Estimate(1 - unexplained.value, 1 - unexplained.high, 1 - unexplained.low)
-    squared = positive_ratio(errors**2, ones)
+    squared = sample.ratio(errors**2)
     metrics["rmse"] = _times(Estimate(*map(math.sqrt, (squared.value, squared.low, squared.high))), unit)
-    metrics["mae"] = _times(positive_ratio(np.abs(errors), ones), unit)
+    metrics["mae"] = _times(sample.ratio(np.abs(errors)), unit)
     if forecast.bounds is not None:
         lower, upper = forecast.bounds.T
-        metrics["coverage"] = proportion(int(((lower <= truth) & (truth <= upper)).sum()), len(truth))
-        metrics["width"] = _times(positive_ratio((upper - lower) / unit, ones), unit)
-    return Evaluation(predictions.origin, predictions.n_rows, predictions.n_folds, metrics, interval=interval)
+        metrics["coverage"] = sample.share((lower <= truth) & (truth <= upper))
+        metrics["width"] = _times(sample.ratio((upper - lower) / unit), unit)
+    return Evaluation(
+        predictions.origin,
+        predictions.n_cases,
+        predictions.n_folds,
+        metrics,
+        interval=interval,
+        curves=value_curves(forecast, truth, sample),
+    )
 
 
 def _times(estimate: Estimate, factor: float) -> Estimate:

@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
+from weald.evaluation.folds import Fold
+from weald.forest.target import Target
 
 
 class Origin(StrEnum):
@@ -44,7 +46,8 @@ class Predictions:
 
     For classes, `truth` indexes `labels`: the model's classes in the order of the forecast's columns, then
     any labels that the model has never seen. For a numeric target it holds the values, and `labels` is empty.
-    `folds` gives the fold that tested each row, if there were folds.
+    `folds` gives the fold that tested each row, if there were folds, and `rows` its number in the table: with
+    repeats, a row comes several times.
     """
 
     forecast: Forecast
@@ -52,6 +55,34 @@ class Predictions:
     labels: tuple[str, ...]
     origin: Origin
     folds: Ints | None = None
+    weights: Floats | None = None
+    groups: Ints | None = None
+    rows: Ints | None = None
+
+    @classmethod
+    def out_of_fold(
+        cls, forecasts: Sequence[Forecast], target: Target, folds: Sequence[Fold], labels: tuple[str, ...]
+    ) -> Self:
+        """From the forecast for each fold's test rows."""
+        rows = np.concatenate([fold.test for fold in folds])
+        tested, numbers = target.take(rows), np.repeat(np.arange(len(folds)), [len(f.test) for f in folds])
+        forecast = Forecast.concatenate(forecasts)
+        return cls(
+            forecast, tested.values, labels, Origin.OUT_OF_FOLD, numbers, tested.weights, tested.groups, rows
+        )
+
+    def take(self, index: Array) -> Self:
+        def taken(array: Array | None) -> Array | None:
+            return None if array is None else array[index]
+
+        forecast = Forecast(self.forecast.values[index], taken(self.forecast.bounds))
+        extras = map(taken, (self.folds, self.weights, self.groups, self.rows))
+        return type(self)(forecast, self.truth[index], self.labels, self.origin, *extras)
+
+    @property
+    def n_cases(self) -> int:
+        """The number of different rows."""
+        return self.n_rows if self.rows is None else len(np.unique(self.rows))
 
     @property
     def n_rows(self) -> int:
@@ -59,4 +90,5 @@ class Predictions:
 
     @property
     def n_folds(self) -> int | None:
-        return None if self.folds is None else int(self.folds.max()) + 1
+        """In one repeat."""
+        return None if self.folds is None else (int(self.folds.max()) + 1) * self.n_cases // self.n_rows

@@ -1,39 +1,43 @@
 """How well scores put positive rows above negative ones."""
 
-import math
-
 import numpy as np
+from scipy.special import expit, logit
 
-from weald.core.arrays import Bools, Floats
+from weald.core.arrays import Bools, Floats, Ints
 from weald.evaluation.figures import Estimate
+from weald.evaluation.sample import Sample
 from weald.evaluation.uncertainty import Z
 
 
-def area_under_curve(scores: Floats, is_positive: Bools) -> Estimate:
+def area_under_curve(scores: Floats, is_positive: Bools, sample: Sample) -> Estimate:
     """The chance that a positive row outscores a negative one, a tie counting half. Needs rows of both kinds.
 
     The interval spans DeLong's, which follows the scores' real spread, and Newcombe's, which still holds when
     there are few rows or the classes are wholly apart.
     """
-    positives, negatives = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
-    wins, losses = _share_below(negatives, positives), _share_below(positives, negatives)
-    area = float(wins.mean())
-    ends = [area, *_newcombe(area, len(wins), len(losses))]
+    which = np.unique(scores, return_inverse=True)[1]
+    positives, negatives = sample.take(is_positive), sample.take(~is_positive)
+    wins = _share_below(which[~is_positive], negatives.weights, which[is_positive])
+    losses = _share_below(which[is_positive], positives.weights, which[~is_positive])
+    area = min(1.0, positives.mean(wins))
+    ends = [area, *_newcombe(area, positives.effective_size(wins), negatives.effective_size(losses))]
     if 0 < area < 1 and min(len(wins), len(losses)) > 1:
-        error = math.sqrt(wins.var(ddof=1) / len(wins) + losses.var(ddof=1) / len(losses))
-        logit, reach = math.log(area / (1 - area)), Z * error / (area * (1 - area))
-        ends += [1 / (1 + math.exp(-logit + reach)), 1 / (1 + math.exp(-logit - reach))]
+        influence = np.empty(len(scores))
+        influence[is_positive] = (wins - area) * sample.total / positives.total
+        influence[~is_positive] = (1 - losses - area) * sample.total / negatives.total
+        reach = sample.margin(influence) / (area * (1 - area))
+        ends += expit(logit(area) + np.array([-reach, reach])).tolist()
     return Estimate(area, min(ends), max(ends))
 
 
-def _share_below(others: Floats, scores: Floats) -> Floats:
-    """For each score, the share of the sorted `others` that it beats."""
-    return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (
-        2 * len(others)
-    )
+def _share_below(others: Ints, weights: Floats, ranks: Ints) -> Floats:
+    """For each rank, the weighted share of the `others` that it beats."""
+    tied = np.bincount(others, weights, int(ranks.max()) + 1)
+    reached = np.cumsum(tied)
+    return np.asarray((reached - tied / 2)[ranks] / reached[-1])
 
 
-def _newcombe(area: float, positives: int, negatives: int) -> list[float]:
+def _newcombe(area: float, positives: float, negatives: float) -> list[float]:
     """The least and greatest true areas under which the observed one is no surprise."""
     true = np.linspace(0, 1, 20_001)
     shape = (1 - true) / (2 - true) + true / (1 + true)

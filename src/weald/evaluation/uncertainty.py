@@ -1,4 +1,4 @@
-"""95% intervals. They count rows, never folds, and none has zero width just because no mistake was seen."""
+"""95% intervals. None has zero width just because no mistake was seen. Counts need not be whole."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from weald.core.arrays import Array, Floats, Ints
+from weald.core.arrays import Array, Floats
 from weald.evaluation.figures import Estimate
 
 TAIL = 0.025
@@ -23,7 +23,7 @@ def proportion(hits: float, trials: float) -> Estimate:
     return Estimate(float(hits / trials), float(low), float(high))
 
 
-def bounded_mean(amounts: Floats, counts: Ints) -> Estimate:
+def bounded_mean(amounts: Floats, counts: Array) -> Estimate:
     """The mean of a quantity that took each of `amounts` `counts` times. A count may be 0.
 
     This is Gaffke's interval: rows get random weights from a flat Dirichlet, after a row is added at the

@@ -1,5 +1,6 @@
 """An evaluation in words and small tables."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 from itertools import zip_longest
@@ -7,12 +8,15 @@ from itertools import zip_longest
 from weald.core.text import counted, shortened
 from weald.core.wording import figure, listing, percent
 from weald.decision.policy import Policy
-from weald.evaluation.figures import Baseline, Confusion, Estimate, Evaluation
-from weald.evaluation.predictions import Origin
+from weald.evaluation.figures import Confusion, Estimate, Evaluation
 from weald.report.layout import fits, grid, sections, wrapped
+from weald.report.verdicts import decimals, fine_percent, how_tested, loss_verdict, number_verdict, rival_text
+
+__all__ = ["rival_text", "scores_text"]
 
 _MOST_MATRIX_ROWS = 10
 _COMMONEST_MISTAKES = 4
+_SHARES_SHOWN = (0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 
 _NAMES = {
     "accuracy": "Accuracy",
@@ -35,24 +39,17 @@ _MEANINGS_OF_AVERAGES = {
 
 
 def scores_text(evaluation: Evaluation, policy: Policy | None) -> str:
-    heading = [_how_tested(evaluation)]
-    if policy is None or evaluation.baseline is None or evaluation.confusion is None:
-        return sections(heading + _number_metrics(evaluation) + _number_verdict(evaluation))
+    heading = wrapped(f"Tested on {how_tested(evaluation)}, with 95% intervals:")
+    if policy is None or evaluation.confusion is None:
+        return sections(
+            heading + _number_metrics(evaluation) + wrapped(number_verdict(evaluation), "  ", "  ")
+        )
     return sections(
-        heading + _losses(evaluation.metrics["loss"], evaluation.baseline, policy),
+        heading + _losses(evaluation, policy),
+        _rejection(evaluation),
         _confusion(evaluation.confusion, len(policy.classes)),
         _class_metrics(evaluation, policy),
     )
-
-
-def _how_tested(evaluation: Evaluation) -> str:
-    rows = {
-        Origin.OUT_OF_FOLD: f"rows held out in turn ({evaluation.folds}-fold cross-validation)",
-        Origin.NEW_ROWS: f"the {counted(evaluation.rows, 'labelled row')}",
-        Origin.OUT_OF_BAG: "rows that each tree had not seen",
-        Origin.IN_SAMPLE: f"{counted(evaluation.rows, 'row')} that it learned from",
-    }
-    return f"Tested on {rows[evaluation.origin]}, with 95% intervals:"
 
 
 def _cells(estimate: Estimate, style: Callable[[float], str]) -> list[str]:
@@ -60,29 +57,40 @@ def _cells(estimate: Estimate, style: Callable[[float], str]) -> list[str]:
     return [style(estimate.value), f"({low} to {high})"]
 
 
-def _decimals(value: float) -> str:
-    return "0.999" if 0.999 < value < 1 else f"{value:z.3f}"  # only a perfect score looks perfect
-
-
-def _losses(loss: Estimate, baseline: Baseline, policy: Policy) -> list[str]:
+def _losses(evaluation: Evaluation, policy: Policy) -> list[str]:
+    if (baseline := evaluation.baseline) is None:
+        return ["  Every case was rejected, so there is no decision to score."]
+    loss = evaluation.metrics["loss"]
     style = partial(figure, scale=max(abs(loss.low), abs(loss.high)))
-    what = "Loss (mistakes) per case" if policy.counts_mistakes else "Loss per case"
+    what = "Loss (mistakes)" if policy.counts_mistakes and policy.reject_cost is None else "Loss"
+    case = "handled case" if "handled" in evaluation.metrics and policy.reject_cost is None else "case"
     rows = [
-        [f"{what} by this rule", *_cells(loss, style)],
+        [f"{what} per {case} by this rule", *_cells(loss, style)],
         [f"Best single action, {baseline.decision} for everyone", *_cells(baseline.loss, style)],
     ]
-    return grid(rows, "<><") + wrapped(_loss_verdict(baseline, style), "  ", "  ")
+    return grid(rows, "<><") + wrapped(loss_verdict(baseline, style), "  ", "  ")
 
 
-def _loss_verdict(baseline: Baseline, style: Callable[[float], str]) -> str:
-    saving, everyone = baseline.saving, f"{baseline.decision} for everyone"
-    if saving.value <= 0:
-        return f"The rule does no better than deciding {everyone}. Do not rely on it."
-    part = saving.value / baseline.loss.value if baseline.loss.value > 0 else None
-    less = f"{percent(part)} less" if part is not None and part <= 1 else f"{style(saving.value)} less a case"
-    if saving.low <= 0:
-        return f"The rule loses {less}, but that could be luck. More rows would tell."
-    return f"The rule loses {less}, which is more than luck would explain."
+def _rejection(evaluation: Evaluation) -> list[str]:
+    """What the reject rule did, and what a few other thresholds would do."""
+    metrics, curve = evaluation.metrics, evaluation.curves.get("error_reject")
+    if "handled" not in metrics:
+        return []
+    rows = [["Handled", *_cells(metrics["handled"], percent), "of cases; the rest go to a person"]]
+    if "error" in metrics:
+        rows.append(
+            ["Error", *_cells(metrics["error"], fine_percent), "of handled cases are decided wrongly"]
+        )
+    if curve is None or len(curve["handled"]) < 2:
+        return grid(rows, "<><<")
+    points = sorted(
+        {bisect_left(curve["handled"], share) for share in _SHARES_SHOWN} - {len(curve["handled"])}
+    )
+    others = [
+        ["Handling the surest", *(percent(curve["handled"][at]) for at in points)],
+        ["gives an error of", *(fine_percent(curve["error"][at]) for at in points)],
+    ]
+    return grid(rows, "<><<") + grid(others, "<" + ">" * len(points))
 
 
 def _confusion(confusion: Confusion, n_classes: int) -> list[str]:
@@ -92,16 +100,15 @@ def _confusion(confusion: Confusion, n_classes: int) -> list[str]:
     numbered = [
         f"{shortened(truth, 36)} {number}" for truth, number in zip_longest(truths, numbers, fillvalue="")
     ]
+    last = ["Rejected"] if confusion.rejected else []
     layouts = [
-        (truths, ["", *(f"Decided {name}" for name in decisions)]),
-        (truths, ["Decided:", *decisions]),
-        (numbered, ["Decided:", *numbers, *decisions[n_classes:]]),
+        (truths, ["", *(f"Decided {name}" for name in decisions), *last]),
+        (truths, ["Decided:", *decisions, *last]),
+        (numbered, ["Decided:", *numbers, *decisions[n_classes:], *last]),
     ]
     for labels, header in layouts if len(truths) <= _MOST_MATRIX_ROWS else ():
-        body = [
-            [label, *map("{:,}".format, row)] for label, row in zip(labels, confusion.counts, strict=True)
-        ]
-        if fits(lines := grid([header, *body], "<" + ">" * len(decisions))):
+        body = [[label, *map("{:,}".format, row)] for label, row in zip(labels, confusion.rows, strict=True)]
+        if fits(lines := grid([header, *body], "<" + ">" * len(header[1:]))):
             return lines
     return _commonest_mistakes(confusion, n_classes)
 
@@ -110,7 +117,7 @@ def _commonest_mistakes(confusion: Confusion, n_classes: int) -> list[str]:
     """For a matrix too large to show."""
     mistakes = [
         (count, truth, confusion.decisions[j], sum(row))
-        for i, (truth, row) in enumerate(zip(confusion.truths, confusion.counts, strict=True))
+        for i, (truth, row) in enumerate(zip(confusion.truths, confusion.rows, strict=True))
         for j, count in enumerate(row[:n_classes])
         if count and i != j
     ]
@@ -133,11 +140,19 @@ def _class_metrics(evaluation: Evaluation, policy: Policy) -> list[str]:
         lines = _metric_rows(evaluation, _meanings(positive, negative))
         if not fits(lines):
             lines = _metric_rows(evaluation, _meanings("positive", "negative"))
-    if policy.actions and "accuracy" in evaluation.metrics:
-        lines += wrapped(
-            f"All but AUC leave out the cases given {listing(policy.actions, last='or')}.", "  ", "  "
-        )
-    return lines
+    left_out = ["rejected"] if "handled" in evaluation.metrics else []
+    left_out += [f"given {listing(policy.actions, last='or')}"] if policy.actions else []
+    if left_out and "accuracy" in evaluation.metrics:
+        lines += wrapped(f"All but AUC leave out the cases {' or '.join(left_out)}.", "  ", "  ")
+    return lines + _probability_line(evaluation.metrics)
+
+
+def _probability_line(metrics: dict[str, Estimate]) -> list[str]:
+    if not {"log_loss", "brier", "calibration_error"} <= metrics.keys():
+        return []
+    log_loss, brier = (decimals(metrics[key].value) for key in ("log_loss", "brier"))
+    gap = percent(metrics["calibration_error"].value)
+    return [f"  Probabilities: log loss {log_loss}, Brier score {brier}, calibration error {gap}."]
 
 
 def _weakest_class(evaluation: Evaluation) -> str:
@@ -164,7 +179,7 @@ def _metric_rows(evaluation: Evaluation, meanings: dict[str, str]) -> list[str]:
     rows = [
         [
             name,
-            *_cells(evaluation.metrics[key], _decimals if key in ("f_score", "auc") else percent),
+            *_cells(evaluation.metrics[key], decimals if key in ("f_score", "auc") else percent),
             meanings[key],
         ]
         for key, name in _NAMES.items()
@@ -178,7 +193,7 @@ def _number_metrics(evaluation: Evaluation) -> list[str]:
     units = partial(figure, scale=metrics["mae"].value)
     meant = f"{100 * (evaluation.interval or 0):g}%"
     described: dict[str, tuple[str, Callable[[float], str], str]] = {
-        "r2": ("R2", _decimals, "share of the variation explained"),
+        "r2": ("R2", decimals, "share of the variation explained"),
         "rmse": ("RMSE", units, "error, with large ones stressed"),
         "mae": ("MAE", units, "average error"),
         "coverage": ("Coverage", percent, f"lie within their {meant} range"),
@@ -190,19 +205,3 @@ def _number_metrics(evaluation: Evaluation) -> list[str]:
         if key in metrics
     ]
     return grid(rows, "<><<")
-
-
-def _number_verdict(evaluation: Evaluation) -> list[str]:
-    metrics, sentences = evaluation.metrics, []
-    if r2 := metrics.get("r2"):
-        if r2.value <= 0:
-            sentences.append("The model does no better than predicting the average. Do not rely on it.")
-        elif r2.low <= 0:
-            sentences.append(
-                "The model beats predicting the average, but that could be luck. More rows would tell."
-            )
-        else:
-            sentences.append("The model beats predicting the average, by more than luck would explain.")
-    if "coverage" in metrics and metrics["coverage"].high < (evaluation.interval or 0) - 0.03:
-        sentences.append("The ranges miss the truth more often than they should.")
-    return wrapped(" ".join(sentences), "  ", "  ")

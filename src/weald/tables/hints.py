@@ -40,6 +40,10 @@ class Hints:
                 f"--dates is dmy (day first) or mdy (month first), not {quoted(str(self.dates))}."
             )
 
+    def roles(self) -> Sequence[tuple[str, str, Kind]]:
+        """Modelling options that settle a column's kind, as (option, column, kind)."""
+        return ()
+
 
 @dataclass(frozen=True)
 class ColumnHint:
@@ -102,6 +106,8 @@ def hints_by_column(hints: Hints, names: Sequence[str], source: str) -> dict[str
         say("keep", name, keep=as_texts(values))
     for name in as_texts(hints.id):
         say("id", name, kind=Kind.IDENTIFIER)
+    for option, name, role_kind in hints.roles():
+        say(option, name, kind=role_kind)
     for name in as_texts(hints.ignore):
         say("ignore", name, ignore=True)
     return {name: ColumnHint(**facts) for name, facts in said.items()}

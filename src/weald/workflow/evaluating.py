@@ -17,7 +17,7 @@ from weald.files import NewData
 from weald.tables import Kind, Note, Table
 from weald.workflow.outcome import MAX_CLASSES, check_magnitude, class_name, no_target_notes
 from weald.workflow.recipe import FittedRecipe
-from weald.workflow.validation import score
+from weald.workflow.scoring import score
 
 _NEARLY_ALL = 0.9
 

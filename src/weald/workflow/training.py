@@ -26,7 +26,8 @@ from weald.workflow.model import Model
 from weald.workflow.options import DEFAULT_FOLDS, DEFAULT_INTERVAL, FitOptions
 from weald.workflow.outcome import Outcome, no_target_notes, read_outcome
 from weald.workflow.recipe import Recipe
-from weald.workflow.validation import cross_validate, score
+from weald.workflow.scoring import score
+from weald.workflow.validation import cross_validate
 
 FEWEST_ROWS = 4
 RARE_BELOW = 5

@@ -7,11 +7,7 @@ import numpy as np
 from weald.core.progress import Progress, portion
 from weald.core.seeds import derive_seed
 from weald.core.tasks import Executor
-from weald.decision.policy import Policy
-from weald.evaluation.classes import score_decisions
-from weald.evaluation.figures import Evaluation
 from weald.evaluation.folds import Fold
-from weald.evaluation.numbers import score_values
 from weald.evaluation.predictions import Forecast, Origin, Predictions
 from weald.forest.target import Target
 from weald.tables import Table
@@ -43,11 +39,3 @@ def cross_validate(
         Origin.OUT_OF_FOLD,
         np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]),
     )
-
-
-def score(predictions: Predictions, policy: Policy | None, interval: float | None) -> Evaluation:
-    if policy is None:
-        return score_values(predictions, interval)
-    chosen = policy.decide(predictions.forecast.values).chosen
-    losses = policy.losses(unseen=len(predictions.labels) - len(policy.classes))
-    return score_decisions(predictions, chosen, policy.decisions, losses, policy.positive)

@@ -1,0 +1,90 @@
+"""What the figures mean, in sentences that the summary and the HTML report share."""
+
+from collections.abc import Callable
+from functools import partial
+
+from weald.core.text import counted, shortened
+from weald.core.wording import figure, percent
+from weald.evaluation.figures import Baseline, Comparison, Evaluation
+from weald.evaluation.predictions import Origin
+
+_COVERAGE_SLACK = 0.03
+
+
+def decimals(value: float) -> str:
+    return "0.999" if 0.999 < value < 1 else f"{value:z.3f}"  # only a perfect score looks perfect
+
+
+def fine_percent(share: float) -> str:
+    """Error rates are held against targets such as 1%, where a second decimal matters."""
+    return f"{100 * share:.2f}%" if 0.0001 <= share < 0.1 else percent(share)
+
+
+def how_tested(evaluation: Evaluation) -> str:
+    """The end of a sentence that begins 'Tested on'."""
+    scheme, origin = evaluation.scheme, evaluation.origin
+    group = scheme.group and shortened(scheme.group)
+    if origin is Origin.OUT_OF_FOLD and scheme.time:
+        rows = (
+            f"{counted(evaluation.rows, 'later row')}, each predicted from earlier ones "
+            f"({counted(evaluation.folds or 1, 'step')} in {shortened(scheme.time)})"
+        )
+        rows += f" of another {group}" if group else ""
+    elif origin is Origin.OUT_OF_FOLD:
+        repeated = f", {scheme.repeats} times over" if scheme.repeats > 1 else ""
+        units = f"{counted(evaluation.groups or 0, 'group')} by {group}" if group else "rows"
+        rows = f"{units} held out in turn ({evaluation.folds}-fold cross-validation{repeated})"
+    elif origin is Origin.NEW_ROWS:
+        rows = f"the {counted(evaluation.rows, 'labelled row')}"
+        rows += f" in {counted(evaluation.groups, 'group')}" if group and evaluation.groups else ""
+    elif origin is Origin.OUT_OF_BAG:
+        rows = "rows that each tree had not seen"
+    else:
+        rows = f"{counted(evaluation.rows, 'row')} that it learned from"
+    return f"{rows}, weighted by {shortened(scheme.weight)}" if scheme.weight else rows
+
+
+def loss_verdict(baseline: Baseline, style: Callable[[float], str]) -> str:
+    saving, everyone = baseline.saving, f"{baseline.decision} for everyone"
+    if saving.value <= 0:
+        return f"The rule does no better than deciding {everyone}. Do not rely on it."
+    part = saving.value / baseline.loss.value if baseline.loss.value > 0 else None
+    less = f"{percent(part)} less" if part is not None and part <= 1 else f"{style(saving.value)} less a case"
+    if saving.low <= 0:
+        return f"The rule loses {less}, but that could be luck. More rows would tell."
+    return f"The rule loses {less}, which is more than luck would explain."
+
+
+def number_verdict(evaluation: Evaluation) -> str:
+    metrics, sentences = evaluation.metrics, []
+    if r2 := metrics.get("r2"):
+        if r2.value <= 0:
+            sentences.append("The model does no better than predicting the average. Do not rely on it.")
+        elif r2.low <= 0:
+            sentences.append(
+                "The model beats predicting the average, but that could be luck. More rows would tell."
+            )
+        else:
+            sentences.append("The model beats predicting the average, by more than luck would explain.")
+    if ranges_are_narrow(evaluation):
+        sentences.append("The ranges miss the truth more often than they should.")
+    return " ".join(sentences)
+
+
+def ranges_are_narrow(evaluation: Evaluation) -> bool:
+    coverage = evaluation.metrics.get("coverage")
+    return coverage is not None and coverage.high < (evaluation.interval or 0) - _COVERAGE_SLACK
+
+
+def rival_text(comparison: Comparison) -> str:
+    """How a linear model compares."""
+    style = partial(figure, scale=max(abs(comparison.own.value), abs(comparison.rival.value)))
+    what = "loses {} a case" if comparison.metric == "loss" else "has an RMSE of {}"
+    share = "" if comparison.handled is None else f" on its surest {percent(comparison.handled)}"
+    verdict = {
+        "better": "so it does worse",
+        "level": "so it does about as well, and is simpler (--learner linear)",
+        "worse": "so it does better: use --learner linear",
+    }[comparison.verdict]
+    own, rival = style(comparison.own.value), style(comparison.rival.value)
+    return f"A linear model {what.format(rival)}{share}, against {own}, {verdict}."

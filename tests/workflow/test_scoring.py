@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from weald import WealdError
+from weald.decision.policy import Policy
+from weald.evaluation.predictions import Forecast, Origin, Predictions
+from weald.evaluation.scheme import Scheme
+from weald.report.scores import rival_text, scores_text
+from weald.tables import Column, Kind, Schema
+from weald.workflow.roles import roles_of_new_rows
+from weald.workflow.scoring import compare, score
+
+PLAIN = Policy(("n", "y"), (), ((0, 1), (1, 0)), "y")
+
+
+def predictions(chance, truth, **rows):
+    forecast = Forecast(np.column_stack([1 - np.asarray(chance), chance]))
+    return Predictions(forecast, np.asarray(truth), ("n", "y"), Origin.NEW_ROWS, **rows)
+
+
+TEN = predictions([0.05] * 4 + [0.45] * 2 + [0.95] * 4, [0, 0, 0, 0, 0, 1, 0, 1, 1, 1])
+
+
+def test_rejected_cases_are_counted_beside_the_matrix_and_left_out_of_the_scores():
+    policy = replace(PLAIN, min_probability=0.9)
+    found = score(TEN, policy, None)
+    figures = [found.metrics[name].value for name in ("handled", "error", "loss", "accuracy", "sensitivity")]
+    assert figures == [0.8, 1 / 8, 1 / 8, 7 / 8, 1]
+    assert found.confusion.rows == [(4, 1, 1), (0, 3, 1)]
+    assert "Truly y          0          3         1" in scores_text(found, policy)
+
+
+def test_with_a_reject_cost_the_loss_counts_every_case():
+    found = score(TEN, replace(PLAIN, reject_cost=0.25), None)
+    assert found.metrics["loss"].value == pytest.approx((1 + 2 * 0.25) / 10)
+    assert (found.baseline.decision, found.baseline.loss.value) == ("a referral", 0.25)
+
+
+def test_rejecting_every_case_is_said_plainly():
+    policy = replace(PLAIN, min_probability=0.99)
+    found = score(TEN, policy, None)
+    assert (found.metrics["handled"].value, found.baseline) == (0, None)
+    assert "Every case was rejected" in scores_text(found, policy)
+
+
+def test_a_weight_of_0_is_a_row_removed():
+    weighed = score(replace(TEN, weights=np.arange(10) % 2.0), PLAIN, None)
+    removed = score(TEN.take(np.arange(1, 10, 2)), PLAIN, None)
+    assert (weighed.rows, weighed.confusion) == (removed.rows, removed.confusion)
+    assert weighed.metrics["loss"].high == pytest.approx(removed.metrics["loss"].high)
+
+
+def forecasters(rng, *noises, rows=600):
+    truth = rng.integers(2, size=rows)
+    return [predictions(1 / (1 + np.exp(rng.normal(1 - 2 * truth, noise))), truth) for noise in noises]
+
+
+@pytest.mark.parametrize(
+    "policy", [PLAIN, replace(PLAIN, min_probability=0.7), replace(PLAIN, reject_cost=0.3)]
+)
+def test_an_equal_rival_is_seldom_called_better_or_worse_and_a_poor_one_is_found_out(policy):
+    rng = np.random.default_rng(0)
+    pairs = [forecasters(rng, 1.2, 1.2) for _ in range(25)]
+    assert sum(compare(own, None, rival, None, policy).verdict != "level" for own, rival in pairs) <= 3
+    good, poor = forecasters(rng, 0.8, 2)
+    assert compare(good, None, poor, None, policy).verdict == "better"
+    assert "use --learner linear" in rival_text(compare(poor, None, good, None, policy))
+
+
+def test_a_rival_gains_nothing_by_rejecting_more():
+    (own,) = forecasters(np.random.default_rng(0), 1.5)
+    choosy = replace(PLAIN, min_probability=0.97).decide(own.forecast.values)
+    found = compare(own, None, own, choosy, replace(PLAIN, min_probability=0.7))
+    assert found.saving.value == 0
+    assert 0.5 < found.handled < 0.9
+
+
+def test_numeric_rivals_are_compared_row_by_row():
+    rng = np.random.default_rng(0)
+    errors = rng.normal(size=(200, 1))
+    own, rival = (Predictions(Forecast(errors * k), np.zeros(200), (), Origin.NEW_ROWS) for k in (1, 1.01))
+    found = compare(own, None, rival, None, None)
+    assert found.verdict == "better"
+    assert found.rival.value < found.own.high  # though the two intervals overlap
+
+
+def new_roles(spelling="", **columns):
+    schema = Schema((Column("w", Kind.NUMBER, spelling=spelling),))
+    return roles_of_new_rows(pl.DataFrame(columns), np.arange(2, 5), Scheme(group="g", weight="w"), schema)
+
+
+def test_fresh_rows_bring_their_own_weights_and_groups_or_a_warning():
+    found = new_roles(",", g=["a", "b", "a"], w=["1,5", "2", "0"])
+    assert (found.weights.tolist(), found.groups.tolist(), found.notes) == ([1.5, 2, 0], [0, 1, 0], [])
+    assert [note.kind for note in new_roles().notes] == ["no-group", "no-weight"]
+    with pytest.raises(WealdError, match="Line 3 has no number for the weight 'w'"):
+        new_roles(w=["1", None, "2"])

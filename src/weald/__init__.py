@@ -14,10 +14,12 @@ from weald.core.errors import WealdError
 if TYPE_CHECKING:
     from weald.coding.ordered import PercentileCoder, ThermometerCoder
     from weald.coding.table_coder import TableCoder
+    from weald.decision.missing.estimator import MarginalizingClassifier
     from weald.evaluation.figures import Evaluation
     from weald.files import read
     from weald.files.events import events
     from weald.learners.estimators import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
+    from weald.selection.estimators.selectors import FilterSelector, ImportanceSelector, ShadowSelector
     from weald.tables import Table
     from weald.workflow.fitting import fit
     from weald.workflow.model import Model
@@ -25,10 +27,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Evaluation",
+    "FilterSelector",
     "ForestClassifier",
     "ForestRegressor",
+    "ImportanceSelector",
+    "MarginalizingClassifier",
     "Model",
     "PercentileCoder",
+    "ShadowSelector",
     "Table",
     "TableCoder",
     "ThermometerCoder",
@@ -43,10 +49,14 @@ __all__ = [
 
 _HOMES = {
     "Evaluation": "evaluation.figures",
+    "FilterSelector": "selection.estimators.selectors",
     "ForestClassifier": "learners.estimators",
     "ForestRegressor": "learners.estimators",
+    "ImportanceSelector": "selection.estimators.selectors",
+    "MarginalizingClassifier": "decision.missing.estimator",
     "Model": "workflow.model",
     "PercentileCoder": "coding.ordered",
+    "ShadowSelector": "selection.estimators.selectors",
     "Table": "tables",
     "TableCoder": "coding.table_coder",
     "ThermometerCoder": "coding.ordered",

@@ -39,6 +39,13 @@ def impurity_importances(
     return importances / (importances.sum() or 1.0)
 
 
+def confirmed_gains(
+    forest: Forest, matrix: FeatureMatrix, trainer: Trainer, executor: Executor = INLINE
+) -> Floats:
+    """The gains behind `impurity_importances`, for bootstrapped trees. Noise is as often below 0 as above."""
+    return np.asarray(_gains(forest, matrix, trainer, executor)[1])
+
+
 def _shares_confirmed(
     claimed: Floats, matrix: FeatureMatrix, trainer: Trainer, settings: Settings, executor: Executor
 ) -> Floats:

@@ -1,0 +1,56 @@
+"""Recursive elimination: grow a forest, drop the least important columns, and grow another."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from weald.core.arrays import Ints
+from weald.core.progress import Progress, silent
+from weald.core.seeds import derive_seed
+from weald.core.tasks import INLINE, Executor
+from weald.selection.forests import Gauge
+from weald.selection.problem import Problem, Selection, no_columns
+from weald.selection.ranking import best_first, first_of, put_first
+from weald.selection.sampling import thinned
+from weald.selection.sizing import choose_size
+
+FEW_ENOUGH = 12  # among so few columns a forest notices a pair that predicts only together
+_RANKED_BY = "Ranked by recursive elimination with a forest"
+
+
+@dataclass(frozen=True)
+class Elimination:
+    count: int | None = None  # None: chosen on inner folds, up to `max_columns`
+    max_columns: int | None = None
+    step: float = 0.5  # the share of the columns to drop in each round
+    trees: int | None = None
+
+    def select(
+        self, problem: Problem, seed: int, executor: Executor = INLINE, progress: Progress = silent
+    ) -> Selection:
+        problem = problem.without_weightless()
+        if self.count is not None:
+            selection = first_of(problem, self.ranking(problem, seed, executor), self.count, f"{_RANKED_BY}.")
+            progress(1.0)
+            return selection
+        problem = thinned(problem, seed)
+        rank = partial(self._of_rows, problem, executor)
+        return choose_size(problem, rank, _RANKED_BY, self.max_columns, seed, executor, progress)
+
+    def ranking(self, problem: Problem, seed: int, executor: Executor, spared: Ints | None = None) -> Ints:
+        """The columns that lasted longest come first. The `spared` ones stay until few others are left."""
+        gauge, spared = Gauge.of(problem, self.trees, executor), no_columns() if spared is None else spared
+        ranking, size, last = np.arange(problem.n_columns), problem.n_columns, max(self.count or 2, 1)
+        while True:
+            alive = ranking[:size]
+            alive = alive[best_first(gauge.importances(alive, derive_seed(seed, size), executor))]
+            if size > len(spared) + FEW_ENOUGH:
+                alive = put_first(alive[np.isin(alive, spared)], alive)
+            ranking[:size] = put_first(problem.forced, alive)
+            size = min(round(size * (1 - self.step)), size - 1)
+            if size <= max(last, len(problem.forced)):
+                return ranking
+
+    def _of_rows(self, problem: Problem, executor: Executor, rows: Ints, seed: int) -> Ints:
+        return self.ranking(problem.take(rows), seed, executor)

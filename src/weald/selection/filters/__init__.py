@@ -1,0 +1,1 @@
+"""Judging each column by itself."""

@@ -1,0 +1,110 @@
+"""How much of the target a straight line through one feature explains. A category gets a mean for each level.
+
+A gap in a number counts as the column's mean, so a column that is mostly gaps cannot score by luck.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import fdtrc
+
+from weald.core.arrays import Floats
+from weald.core.tasks import INLINE, Executor, spans
+from weald.forest.matrix import FeatureMatrix, InfiniteValueError
+from weald.selection.filters.ranks import dense_ranks, sparse_ranks
+from weald.selection.filters.sample import Sample
+
+_CELLS_IN_TASK = 1 << 18
+_ROUNDING = 1e-26  # a constant's variance, once its largest value has been scaled to 1
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """One figure for each feature. With several classes the test is Pillai's, which for a number is ANOVA."""
+
+    r_squared: Floats  # for a category, less what its number of levels explains by chance
+    f: Floats
+    p_values: Floats
+
+
+def fit_lines(
+    matrix: FeatureMatrix, sample: Sample, executor: Executor = INLINE, ranked: bool = False
+) -> Fits:
+    if matrix.is_sparse:
+        explained, freedom = _of_sparse(matrix.values, sample, ranked)
+    else:
+        parts = spans(matrix.n_features, 1 + matrix.values.size // _CELLS_IN_TASK)
+        found = executor.map(partial(_of_dense, matrix.values, sample, ranked), parts)
+        explained, freedom = np.concatenate(list(found), axis=1)
+    if len(categories := np.flatnonzero(matrix.levels)):
+        codes = matrix.values[:, categories]
+        for feature, levels in zip(
+            categories, (codes.toarray() if matrix.is_sparse else codes).T, strict=True
+        ):
+            explained[feature], freedom[feature] = _of_category(levels, sample)
+    return _tested(explained, freedom, sample)
+
+
+def _tested(explained: Floats, freedom: Floats, sample: Sample) -> Fits:
+    shared, spare = np.minimum(freedom, sample.freedom), sample.size - 1 - np.maximum(freedom, sample.freedom)
+    testable = (shared > 0) & (spare > 1e-6)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = np.minimum(explained / shared, 1)
+        above, below = freedom * sample.freedom, shared * spare
+        f = np.where(testable, share / above / ((1 - share) / below), 0)
+        adjusted = np.where(freedom > 1, 1 - (1 - share) * (sample.size - 1) / spare, share)
+    return Fits(
+        np.where(testable, np.maximum(adjusted, 0), 0), f, np.where(testable, fdtrc(above, below, f), 1)
+    )
+
+
+def _of_dense(values: Any, sample: Sample, ranked: bool, features: range) -> Floats:
+    block = np.array(values[:, features.start : features.stop], np.float64)
+    largest = np.fmax.reduce(np.abs(block), axis=0, initial=0)
+    if np.isinf(largest).any():
+        raise InfiniteValueError(features[int(largest.argmax())])
+    block = dense_ranks(block) if ranked else np.divide(block, np.where(largest > 0, largest, 1), out=block)
+    gaps = np.isnan(block)
+    block[gaps] = 0
+    block -= sample.weights @ block / (np.maximum(sample.weights @ ~gaps, 1e-300) if gaps.any() else 1)
+    block[gaps] = 0
+    products = block.T @ (sample.contrasts * sample.weights[:, None])
+    return _explained(products, sample.weights @ np.square(block, out=block))
+
+
+def _of_sparse(values: Any, sample: Sample, ranked: bool) -> Floats:
+    columns = sparse.csc_array(values, dtype=np.float64, copy=True)
+    columns.sum_duplicates()
+    owners = np.repeat(np.arange(columns.shape[1]), np.diff(columns.indptr))
+    total = partial(np.bincount, owners, minlength=columns.shape[1])
+    largest, gaps, weights = (
+        np.zeros(columns.shape[1]),
+        np.isnan(columns.data),
+        sample.weights[columns.indices],
+    )
+    np.fmax.at(largest, owners, np.abs(columns.data))
+    if np.isinf(largest).any():
+        raise InfiniteValueError(int(largest.argmax()))
+    data = (
+        sparse_ranks(columns, owners) if ranked else columns.data / np.where(largest > 0, largest, 1)[owners]
+    )
+    means = total(np.where(gaps, 0, data) * weights) / np.maximum(1 - total(gaps * weights), 1e-300)
+    columns.data = np.where(gaps, means[owners], data)
+    zeros = np.where(np.diff(columns.indptr) < columns.shape[0], 1 - total(weights), 0)
+    variances = total(weights * (columns.data - means[owners]) ** 2) + zeros * means**2
+    return _explained(columns.T @ (sample.contrasts * sample.weights[:, None]), variances)
+
+
+def _explained(products: Floats, variances: Floats) -> Floats:
+    varies = variances > _ROUNDING
+    return np.array([(products**2).sum(axis=1) / np.where(varies, variances, np.inf), varies])
+
+
+def _of_category(levels: Floats, sample: Sample) -> tuple[float, int]:
+    places = np.unique(levels, return_inverse=True)[1]  # the gaps make one level
+    shares = np.bincount(places, sample.weights)
+    sums = np.array([np.bincount(places, sample.weights * contrast) for contrast in sample.contrasts.T])
+    return float((sums**2 / shares).sum()), len(shares) - 1

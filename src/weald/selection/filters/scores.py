@@ -1,0 +1,78 @@
+"""A score and a p-value for each column, by each of the filters."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import chdtrc
+
+from weald.core.arrays import Floats, Ints
+from weald.core.tasks import INLINE, Executor
+from weald.forest.binning import bin_matrix
+from weald.selection.filters.contingency import Associations, associate
+from weald.selection.filters.linear import fit_lines
+from weald.selection.filters.ranks import dense_ranks
+from weald.selection.filters.sample import Sample, usual_bins
+from weald.selection.problem import Problem
+from weald.selection.ranking import best_first, highest_by_column
+
+BIT = math.log(2)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    values: Floats
+    p_values: Floats
+    ranking: Ints
+
+    def discoveries(self, rate: float) -> Ints:
+        """The columns that pass with this expected share of false ones (Benjamini and Hochberg, 1995)."""
+        ordered = np.sort(self.p_values)
+        passing = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / len(ordered)]
+        return np.flatnonzero(self.p_values <= passing.max(initial=-1.0))
+
+
+def score_columns(problem: Problem, method: str, executor: Executor = INLINE) -> Scores:
+    """Every row of the problem must have some weight."""
+    if method in ("mutual-info", "info-gain", "chi2"):
+        values, p_values = _from_tables(problem, method, executor)
+    else:
+        values, p_values = _from_lines(problem, method, executor)
+    return by_column(problem, values, p_values, by_p_value=method in ("f-test", "chi2"))
+
+
+def by_column(problem: Problem, values: Floats, p_values: Floats, by_p_value: bool = False) -> Scores:
+    """A column has the score of its best feature, and that p-value times the number of its features."""
+    tries = np.maximum(np.bincount(problem.owners, minlength=problem.n_columns), 1)
+    p_values = np.minimum(-highest_by_column(problem, -p_values, -1.0) * tries, 1)
+    values = highest_by_column(problem, values, -np.inf)
+    # A test's statistic cannot be compared across different degrees of freedom, but its p-value can.
+    ranking = best_first(-p_values, values) if by_p_value else best_first(values, -p_values)
+    return Scores(np.maximum(values, 0), p_values, ranking)
+
+
+def information_p_values(found: Associations) -> Floats:
+    """The G test, scaled to have the right mean even where bins hold few rows."""
+    testable = found.chance > 0
+    statistics = found.freedom * found.information / np.where(testable, found.chance, np.inf)
+    return np.where(testable, chdtrc(found.freedom, statistics), 1)
+
+
+def _from_tables(problem: Problem, method: str, executor: Executor) -> tuple[Floats, Floats]:
+    sample = Sample.of(problem.target)
+    binned = bin_matrix(problem.matrix, usual_bins(problem.matrix.n_rows), executor)
+    found = associate(binned, sample.classes, sample.weights, sample.repetition, executor)
+    if method == "chi2":
+        statistics = sample.size * found.phi_squared
+        return statistics, np.where(found.freedom > 0, chdtrc(found.freedom, statistics), 1)
+    chance = found.chance if method == "mutual-info" else 0
+    return (found.information - chance) / BIT, information_p_values(found)
+
+
+def _from_lines(problem: Problem, method: str, executor: Executor) -> tuple[Floats, Floats]:
+    target, ranked = problem.target, method == "spearman"
+    if ranked and not target.n_classes:
+        target = replace(target, values=dense_ranks(target.values[:, None].astype(np.float64))[:, 0])
+    fits = fit_lines(problem.matrix, Sample.of(target), executor, ranked)
+    values = {"f-test": fits.f, "regression": fits.r_squared}.get(method, np.sqrt(fits.r_squared))
+    return values, fits.p_values

@@ -1,0 +1,28 @@
+"""The columns that a pruned tree uses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from weald.core.progress import Progress, silent
+from weald.core.tasks import INLINE, Executor
+from weald.learners.trees import TreeLearner
+from weald.selection.problem import Problem, Selection
+from weald.selection.ranking import best_first, those_passing
+
+
+@dataclass(frozen=True)
+class PrunedTree:
+    max_columns: int | None = None
+
+    def select(
+        self, problem: Problem, seed: int, executor: Executor = INLINE, progress: Progress = silent
+    ) -> Selection:
+        fitted = TreeLearner("tree", 1).fit(problem.matrix, problem.target, seed, executor, progress)
+        nodes, is_split = fitted.forest.nodes, fitted.forest.is_split
+        assert fitted.records is not None
+        owners = problem.owners[nodes["feature"][is_split]]
+        ranking = best_first(np.bincount(owners, fitted.records.gains[is_split], problem.n_columns) * 1.0)
+        return those_passing(
+            problem, ranking, np.unique(owners), self.max_columns, "came up in a pruned tree"
+        )

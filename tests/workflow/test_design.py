@@ -56,7 +56,7 @@ def test_repeats_test_every_row_again_in_other_company():
 
 def test_copies_of_a_text_stay_together_and_are_noted():
     texts = [f"this is message number {row % 45} of the day" for row in ROWS]
-    design, notes = design_of(frame(x=np.sin(ROWS % 15), z=np.cos(ROWS % 15), text=texts))
+    design, notes = design_of(frame(text=texts).drop("x", "z"))
     assert (notes["duplicates"].count, notes["duplicates"].line, design.scheme.duplicates) == (15, 46, 15)
     assert not any(set(fold.train % 45) & set(fold.test % 45) for fold in design.folds)
 

@@ -49,7 +49,8 @@ def with_duplicates_joined(matrix: FeatureMatrix, target: Target) -> Target:
 
 
 def duplicates_in(table: Table, inputs: Sequence[str], target: Target) -> Duplicates:
-    return _find(partial(_cells_of, table, inputs), len(inputs), table.is_sparse, target)
+    has_text = any(table.schema[name].kind is Kind.TEXT for name in inputs)
+    return _find(partial(_cells_of, table, inputs), len(inputs), table.is_sparse, target, has_text)
 
 
 def _cells_of(table: Table, inputs: Sequence[str], part: slice) -> Any:
@@ -66,14 +67,17 @@ def _cells_of(table: Table, inputs: Sequence[str], part: slice) -> Any:
     return sparse.hstack([cells, sparse.csr_array(ranks.astype(np.float64))])
 
 
-def _find(columns: _Columns, n_columns: int, is_sparse: bool, target: Target) -> Duplicates:
+def _find(
+    columns: _Columns, n_columns: int, is_sparse: bool, target: Target, has_text: bool = False
+) -> Duplicates:
+    """Free text has no end of possible values, so it does not repeat by chance."""
     n_rows = len(target.values)
     first_copies = partial(_first_copies, columns, n_columns, n_rows, is_sparse)
     first, rows = first_copies(shuffled=False), np.arange(n_rows)
     repeats = int((first != rows).sum())
     if not repeats or _are_few_kinds(first, target.values):
         return Duplicates(repeats)
-    if (first_copies(shuffled=True) != rows).sum() >= _BY_CHANCE * repeats:
+    if not has_text and (first_copies(shuffled=True) != rows).sum() >= _BY_CHANCE * repeats:
         return Duplicates(repeats)
     # A very common row, such as all zeros for a new customer, is a kind of case and not a copy.
     common = np.bincount(first)[first] > max(_MANY_COPIES, _COMMON_SHARE * n_rows)

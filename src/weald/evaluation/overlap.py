@@ -52,7 +52,7 @@ class Fingerprint:
 def row_hashes(table: Table, columns: Sequence[str]) -> Array:
     """A number below 2**53 for each row. Model files hold these, so the method is part of their format."""
     hashes = np.zeros(table.n_rows, np.uint64)
-    for name in columns[:: -(-len(columns) // _MOST_COLUMNS)]:
+    for name in columns[:: -(-len(columns) // _MOST_COLUMNS) or 1]:
         values = table.numbers(name)
         hashes ^= np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)  # one gap, and one zero
         for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):

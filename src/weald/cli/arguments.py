@@ -12,6 +12,8 @@ import typer
 from weald.core.errors import WealdError
 from weald.core.text import quoted
 
+PROMISE_NOT_MET = 3  # an exit status
+
 
 def _limit_polars(threads: int | None) -> int | None:
     """Polars sizes its own pool once, when it is imported."""

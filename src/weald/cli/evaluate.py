@@ -1,15 +1,34 @@
 """`weald evaluate`."""
 
+from typing import Any
+
+import typer
+
 from weald.cli import console
-from weald.cli.arguments import AsJson, DataFile, Interval, LevelMap, ModelFile, Strict, Threads, level_map
+from weald.cli.arguments import (
+    PROMISE_NOT_MET,
+    AsJson,
+    DataFile,
+    Interval,
+    LevelMap,
+    ModelFile,
+    Strict,
+    Threads,
+    level_map,
+)
+from weald.cli.modelling import RULE, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
 from weald.files import ReadOptions
 
+_PROMISE = ("max_error", "min_handled", "confidence")
+
 
 @with_reading_options
+@with_modelling_options(*_PROMISE, *RULE)
 def evaluate_command(
     model: ModelFile,
     file: DataFile,
+    modelling: dict[str, Any],
     reading: ReadOptions,
     interval: Interval = None,
     renamings: LevelMap = None,
@@ -17,7 +36,7 @@ def evaluate_command(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a model on fresh labelled rows. The model file is never changed.
+    """Score a model on fresh labelled rows, and certify its promise on them. The model file is never changed.
 
     Example: weald evaluate churn.weald labelled.csv
     """
@@ -25,18 +44,28 @@ def evaluate_command(
     from weald.report.overview import policy_dict
     from weald.report.summary import evaluation_summary
     from weald.workflow.evaluating import evaluate_new
-    from weald.workflow.model import open_rows, recipe_at
+    from weald.workflow.labelled import Labelling
+    from weald.workflow.model import open_rows
     from weald.workflow.model_file import load
     from weald.workflow.options import thread_pool
+    from weald.workflow.overrides import overridden, promise_to_test
 
     executor, loaded = thread_pool(threads), load(model)
-    fitted, target = recipe_at(loaded, interval), loaded.overview.target
+    promise = promise_to_test(
+        loaded.fitted, loaded.overview, *(modelling.pop(name, None) for name in _PROMISE)
+    )
+    fitted = overridden(loaded.fitted, loaded.overview, interval=interval, **keywords(modelling))
     with console.progress_bar("Scoring", measured=False):
         rows = open_rows(loaded, file, reading, level_map(renamings), strict, executor, labelled=True)
-        evaluation = evaluate_new(fitted, loaded.fingerprint, rows, target, strict, executor)
+        labelling = Labelling(loaded.schema, loaded.evaluation.scheme, fitted.policy, strict)
+        evaluation, policy = evaluate_new(fitted, loaded.fingerprint, rows, labelling, promise, executor)
     show_notes(evaluation.notes)
+    target, certificate = loaded.overview.target, evaluation.certificate
     if as_json:
-        policy = policy_dict(fitted.policy) if fitted.policy else {}
-        console.print_json({"target": target, **policy, **evaluation.to_dict()})
+        console.print_json(
+            {"target": target, **(policy_dict(policy) if policy else {}), **evaluation.to_dict()}
+        )
     else:
-        console.result(evaluation_summary(evaluation, target, fitted.policy))
+        console.result(evaluation_summary(evaluation, target, policy, certificate))
+    if certificate is not None and not certificate.certified:
+        raise typer.Exit(PROMISE_NOT_MET)

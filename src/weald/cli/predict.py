@@ -23,6 +23,7 @@ from weald.cli.arguments import (
     check_not_an_input,
     level_map,
 )
+from weald.cli.modelling import RULE, files_among, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
 from weald.core.text import counted
 from weald.core.wording import listing
@@ -39,6 +40,7 @@ class Tally:
     has_decisions: bool
     rows: int = 0
     flagged: int = 0
+    rejected: int = 0
     decisions: Counter[str] = field(default_factory=Counter)
 
     def watch(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -46,7 +48,8 @@ class Tally:
             self.rows += frame.height
             self.flagged += int((frame["flags"] != "").sum())
             if self.has_decisions:
-                self.decisions.update(dict(frame["decision"].value_counts().iter_rows()))
+                self.decisions.update(dict(frame["decision"].drop_nulls().value_counts().iter_rows()))
+                self.rejected += frame["decision"].null_count()
             yield frame
 
     def ranked(self) -> dict[str, int]:
@@ -57,15 +60,18 @@ class Tally:
         text += f" to {destination}" if destination else ""
         if self.decisions:
             text += ": " + listing([f"{name} for {count:,}" for name, count in self.ranked().items()], most=4)
+        text += f"; {self.rejected:,} referred to a person" if self.rejected else ""
         return text + (
             f". {counted(self.flagged, 'row')} flagged: see the column flags." if self.flagged else "."
         )
 
 
 @with_reading_options
+@with_modelling_options(*RULE)
 def predict_command(
     model: ModelFile,
     file: DataFile,
+    modelling: dict[str, Any],
     reading: ReadOptions,
     output: Annotated[
         str | None,
@@ -85,17 +91,18 @@ def predict_command(
     """
     from weald.cli.notes import show_notes
     from weald.files import check_table_output, write_table
-    from weald.workflow.model import open_rows, recipe_at
+    from weald.workflow.model import open_rows
     from weald.workflow.model_file import load
     from weald.workflow.options import thread_pool
+    from weald.workflow.overrides import overridden, standing_notes
     from weald.workflow.predicting import decision_frames
 
     destination = None if output in (None, "-") else output
     if destination is not None:
-        check_not_an_input(destination, model, file, reading.labels)
+        check_not_an_input(destination, model, file, reading.labels, *files_among(modelling))
         check_table_output(Path(destination))
     executor, loaded = thread_pool(threads), load(model)
-    fitted = recipe_at(loaded, interval)
+    fitted = overridden(loaded.fitted, loaded.overview, interval=interval, **keywords(modelling))
     tally = Tally(has_decisions=fitted.policy is not None)
     listed: dict[str, Any] = {}
     # A bar would be drawn among the rows if they went to a terminal, even by way of a pipe.
@@ -107,11 +114,11 @@ def predict_command(
             listed["predictions"] = [row for frame in frames for row in frame.to_dicts()]
         else:
             write_table(frames, None if destination is None else Path(destination))
-    show_notes(rows.notes)
+    notes = [*rows.notes, *standing_notes(loaded.fitted, fitted)]
+    show_notes(notes)
     if as_json:
         counts = {"rows": tally.rows, "flagged": tally.flagged, "decisions": tally.ranked() or None}
-        console.print_json(
-            {**counts, "output": destination, "notes": [n.to_dict() for n in rows.notes], **listed}
-        )
+        counts["rejected"] = tally.rejected
+        console.print_json({**counts, "output": destination, "notes": [n.to_dict() for n in notes], **listed})
     else:
         console.note(tally.sentence(destination))

@@ -11,7 +11,7 @@ from weald.decision.policy import Policy
 from weald.evaluation.figures import Evaluation
 from weald.learners.trees import FittedTrees
 from weald.report.layout import grid, paragraph, sections, wrapped
-from weald.report.summary import learner_text, rule_text
+from weald.report.rule import rule_text
 from weald.report.tree import Branch, branches, outline, rules
 
 _MOST_COLUMNS = 20
@@ -96,7 +96,7 @@ def explain(
         totals[features[j].column] = totals.get(features[j].column, 0.0) + share
     return Explanation(
         target,
-        learner_text(trees),
+        trees.describe(),
         rule_text(policy) if policy else None,
         dict(sorted(totals.items(), key=lambda item: -item[1])),
         tuple(name for name in columns if name not in totals),

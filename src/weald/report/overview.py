@@ -5,6 +5,8 @@ from typing import Any
 
 from weald.decision.policy import Policy
 
+_LIMITS = ("min_probability", "min_sureness", "reject_cost")
+
 
 @dataclass(frozen=True)
 class Overview:
@@ -33,5 +35,6 @@ def policy_dict(policy: Policy) -> dict[str, Any]:
         "classes": list(policy.classes),
         "actions": list(policy.actions),
         "costs": {truth: dict(zip(policy.decisions, row, strict=True)) for truth, row in rows},
+        "reject": {name: getattr(policy, name) for name in _LIMITS} if policy.rejects else None,
         "rule": [asdict(band) for band in policy.bands()] or None,
     }

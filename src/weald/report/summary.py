@@ -2,72 +2,85 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from weald.core.text import counted
-from weald.core.wording import amount, listing, percent
-from weald.decision.policy import UNSTATED_COST, Band, Policy
-from weald.evaluation.figures import Evaluation
-from weald.learners.trees import FittedTrees
-from weald.report.layout import paragraph, sections
+from weald.core.wording import listing
+from weald.decision.certificate import Certificate
+from weald.decision.policy import Policy
+from weald.evaluation.chance import ShuffleCheck
+from weald.evaluation.figures import Comparison, Evaluation
+from weald.report.layout import paragraph, sections, wrapped
 from weald.report.overview import Overview
+from weald.report.rule import costs_text, rule_text
 from weald.report.scores import scores_text
+from weald.report.verdicts import rival_text
 from weald.tables import Note
 
-_MOST_COSTS = 6
+_SAID_IN_FULL = ("leak", "training-rows", "too-little-evidence")
 
 
-def fit_summary(
-    overview: Overview,
-    columns: Sequence[str],
-    trees: FittedTrees,
-    policy: Policy | None,
-    evaluation: Evaluation,
-    notes: Sequence[Note],
+@dataclass(frozen=True, kw_only=True)
+class FitSummary:
+    """The `learner` was fitted to `rows` rows, and won against the other `candidates`, if there were any."""
+
+    overview: Overview
+    columns: Sequence[str]
+    learner: str
+    candidates: int
+    rows: int
+    policy: Policy | None
+    certificate: Certificate | None
+    evaluation: Evaluation
+    rival: Comparison | None
+    shuffled: ShuffleCheck | None
+    notes: Sequence[Note]
+
+    def text(self) -> str:
+        lines = [
+            *paragraph("Read", _what_was_read(self.overview, self.columns)),
+            *paragraph("Target", _target(self.overview, self.policy)),
+            *paragraph("Model", self._model()),
+            *_decision_lines(self.policy, self.certificate),
+            *_cautions(self.notes),
+        ]
+        checks = [*([rival_text(self.rival)] if self.rival else []), *_shuffle_text(self.shuffled)]
+        return sections(
+            lines,
+            [scores_text(self.evaluation, self.policy)],
+            [line for check in checks for line in wrapped(check, "  ", "  ")],
+        )
+
+    def _model(self) -> str:
+        text = f"{self.learner}."
+        if self.candidates > 1:
+            text += f" It did best of {self.candidates:,} candidates, a choice that each fold made afresh."
+        if held := self.overview.rows - self.rows:
+            text += f" It learned from {counted(self.rows, 'row')}; {held:,} were set aside for the promise."
+        return text
+
+
+def evaluation_summary(
+    evaluation: Evaluation, target: str, policy: Policy | None, certificate: Certificate | None = None
 ) -> str:
-    lines = [
-        *paragraph("Read", _what_was_read(overview, columns)),
-        *paragraph("Target", _target(overview, policy)),
-        *paragraph("Model", learner_text(trees) + "."),
-        *_decision_lines(policy),
-        *_cautions(notes),
-    ]
-    return sections(lines, [scores_text(evaluation, policy)])
-
-
-def evaluation_summary(evaluation: Evaluation, target: str, policy: Policy | None) -> str:
     about = (
         f"{target}; {policy.positive} is the positive class." if policy and policy.positive else f"{target}."
     )
-    lines = [*paragraph("Target", about), *_decision_lines(policy), *_cautions(evaluation.notes)]
+    lines = [*paragraph("Target", about), *_decision_lines(policy, certificate), *_cautions(evaluation.notes)]
     return sections(lines, [scores_text(evaluation, policy)])
 
 
-def learner_text(trees: FittedTrees) -> str:
-    if trees.kind == "tree":
-        leaves = sum(node.left is None for node in trees.nodes())
-        return f"One tree, with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
-    name = f"A {'forest' if trees.kind == 'forest' else 'bag'} of {counted(trees.n_trees, 'tree')}"
-    return f"{name}, with at least {counted(trees.leaf_size, 'row')} in each leaf"
-
-
-def rule_text(policy: Policy) -> str:
-    bands = policy.bands()
-    if not bands:
-        likeliest = "Decide on the most probable class."
-        return likeliest if policy.counts_mistakes else "Make the decision with the least expected loss."
-    if len(bands) == 1:
-        return f"Decide {bands[0].decision} for everyone: at these costs nothing else is ever better."
-    top, *middle, bottom = reversed(bands)
-    clauses = [
-        f"Decide {top.decision} when the chance of {policy.positive} is above {_threshold(top)}",
-        *(f"{band.decision} when it is above {_threshold(band)}" for band in middle),
-        f"otherwise {bottom.decision}.",
+def _shuffle_text(shuffled: ShuffleCheck | None) -> list[str]:
+    if shuffled is None or shuffled.score is None:
+        return []
+    score, verdict = (
+        shuffled.score,
+        "no better than chance, as it should be" if shuffled.passed else "above chance",
+    )
+    return [
+        f"On shuffled labels the recipe scores {shuffled.metric.upper()} {score.value:z.3f} "
+        f"({score.low:z.3f} to {score.high:z.3f}): {verdict}."
     ]
-    return "; ".join(clauses)
-
-
-def _threshold(band: Band) -> str:
-    return f"{100 * band.low:.3g}%" if 1e-6 <= band.low <= 0.99 else percent(band.low)
 
 
 def _what_was_read(overview: Overview, columns: Sequence[str]) -> str:
@@ -97,36 +110,23 @@ def _target(overview: Overview, policy: Policy | None) -> str:
     return f"{name} has {len(counts):,} classes, of {size} each: {listing(policy.classes, most=5)}.{advice}"
 
 
-def _decision_lines(policy: Policy | None) -> list[str]:
-    return [] if policy is None else paragraph("Costs", _costs(policy)) + paragraph("Rule", rule_text(policy))
-
-
-def _costs(policy: Policy) -> str:
-    if policy.counts_mistakes:
-        return "Every mistake costs 1. If some are worse, say so with --cost."
-    stated, unstated = [], 0
-    for decision, column in zip(policy.decisions, zip(*policy.costs, strict=True), strict=True):
-        if decision in policy.actions and len(set(column)) == 1:
-            stated.append(f"{decision} always costs {amount(column[0])}")
-            continue
-        for truth, cost in zip(policy.classes, column, strict=True):
-            if decision in policy.actions or cost != (0 if decision == truth else UNSTATED_COST):
-                stated.append(f"{decision} when the truth is {truth} costs {amount(cost)}")
-            else:
-                unstated += decision != truth
-    if len(stated) > _MOST_COSTS:
-        stated[_MOST_COSTS - 1 :] = [f"--json has {len(stated) - _MOST_COSTS + 1:,} more stated costs"]
-    rest = [f"{'the' if unstated == 1 else 'any'} other mistake costs 1"] if unstated else []
-    return f"Deciding {'; '.join(stated + rest)}."
+def _decision_lines(policy: Policy | None, certificate: Certificate | None) -> list[str]:
+    if policy is None:
+        return []
+    is_estimate = policy.min_sureness is not None and not (certificate and certificate.certified)
+    rule = rule_text(policy) + (" The threshold for referring is an estimate." if is_estimate else "")
+    promise = certificate.statement if certificate else ""
+    return paragraph("Costs", costs_text(policy)) + paragraph("Rule", rule) + paragraph("Promise", promise)
 
 
 def _cautions(notes: Sequence[Note]) -> list[str]:
     """The warnings are shown in full elsewhere, but the scores must not travel without a word of them."""
     leaks = [note.column for note in notes if note.kind == "leak" and note.column]
-    others = [note for note in notes if note.warning and note.kind not in ("leak", "training-rows")]
+    others = [note for note in notes if note.warning and note.kind not in _SAID_IN_FULL]
     sentences = [note.message for note in notes if note.kind == "training-rows"]
     if leaks:
         sentences.append(f"{listing(leaks)} may give the answer away. If so, the scores below are too good.")
+    sentences += [note.message for note in notes if note.kind == "too-little-evidence"]
     if others:
         columns = list(dict.fromkeys(note.column for note in others if note.column))
         about = f" about {listing(columns, most=3)}" if columns else ""

@@ -13,11 +13,11 @@ from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.scheme import Scheme
 from weald.forest.target import Target
 from weald.tables import Note, Table
-from weald.workflow.options import DEFAULT_FOLDS
 from weald.workflow.roles import column_of, groups_of, hints_for, times_of, usable_rows
 
 __all__ = ["Design", "hints_for", "make_design", "usable_rows"]
 
+DEFAULT_FOLDS = 5
 FEWEST_ROWS = 4
 _FEW_GROUPS = 10
 _MANY_DUPLICATES = 0.25

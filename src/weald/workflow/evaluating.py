@@ -1,93 +1,109 @@
-"""Scoring a fitted recipe on fresh labelled rows."""
+"""Scoring a fitted recipe on fresh labelled rows, and certifying a promise on them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from weald.core.arrays import Array
-from weald.core.errors import WealdError
+from weald.core.shares import stated_share
 from weald.core.tasks import Executor
-from weald.core.text import counted, listed, quoted
+from weald.decision.certificate import Certificate, Evidence, certify
+from weald.decision.curve import Curve
+from weald.decision.demand import Demand, Promise
+from weald.decision.policy import Policy
+from weald.decision.rejection import DRIFT_PROVISO, check_can_certify
+from weald.evaluation.duplicates import with_duplicates_joined
 from weald.evaluation.figures import Evaluation
-from weald.evaluation.overlap import Fingerprint, row_hashes
-from weald.evaluation.predictions import Forecast, Origin, Predictions
+from weald.evaluation.folds import one_of_each_group
+from weald.evaluation.overlap import Fingerprint
+from weald.evaluation.predictions import Forecast, Predictions
 from weald.files import NewData
-from weald.tables import Kind, Note, Table
-from weald.workflow.outcome import MAX_CLASSES, check_magnitude, class_name, no_target_notes
-from weald.workflow.recipe import FittedRecipe
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.target import Target
+from weald.tables import Table
+from weald.workflow.fitted import FittedRecipe
+from weald.workflow.labelled import Labelling
 from weald.workflow.scoring import score
 
-_NEARLY_ALL = 0.9
+
+@dataclass(frozen=True)
+class FreshEvaluation(Evaluation):
+    """With the verdict of these rows on a promise, if there is one."""
+
+    certificate: Certificate | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"certificate": self.certificate and self.certificate.to_dict()}
 
 
 def evaluate_new(
-    fitted: FittedRecipe, training: Fingerprint, data: NewData, target: str, strict: bool, executor: Executor
-) -> Evaluation:
-    """Rows with no label are left out and counted."""
-    forecasts, truths, hashes, unlabelled = [], [], [], []
-    for table, _, _ in data:
-        truth = _labels(table, target) if fitted.policy else _values(table, target, strict)
-        known = truth.is_not_null().to_numpy()
-        unlabelled.append(table.lines[~known])
-        if known.any():
-            forecasts.append(fitted.forecast(table.take(np.flatnonzero(known)), executor))
-            hashes.append(row_hashes(table, fitted.columns)[known])
-            truths.append(truth.drop_nulls())
-    if not truths:
-        raise WealdError(f"No row has a value for {quoted(target)}. For such rows, use `weald predict`.")
+    fitted: FittedRecipe,
+    training: Fingerprint,
+    rows: NewData,
+    labelling: Labelling,
+    promise: Promise | None,
+    executor: Executor,
+) -> tuple[FreshEvaluation, Policy | None]:
+    """The evaluation, and the policy that it is of: a model with no reject rule gets the one certified."""
+    matrices = []
 
-    truth, notes = pl.concat(truths), [*data.notes, *no_target_notes(np.concatenate(unlabelled), target)]
-    values: Array
-    if fitted.policy is None:
-        values, labels = truth.to_numpy(), []
-        check_magnitude(values, target)
+    def forecast(table: Table) -> Forecast:
+        if promise is not None:
+            matrices.append(fitted.coding.transform(table))
+        return fitted.forecast(table, executor)
+
+    labelled = labelling.predict(rows, forecast, fitted.columns, training)
+    predictions, policy, certificate = labelled.predictions, fitted.policy, None
+    if promise is not None and policy is not None:
+        check_can_certify(Demand(promise=promise), predictions.weights is not None)
+        if labelled.seen:
+            statement = (
+                "Not certified: some of these rows were in the training data, and it takes fresh ones."
+            )
+            certificate = Certificate("not certified", statement, promise, None, 0, 0, 0)
+        else:
+            proviso = DRIFT_PROVISO if labelling.scheme.time else ""
+            units = predictions.take(_independent_rows(matrices, predictions))
+            unit = "row" if units.n_rows == predictions.n_rows else "independent row"
+            policy, certificate = _certified(policy, fitted.guide, promise, units, unit, proviso)
+    scheme = replace(labelling.scheme, folds=None, repeats=1, time=None, duplicates=0)
+    scored = score(predictions, policy, fitted.interval, scheme=scheme)
+    figures = {one.name: getattr(scored, one.name) for one in fields(scored)}
+    figures["notes"] = (*rows.notes, *labelled.notes, *labelled.overlap_notes)
+    return FreshEvaluation(**figures, certificate=certificate), policy
+
+
+def _independent_rows(parts: Sequence[FeatureMatrix], predictions: Predictions) -> Any:
+    """One from each group, and from each set of copies."""
+    if parts[0].is_sparse:
+        from scipy import sparse
+
+        values = sparse.vstack([part.values for part in parts], format="csr")
     else:
-        classes = fitted.policy.classes
-        labels = [*classes, *sorted(set(truth.unique()) - set(classes))]
-        notes += _unseen_notes(truth, labels[len(classes) :], classes, strict)
-        values = truth.cast(pl.Enum(labels)).to_physical().to_numpy()
-    if seen := training.share_seen(np.concatenate(hashes)):
-        message = f"About {seen:.0%} of these rows were in the training data, so the scores are too good. "
-        notes.append(Note("training-rows", message + "Test on rows that it has not seen.", warning=True))
-    origin = Origin.IN_SAMPLE if seen > _NEARLY_ALL else Origin.NEW_ROWS
-    predictions = Predictions(Forecast.concatenate(forecasts), values, tuple(labels), origin)
-    return replace(score(predictions, fitted.policy, fitted.interval), notes=tuple(notes))
+        values = np.concatenate([part.values for part in parts])
+    target = Target(predictions.truth, len(predictions.labels), groups=predictions.groups)
+    return one_of_each_group(with_duplicates_joined(FeatureMatrix(values, parts[0].levels), target), 0)
 
 
-def _labels(table: Table, target: str) -> pl.Series:
-    """The gate has put known labels into their training spelling. Numbers are named as in training."""
-    written = table.texts(target)
-    if table.schema[target].kind is not Kind.NUMBER:
-        return written
-    distinct, which = np.unique(table.numbers(target), return_inverse=True)
-    names = [None if np.isnan(value) else class_name(value) for value in distinct.tolist()]
-    return pl.Series(target, names, pl.String).gather(which).fill_null(written)
+def _certified(
+    policy: Policy, guide: Curve | None, promise: Promise, rows: Predictions, unit: str, proviso: str
+) -> tuple[Policy, Certificate]:
+    """A reject rule is tested as it stands. Without one, the loosest `min_probability` that passes is found."""
+    made = policy.decide(rows.forecast.values)
+    wrong = policy.is_wrong(rows.truth, made.chosen)
+    if policy.rejects or guide is None:
+        curve = Curve.of(1.0 - made.rejected, wrong, np.ones(1))
+        certificate = certify(promise, None, Evidence(curve, rows.n_rows, unit, proviso))
+        return policy, replace(certificate, threshold=policy.min_sureness or policy.min_probability)
 
-
-def _values(table: Table, target: str, strict: bool) -> pl.Series:
-    values = pl.Series(target, table.numbers(target), nan_to_null=True)
-    unreadable = (values.is_null() & table.texts(target).is_not_null()).arg_true()
-    if strict and len(unreadable):
-        row = unreadable[0]
-        raise WealdError(
-            f"{table.source}, line {table.lines[row]}: the target {quoted(table.texts(target)[row])} is "
-            "not a number. Correct it, or drop --strict to have such rows left out."
-        )
-    return values
-
-
-def _unseen_notes(
-    truth: pl.Series, unseen: Sequence[str], classes: Sequence[str], strict: bool
-) -> list[Note]:
-    """Leaving out the rows of a class that training never saw would flatter the model, so they count."""
-    if not unseen:
-        return []
-    count = int(truth.is_in(list(unseen)).sum())
-    problem = f"{counted(count, 'row')} with a label that the model does not know ({listed(unseen)})"
-    known = f"The classes are {listed(classes, 12)}."
-    if strict or count == len(truth) or len(unseen) > MAX_CLASSES:
-        raise WealdError(f"{quoted(truth.name)} has {problem}. {known} Correct it, or use --map.")
-    message = f"has {problem}. Each counts as its decision's dearest mistake. {known}"
-    return [Note("new-label", message, truth.name, count, warning=True)]
+    curve = Curve.of(rows.forecast.values.max(axis=1), wrong, guide.thresholds)
+    certificate = certify(promise, guide, Evidence(curve, rows.n_rows, unit, proviso))
+    if not certificate.certified:
+        return policy, replace(certificate, threshold=None)
+    if (certificate.threshold or 0) <= 1 / len(policy.classes):
+        return policy, certificate
+    assert certificate.threshold is not None
+    condition = f", but only if you predict with --min-probability {stated_share(certificate.threshold)}."
+    certificate = replace(certificate, statement=certificate.statement.removesuffix(".") + condition)
+    return replace(policy, min_probability=certificate.threshold), certificate

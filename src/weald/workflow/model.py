@@ -4,35 +4,43 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from weald.core.errors import WealdError
 from weald.core.tasks import Executor
-from weald.core.text import quoted
-from weald.evaluation.figures import Evaluation
+from weald.core.text import counted
+from weald.decision.certificate import Certificate
+from weald.evaluation.chance import ShuffleCheck
+from weald.evaluation.figures import Comparison, Evaluation
 from weald.evaluation.overlap import Fingerprint
 from weald.report.explanation import Explanation, explain
 from weald.report.overview import Overview, policy_dict
-from weald.report.summary import fit_summary
+from weald.report.summary import FitSummary
 from weald.tables import Note, Schema
-from weald.workflow.options import reading_options, share, thread_pool
-from weald.workflow.recipe import FittedRecipe
+from weald.workflow.fitted import FittedRecipe
+from weald.workflow.labelled import Labelling
+from weald.workflow.options import reading_options, thread_pool
+from weald.workflow.overrides import overridden, promise_to_test, standing_notes
+from weald.workflow.roles import carrying_roles
 
 if TYPE_CHECKING:
     import polars as pl
 
     from weald.files import NewData, ReadOptions
+    from weald.workflow.evaluating import FreshEvaluation
+    from weald.workflow.training import Training
 
-_KEYWORDS = ("interval", "map", "strict", "threads")
+_KEYWORDS = ("costs", "action", "min_probability", "reject_cost", "interval", "map", "strict", "threads")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Model:
     """What `weald.fit` and `weald.load` return. Printing it shows the summary.
 
     `evaluation` is the cross-validated estimate, and `notes` say what was repaired, left out or looks wrong.
+    `rival` compares it with a linear model on the same rows.
     """
 
     schema: Schema
@@ -41,6 +49,12 @@ class Model:
     overview: Overview
     evaluation: Evaluation
     notes: tuple[Note, ...]
+    rival: Comparison | None = None
+    shuffle_check: ShuffleCheck | None = None
+    training: Training | None = None  # holds the rows, so it is neither saved nor pickled
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"training": None}
 
     @property
     def columns(self) -> list[str]:
@@ -48,14 +62,18 @@ class Model:
         return list(self.fitted.columns)
 
     @property
-    def certificate(self) -> None:
-        """None: this model makes no certified promise."""
-        return None
+    def certificate(self) -> Certificate | None:
+        """The verdict on the promise, if `max_error` asked for one."""
+        return self.fitted.certificate
 
     def predict(
         self,
         data: Any,
         *,
+        costs: Any = None,
+        action: str | Sequence[str] = (),
+        min_probability: float | str | None = None,
+        reject_cost: float | None = None,
         interval: float | str | None = None,
         map: Mapping[str, Mapping[str, str]] | None = None,
         strict: bool = False,
@@ -64,39 +82,57 @@ class Model:
     ) -> pl.DataFrame:
         """A Polars table with one row for each row of `data`, in order.
 
-        It has the identifier columns, then `decision`, `rejected`, `p_<class>`, `expected_loss` and `flags`;
-        or, for a numeric target, `prediction`, `lower`, `upper` and `flags`. `map` renames levels, as
-        {column: {old: new}}. With `strict`, a row that would be flagged is an error. Other keywords are those
-        of `weald.read`.
+        It has the identifier columns, then `decision` (null where rejected), `rejected`, `p_<class>`,
+        `expected_loss` and `flags`; or, for a numeric target, `prediction`, `lower`, `upper` and `flags`.
+
+        The first five keywords are those of `weald.fit`, and replace the saved ones for this call. `map` renames
+        levels, as {column: {old: new}}. With `strict`, a row that would be flagged is an error. Other keywords
+        are those of `weald.read`.
         """
         import polars as pl
 
         from weald.workflow.predicting import decision_frames
 
-        fitted, executor = recipe_at(self, interval), thread_pool(threads)
+        fitted = overridden(self.fitted, self.overview, costs, action, min_probability, reject_cost, interval)
+        executor = thread_pool(threads)
         rows = open_rows(self, data, reading_options(reading, _KEYWORDS), map, strict, executor)
         decisions = pl.concat(decision_frames(fitted, rows, executor))
-        log_warnings(rows.notes)
+        log_warnings([*rows.notes, *standing_notes(self.fitted, fitted)])
         return decisions
 
     def evaluate(
         self,
         data: Any,
         *,
+        max_error: float | str | None = None,
+        min_handled: float | str | None = None,
+        confidence: float | str | None = None,
+        costs: Any = None,
+        action: str | Sequence[str] = (),
+        min_probability: float | str | None = None,
+        reject_cost: float | None = None,
         interval: float | str | None = None,
         map: Mapping[str, Mapping[str, str]] | None = None,
         strict: bool = False,
         threads: int | None = None,
         **reading: Any,
-    ) -> Evaluation:
-        """Score the model on fresh labelled rows. The keywords are those of `predict`."""
+    ) -> FreshEvaluation:
+        """Score the model on fresh labelled rows. The model is not changed.
+
+        The result's `certificate` is the verdict of these rows on the promise that the first three keywords
+        state, or else on the model's own. The other keywords are those of `predict`.
+        """
         from weald.workflow.evaluating import evaluate_new
 
-        fitted, executor = recipe_at(self, interval), thread_pool(threads)
-        rows = open_rows(
-            self, data, reading_options(reading, _KEYWORDS), map, strict, executor, labelled=True
+        fitted = overridden(self.fitted, self.overview, costs, action, min_probability, reject_cost, interval)
+        promise = promise_to_test(self.fitted, self.overview, max_error, min_handled, confidence)
+        executor, options = (
+            thread_pool(threads),
+            reading_options(reading, (*_KEYWORDS, "max_error", "min_handled")),
         )
-        evaluation = evaluate_new(fitted, self.fingerprint, rows, self.overview.target, strict, executor)
+        rows = open_rows(self, data, options, map, strict, executor, labelled=True)
+        labelling = Labelling(self.schema, self.evaluation.scheme, fitted.policy, strict)
+        evaluation, _ = evaluate_new(fitted, self.fingerprint, rows, labelling, promise, executor)
         log_warnings(evaluation.notes)
         return evaluation
 
@@ -107,7 +143,7 @@ class Model:
             self.overview.target,
             fitted.columns,
             fitted.coding.features,
-            fitted.trees,
+            fitted.learner,
             fitted.policy,
             self.evaluation,
         )
@@ -117,36 +153,52 @@ class Model:
         from weald.workflow.model_file import save
 
         save(self, path)
+        if note := self._stored_rows_note():
+            logging.getLogger("weald").info(note)
+
+    def _stored_rows_note(self) -> str:
+        if count := self.fitted.learner.stored_rows:
+            return f"The model file holds {counted(count, 'training row')}, as this learner compares cases with them."
+        if count := self.fitted.imputer.stored_rows:
+            return (
+                f"The model file holds the inputs of {counted(count, 'training row')}, to fill blanks from. "
+                "To store none, use --impute branches or gaussian."
+            )
+        return ""
 
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain JSON values: what `weald fit --json` prints."""
-        trees, policy = self.fitted.trees, self.fitted.policy
+        fitted, policy = self.fitted, self.fitted.policy
         return {
             **self.overview.to_dict(),
             "columns": self.columns,
-            "learner": {"kind": trees.kind, "trees": int(trees.n_trees), "leaf_size": int(trees.leaf_size)},
+            "learner": fitted.learner.to_dict(),
+            "rows_learned_from": fitted.rows,
+            "trials": list(fitted.trials) or None,
+            "impute": fitted.imputer.to_dict(),
             **(policy_dict(policy) if policy else {}),
             **self.evaluation.to_dict(),
-            "certificate": self.certificate,
+            "certificate": self.certificate and self.certificate.to_dict(),
+            "rival": self.rival and self.rival.to_dict(),
+            "shuffle_check": self.shuffle_check and self.shuffle_check.to_dict(),
             "notes": [note.to_dict() for note in self.notes],
         }
 
     def __repr__(self) -> str:
         fitted = self.fitted
-        return fit_summary(
-            self.overview, fitted.columns, fitted.trees, fitted.policy, self.evaluation, self.notes
-        )
-
-
-def recipe_at(model: Model, interval: float | str | None) -> FittedRecipe:
-    """The model's fitted recipe, with another `interval` if one is given."""
-    if interval is None:
-        return model.fitted
-    if model.fitted.policy is not None:
-        raise WealdError(
-            f"--interval is for a numeric target, and {quoted(model.overview.target)} is a set of classes."
-        )
-    return replace(model.fitted, interval=share("--interval", interval))
+        return FitSummary(
+            overview=self.overview,
+            columns=fitted.columns,
+            learner=fitted.learner.describe(),
+            candidates=len(fitted.trials),
+            rows=fitted.rows,
+            policy=fitted.policy,
+            certificate=fitted.certificate,
+            evaluation=self.evaluation,
+            rival=self.rival,
+            shuffled=self.shuffle_check,
+            notes=self.notes,
+        ).text()
 
 
 def open_rows(
@@ -167,7 +219,7 @@ def open_rows(
     target = model.overview.target if labelled else None
     return read_new(
         data,
-        model.schema,
+        carrying_roles(model.schema, model.evaluation.scheme) if labelled else model.schema,
         model.columns,
         options=reading,
         level_map=level_map,

@@ -1,7 +1,7 @@
 """A model as the content of an archive: format version 1, which docs/model-file.md describes."""
 
 import os
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -9,73 +9,111 @@ from pydantic import TypeAdapter, ValidationError
 from weald.coding.table_coding import TableCoding
 from weald.core.archive import Damaged, damaged_file, read_archive, write_archive
 from weald.core.arrays import Array
+from weald.decision.calibration import Calibration
+from weald.decision.certificate import Certificate
+from weald.decision.curve import Curve
+from weald.decision.margins import Margins
+from weald.decision.missing import imputer_from_archive
 from weald.decision.policy import Policy
-from weald.evaluation.figures import Evaluation
+from weald.evaluation.chance import ShuffleCheck
+from weald.evaluation.figures import Comparison, Evaluation
 from weald.evaluation.overlap import Fingerprint
+from weald.learners.saved import from_archive
 from weald.learners.trees import FittedTrees
 from weald.report.overview import Overview
 from weald.tables import Note, Schema
+from weald.workflow.fitted import FittedRecipe
 from weald.workflow.model import Model
-from weald.workflow.recipe import FittedRecipe
 
 T = TypeVar("T")
-
-_LEARNER = "learner/"
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     fitted = model.fitted
-    learner, arrays = fitted.trees.to_archive()
-    content = {
+    content: dict[str, Any] = {
         "schema": model.schema.to_dict(),
         "columns": list(fitted.columns),
         "coding": fitted.coding.to_dict(),
-        "learner": learner,
+        "rows": fitted.rows,
+        "trials": list(fitted.trials),
         "policy": fitted.policy and asdict(fitted.policy),
+        "certificate": fitted.certificate and asdict(fitted.certificate),
         "interval": fitted.interval,
         "fingerprint": asdict(model.fingerprint),
         "overview": asdict(model.overview),
         "evaluation": model.evaluation.to_dict(),
+        "rival": model.rival and asdict(model.rival),
+        "shuffle_check": model.shuffle_check and asdict(model.shuffle_check),
         "notes": [note.to_dict() for note in model.notes],
     }
-    write_archive(path, content, {_LEARNER + name: array for name, array in arrays.items()})
+    tables = {"guide": fitted.guide, "margins": fitted.margins}
+    arrays = {name: table.to_array() for name, table in tables.items() if table is not None}
+    steps = {"learner": fitted.learner, "imputer": fitted.imputer, "calibration": fitted.calibration}
+    for name, step in steps.items():
+        content[name], own = (None, {}) if step is None else step.to_archive()  # type: ignore[attr-defined]
+        arrays |= {f"{name}/{key}": array for key, array in own.items()}
+    write_archive(path, content, arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model file. It is checked in full, and no code in it is ever run."""
-    content, arrays = read_archive(path)
+    saved = _Saved(*read_archive(path))
     try:
-        model = _model(content, arrays)
+        model = _model(saved)
         _check_parts_agree(model)
     except ValueError as error:
         raise damaged_file(path, error) from error
     return model
 
 
-def _model(content: dict[str, Any], arrays: dict[str, Array]) -> Model:
-    def part(name: str, kind: type[T] | Any) -> T:
+@dataclass(frozen=True)
+class _Saved:
+    content: dict[str, Any]
+    arrays: dict[str, Array]
+
+    def part(self, name: str, kind: type[T] | Any) -> T:
         try:
-            return TypeAdapter[T](kind).validate_python(content[name])
+            return TypeAdapter[T](kind).validate_python(self.content[name])
         except (KeyError, ValidationError) as error:
             raise Damaged(f"its part '{name}' is not valid") from error
 
-    learned = {
-        name.removeprefix(_LEARNER): array for name, array in arrays.items() if name.startswith(_LEARNER)
-    }
-    fitted = FittedRecipe(
-        part("columns", tuple[str, ...]),
-        TableCoding.from_dict(part("coding", dict)),
-        FittedTrees.from_archive(part("learner", dict), learned),
-        part("policy", Policy | None),
-        part("interval", float | None),
-    )
+    def step(self, name: str) -> tuple[dict[str, Any], dict[str, Array]]:
+        folder = f"{name}/"
+        own = {
+            key.removeprefix(folder): array for key, array in self.arrays.items() if key.startswith(folder)
+        }
+        return self.part(name, dict), own
+
+
+def _model(saved: _Saved) -> Model:
     return Model(
-        Schema.from_dict(part("schema", dict)),
-        fitted,
-        part("fingerprint", Fingerprint),
-        part("overview", Overview),
-        part("evaluation", Evaluation),
-        part("notes", tuple[Note, ...]),
+        schema=Schema.from_dict(saved.part("schema", dict)),
+        fitted=_fitted(saved),
+        fingerprint=saved.part("fingerprint", Fingerprint),
+        overview=saved.part("overview", Overview),
+        evaluation=saved.part("evaluation", Evaluation),
+        notes=saved.part("notes", tuple[Note, ...]),
+        rival=saved.part("rival", Comparison | None),
+        shuffle_check=saved.part("shuffle_check", ShuffleCheck | None),
+    )
+
+
+def _fitted(saved: _Saved) -> FittedRecipe:
+    learner, arrays = from_archive(*saved.step("learner")), saved.arrays
+    policy: Policy | None = saved.part("policy", Policy | None)
+    return FittedRecipe(
+        columns=saved.part("columns", tuple[str, ...]),
+        coding=TableCoding.from_dict(saved.part("coding", dict)),
+        learner=learner,
+        imputer=imputer_from_archive(*saved.step("imputer"), learner),
+        rows=saved.part("rows", int),
+        trials=saved.part("trials", tuple[dict[str, Any], ...]),
+        policy=policy,
+        calibration=Calibration.from_archive(*saved.step("calibration")) if policy else None,
+        certificate=saved.part("certificate", Certificate | None),
+        guide=Curve.from_array(arrays["guide"]) if "guide" in arrays else None,
+        interval=saved.part("interval", float | None),
+        margins=Margins.from_array(arrays["margins"]) if "margins" in arrays else None,
     )
 
 
@@ -85,18 +123,27 @@ def _check_parts_agree(model: Model) -> None:
     features, policy, columns = fitted.coding.features, fitted.policy, set(fitted.columns)
     if not {feature.column for feature in features} <= columns <= set(model.schema.names):
         raise Damaged("its coding and its schema name different columns")
-    levels = [len(feature.levels) for feature in features]
-    if levels != fitted.trees.levels.tolist() or model.overview.target not in model.schema:
-        raise Damaged("its trees were not grown on its columns")
-    if policy is None:
-        sound = fitted.trees.n_outputs == 1 and 0 < (fitted.interval or 0) < 1 and "mae" in evaluation.metrics
+    levels, target = [len(feature.levels) for feature in features], model.overview.target
+    if (
+        levels != fitted.learner.levels.tolist()
+        or target not in model.schema
+        or target != model.schema.target
+    ):
+        raise Damaged("its learner was not fitted to its columns")
+    if policy is None or fitted.calibration is None:
+        sound = (
+            fitted.learner.n_outputs == 1
+            and 0 < (fitted.interval or 0) < 1
+            and (fitted.margins is not None or isinstance(fitted.learner, FittedTrees))
+            and "mae" in evaluation.metrics
+        )
     else:
         sound = (
-            fitted.trees.n_outputs == len(policy.classes)
+            fitted.learner.n_outputs == len(fitted.calibration.floors) == len(policy.classes)
             and fitted.interval is None
             and tuple(model.overview.class_counts) == policy.classes
-            and "loss" in evaluation.metrics
-            and None not in (evaluation.baseline, evaluation.confusion)
+            and evaluation.confusion is not None
+            and ("loss" in evaluation.metrics) == (evaluation.baseline is not None)
         )
     if not sound:
-        raise Damaged("its trees, its costs and its scores are not for the same target")
+        raise Damaged("its learner, its costs and its scores are not for the same target")

@@ -1,26 +1,35 @@
 """The modelling options, which the command and `weald.fit` share, checked before any data is read."""
 
-import math
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self
 
 from weald.core.errors import WealdError
+from weald.core.shares import share
 from weald.core.tasks import Threads, usable_cores
-from weald.core.text import nearest
+from weald.core.text import nearest, quoted
 from weald.core.wording import listing
+from weald.decision import missing
 from weald.decision.costs import Cost
+from weald.decision.demand import Demand
+from weald.decision.rejection import check_can_certify
 from weald.files import ReadOptions
+from weald.learners import catalogue
+from weald.tables.hints import as_texts
+from weald.workflow.cost_table import stated_costs
 
 Task = Literal["classify", "regress"]
-Learner = Literal["forest", "bagging", "tree"]
 
-DEFAULT_FOLDS = 5
 DEFAULT_INTERVAL = 0.9
 MAX_TREES = 100_000
 MAX_FOLDS = 1_000
+MAX_REPEATS = 100
+MAX_BAG = 1_000
 MAX_THREADS = 1_024
+
+_DEMANDS = ("min_probability", "reject_cost", "min_handled", "max_error", "confidence", "holdout")
+_ANY = 2**31 - 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,42 +39,84 @@ class FitOptions:
     target: str
     costs: Sequence[Cost] = ()
     actions: Sequence[str] = ()
-    task: Task | None = None
     positive: object = None
-    learner: Learner = "forest"
+    demand: Demand = field(default_factory=Demand)
+    interval: float | None = None
+
+    task: Task | None = None
+    learner: Any = "forest"
     trees: int | None = None
     leaf_size: int | None = None
-    interval: float | None = None
+    bag: int | None = None
+    tune: bool = False
+    impute: str = "auto"
+
+    select: Any = None
+    max_columns: int | None = None
+    force: Sequence[str] = ()
+    prices: Any = None
+    pca: int | float | None = None
+    transformer: Any = None
+
     folds: int | None = None
+    repeats: int | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    test: Any = None
+    shuffle_check: bool = False
     seed: int = 0
+
+    @classmethod
+    def stated(cls, target: object, **keywords: Any) -> Self:
+        """From the keywords of `weald.fit`, as a user writes them."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        for role in given.keys() & {"group", "time", "weight"}:
+            given[role] = str(given[role])
+        return cls(
+            target=str(target),
+            costs=stated_costs(given.pop("costs", None)),
+            actions=as_texts(given.pop("action", ())),
+            demand=Demand.stated(**{name: given.pop(name, None) for name in _DEMANDS}),
+            interval=share("--interval", given.pop("interval", None)),
+            force=as_texts(given.pop("force", ())),
+            pca=_components(given.pop("pca", None)),
+            **given,
+        )
 
     def __post_init__(self) -> None:
         _check_choice("--task", self.task or "classify", ("classify", "regress"))
-        _check_choice("--learner", self.learner, ("forest", "bagging", "tree"))
+        _check_choice("--impute", self.impute, missing.METHODS)
+        if isinstance(self.learner, str):
+            _check_choice("--learner", self.learner, catalogue.NAMES)
         _check_whole("--trees", self.trees, 1, MAX_TREES)
-        _check_whole("--leaf-size", self.leaf_size, 1, 2**31 - 1)
+        _check_whole("--leaf-size", self.leaf_size, 1, _ANY)
+        _check_whole("--bag", self.bag, 2, MAX_BAG)
+        _check_whole("--max-columns", self.max_columns, 1, _ANY)
         _check_whole("--folds", self.folds, 2, MAX_FOLDS)
+        _check_whole("--repeats", self.repeats, 1, MAX_REPEATS)
         _check_whole("--seed", "None" if self.seed is None else self.seed, 0, 2**63 - 1)
-        if self.learner == "tree" and self.trees not in (None, 1):
-            raise WealdError("--learner tree grows one tree. Drop --trees, or use --learner forest.")
+        self._check_together()
 
+    @property
+    def grows_trees(self) -> bool:
+        """Whether the model is sure to be plain trees on the user's own columns."""
+        wrapped = self.bag or self.pca or self.transformer is not None
+        return isinstance(self.learner, str) and self.learner in ("forest", "bagging", "tree") and not wrapped
 
-def share(option: str, value: float | str | None) -> float | None:
-    """A share strictly between none and all, written as 90% or 0.9."""
-    if value is None:
-        return None
-    text = str(value).strip()
-    try:
-        number = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        number = math.nan
-    if number == 1 and not text.endswith("%"):
-        raise WealdError(f"{option} {text} is ambiguous: it could be 1% or 100%. Write it as 90% or 0.9.")
-    if not 0 < number < 1:
-        raise WealdError(
-            f"{option} must be a share between 0% and 100%, written as 90% or 0.9, not '{text}'."
-        )
-    return number
+    def _check_together(self) -> None:
+        if self.select is None:
+            for option in ("max_columns", "force", "prices"):
+                if getattr(self, option) not in (None, ()):
+                    raise WealdError(f"--{option.replace('_', '-')} guides a selection. Add --select auto.")
+        if self.test is not None and (self.folds or self.repeats):
+            option = "--folds" if self.folds else "--repeats"
+            raise WealdError(f"--test takes the place of cross-validation. Drop it, or drop {option}.")
+        for role in ("group", "time", "weight"):
+            if getattr(self, role) == self.target:
+                raise WealdError(f"{quoted(self.target)} cannot be both the --target and the --{role}.")
+        check_can_certify(self.demand, self.weight is not None)
+        missing.check_method(self.impute, has_trees=self.grows_trees)
 
 
 def thread_pool(threads: int | None) -> Threads:
@@ -83,13 +134,21 @@ def reading_options(keywords: Mapping[str, Any], others: Sequence[str]) -> ReadO
     return ReadOptions(**keywords)
 
 
+def _components(value: Any) -> int | float | None:
+    """A whole number counts components. Anything else is a share of the variance."""
+    if not str(value).strip().isdecimal():
+        return share("--pca", value)
+    _check_whole("--pca", int(value), 1, _ANY)
+    return int(value)
+
+
 def _check_choice(option: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
-        raise WealdError(f"{option} must be {listing(choices, last='or')}, not '{value}'.")
+        raise WealdError(f"{option} must be {listing(choices, most=20, last='or')}, not '{value}'.")
 
 
 def _check_whole(option: str, value: object, least: int, most: int) -> None:
     whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if value is not None and not (whole and least <= int(value) <= most):  # type: ignore[call-overload]
-        span = f"from {least} to {most:,}" if most < 2**31 - 1 else f"of at least {least}"
+        span = f"from {least} to {most:,}" if most < _ANY else f"of at least {least}"
         raise WealdError(f"{option} must be a whole number {span}, not {value}.")

@@ -10,7 +10,7 @@ from weald.core.tasks import Executor
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Forecast
 from weald.files import Batch
-from weald.workflow.recipe import FittedRecipe
+from weald.workflow.fitted import FittedRecipe
 
 
 def decision_frames(
@@ -27,8 +27,10 @@ def decision_frames(
 def _decisions(probabilities: Floats, policy: Policy) -> list[pl.Series]:
     decisions = policy.decide(probabilities)
     return [
-        pl.Series("decision", policy.decisions).gather(decisions.chosen),
-        pl.Series("rejected", np.zeros(len(probabilities), bool)),
+        pl.Series("decision", policy.decisions)
+        .gather(decisions.chosen)
+        .scatter(np.flatnonzero(decisions.rejected), None),
+        pl.Series("rejected", decisions.rejected),
         *(
             pl.Series(f"p_{name}", column)
             for name, column in zip(policy.classes, probabilities.T, strict=True)

@@ -1,27 +1,60 @@
 """Every step that learns, as one object. Each fold and the final model fit the same recipe."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from weald.coding.table_coding import TableCoding
-from weald.core.progress import Progress, silent
+from weald.core.arrays import Floats, Ints
+from weald.core.progress import Progress, portion, silent
+from weald.core.seeds import derive_seed
 from weald.core.tasks import Executor
+from weald.decision.calibration import Calibration
+from weald.decision.demand import Demand
+from weald.decision.judging import UsersLoss
+from weald.decision.margins import Margins
+from weald.decision.missing import fit_imputer
 from weald.decision.policy import Policy
-from weald.evaluation.predictions import Forecast
+from weald.decision.rejection import Reserve, guiding_curve, settle
+from weald.evaluation.losses import Loss, squared_loss
 from weald.forest.target import Target
+from weald.learners.constant import ConstantLearner
+from weald.learners.protocol import Learner
+from weald.learners.search import Choice, Search
 from weald.learners.trees import FittedTrees, TreeLearner
-from weald.tables import Table
+from weald.selection.problem import Problem, Selector, no_columns
+from weald.tables import Kind, Table
+from weald.workflow.fitted import FittedRecipe
+from weald.workflow.held_out import held_out_scores
+
+# Each use of chance has a stream of its own.
+_RESERVING, _SELECTING, _SEARCHING, _LEARNING, _SCORING, _IMPUTING = range(6)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recipe:
-    """Classes have a `policy`. A numeric target has an `interval`: the share that it should cover."""
+    """Classes have a `policy`. A numeric target has an `interval`: the share that it should cover.
+
+    `forced` and `prices` guide the `selector`, and go by position in `inputs`.
+    """
 
     inputs: tuple[str, ...]
-    learner: TreeLearner
+    learner: Learner | Search
     policy: Policy | None
     interval: float | None
+    demand: Demand = field(default_factory=Demand)
+    impute: str = "auto"
+    selector: Selector | None = None
+    forced: Ints = field(default_factory=no_columns)
+    prices: Floats | None = None
+
+    @property
+    def loss(self) -> Loss | None:
+        """The user's own, if costs or a reject rule were stated."""
+        if self.policy is None or (self.policy.counts_mistakes and not self.demand):
+            return None
+        return UsersLoss(self.policy, self.demand)
 
     def fit(
         self,
@@ -32,26 +65,108 @@ class Recipe:
         progress: Progress = silent,
         *,
         explain: bool = False,
-    ) -> "FittedRecipe":
+    ) -> FittedRecipe:
         """Learn from these rows and no others. `explain` adds importances, and changes no prediction."""
-        coding = TableCoding.fit(table, self.inputs)
-        trees = self.learner.fit(coding.transform(table), target, seed, executor, progress, explain=explain)
-        return FittedRecipe(self.inputs, coding, replace(trees, out_of_bag=None), self.policy, self.interval)
+        reserve = Reserve.of(target, self.demand, derive_seed(seed, _RESERVING))
+        learn = reserve.learn
+        rows = table if len(learn) == table.n_rows else table.take(learn)
+        fitted, scores = self._learn(rows, target.take(learn), seed, executor, progress, explain)
+        if self.policy is None or scores is None:
+            return fitted
+        training = fitted.calibrate(scores)
+        policy, certificate = settle(
+            self.policy,
+            self.demand,
+            target,
+            reserve,
+            training,
+            lambda held: fitted.forecast(table.take(held), executor).values,
+            seed,
+        )
+        guide = guiding_curve(policy, training, target.values[learn]) if explain else None
+        return replace(fitted, policy=policy, certificate=certificate, guide=guide)
+
+    def coded(self, table: Table, target: Target) -> tuple[TableCoding, Problem]:
+        """All the inputs as numbers. No label has been seen yet."""
+        coding = self._coding(table, self.inputs)
+        learner = self.learner.default if isinstance(self.learner, Search) else self.learner
+        matrix, owners = coding.transform(table), _owners(coding, self.inputs)
+        return coding, Problem(
+            matrix, owners, len(self.inputs), target, learner, self.loss, self.forced, self.prices
+        )
+
+    def _learn(
+        self, table: Table, target: Target, seed: int, executor: Executor, progress: Progress, explain: bool
+    ) -> tuple[FittedRecipe, Floats | None]:
+        """All but the reject rule; and scores for these rows that no step before had seen the labels of."""
+        coding, problem = self.coded(table, target)
+        columns, matrix, owners, selection = self.inputs, problem.matrix, problem.owners, None
+        selecting, searching, learning, scoring = self._steps(progress)
+        if self.selector is not None:
+            selection = self.selector.select(problem, derive_seed(seed, _SELECTING), executor, selecting)
+            columns = tuple(self.inputs[column] for column in np.sort(selection.columns))
+            coding = self._coding(table, columns)
+            matrix, owners = coding.transform(table), _owners(coding, columns)
+
+        if not matrix.n_features:
+            choice = Choice(ConstantLearner(), [])
+        elif isinstance(self.learner, Search):
+            loss = self.loss or squared_loss
+            choice = self.learner.choose(
+                matrix, target, loss, derive_seed(seed, _SEARCHING), executor, searching
+            )
+        else:
+            choice = Choice(self.learner, [])
+        learned = choice.learner.fit(
+            matrix, target, derive_seed(seed, _LEARNING), executor, learning, explain=explain
+        )
+
+        # Out of bag is honest only if no selection saw the labels, and no later row can vouch for an earlier one.
+        is_plain = self.selector is None and target.times is None
+        has_own_intervals = is_plain and self.policy is None and isinstance(learned, FittedTrees)
+        scores = learned.out_of_bag if is_plain else None
+        if scores is None and not has_own_intervals:
+            selector = self.selector if matrix.n_features else None
+            scores = held_out_scores(
+                problem, selector, choice.learner, derive_seed(seed, _SCORING), executor, scoring
+            )
+
+        imputer = fit_imputer(
+            self.impute, matrix, owners, target, learned, derive_seed(seed, _IMPUTING), executor
+        )
+        progress(1.0)
+        fitted = FittedRecipe(
+            columns=columns,
+            coding=coding,
+            learner=replace(learned, out_of_bag=None),  # type: ignore[type-var]
+            imputer=imputer,
+            rows=table.n_rows,
+            policy=self.policy,
+            calibration=None if scores is None or self.policy is None else Calibration.fit(scores, target),
+            interval=self.interval,
+            margins=None
+            if scores is None or self.policy or has_own_intervals
+            else Margins.fit(scores, target),
+            selection=selection,
+            trials=tuple(choice.trials),
+        )
+        return fitted, scores
+
+    def _coding(self, table: Table, columns: Sequence[str]) -> TableCoding:
+        """Trees split an ordinal's ranks as they are. Other learners would take the steps to be equal."""
+        if isinstance(self.learner, TreeLearner):
+            return TableCoding.fit(table, columns)
+        ordinals = [column.name for column in table.schema if column.kind is Kind.ORDINAL]
+        return TableCoding.fit(table, columns, codings=dict.fromkeys(ordinals, "thermometer"))
+
+    def _steps(self, progress: Progress) -> list[Progress]:
+        """For selecting, searching, learning and scoring, by the time that each usually takes."""
+        selects, searches = self.selector is not None, isinstance(self.learner, Search)
+        scores = 4 * selects + 3 * (not isinstance(self.learner, TreeLearner))
+        ends = np.cumsum([0, 2 * selects, 8 * searches, 1, scores])
+        return [portion(progress, ends[k] / ends[-1], ends[k + 1] / ends[-1]) for k in range(4)]
 
 
-@dataclass(frozen=True)
-class FittedRecipe:
-    """What a recipe learned: all that it takes to go from a table to decisions."""
-
-    columns: tuple[str, ...]
-    coding: TableCoding
-    trees: FittedTrees
-    policy: Policy | None
-    interval: float | None
-
-    def forecast(self, table: Table, executor: Executor) -> Forecast:
-        matrix = self.coding.transform(table)
-        values = self.trees.predict(matrix, executor)
-        if self.interval is None:
-            return Forecast(values)
-        return Forecast(values, np.column_stack(self.trees.intervals(matrix, self.interval, executor)))
+def _owners(coding: TableCoding, columns: Sequence[str]) -> Ints:
+    number_of = {name: number for number, name in enumerate(columns)}
+    return np.array([number_of[feature.column] for feature in coding.features], np.intp)

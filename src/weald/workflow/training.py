@@ -1,165 +1,122 @@
-"""From a table and options to a model: first every check, then the long work."""
+"""The long work: test the recipe, test its rival, and fit it once more."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import PurePath
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from weald.core.errors import WealdError
 from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
 from weald.core.tasks import Executor
-from weald.core.text import counted, quoted
-from weald.core.wording import listing
-from weald.decision.costs import make_policy
-from weald.evaluation.figures import Evaluation
-from weald.evaluation.folds import Fold, stratified_folds
+from weald.evaluation.chance import ShuffleCheck
+from weald.evaluation.figures import Comparison, Evaluation
+from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.overlap import Fingerprint, row_hashes
-from weald.files import ReadOptions, read_table
+from weald.evaluation.scheme import Scheme
 from weald.forest.target import Target
-from weald.learners.trees import TreeLearner, usual_trees
+from weald.learners.linear import LinearLearner, LinearRival
 from weald.report.overview import Overview
-from weald.tables import Note, Table, target_warnings
+from weald.tables import Note, Table
+from weald.workflow.doubts import doubts
+from weald.workflow.fitted import FittedRecipe
+from weald.workflow.labelled import TestRows
 from weald.workflow.model import Model
-from weald.workflow.options import DEFAULT_FOLDS, DEFAULT_INTERVAL, FitOptions
-from weald.workflow.outcome import Outcome, no_target_notes, read_outcome
 from weald.workflow.recipe import Recipe
-from weald.workflow.scoring import score
-from weald.workflow.validation import cross_validate
-
-FEWEST_ROWS = 4
-RARE_BELOW = 5
+from weald.workflow.scoring import compare, score
+from weald.workflow.validation import Tested, cross_validate
 
 # Each use of chance has a stream of its own.
-_SPLITTING, _VALIDATING, _FINAL_FIT = range(3)
+_SHUFFLING, _VALIDATING, _FINAL_FIT = range(1_000, 1_003)
+_RIVALS_TURN = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Training:
-    """A job that has passed its checks. Its `notes` can be shown before `run` starts."""
+    """A job that has passed its checks. Its `notes` can be shown before `run` starts.
+
+    With `test` rows, the `folds` serve only for checks on the side.
+    """
 
     table: Table
     target: Target
     recipe: Recipe
     folds: Sequence[Fold]
+    scheme: Scheme
     overview: Overview
     notes: tuple[Note, ...]
+    test: TestRows | None = None
+    shuffle_check: bool = False
 
     def run(self, executor: Executor, progress: Progress = silent) -> Model:
-        """Evaluate the recipe in folds, then fit it once more on all rows."""
-        recipe, table, target, seed = self.recipe, self.table, self.target, self.overview.seed
-        turn = 1 - 1 / len(self.folds)  # the folds' share of all the rows that get fitted
-        predictions = cross_validate(
-            recipe,
-            table,
-            target,
-            self.folds,
-            derive_seed(seed, _VALIDATING),
-            executor,
-            portion(progress, 0, turn),
+        recipe, (fitting, testing, rivalling, shuffling) = self.recipe, self._steps(progress)
+        # The folds come first, so that their models and the final one are never in memory together.
+        tested = None if self.test else self.validate(recipe, executor, testing)
+        fitted = self._fit(recipe, executor, fitting, explain=True)
+        fingerprint = Fingerprint.of(row_hashes(self.table, fitted.columns))
+        notes = self.notes
+        if tested is None:
+            assert self.test is not None
+            labelled = self.test.predict(fitted, executor, fingerprint)
+            tested, notes = Tested(labelled.predictions), notes + labelled.overlap_notes
+        evaluation = score(tested.predictions, fitted.policy, recipe.interval, tested.decisions, self._shown)
+        rival = self._rival(tested, fitted, executor, rivalling)
+        shuffled = self._on_shuffled_labels(executor, shuffling) if self.shuffle_check else None
+        return Model(
+            schema=self.table.schema,
+            fitted=fitted,
+            fingerprint=fingerprint,
+            overview=self.overview,
+            evaluation=evaluation,
+            notes=notes + doubts(fitted, evaluation, shuffled),
+            rival=rival,
+            shuffle_check=shuffled,
+            training=self,
         )
-        evaluation = score(predictions, recipe.policy, recipe.interval)
-        fitted = recipe.fit(
-            table, target, derive_seed(seed, _FINAL_FIT), executor, portion(progress, turn, 1), explain=True
+
+    def validate(self, recipe: Recipe, executor: Executor, progress: Progress = silent) -> Tested:
+        seed = derive_seed(self.overview.seed, _VALIDATING)
+        return cross_validate(recipe, self.table, self.target, self.folds, seed, executor, progress)
+
+    @property
+    def _shown(self) -> Scheme:
+        return replace(self.scheme, folds=None, time=None, duplicates=0) if self.test else self.scheme
+
+    def _fit(self, recipe: Recipe, executor: Executor, progress: Progress, *, explain: bool) -> FittedRecipe:
+        seed = derive_seed(self.overview.seed, _FINAL_FIT)
+        return recipe.fit(self.table, self.target, seed, executor, progress, explain=explain)
+
+    def _rival(
+        self, own: Tested, fitted: FittedRecipe, executor: Executor, progress: Progress
+    ) -> Comparison | None:
+        """The linear model on all the columns, tested on the same rows."""
+        recipe = self.recipe
+        if isinstance(recipe.learner, LinearLearner) and recipe.selector is None:
+            return None
+        rival = Recipe(recipe.inputs, LinearRival(), recipe.policy, recipe.interval, recipe.demand, "route")
+        if self.test is None:
+            theirs = self.validate(rival, executor, progress)
+        else:
+            linear = self._fit(rival, executor, progress, explain=False)
+            predictions = self.test.predict(linear, executor).predictions
+            theirs = Tested(predictions, linear.policy and linear.policy.decide(predictions.forecast.values))
+        return compare(own.predictions, own.decisions, theirs.predictions, theirs.decisions, fitted.policy)
+
+    def _on_shuffled_labels(self, executor: Executor, progress: Progress) -> ShuffleCheck:
+        seed, recipe = derive_seed(self.overview.seed, _SHUFFLING), self.recipe
+        target = replace(self.target, values=np.random.default_rng(seed).permutation(self.target.values))
+        folds = folds_for(target, self.scheme.folds or len(self.folds), seed)
+        tested = cross_validate(recipe, self.table, target, folds, seed, executor, progress)
+        shuffled: Evaluation = score(tested.predictions, recipe.policy, recipe.interval, tested.decisions)
+        return ShuffleCheck.of(shuffled)
+
+    def _steps(self, progress: Progress) -> list[Progress]:
+        """For the final fit, the folds, the rival and the shuffle check, by the rows that each fits."""
+        folds = sum(len(fold.train) for fold in self.folds) / self.table.n_rows
+        testing = 0 if self.test else folds
+        ends = np.cumsum(
+            [0, testing, 1, _RIVALS_TURN * (1 + testing), self.shuffle_check * folds / self.scheme.repeats]
         )
-        notes = self.notes + _idle_actions(recipe, evaluation)
-        fingerprint = Fingerprint.of(row_hashes(table, fitted.columns))
-        return Model(table.schema, fitted, fingerprint, self.overview, evaluation, notes)
-
-
-def prepare(
-    data: Any, options: FitOptions, reading: ReadOptions, executor: Executor | None = None
-) -> Training:
-    """Read the data and check the job. All bad input is refused here."""
-    whole = read_table(data, reading, options.target, executor)
-    name = whole.schema.target or options.target
-    outcome = read_outcome(whole, name, options.task)
-    table = whole if outcome.known.all() else whole.take(np.flatnonzero(outcome.known))
-    recipe = _recipe(_inputs(table, name), table.n_rows, outcome, options)
-    folds = _folds(table, outcome, options)
-    left_out = {column.name: str(column.kind) for column in table.schema if not column.kind.is_input}
-    overview = Overview(
-        PurePath(table.source).name,  # a model file gets passed on, and need not say where its data was kept
-        table.n_rows,
-        whole.n_rows - table.n_rows,
-        name,
-        outcome.reason,
-        outcome.class_counts(),
-        left_out,
-        int(options.seed),
-    )
-    notes = (
-        *whole.notes,
-        *no_target_notes(whole.lines[~outcome.known], name),
-        *_rare_classes(outcome, name),
-        *target_warnings(table, name, recipe.inputs),
-    )
-    return Training(table, outcome.target, recipe, folds, overview, notes)
-
-
-def _inputs(table: Table, target: str) -> tuple[str, ...]:
-    inputs = tuple(column.name for column in table.schema if column.kind.is_input and column.name != target)
-    if not inputs:
-        raise WealdError(
-            f"{table.source} has no column to learn from, apart from the target, identifiers and constants. "
-            "`weald inspect` shows how it was read, and --kind changes that."
+        tests, fit, rival, shuffle = (
+            portion(progress, ends[k] / ends[-1], ends[k + 1] / ends[-1]) for k in range(4)
         )
-    return inputs
-
-
-def _recipe(inputs: tuple[str, ...], n_rows: int, outcome: Outcome, options: FitOptions) -> Recipe:
-    trees = 1 if options.learner == "tree" else int(options.trees or usual_trees(n_rows, len(inputs)))
-    learner = TreeLearner(options.learner, trees, options.leaf_size and int(options.leaf_size))
-    why = f", as {outcome.reason}" if outcome.reason else ""
-    if outcome.classes:
-        if options.interval is not None:
-            raise WealdError(
-                f"--interval is for a numeric target, and {quoted(options.target)} is a set of classes{why}. "
-                "Drop it, or use --task regress."
-            )
-        policy = make_policy(outcome.class_counts(), options.costs, options.actions, options.positive)
-        return Recipe(inputs, learner, policy, None)
-    if options.costs or options.actions or options.positive is not None:
-        raise WealdError(
-            f"Costs, --action and --positive are for classes, and {quoted(options.target)} is a number{why}. "
-            "Drop them, or use --task classify."
-        )
-    return Recipe(inputs, learner, None, options.interval or DEFAULT_INTERVAL)
-
-
-def _folds(table: Table, outcome: Outcome, options: FitOptions) -> list[Fold]:
-    rows = f"{table.source} has {counted(table.n_rows, 'row')} with a target"
-    if table.n_rows < FEWEST_ROWS:
-        raise WealdError(f"{rows}, and it takes at least {FEWEST_ROWS} to fit a model and test it.")
-    count = int(options.folds or min(DEFAULT_FOLDS, table.n_rows))
-    if count > table.n_rows:
-        raise WealdError(f"{rows}, too few for {count:,} folds. Use a smaller --folds.")
-    strata = outcome.target.values if outcome.classes else np.zeros(table.n_rows, np.int32)
-    return stratified_folds(strata, count, derive_seed(int(options.seed), _SPLITTING))
-
-
-def _rare_classes(outcome: Outcome, name: str) -> list[Note]:
-    rare = {label: count for label, count in outcome.class_counts().items() if count < RARE_BELOW}
-    if not rare:
-        return []
-    sizes = listing([f"{label} ({counted(count, 'row')})" for label, count in rare.items()])
-    message = f"too few rows to learn and test {sizes}. Check the labels, or add rows."
-    if outcome.reason and len(outcome.classes) > 2:
-        message += " If it is a quantity, use --task regress."
-    return [Note("rare-class", message, name, sum(rare.values()), warning=True)]
-
-
-def _idle_actions(recipe: Recipe, evaluation: Evaluation) -> tuple[Note, ...]:
-    """Classes stay on offer as decisions, and their unstated costs can undercut every action."""
-    if recipe.policy is None or evaluation.confusion is None:
-        return ()
-    made = dict(zip(recipe.policy.decisions, np.sum(evaluation.confusion.counts, axis=0), strict=True))
-    idle = [action for action in recipe.policy.actions if not made[action]]
-    message = (
-        f"No case was given {listing(idle, last='or')}, as another decision always cost less. "
-        "Each class is a decision too, and costs 0 when right and 1 when wrong unless you state otherwise. "
-        "To rule the classes out, give them high costs."
-    )
-    return (Note("idle-action", message, warning=True),) if idle else ()
+        return [fit, tests, rival, shuffle]

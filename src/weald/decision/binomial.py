@@ -1,0 +1,95 @@
+"""Exact binomial tests of a promise, at every threshold of a curve (Learn then Test, Angelopoulos et al.)."""
+
+import math
+
+import numpy as np
+from scipy.special import betainc, betaincinv
+
+from weald.core.arrays import Bools, Floats
+from weald.decision.curve import Curve
+from weald.decision.demand import Promise
+
+MOST_ROWS = 1e9
+_SPARE = 0.84  # standard deviations of bad luck to allow for, so that four tries in five succeed
+
+
+def at_most(count: Floats, trials: Floats, chance: Floats | float) -> Floats:
+    """The binomial distribution function, which is also defined between whole numbers."""
+    inside = betainc(np.maximum(trials - count, 1e-300), np.maximum(count + 1, 1e-300), 1 - chance)
+    return np.where(count >= trials, 1.0, np.where(count < 0, 0.0, inside))
+
+
+def error_passes(curve: Curve, promise: Promise) -> Bools:
+    return at_most(curve.errors, curve.handled, promise.max_error) <= promise.risk
+
+
+def share_passes(curve: Curve, promise: Promise) -> Bools:
+    if promise.min_handled is None:
+        return np.ones(len(curve.thresholds), bool)
+    rows = np.full(len(curve.thresholds), curve.rows)
+    return at_most(rows - curve.handled, rows, 1 - promise.min_handled) <= promise.risk
+
+
+def loosest_certified(training: Curve, held_out: Curve, promise: Promise) -> int | None:
+    """Start where the training rows say that passing is likeliest, and loosen until the first failure.
+
+    The order is fixed before any held-out label is seen, so the whole run takes no more risk than one test.
+    The share handled only grows as the threshold loosens, so its tests too count as one.
+    """
+    power = _chance_to_pass(training, held_out.rows, promise)
+    start = int(np.flatnonzero(power >= 0.999 * power.max())[-1])
+    n_passed = int(np.append(error_passes(held_out, promise)[start:], False).argmin())
+    last = start + n_passed - 1
+    return last if n_passed and share_passes(held_out, promise)[last] else None
+
+
+def fewest_rows(promise: Promise) -> int:
+    """What it takes if every case is handled and none is wrong."""
+    return math.ceil(math.log(promise.risk) / math.log(max(1 - promise.max_error, promise.min_handled or 0)))
+
+
+def rows_needed(curve: Curve, promise: Promise) -> Floats:
+    """For each threshold, how many held-out rows like these would probably certify it; infinite if none would."""
+    rejected = 1 - curve.shares
+    errors = curve.errors / np.maximum(curve.handled, 1)
+    with np.errstate(divide="ignore"):
+        needed = _trials_to_show(errors, promise.max_error, promise.risk) / curve.shares
+    if promise.min_handled is not None:
+        needed = np.maximum(needed, _trials_to_show(rejected, 1 - promise.min_handled, promise.risk))
+    return np.ceil(needed)
+
+
+def upper_bounds(curve: Curve, risk: float) -> Floats:
+    """Clopper and Pearson's, on the error at each threshold."""
+    right = curve.handled - curve.errors
+    return np.where(right > 0, betaincinv(curve.errors + 1, np.maximum(right, 1), 1 - risk), 1.0)
+
+
+def _trials_to_show(rates: Floats, limit: float, risk: float) -> Floats:
+    """By bisection, the trials after which events at each of the `rates` would be shown to be under `limit`."""
+    low, high = np.zeros(len(rates)), np.full(len(rates), MOST_ROWS)
+    while (high - low > 1).any():
+        trials = np.ceil((low + high) / 2)
+        events = rates * trials + _SPARE * np.sqrt(rates * (1 - rates) * trials)
+        shown = at_most(events, trials, limit) <= risk
+        low, high = np.where(shown, low, trials), np.where(shown, trials, high)
+    return np.where(high < MOST_ROWS, high, np.inf)
+
+
+def _chance_to_pass(training: Curve, rows: float, promise: Promise) -> Floats:
+    errors = (training.errors + 0.5) / (training.handled + 1)
+    power = _chance_to_show(errors, np.round(training.shares * rows), promise.max_error, promise.risk)
+    if promise.min_handled is not None:
+        trials = np.full(len(power), float(rows))
+        power *= _chance_to_show(1 - training.shares, trials, 1 - promise.min_handled, promise.risk)
+    return power
+
+
+def _chance_to_show(rates: Floats, trials: Floats, limit: float, risk: float) -> Floats:
+    """The power of the test: the chance of no more events than the most that would still pass."""
+    most, too_many = np.full(len(trials), -1.0), trials
+    while (too_many - most > 1).any():
+        middle = np.floor((most + too_many) / 2)
+        shown = at_most(middle, trials, limit) <= risk
+        most, too_many = np.where(shown, middle, most), np.where(shown, too_many, middle)
+    return at_most(most, trials, rates)

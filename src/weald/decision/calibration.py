@@ -1,0 +1,108 @@
+"""From a learner's scores to probabilities that can be trusted with costs, however lopsided.
+
+A sigmoid does the main work. But its tails are extrapolation, and at costs of 1000 to 1 the tails decide. So a
+very small probability must also be borne out by counting: it is never below the Venn-Abers upper estimate.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.decision.platt import Sigmoid, fit_sigmoid, unfitted_sigmoid
+from weald.forest.target import Target
+
+FEWEST_ROWS = 20  # with fewer, leaving a row out shifts the classes' shares enough to mislead the sigmoid
+# Rows are counted in bands of the sigmoid's probability. Model files rely on these edges.
+BAND_EDGES = np.concatenate([10 ** np.arange(-12, -0.9, 0.25), np.arange(2, 10) / 10])
+_TAIL, _LEAST_TAIL = 0.005, 0.0015  # the highest floor: for all the other classes together, and for each
+_TIE_BREAK = 0.01  # of the sigmoid is kept under a floor, so that the surest rows stay in order
+_MOST_CELLS = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """`floors` is (classes, bands): the least probability that the `rows` held-out rows support."""
+
+    sigmoid: Sigmoid
+    floors: Floats
+    rows: int
+
+    @classmethod
+    def fit(cls, scores: Floats, target: Target) -> Self:
+        """From scores by a model that did not see those rows. A row of NaN has no such score."""
+        usable = np.flatnonzero(~np.isnan(scores).any(axis=1) & (target.row_weights() > 0))
+        scores, target = scores[usable], target.take(usable)
+        labels, weights = target.values, _evidence(target)
+        sigmoid = unfitted_sigmoid(target.n_classes)
+        if len(usable) >= FEWEST_ROWS:
+            sample, scale = _sample(labels, target.n_classes)
+            sigmoid = fit_sigmoid(scores[sample], labels[sample], weights[sample] * scale)
+        bands = np.searchsorted(BAND_EDGES, sigmoid.apply(scores)).T
+        upper = [_upper_estimates(bands[k], weights, weights * (labels == k)) for k in range(len(bands))]
+        return cls(sigmoid, np.minimum(upper, max(_TAIL / (len(bands) - 1), _LEAST_TAIL)), len(usable))
+
+    def apply(self, scores: Floats) -> Floats:
+        smooth = self.sigmoid.apply(scores)
+        floors = self.floors[np.arange(len(self.floors)), np.searchsorted(BAND_EDGES, smooth)]
+        raised = (1 - _TIE_BREAK) * np.maximum(smooth, floors) + _TIE_BREAK * smooth
+        return np.asarray(raised / raised.sum(axis=1, keepdims=True))
+
+    def surest(self) -> Floats:
+        """(classes, classes): the probabilities for a unanimous score for each class."""
+        return self.apply(np.eye(len(self.floors)))
+
+    def to_archive(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        smoothing, slope, biases = self.sigmoid
+        settings = {"smoothing": smoothing, "slope": slope, "rows": self.rows}
+        return settings, {"biases": biases, "floors": self.floors}
+
+    @classmethod
+    def from_archive(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
+        smoothing, slope, rows = (settings.get(name, "") for name in ("smoothing", "slope", "rows"))
+        biases, floors = (arrays.get(name, np.empty((), bool)) for name in ("biases", "floors"))
+        if not (
+            (type(smoothing), type(slope), type(rows)) == (float, float, int)
+            and (biases.dtype, floors.dtype, biases.ndim) == (np.float64, np.float64, 1)
+            and floors.shape == (len(biases), len(BAND_EDGES) + 1)
+            and 0 < smoothing < 1
+            and 0 < slope < 1e100
+            and (np.abs(biases) < 1e100).all()
+            and ((floors > 0) & (floors < 1)).all()
+        ):
+            raise ValueError("its calibration is not valid")
+        return cls(Sigmoid(smoothing, slope, biases), floors, rows)
+
+
+def _evidence(target: Target) -> Floats:
+    """The rows' weights, scaled to sum to the number of equal, independent rows that they are worth."""
+    if not len(target.values):
+        return np.zeros(0)
+    weights = target.relative_weights
+    units = weights if target.groups is None else np.bincount(target.groups, weights)
+    return np.asarray(weights * units.sum() / (units**2).sum())
+
+
+def _sample(labels: Ints, n_classes: int) -> tuple[Ints, Floats]:
+    """Enough rows to fit a sigmoid, thinning only the common classes; and how many rows each stands for."""
+    most = max(_MOST_CELLS // n_classes**2, 5)
+    chances = np.minimum(most / np.bincount(labels)[labels], 1)
+    kept = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < chances)
+    return kept, 1 / chances[kept]
+
+
+def _upper_estimates(bands: Ints, weights: Floats, hits: Floats) -> Floats:
+    """For each band, the isotonic estimate of the share of hits, were one more hit to fall in it."""
+    size = len(BAND_EDGES) + 1
+    totals, found = (np.append(0, np.bincount(bands, part, size).cumsum()) for part in (weights, hits))
+    in_order = np.triu(np.ones((size, size), bool))
+    pooled = np.divide(  # [a, b] pools the bands from a to b
+        found[1:] - found[:-1, None] + 1,
+        totals[1:] - totals[:-1, None] + 1,
+        out=np.ones((size, size)),
+        where=in_order,
+    )
+    least_onwards = np.minimum.accumulate(pooled[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray(least_onwards.max(axis=0, where=in_order, initial=0))

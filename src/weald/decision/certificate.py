@@ -1,0 +1,138 @@
+"""The verdict on a promise, in one sentence."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from weald.core.arrays import Bools
+from weald.core.shares import stated_share
+from weald.core.text import counted
+from weald.core.wording import percent
+from weald.decision import binomial
+from weald.decision.curve import Curve
+from weald.decision.demand import Promise
+
+Verdict = Literal["certified", "not certified", "out of reach"]
+
+_FEWEST_TO_JUDGE, _LEAST_SHARE_TO_JUDGE = 20, 0.05  # the surest few cases may all be right by luck
+_REFUTED = 0.01
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    """Whether a `promise` was shown to hold, on `rows` independent rows that the model had not seen.
+
+    At the `threshold` it `handled` that many of them, and made that many `errors`. Where it is "not certified",
+    `rows_needed` is about how many such rows it would take.
+    """
+
+    verdict: Verdict
+    statement: str
+    promise: Promise
+    threshold: float | None
+    rows: int
+    handled: int
+    errors: int
+    rows_needed: int | None = None
+
+    @property
+    def certified(self) -> bool:
+        return self.verdict == "certified"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        return {"certified": self.certified, **asdict(self)}
+
+    def __repr__(self) -> str:
+        return self.statement
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Rows to certify on. `curve` is empty if the `rows` were too few to be worth setting aside.
+
+    `unit` is what one row stands for, and `proviso` ends the sentence of a certificate.
+    """
+
+    curve: Curve
+    rows: int
+    unit: str = "held-out row"
+    proviso: str = ""
+
+
+def certify(promise: Promise, training: Curve | None, evidence: Evidence) -> Certificate:
+    """`training` has the same thresholds, and no row of the evidence. It only guides the test.
+
+    A rule that is already fixed has one threshold, and needs no guide.
+    """
+    held_out = evidence.curve
+    at = binomial.loosest_certified(training or held_out, held_out, promise)
+    verdict: Verdict = "certified"
+    needed = None
+    if at is None:
+        verdict, at, needed, statement = _shortfall(
+            promise, training + held_out if training else held_out, evidence
+        )
+    else:
+        statement = (
+            f"Certified at {stated_share(promise.confidence)} confidence: {promise} "
+            f"({_seen(evidence, at)}){evidence.proviso}."
+        )
+    counts = int(held_out.rows), int(held_out.handled[at]), int(held_out.errors[at])
+    return Certificate(verdict, statement, promise, float(held_out.thresholds[at]), *counts, needed)
+
+
+def _shortfall(promise: Promise, seen: Curve, evidence: Evidence) -> tuple[Verdict, int, int | None, str]:
+    """The threshold to use meanwhile is the one that fresh rows would certify soonest."""
+    fewest = binomial.fewest_rows(promise)
+    judged = seen.handled >= min(max(_FEWEST_TO_JUDGE, _LEAST_SHARE_TO_JUDGE * seen.rows), fewest)
+    judged[-1] = True
+    needs = np.where(judged, binomial.rows_needed(seen, promise), np.inf)
+    if np.isfinite(needs.min()):
+        at = int(np.flatnonzero(needs == needs.min())[-1])
+        # If the evidence should have been enough, it was unlucky, and the estimate is too hopeful.
+        needed = int(needs[at]) if needs[at] > evidence.rows else 2 * evidence.rows
+        remedy = f"it would take about {needed:,}"
+    else:
+        at, best = _best_to_be_had(promise, seen, judged)
+        if seen.rows >= 2 * fewest or _is_refuted(promise, seen)[judged].all():
+            return "out of reach", at, None, f"Out of reach: this model does not give {promise}; {best}."
+        needed = max(fewest, 2 * evidence.rows)
+        remedy = f"it would take at least {needed:,}"
+    figures = f" ({_seen(evidence, at)})" if evidence.curve.rows else ""
+    statement = (
+        f"Not certified: {counted(evidence.rows, evidence.unit)} cannot certify {promise} at "
+        f"{stated_share(promise.confidence)} confidence{figures}; {remedy}."
+    )
+    return "not certified", at, needed, statement
+
+
+def _best_to_be_had(promise: Promise, seen: Curve, judged: Bools) -> tuple[int, str]:
+    """With a share to handle, the share is kept and the error gives way."""
+
+    def described(at: int) -> str:
+        if not seen.handled[at]:
+            return "no case handled"
+        return f"about {percent(seen.errors[at] / seen.handled[at])} error on {percent(seen.shares[at])} of cases"
+
+    allowed = judged & (seen.shares >= (promise.min_handled or 0))
+    at = int(np.where(allowed, binomial.upper_bounds(seen, promise.risk), np.inf).argmin())
+    options = [described(at)]
+    within = np.flatnonzero(judged & (seen.errors < promise.max_error * seen.handled))
+    if len(within) and within[-1] != at:
+        options.append(described(within[-1]))
+    opening = "the best to be had is" if len(seen.thresholds) > 1 else "it gives"
+    return at, f"{opening} {', or '.join(options)}"
+
+
+def _is_refuted(promise: Promise, seen: Curve) -> Bools:
+    too_wrong = binomial.at_most(seen.errors - 1, seen.handled, promise.max_error) > 1 - _REFUTED
+    rows = np.full(len(seen.thresholds), seen.rows)
+    return too_wrong | (binomial.at_most(seen.handled, rows, promise.min_handled or 0) < _REFUTED)
+
+
+def _seen(evidence: Evidence, at: int) -> str:
+    curve = evidence.curve
+    handled, errors = int(curve.handled[at]), int(curve.errors[at])
+    return f"{handled:,} of {counted(evidence.rows, evidence.unit)} handled, {errors:,} wrongly"

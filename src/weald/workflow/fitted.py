@@ -1,0 +1,67 @@
+"""What a recipe learned: all that it takes to go from a table to decisions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from weald.coding.table_coding import TableCoding
+from weald.core.arrays import Floats
+from weald.core.tasks import Executor
+from weald.decision.calibration import Calibration
+from weald.decision.certificate import Certificate
+from weald.decision.curve import Curve
+from weald.decision.margins import Margins
+from weald.decision.missing import Imputer
+from weald.decision.policy import Policy
+from weald.evaluation.predictions import Forecast
+from weald.forest.matrix import FeatureMatrix
+from weald.learners.protocol import Fitted
+from weald.learners.trees import FittedTrees
+from weald.tables import Table
+
+if TYPE_CHECKING:
+    from weald.selection.problem import Selection
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FittedRecipe:
+    columns: tuple[str, ...]
+    coding: TableCoding
+    learner: Fitted
+    imputer: Imputer
+    rows: int  # learned from, which leaves out those set aside for a promise
+    trials: tuple[dict[str, Any], ...] = ()  # of a search among learners
+    selection: Selection | None = None  # not saved
+
+    # For classes.
+    policy: Policy | None = None
+    calibration: Calibration | None = None
+    certificate: Certificate | None = None
+    guide: Curve | None = None  # by largest probability, for certifying on fresh rows
+
+    # For a numeric target. With no margins, the trees give their own intervals.
+    interval: float | None = None
+    margins: Margins | None = None
+
+    def forecast(self, table: Table, executor: Executor) -> Forecast:
+        matrix = self.coding.transform(table)
+        values = self.imputer.predict(matrix, self.learner, self.calibrate, executor)
+        if self.interval is None:
+            return Forecast(values)
+        intervals = partial(self._intervals, self.interval, executor)
+        return Forecast(
+            values, self.imputer.bounds(matrix, intervals, self.learner, executor, coverage=self.interval)
+        )
+
+    def calibrate(self, scores: Floats) -> Floats:
+        return scores if self.calibration is None else self.calibration.apply(scores)
+
+    def _intervals(self, coverage: float, executor: Executor, matrix: FeatureMatrix) -> Floats:
+        if self.margins is not None:
+            return self.margins.around(self.learner.predict(matrix, executor), coverage)
+        assert isinstance(self.learner, FittedTrees)
+        return np.column_stack(self.learner.intervals(matrix, coverage, executor))

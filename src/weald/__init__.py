@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from weald.files.events import events
     from weald.learners.estimators import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
     from weald.selection.estimators.selectors import FilterSelector, ImportanceSelector, ShadowSelector
+    from weald.learners.estimators.networks import NetworkClassifier, NetworkRegressor
     from weald.tables import Table
     from weald.workflow.fitting import fit
     from weald.workflow.model import Model
@@ -33,6 +34,8 @@ __all__ = [
     "ImportanceSelector",
     "MarginalizingClassifier",
     "Model",
+    "NetworkClassifier",
+    "NetworkRegressor",
     "PercentileCoder",
     "ShadowSelector",
     "Table",
@@ -55,6 +58,8 @@ _HOMES = {
     "ImportanceSelector": "selection.estimators.selectors",
     "MarginalizingClassifier": "decision.missing.estimator",
     "Model": "workflow.model",
+    "NetworkClassifier": "learners.estimators",
+    "NetworkRegressor": "learners.estimators",
     "PercentileCoder": "coding.ordered",
     "ShadowSelector": "selection.estimators.selectors",
     "Table": "tables",

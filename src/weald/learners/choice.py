@@ -1,6 +1,6 @@
 """Picking the best of several candidates from their held-out predictions, without chasing noise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,9 +23,9 @@ class Standings:
     target: Target
 
     @classmethod
-    def of(cls, predictions: Sequence[Floats], target: Target, loss: Loss) -> Self:
-        losses, squares = ([score(own, target) for own in predictions] for score in (loss, squared_loss))
-        return cls(np.array(losses), np.array(squares), target)
+    def of(cls, predictions: Iterable[Floats], target: Target, loss: Loss) -> Self:
+        both = np.array([(loss(own, target), squared_loss(own, target)) for own in predictions], np.float64)
+        return cls(both[:, 0], both[:, 1], target)
 
     def means(self, losses: Floats) -> Floats:
         return np.asarray(np.average(losses, axis=1, weights=self.target.relative_weights))

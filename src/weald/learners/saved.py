@@ -1,26 +1,48 @@
 """Any fitted learner, from the settings and arrays that its `to_archive` gave."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from weald.core.archive import Damaged
+from weald.learners.bagging import FittedBag
+from weald.learners.components import FittedComponents
 from weald.learners.constant import FittedConstant
 from weald.learners.linear import FittedLinear
+from weald.learners.neighbours import FittedNeighbours
+from weald.learners.network import FittedNetwork
 from weald.learners.protocol import Fitted
 from weald.learners.stored import Arrays, Settings, checked_array, checked_setting
 from weald.learners.trees import FittedTrees
 
-_SINGLE: dict[str, Any] = {"constant": FittedConstant, "linear": FittedLinear}
+_SINGLE: dict[str, Any] = {
+    "constant": FittedConstant,
+    "knn": FittedNeighbours,
+    "linear": FittedLinear,
+    "network": FittedNetwork,
+}
+_HOLDING_OTHERS: dict[str, Any] = {"bag": FittedBag, "pca": FittedComponents}
 
 
 def from_archive(settings: Settings, arrays: Arrays) -> Fitted:
     """Raises ValueError unless they make a whole learner."""
-    kind = checked_setting(settings, "kind", str)
+    return _loaded(settings, arrays, ())
+
+
+def _loaded(settings: Any, arrays: Arrays, around: tuple[str, ...]) -> Fitted:
+    kind = checked_setting(settings if isinstance(settings, Mapping) else {}, "kind", str)
     if kind in ("forest", "bagging", "tree"):
         return FittedTrees.from_archive(settings, arrays)
-    if kind not in _SINGLE:
+    if kind in _SINGLE:
+        fitted = _SINGLE[kind].from_archive(settings, arrays)
+    elif kind in _HOLDING_OTHERS and kind not in around:
+        fitted = _HOLDING_OTHERS[kind].from_archive(
+            settings, arrays, partial(_loaded, around=(*around, kind))
+        )
+    else:
         raise Damaged("its learner is of an unknown kind")
-    return _with_record(_SINGLE[kind].from_archive(settings, arrays), settings, arrays)
+    return _with_record(fitted, settings, arrays)
 
 
 def _with_record(fitted: Any, settings: Settings, arrays: Arrays) -> Fitted:

@@ -9,6 +9,7 @@ import numpy as np
 
 from weald.core.archive import Damaged
 from weald.core.arrays import Array, Floats
+from weald.learners.protocol import Fitted
 
 Settings: TypeAlias = Mapping[str, Any]
 Arrays: TypeAlias = Mapping[str, Array]
@@ -30,6 +31,12 @@ class Learned:
     def _archive(self, settings: Settings, arrays: Arrays) -> Archive:
         importances = {} if self.importances is None else {"importances": self.importances}
         return {**settings, "cautions": list(self.cautions)}, {**arrays, **importances}
+
+
+def inner_text(fitted: Fitted) -> str:
+    """Its description, to follow other words."""
+    text = fitted.describe()
+    return text[0].lower() + text[1:]
 
 
 def under(prefix: str, arrays: Arrays) -> dict[str, Array]:

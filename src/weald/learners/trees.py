@@ -13,6 +13,7 @@ from weald.core.progress import Progress, portion, silent
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
 from weald.forest import prediction
+from weald.forest.counts import count_leaves, pack_counts, unpack_counts
 from weald.forest.describe import Node, describe
 from weald.forest.held_out import grow_cross_validated
 from weald.forest.importance import impurity_importances
@@ -40,6 +41,7 @@ class FittedTrees:
     reach: Reach | None = None  # for a numeric target
     records: Records | None = None  # for a single tree
     out_of_bag: Floats | None = None  # not saved
+    counts: Ints | None = None  # of the training rows in each leaf, to give reasons
 
     @property
     def n_trees(self) -> int:
@@ -100,6 +102,8 @@ class FittedTrees:
         arrays = pack(self.forest)
         if self.importances is not None:
             arrays["importances"] = self.importances
+        if self.counts is not None:
+            arrays |= pack_counts(self.counts)
         if self.reach is not None:
             arrays |= {f"interval_{name}": array for name, array in self.reach._asdict().items()}
         if self.records is not None:
@@ -128,7 +132,7 @@ class FittedTrees:
             )
             if not (records.weights > 0).all():
                 raise WealdError("The forest is damaged: a node has no weight.")
-        return cls(kind, forest, leaf_size, importances, reach, records)
+        return cls(kind, forest, leaf_size, importances, reach, records, counts=unpack_counts(arrays, forest))
 
 
 def _checked(arrays: Mapping[str, Array], name: str, size: int) -> Array:
@@ -176,7 +180,8 @@ class TreeLearner:
         fitted, settings = grow(trainer, matrix, settings, executor, portion(progress, 0, 0.9))
         if explain:
             importances = impurity_importances(fitted.forest, matrix, trainer, settings, executor)
-            fitted = replace(fitted, importances=importances)
+            counts = count_leaves(fitted.forest, matrix, target.relative_weights, executor)
+            fitted = replace(fitted, importances=importances, counts=counts)
         if fitted.out_of_bag is not None:
             out_of_bag = np.full((n_rows, target.n_outputs), np.nan)
             out_of_bag[kept] = fitted.out_of_bag
@@ -231,4 +236,4 @@ class TreeLearner:
         fitted = FittedTrees(
             "tree", grown.tree.forest, settings.min_rows_in_leaf, None, reach, grown.tree.records
         )
-        return fitted, replace(settings, leaf_penalty=grown.penalty)
+        return replace(fitted, out_of_bag=grown.out_of_fold), replace(settings, leaf_penalty=grown.penalty)

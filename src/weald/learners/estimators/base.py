@@ -98,16 +98,10 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
     def _problem(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
         parameters = self.get_params(deep=False)
         check_parameters(parameters, is_classifier(self))
-        with as_weald_errors("X"):
-            encoding = Encoding.learn(X, self.categorical_features)
-        matrix = encoding.apply(X)
-        n_rows, classes = matrix.n_rows, None
-        values, weights = (
-            checked_labels(y, n_rows, is_classifier(self)),
-            checked_weights(sample_weight, n_rows),
-        )
-        if is_classifier(self):
-            classes, values = numbered_classes(values)
+        encoding, matrix, classes, values = self._coded(X, y)
+        n_rows = matrix.n_rows
+        weights = checked_weights(sample_weight, n_rows)
+        if classes is not None:
             class_weight = parameters["class_weight"]
             if class_weight == "balanced_subsample":  # left to each bootstrap, if there are any
                 class_weight = None if parameters.get("bootstrap") else "balanced"
@@ -118,6 +112,17 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
         matrix, target, kept = without_weightless(matrix, target)
         settings = settings_for(parameters, matrix.n_rows, matrix.n_features)
         return Problem(matrix, target, kept, n_rows, settings, encoding, classes)
+
+    def _coded(self, X: Any, y: Any) -> tuple[Encoding, FeatureMatrix, Array | None, Array]:
+        """The encoding, the matrix, the classes if any, and each row's class number or value."""
+        if isinstance(X, FeatureMatrix):  # from the recipe, where a fold may lack a class
+            return Encoding({}, X.levels), X, np.arange(y.n_classes) if y.n_classes else None, y.values
+        with as_weald_errors("X"):
+            encoding = Encoding.learn(X, self.categorical_features)
+        matrix = encoding.apply(X)
+        labels = checked_labels(y, matrix.n_rows, is_classifier(self))
+        classes, values = numbered_classes(labels) if is_classifier(self) else (None, labels)
+        return encoding, matrix, classes, values
 
     def _adopt(self, X: Any, problem: Problem, forest: Forest, trainer: Trainer, settings: Settings) -> None:
         """Take on a finished fit. Until here, a failure or Ctrl-C leaves the estimator as it was."""

@@ -75,6 +75,17 @@ _ALLOWED = {
     "pruning": [_words("cost-complexity", "reduced-error"), _NONE],
     "pruning_folds": [_whole(2, 10**9)],
     "validation_fraction": [_INNER_SHARE],
+    "hidden_layer_sizes": [
+        _Allowed(
+            "the size of one hidden layer, such as (100,), of at most 10,000",
+            lambda v: _whole(1, 10_000).holds(v[0] if isinstance(v, tuple | list) and len(v) == 1 else v),
+        )
+    ],
+    "activation": [_words("tanh", "logistic", "relu")],
+    "alpha": [_NOT_NEGATIVE],
+    "max_iter": [_whole(1, 10**7)],
+    "tol": [_NOT_NEGATIVE],
+    "early_stopping": [_FLAG],
     "n_jobs": [
         _Allowed("a whole number other than 0", lambda v: _whole(-(1 << 20)).holds(v) and v != 0),
         _NONE,

@@ -1,0 +1,178 @@
+"""k nearest neighbours, weighted by distance, with k and the weighting chosen on held-out rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.progress import Progress, silent
+from weald.core.tasks import INLINE, Executor
+from weald.core.text import counted
+from weald.evaluation.folds import Fold
+from weald.evaluation.losses import Loss, squared_loss
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.target import Target
+from weald.learners.choice import Standings
+from weald.learners.importance import by_shuffling
+from weald.learners.nearest import Found, Index
+from weald.learners.outputs import average, spread_over, unit_weights
+from weald.learners.sampling import enough_folds, sample_of_rows
+from weald.learners.scaled import Scale, ScaledCoding, scale_text
+from weald.learners.stored import Archive, Arrays, Learned, Settings, checked_array, checked_setting
+
+COUNTS = (3, 5, 10, 20, 40, 80)
+POWERS = (1, 2, 4, 8, 16, 32)
+MOST_ROWS = 50_000
+_FEW_INPUTS = 8  # up to here a k-d tree is quick, however many rows it holds
+_FOLDS, _ENOUGH_TESTED = 10, 3_000
+_SOFTENING = 0.1  # of the usual distance to the third neighbour
+
+
+class Vote(NamedTuple):
+    """Each of the nearest `k` rows has the weight (its distance + `softening`) ** -`power`."""
+
+    k: int = 5
+    power: int = 2
+    softening: float = 1e-3  # so that an exact match does not silence the rest
+
+
+def votes(found: Found, target: Target, vote: Vote, counts: Sequence[int]) -> Iterator[Floats]:
+    """The predictions for each of the rising `counts`, in place of `vote.k`.
+
+    For classes, one more voter stands at the last one's distance, and splits its vote like the training rows.
+    So even unanimous neighbours give a score below 1, which is the higher the closer the nearest of them is.
+    """
+    distances = found.distances + vote.softening
+    closeness = (distances[:, :1] / distances) ** vote.power
+    weights, values = closeness * unit_weights(target)[found.rows], target.values[found.rows]
+    n_rows, n_classes, shares = len(values), target.n_classes, average(target)
+    cells = np.arange(n_rows)[:, None] * n_classes + values
+    for k in counts:
+        if n_classes:
+            totals = np.bincount(cells[:, :k].ravel(), weights[:, :k].ravel(), n_rows * n_classes)
+            totals = totals.reshape(n_rows, n_classes) + closeness[:, :k][:, -1:] * shares
+            yield totals / totals.sum(axis=1, keepdims=True)
+        else:
+            parts = weights[:, :k] / weights[:, :k].sum(axis=1, keepdims=True)
+            yield (parts * values[:, :k]).sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedNeighbours(Learned):
+    coding: ScaledCoding
+    index: Index
+    target: Target
+    vote: Vote
+
+    kind = "knn"
+
+    @property
+    def levels(self) -> Ints:
+        return self.coding.levels
+
+    @property
+    def n_outputs(self) -> int:
+        return self.target.n_outputs
+
+    @property
+    def stored_rows(self) -> int:
+        return self.index.n_rows
+
+    def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
+        found = self.index.nearest(self.coding.apply(matrix), self.vote.k, executor)
+        return next(votes(found, self.target, self.vote, [self.vote.k]))
+
+    def describe(self) -> str:
+        nearest = f"{min(self.vote.k, self.stored_rows)} nearest of {counted(self.stored_rows, 'row')}"
+        measure = "angle" if self.index.by_angle else "distance"
+        return f"The {nearest}, weighted by {measure}{scale_text(self.coding.scale)}"
+
+    def to_dict(self) -> dict[str, Any]:
+        vote, scale = self.vote, self.coding.scale
+        return {"kind": self.kind, "k": vote.k, "power": vote.power, "scale": scale, "rows": self.stored_rows}
+
+    def to_archive(self) -> Archive:
+        settings, arrays = self.coding.to_archive()
+        settings |= {"softening": self.vote.softening, "classes": self.target.n_classes}
+        values = self.target.values.astype(np.int32 if self.target.n_classes else np.float64)
+        arrays |= self.index.to_arrays() | {"values": values, "weights": self.target.relative_weights}
+        return self._archive(settings | self.to_dict() | {"by_angle": self.index.by_angle}, arrays)
+
+    @classmethod
+    def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
+        coding, n_classes = (
+            ScaledCoding.from_archive(settings, arrays),
+            checked_setting(settings, "classes", int),
+        )
+        k, power, n_rows = (checked_setting(settings, name, int, least=1) for name in ("k", "power", "rows"))
+        index = Index.from_arrays(arrays, n_rows, coding, checked_setting(settings, "by_angle", bool))
+        limits = {"whole": True, "least": 0, "below": n_classes} if n_classes else {}
+        values = checked_array(arrays, "values", (n_rows,), **limits)
+        weights = checked_array(arrays, "weights", (n_rows,), least=np.finfo(np.float64).tiny)
+        vote = Vote(k, power, checked_setting(settings, "softening", float, least=1e-9))
+        return cls(coding, index, Target(values, n_classes, weights), vote)
+
+
+@dataclass(frozen=True)
+class NeighboursLearner:
+    scale: Scale = "standard"
+    loss: Loss = squared_loss
+
+    def fit(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
+    ) -> FittedNeighbours:
+        n_rows, is_narrow = matrix.n_rows, np.maximum(matrix.levels, 1).sum() <= _FEW_INPUTS
+        kept = sample_of_rows(target, n_rows if is_narrow else MOST_ROWS, seed)
+        sampled = len(kept) < np.count_nonzero(target.row_weights())
+        cautions = (f"Neighbours are sought among a random {MOST_ROWS:,} of the rows.",) if sampled else ()
+        matrix, target = matrix.take(kept), target.take(kept)
+        coding = ScaledCoding.fit(matrix, self.scale)
+        index = Index.of(coding.apply(matrix), by_angle=matrix.is_sparse)
+        fitted = FittedNeighbours(coding, index, target, Vote(), cautions=cautions)
+        if folds := enough_folds(target, _FOLDS, _ENOUGH_TESTED, seed):
+            tested = np.concatenate([fold.test for fold in folds])
+            found = _held_out_neighbours(index, folds, executor, progress)
+            vote, predictions = self._best_vote(found, target, target.take(tested))
+            fitted = replace(fitted, vote=vote, out_of_bag=spread_over(n_rows, kept[tested], predictions))
+        if explain and folds:
+            fitted = replace(fitted, importances=_importances(fitted, matrix, folds[0], seed, executor))
+        progress(1.0)
+        return fitted
+
+    def _best_vote(self, found: Found, target: Target, tested: Target) -> tuple[Vote, Floats]:
+        """One search for neighbours serves every candidate."""
+        softening = max(_SOFTENING * float(found.distances[:, :3][:, -1].mean()), 1e-6)
+        counts = [k for k in COUNTS if k == COUNTS[0] or k <= found.rows.shape[1]]
+        scores = (own for power in POWERS for own in votes(found, target, Vote(0, power, softening), counts))
+        power, k = list(product(POWERS, counts))[Standings.of(scores, tested, self.loss).best()]
+        vote = Vote(k, power, softening)
+        return vote, next(votes(found, target, vote, [k]))
+
+
+def _held_out_neighbours(index: Index, folds: list[Fold], executor: Executor, progress: Progress) -> Found:
+    k, parts = min(COUNTS[-1], *(len(fold.train) for fold in folds)), list[tuple[Array, Array]]()
+    for fold in folds:
+        found = index.take(fold.train).nearest(index.rows[fold.test], k, executor)
+        parts.append((found.distances, fold.train[found.rows]))
+        progress(len(parts) / (len(folds) + 1))
+    return Found(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _importances(
+    fitted: FittedNeighbours, matrix: FeatureMatrix, fold: Fold, seed: int, executor: Executor
+) -> Floats | None:
+    """On rows that are not stored, since a row is its own nearest neighbour whichever feature is shuffled."""
+    without = replace(fitted, index=fitted.index.take(fold.train), target=fitted.target.take(fold.train))
+    return by_shuffling(
+        lambda rows: without.predict(rows, executor), matrix.take(fold.test), without.index.work_a_row, seed
+    )

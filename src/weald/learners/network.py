@@ -1,0 +1,211 @@
+"""The network as a learner: coding its inputs, knowing when to stop, and saying how the fitting went."""
+
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any, Self, get_args
+
+import numpy as np
+
+from weald.core.archive import Damaged
+from weald.core.arrays import Floats, Ints
+from weald.core.progress import Progress, portion, silent
+from weald.core.tasks import INLINE, Executor
+from weald.core.text import counted
+from weald.evaluation.folds import folds_for
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.target import Target
+from weald.forest.training import without_weightless
+from weald.learners.importance import by_shuffling, of_coefficients
+from weald.learners.numerics import RowSpace, single_threaded
+from weald.learners.outputs import Outputs, spread_over, unit_weights
+from weald.learners.perceptron import Activation, Descent, Objective, Rows, Stop, Weights, descend
+from weald.learners.scaled import Coded, Scale, ScaledCoding, scale_text
+from weald.learners.stored import Archive, Arrays, Learned, Settings, checked_array, checked_setting
+
+_FEWEST_UNITS, _MOST_UNITS, _USUAL_WEIGHTS = 8, 64, 100_000
+_FEWEST_HELD_OUT = 20
+_ENOUGH_HELD_OUT = 2_000  # to do without, and to calibrate on
+_SINGLE_PRECISION_FROM = 50_000  # rows times units
+_SATURATED = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class FittedNetwork(Learned):
+    coding: ScaledCoding
+    outputs: Outputs
+    activation: Activation
+    decay: float
+    descent: Descent
+    saturation: float
+
+    kind = "network"
+
+    @property
+    def levels(self) -> Ints:
+        return self.coding.levels
+
+    @property
+    def n_outputs(self) -> int:
+        return max(self.outputs.n_classes, 1)
+
+    @property
+    def converged(self) -> bool:
+        return self.descent.stop in ("converged", "early")
+
+    def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
+        with single_threaded():
+            scores = self.descent.weights.scores(self.coding.apply(matrix), self.activation)
+        return self.outputs.predictions(scores)
+
+    def describe(self) -> str:
+        units = counted(len(self.descent.weights.second), "hidden unit")
+        ending = {
+            "converged": "converged",
+            "early": "was at its best",
+            "limit": "was cut short",
+            "stalled": "stalled",
+        }
+        return (
+            f"A network of {units}{scale_text(self.coding.scale)}; it {ending[self.descent.stop]} after "
+            f"{counted(len(self.descent.losses), 'iteration')}, {self.saturation:.0%} saturated"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "units": len(self.descent.weights.second),
+            "activation": self.activation,
+            "decay": self.decay,
+            "scale": self.coding.scale,
+            "iterations": len(self.descent.losses),
+            "stop": self.descent.stop,
+            "converged": self.converged,
+            "saturation": self.saturation,
+        }
+
+    def to_archive(self) -> Archive:
+        settings, arrays = self.coding.to_archive()
+        arrays |= self.descent.weights._asdict() | {"losses": np.array(self.descent.losses)}
+        return self._archive(settings | self.to_dict(), arrays | self.outputs.to_arrays())
+
+    @classmethod
+    def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
+        coding, outputs = ScaledCoding.from_archive(settings, arrays), Outputs.from_arrays(arrays)
+        activation, stop = (checked_setting(settings, name, str) for name in ("activation", "stop"))
+        decay, saturation = (checked_setting(settings, name, float) for name in ("decay", "saturation"))
+        if activation not in get_args(Activation) or stop not in get_args(Stop):
+            raise Damaged("its network's settings are not valid")
+        units = checked_setting(settings, "units", int, least=1)
+        shapes = (coding.width, units), (units,), (units, outputs.width), (outputs.width,)
+        weights = Weights(
+            *(checked_array(arrays, *part) for part in zip(Weights._fields, shapes, strict=True))
+        )
+        descent = Descent(weights, checked_array(arrays, "losses", (None,)).tolist(), stop)
+        return cls(coding, outputs, activation, decay, descent, saturation)
+
+
+@dataclass(frozen=True)
+class NetworkLearner:
+    """With `folds`, one of that many parts of the rows is held out to find when more fitting stops helping.
+
+    The network is then fitted for that long on all the rows, unless they are too many for that to matter.
+    """
+
+    units: int | None = None  # None: to suit the number of inputs
+    decay: float = 1.0
+    scale: Scale = "standard"
+    activation: Activation = "tanh"
+    iterations: int = 500
+    tolerance: float = 1e-3
+    folds: int | None = 6
+    refit: bool = True
+
+    def fit(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
+    ) -> FittedNetwork:
+        import_module("scipy.optimize")  # now, so that its own pool of threads is found
+        n_rows, (matrix, target, kept) = matrix.n_rows, without_weightless(matrix, target)
+        coding, outputs = ScaledCoding.fit(matrix, self.scale), Outputs.of(target)
+        with single_threaded():
+            space = RowSpace.of(coding.apply(matrix))
+            width = space.coordinates.shape[1]
+            units = self.units or min(max(_USUAL_WEIGHTS // width, _FEWEST_UNITS), _MOST_UNITS)
+            precision = np.float32 if matrix.n_rows * units > _SINGLE_PRECISION_FROM else np.float64
+            rows = Rows(space.coordinates.astype(precision), outputs.aims(target), unit_weights(target))
+            start = Weights.initial((width, units, outputs.width), seed, coding.width)
+            descent, unseen = self._descend(rows, start, self._held_out(target, seed), executor, progress)
+            saturation = descent.weights.saturation(
+                rows.inputs[:: 1 + matrix.n_rows // 5000], self.activation
+            )
+            weights = descent.weights._replace(first=space.on_inputs(descent.weights.first))
+        fitted = FittedNetwork(
+            coding, outputs, self.activation, float(self.decay), descent._replace(weights=weights), saturation
+        )
+        progress(1.0)
+        return replace(
+            fitted,
+            importances=_importances(fitted, matrix, space.coded, seed) if explain else None,
+            out_of_bag=None
+            if unseen is None
+            else spread_over(n_rows, kept[unseen], fitted.predict(matrix.take(unseen))),
+            cautions=_cautions(fitted),
+        )
+
+    def _held_out(self, target: Target, seed: int) -> tuple[Ints, Ints] | None:
+        folds = folds_for(target, self.folds, seed) if self.folds else []
+        return (
+            (folds[-1].train, folds[-1].test) if folds and len(folds[-1].test) >= _FEWEST_HELD_OUT else None
+        )
+
+    def _descend(
+        self,
+        rows: Rows,
+        start: Weights,
+        split: tuple[Ints, Ints] | None,
+        executor: Executor,
+        progress: Progress,
+    ) -> tuple[Descent, Ints | None]:
+        """Also returns the rows that the weights were not fitted to, if they are enough to calibrate on."""
+        whole = Objective(rows, self.activation, self.decay)
+        if split is None:
+            return descend(whole, start, self.iterations, self.tolerance, None, executor, progress), None
+        most, rest = (replace(whole, rows=rows.take(part)) for part in split)
+        trial = descend(
+            most, start, self.iterations, self.tolerance, rest, executor, portion(progress, 0, 0.6)
+        )
+        if len(split[1]) >= _ENOUGH_HELD_OUT:
+            return trial, split[1]
+        if not self.refit:
+            return trial, None
+        length = max(len(trial.losses), 1)
+        final = descend(whole, start, length, self.tolerance, None, executor, portion(progress, 0.6, 1))
+        return final._replace(stop=trial.stop if final.stop == "limit" else final.stop), None
+
+
+def _cautions(fitted: FittedNetwork) -> tuple[str, ...]:
+    found, iterations = [], counted(len(fitted.descent.losses), "iteration")
+    if fitted.descent.stop == "limit":
+        found.append(f"The network was still improving after {iterations}, so it may be able to do better.")
+    if fitted.descent.stop == "stalled":
+        found.append(f"The network's optimiser stalled after {iterations}, so it may be able to do better.")
+    if fitted.saturation > _SATURATED:
+        found.append(
+            f"The network's hidden units are {fitted.saturation:.0%} saturated, and so learn slowly. "
+            "Extreme values or too little weight decay can cause that."
+        )
+    return tuple(found)
+
+
+def _importances(fitted: FittedNetwork, matrix: FeatureMatrix, coded: Coded, seed: int) -> Floats:
+    """Too many features to shuffle are judged by their weights."""
+    weights = fitted.descent.weights
+    shuffled = by_shuffling(fitted.predict, matrix, weights.first.size + 100 * len(weights.first), seed)
+    reach = weights.first * np.linalg.norm(weights.second, axis=1)
+    return of_coefficients(fitted.coding, coded, reach) if shuffled is None else shuffled

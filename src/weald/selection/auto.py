@@ -29,7 +29,7 @@ class Auto:
     ) -> Selection:
         problem = thinned(problem.without_weightless(), seed)
         n_rows, n_columns = problem.matrix.n_rows, problem.n_columns
-        shortlist = 0 if n_rows < min(n_columns, _FOREST_ROWS) else min(n_columns, _FOREST_COLUMNS)
+        shortlist = 0 if n_rows < min(n_columns, _FOREST_ROWS) else min(n_columns, n_rows, _FOREST_COLUMNS)
         screen = Screen.of(problem, executor) if shortlist < n_columns else None
         paired = _paired(problem, seed, executor) if n_columns > FEW_ENOUGH else no_columns()
         chain = _Chain(problem, screen, shortlist, paired, executor)

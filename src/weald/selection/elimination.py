@@ -43,8 +43,8 @@ class Elimination:
         gauge, spared = Gauge.of(problem, self.trees, executor), no_columns() if spared is None else spared
         ranking, size, last = np.arange(problem.n_columns), problem.n_columns, max(self.count or 2, 1)
         while True:
-            alive = ranking[:size]
-            alive = alive[best_first(gauge.importances(alive, derive_seed(seed, size), executor))]
+            importances = gauge.importances(ranking[:size], derive_seed(seed, size), executor)
+            alive: Ints = ranking[best_first(importances)]
             if size > len(spared) + FEW_ENOUGH:
                 alive = put_first(alive[np.isin(alive, spared)], alive)
             ranking[:size] = put_first(problem.forced, alive)

@@ -63,9 +63,9 @@ def _merits(estimator: Any, width: int) -> Floats:
     """Whatever the selector lets on about which of its inputs are the better."""
     model = getattr(estimator, "estimator_", None)
     candidates = (
-        getattr(estimator, "scores_", None),
+        getattr(estimator, "scores_", 0),
         -np.asarray(getattr(estimator, "ranking_", 0)),
-        getattr(model, "feature_importances_", None),
+        getattr(model, "feature_importances_", 0),
         np.abs(np.atleast_2d(getattr(model, "coef_", 0))).sum(axis=0),
     )
     return next(

@@ -31,7 +31,7 @@ _MOST_TREES = 200
 
 def few_trees(n_rows: int) -> int:
     """Enough to compare sets of columns. More rows average out more of the trees' noise."""
-    return 64 if n_rows < 1000 else 48 if n_rows < 3000 else 32
+    return int(np.clip(2000 / math.sqrt(n_rows), 32, 300))
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ class PrunedTree:
         nodes, is_split = fitted.forest.nodes, fitted.forest.is_split
         assert fitted.records is not None
         owners = problem.owners[nodes["feature"][is_split]]
-        ranking = best_first(np.bincount(owners, fitted.records.gains[is_split], problem.n_columns) * 1.0)
+        ranking = best_first(np.bincount(owners, fitted.records.gains[is_split], problem.n_columns))
         return those_passing(
             problem, ranking, np.unique(owners), self.max_columns, "came up in a pruned tree"
         )

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from weald.core.arrays import Floats, Ints
+from weald.core.arrays import Array, Floats, Ints
 from weald.core.text import counted
 from weald.selection.problem import Problem, Selection, Step
 
 _RUNNERS_UP = 1000
 
 
-def best_first(*scores: Floats) -> Ints:
+def best_first(*scores: Array) -> Ints:
     """Later scores break ties, and then the earlier column wins."""
-    return np.lexsort([-score for score in reversed(scores)])
+    return np.lexsort([-score.astype(np.float64) for score in reversed(scores)])
 
 
 def highest_by_column(problem: Problem, scores: Floats, least: float = 0.0) -> Floats:

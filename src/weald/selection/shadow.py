@@ -41,7 +41,7 @@ class Verdicts:
 
     @property
     def ranking(self) -> Ints:
-        return best_first(self.confirmed * 1.0, self.rounds * 1.0, self.importances)
+        return best_first(self.confirmed, self.rounds, self.importances)
 
     def after(self, importances: Floats, bar: float, alpha: float) -> Self:
         """With one more round. Against even odds, a column is confirmed only if no other would be by luck."""
@@ -103,8 +103,8 @@ def _play(gauge: Gauge, screen: Screen, columns: Ints, seed: int, executor: Exec
     """
     problem = gauge.problem
     donors = shuffled_rows(problem.target, np.random.default_rng(seed))
-    shadowed, n_shadows = np.arange(problem.n_columns), max(len(columns), _LEAST_SHADOWS)
-    if n_shadows < problem.n_columns:
+    shadowed: Ints = np.arange(problem.n_columns)
+    if (n_shadows := max(len(columns), _LEAST_SHADOWS)) < problem.n_columns:
         mismatched = replace(problem, target=problem.target.take(np.argsort(donors)))
         shadowed = replace(screen, problem=mismatched).ranking(np.arange(len(donors)), executor)[:n_shadows]
     importances = np.zeros(problem.n_columns)

@@ -26,6 +26,7 @@ Ranker: TypeAlias = Callable[[Ints, int], Ints]
 _ALWAYS_TRIED = 128  # beyond this, sizes double only while that still helps
 _PRECISION = 0.1  # of the size that is chosen
 _STRETCHES = np.geomspace(1 / 32, 4, 22)
+_PLAIN_MISS = 4  # two standard deviations, squared
 _UNTESTED = 10  # columns to keep when the rows allow no folds
 
 
@@ -97,7 +98,7 @@ class _Trials:
         least = len(self.problem.forced)
         sizes = [least, *(least + size for size in sizes_up_to(most - least) if size > 0)]
         for k, size in enumerate(sizes):
-            if size > least + _ALWAYS_TRIED and self.best() not in sizes[k - 2 : k]:
+            if size > least + _ALWAYS_TRIED and self.smallest_good() not in sizes[k - 2 : k]:
                 break
             self._try(size)
             progress(0.5 + 0.4 * (k + 1) / len(sizes))
@@ -117,8 +118,11 @@ class _Trials:
     def smallest_good(self) -> int:
         """The error is that of the difference from the best, since every size was tested on the same rows."""
         best, tested = self.losses[self.best()], self._tested()
+        one_miss = _PLAIN_MISS * self.mean(min(self.losses)) / len(best)
         return next(
-            size for size in sorted(self.losses) if _is_within_error(self.losses[size] - best, tested)
+            size
+            for size in sorted(self.losses)
+            if _is_within_error(self.losses[size] - best, tested, one_miss)
         )
 
     def _tested(self) -> Target:
@@ -172,9 +176,10 @@ def _calibrated_losses(usual: Floats, predicted: Floats, target: Target) -> Floa
     return min(map(losses, _STRETCHES), key=lambda each: np.average(each, weights=target.weights))
 
 
-def _is_within_error(excess: Floats, target: Target) -> bool:
+def _is_within_error(excess: Floats, target: Target, one_miss: float) -> bool:
+    """The error allows for one more row being missed, since a few that are all right show no spread."""
     weights = target.relative_weights / target.relative_weights.sum()
     mean = float(weights @ excess)
     terms = weights * (excess - mean)
     units = terms if target.groups is None else np.bincount(target.groups, terms)
-    return mean <= math.sqrt(units @ units)
+    return mean <= math.sqrt(units @ units + one_miss**2)

@@ -43,7 +43,7 @@ def associate(
     binned: BinnedMatrix, classes: Ints, weights: Floats, repetition: float, executor: Executor = INLINE
 ) -> Associations:
     """The `weights` sum to 1, and every class from 0 to the highest has some."""
-    shares, squares = np.bincount(classes, weights), weights @ weights
+    shares, squares = np.bincount(classes, weights).astype(np.float64), float(weights @ weights)
     shortfalls = entropy_shortfalls(shares, len(weights))
     rows = _Rows(classes.astype(np.int32), weights, np.append(shares, squares), shortfalls, repetition)
     parts = spans(binned.n_features, 1 + binned.n_features * binned.n_rows // _CELLS_IN_TASK)

@@ -7,15 +7,27 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
+from weald.core.tasks import INLINE, Executor
 from weald.decision.missing.completions import Filler
 from weald.decision.missing.gaps import widened
+from weald.decision.missing.gaussian import Gaussian
 from weald.decision.missing.mixtures import mixed_bounds
-from weald.decision.missing.prior import Prior
 from weald.forest.matrix import FeatureMatrix
-from weald.learners.protocol import Fitted
 
 Calibrate = Callable[[Floats], Floats]
 Intervals = Callable[[FeatureMatrix], Floats]
+
+
+class Predictor(Protocol):
+    """The part of a fitted learner that is needed here."""
+
+    @property
+    def levels(self) -> Ints: ...
+
+    @property
+    def n_outputs(self) -> int: ...
+
+    def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats: ...
 
 
 class Block(NamedTuple):
@@ -31,11 +43,9 @@ class Block(NamedTuple):
 
 
 class Averager(Protocol):
-    def predict(self, fitted: Fitted, calibrate: Calibrate, block: Block) -> Floats: ...
+    def predict(self, fitted: Predictor, calibrate: Calibrate, block: Block) -> Floats: ...
 
-    def bounds(
-        self, fitted: Fitted, intervals: Intervals, coverage: float, prior: Prior, block: Block
-    ) -> Floats: ...
+    def bounds(self, fitted: Predictor, intervals: Intervals, coverage: float, block: Block) -> Floats: ...
 
     def to_arrays(self) -> dict[str, Array]: ...
 
@@ -46,18 +56,34 @@ class OverCompletions:
 
     filler: Filler
 
-    def predict(self, fitted: Fitted, calibrate: Calibrate, block: Block) -> Floats:
+    def predict(self, fitted: Predictor, calibrate: Calibrate, block: Block) -> Floats:
         completions = self.filler.complete(block.cells, block.unknown)
         return completions.mean(calibrate(fitted.predict(block.as_matrix(completions.cells))))
 
-    def bounds(
-        self, fitted: Fitted, intervals: Intervals, coverage: float, prior: Prior, block: Block
-    ) -> Floats:
+    def bounds(self, fitted: Predictor, intervals: Intervals, coverage: float, block: Block) -> Floats:
         completions = self.filler.complete(block.cells, block.unknown)
         matrix = block.as_matrix(completions.cells)
-        bounds = mixed_bounds(completions, fitted.predict(matrix), intervals(matrix), coverage)
-        bounds[:, 0] = np.maximum(bounds[:, 0], prior.floor)
-        return bounds
+        return mixed_bounds(completions, fitted.predict(matrix), intervals(matrix), coverage)
 
     def to_arrays(self) -> dict[str, Array]:
         return self.filler.to_arrays()
+
+
+@dataclass(frozen=True)
+class AtMeans:
+    """One completion: each number's mean and each category's commonest level."""
+
+    gaussian: Gaussian
+
+    def predict(self, fitted: Predictor, calibrate: Calibrate, block: Block) -> Floats:
+        filled = np.where(block.unknown, self.gaussian.typical_row(), block.cells)
+        return calibrate(fitted.predict(block.as_matrix(filled)))
+
+    def bounds(self, fitted: Predictor, intervals: Intervals, coverage: float, block: Block) -> Floats:
+        """A mean is no surer for being a single value, so the interval allows for the columns' spread."""
+        lower, upper = OverCompletions(self.gaussian).bounds(fitted, intervals, coverage, block).T
+        centres = self.predict(fitted, np.asarray, block)[:, 0]
+        return np.column_stack([np.minimum(lower, centres), np.maximum(upper, centres)])
+
+    def to_arrays(self) -> dict[str, Array]:
+        return self.gaussian.to_arrays()

@@ -29,15 +29,16 @@ class Filler(Protocol):
     def to_arrays(self) -> dict[str, Array]: ...
 
 
-def centres_and_spreads(cells: Floats) -> tuple[Floats, Floats]:
-    """Each feature's mean and standard deviation, which are safe for values of any size; 0 if it has none."""
-    present = ~np.isnan(cells)
-    counts, values = np.maximum(present.sum(axis=0), 1), np.where(present, cells, 0.0)
-    sizes = np.maximum(np.abs(values).max(axis=0, initial=0), np.finfo(np.float64).tiny)
+def centres_and_spreads(cells: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each feature's mean and standard deviation, safe for values of any size; 0 if it has no values."""
+    present, tiny = ~np.isnan(cells), np.finfo(np.float64).tiny
+    shares, values = present * weights[:, None], np.where(present, cells, 0.0)
+    shares /= np.maximum(shares.sum(axis=0), tiny)
+    sizes = np.maximum(np.abs(values).max(axis=0), tiny)
     values /= sizes
-    centres = values.sum(axis=0) / counts
-    spreads = np.sqrt((np.where(present, values - centres, 0.0) ** 2).sum(axis=0) / counts)
-    return centres * sizes, np.where(spreads > 1e-14, spreads * sizes, 0.0)
+    centres = (shares * values).sum(axis=0)
+    spreads = np.sqrt((shares * (values - centres) ** 2).sum(axis=0))
+    return centres * sizes, np.where(spreads > 1e-12, spreads * sizes, 0.0)
 
 
 def standard_scores(cells: Floats, centres: Floats, spreads: Floats) -> Floats:

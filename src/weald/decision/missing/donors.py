@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,15 @@ from weald.decision.missing.saved import checked, require
 from weald.forest.matrix import FeatureMatrix
 
 _MOST_CELLS_SEARCHED = 2_000_000  # only sparse donors can have more
+# Two random rows are 2 apart. The softening keeps one exact match from silencing all the near ones.
+_SOFTENING, _STEEPNESS, _NEGLIGIBLE = 0.05, 6, 0.02
+
+
+class _Index(NamedTuple):
+    searched: Ints  # the most relevant features
+    centres: Floats
+    spreads: Floats
+    space: Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +51,12 @@ class Donors:
         return Completions(rows, shares, np.where(unknown[rows], given, cells[rows]))
 
     @cached_property
-    def _index(self) -> tuple[Ints, Floats, Floats, Space]:
-        """The features that are searched, their centres and spreads, and the donors' points."""
+    def _index(self) -> _Index:
         most = max(_MOST_CELLS_SEARCHED // self.rows.n_rows, 1)
         searched = np.sort(np.argsort(-self.relevance, kind="stable")[:most])
         rows, weights = narrowed(self.rows, searched), self.relevance[searched]
         cells = cells_of(rows)
-        centres, spreads = centres_and_spreads(cells)
+        centres, spreads = centres_and_spreads(cells, self.weights)
         mismatches = np.zeros(len(searched))
         for feature in np.flatnonzero(rows.levels):
             mismatches[feature] = 2 * weights[feature] / _chance_of_differing(cells[:, feature])
@@ -56,14 +64,17 @@ class Donors:
             np.ascontiguousarray(_as_points(cells, rows.levels, centres, spreads).T, np.float32),
             weights.astype(np.float32),
             mismatches.astype(np.float32),
-            np.isnan(cells).any(axis=0),
+            np.asarray(np.isnan(cells).any(axis=0)),
             self.routed[searched],
         )
-        return searched, centres, spreads, space
+        return _Index(searched, centres, spreads, space)
 
     def to_arrays(self) -> dict[str, Array]:
         values = self.rows.values
-        arrays = {"donor_weights": self.weights, "relevance": self.relevance.astype(np.float32)}
+        arrays: dict[str, Array] = {
+            "donor_weights": self.weights,
+            "relevance": self.relevance.astype(np.float32),
+        }
         if not self.rows.is_sparse:
             return arrays | {"donors": values.T}  # a column's values lie together, and so compress well
         return arrays | {
@@ -85,15 +96,11 @@ class Donors:
         return cls(FeatureMatrix(values, levels), weights, relevance, routed)
 
 
-POWER = 2.0
-FLOOR = 0.05
-
-
 def _closeness(distances: Floats) -> Floats:
     """Donors that are about as near as the nearest count about as much; far ones do not count at all."""
     distances[np.isinf(distances[:, 0]), 0] = 0  # no donor has the values, so any will do
-    ratios = ((distances[:, :1] + 1e-3) / (distances + 1e-3)) ** POWER
-    return np.where(ratios > FLOOR, ratios, 0.0)
+    ratios = ((distances[:, :1] + _SOFTENING) / (distances + _SOFTENING)) ** _STEEPNESS
+    return np.where(ratios > _NEGLIGIBLE, ratios, 0.0)
 
 
 def _as_points(cells: Floats, levels: Ints, centres: Floats, spreads: Floats) -> Floats:
@@ -108,7 +115,8 @@ def _chance_of_differing(levels: Floats) -> float:
 def _sparse_rows(arrays: Mapping[str, Array], n_rows: int, n_features: int) -> object:
     from scipy import sparse
 
-    values = checked(arrays, "donors", "f", None, gaps=True).astype(np.float64)
+    values = checked(arrays, "donors", "f", None, gaps=True)
+    require(values.itemsize in (4, 8), "donors")
     features = checked(arrays, "donor_features", "i", len(values))
     starts = checked(arrays, "donor_starts", "i", n_rows + 1)
     require(((features >= 0) & (features < n_features)).all(), "donor_features")

@@ -1,8 +1,7 @@
 """Which gaps are left to the model's own "no value" route, and which are unknown values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,8 +15,7 @@ _ENOUGH_SHARE = 0.1  # of a small table's rows
 _TELLING = 4.0  # standard errors between the targets of the rows with a gap and those of all rows
 
 
-@dataclass(frozen=True, eq=False)
-class Routes:
+class Routes(NamedTuple):
     """The gaps that the model met often enough in training to have learned what they mean."""
 
     learned: Bools  # for each feature
@@ -26,10 +24,6 @@ class Routes:
     @classmethod
     def none(cls, n_features: int) -> Self:
         return cls(np.zeros(n_features, bool), False)
-
-    @classmethod
-    def every(cls, n_features: int) -> Self:
-        return cls(np.ones(n_features, bool), True)
 
     @classmethod
     def fit(cls, matrix: FeatureMatrix, target: Target) -> Self:

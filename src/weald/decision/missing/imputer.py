@@ -9,12 +9,11 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.tasks import INLINE, Executor, spans
-from weald.decision.missing.averaging import Averager, Block
+from weald.decision.missing.averaging import Averager, Block, Calibrate, Intervals, Predictor
 from weald.decision.missing.completions import MOST_COMPLETIONS
 from weald.decision.missing.gaps import Routes, cells_of, gap_places, narrowed
 from weald.decision.missing.prior import Prior
 from weald.forest.matrix import FeatureMatrix
-from weald.learners.protocol import Fitted
 
 _CELLS_IN_TASK = 1 << 21
 _ROWS_IN_TASK = 512
@@ -37,8 +36,8 @@ class Imputer:
     def predict(
         self,
         matrix: FeatureMatrix,
-        fitted: Fitted,
-        calibrate: Callable[[Floats], Floats],
+        fitted: Predictor,
+        calibrate: Calibrate,
         executor: Executor = INLINE,
         absent: Bools | None = None,
     ) -> Floats:
@@ -55,16 +54,20 @@ class Imputer:
     def bounds(
         self,
         matrix: FeatureMatrix,
-        intervals: Callable[[FeatureMatrix], Floats],
-        fitted: Fitted,
+        intervals: Intervals,
+        fitted: Predictor,
         executor: Executor = INLINE,
         absent: Bools | None = None,
         *,
         coverage: float,
     ) -> Floats:
         """(rows, 2): the `intervals` of complete rows, widened for what is missing to keep their coverage."""
-        average = partial(self.averager.bounds, fitted, intervals, coverage, self.prior)
+        average = partial(self._widened, fitted, intervals, coverage)
         return self.for_each_row(matrix, intervals, average, self.prior.interval(coverage), executor, absent)
+
+    def _widened(self, fitted: Predictor, intervals: Intervals, coverage: float, block: Block) -> Floats:
+        bounds = self.averager.bounds(fitted, intervals, coverage, block)
+        return np.where(self.prior.is_never_negative & (bounds[:, 1:] > 0), np.maximum(bounds, 0), bounds)
 
     def for_each_row(
         self,

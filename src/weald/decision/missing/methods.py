@@ -11,22 +11,24 @@ from weald.core.errors import WealdError
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import quoted
 from weald.core.wording import listing
-from weald.decision.missing.averaging import OverCompletions
+from weald.decision.missing.averaging import AtMeans, Averager, OverCompletions, Predictor
+from weald.decision.missing.branches import BothBranches
 from weald.decision.missing.donors import Donors
 from weald.decision.missing.gaps import Routes, narrowed
+from weald.decision.missing.gaussian import MOST_FACTORS, Gaussian
 from weald.decision.missing.imputer import Imputer
 from weald.decision.missing.prior import Prior
+from weald.decision.missing.sampling import fit_donors, fit_gaussian
 from weald.forest.matrix import FeatureMatrix
 from weald.forest.target import Target
 from weald.forest.training import without_weightless
-from weald.learners.protocol import Fitted
 from weald.learners.trees import FittedTrees
 
 METHODS = ("auto", "donors", "gaussian", "branches", "mean", "route")
 
 
 def check_method(method: str, *, has_trees: bool) -> None:
-    """`has_trees`: whether the learner is sure to be one of our forests or trees, on the table's own columns."""
+    """`has_trees`: whether the learner is sure to be a forest or a tree on the table's own columns."""
     if method not in METHODS:
         raise WealdError(f"--impute must be {listing(METHODS, last='or')}, not {quoted(str(method))}.")
     if method == "branches" and not has_trees:
@@ -41,26 +43,63 @@ def fit_imputer(
     matrix: FeatureMatrix,
     owners: Ints,
     target: Target,
-    fitted: Fitted,
+    fitted: Predictor,
     seed: int,
     executor: Executor = INLINE,
 ) -> Imputer:
-    features = _features_used(fitted)
-    matrix, target, _ = without_weightless(narrowed(matrix, features), target)
-    routes = Routes.fit(matrix, target) if method == "auto" else Routes.none(len(features))
-    rows = np.random.default_rng(seed).permutation(matrix.n_rows)[:20_000]
-    donors = Donors(matrix.take(rows), target.relative_weights[rows], np.ones(len(features)), routes.learned)
-    return Imputer(method, features, routes, Prior.of(target), OverCompletions(donors), len(rows))
+    """From the rows that `fitted` learned from. `owners` gives each feature's column."""
+    check_method(method, has_trees=isinstance(fitted, FittedTrees) or not len(fitted.levels))
+    matrix, target, _ = without_weightless(matrix, target)
+    features, prior = _features_used(fitted), Prior.of(target)
+    used = narrowed(matrix, features)
+    routes = _routes(method, used, target)
+    match _way(method, features):
+        case "donors":
+            donors = fit_donors(used, owners[features], target, routes, seed, executor)
+            return Imputer(method, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
+        case "branches":
+            assert isinstance(fitted, FittedTrees)
+            averager: Averager = BothBranches.fit(fitted, matrix, target.relative_weights, prior, executor)
+        case "gaussian":
+            averager = OverCompletions(fit_gaussian(used, target, MOST_FACTORS, seed))
+        case _:
+            averager = AtMeans(fit_gaussian(used, target, 0, seed))
+    return Imputer(method, features, routes, prior, averager)
 
 
-def imputer_from_archive(settings: Mapping[str, Any], arrays: Mapping[str, Array], fitted: Fitted) -> Imputer:
+def imputer_from_archive(
+    settings: Mapping[str, Any], arrays: Mapping[str, Array], fitted: Predictor
+) -> Imputer:
     if (method := settings.get("method", "")) not in METHODS:
         raise Damaged("its method for missing inputs is unknown")
     features = _features_used(fitted)
     routes, prior = Routes.from_arrays(arrays, len(features)), Prior.from_arrays(arrays, fitted.n_outputs)
-    donors = Donors.from_arrays(arrays, fitted.levels[features], routes.learned)
-    return Imputer(method, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
+    match _way(method, features):
+        case "donors":
+            donors = Donors.from_arrays(arrays, fitted.levels[features], routes.learned)
+            return Imputer(method, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
+        case "branches":
+            if not isinstance(fitted, FittedTrees):
+                raise Damaged("it takes both branches where inputs are missing, and has no trees")
+            averager: Averager = BothBranches.from_arrays(arrays, fitted, prior)
+        case "gaussian":
+            averager = OverCompletions(Gaussian.from_arrays(arrays, fitted.levels[features]))
+        case _:
+            averager = AtMeans(Gaussian.from_arrays(arrays, fitted.levels[features]))
+    return Imputer(method, features, routes, prior, averager)
 
 
-def _features_used(fitted: Fitted) -> Ints:
+def _way(method: str, features: Ints) -> str:
+    """How unknown values are averaged over. With the route, only those of an absent column are unknown."""
+    return {"auto": "donors", "route": "gaussian"}.get(method, method) if len(features) else "mean"
+
+
+def _routes(method: str, matrix: FeatureMatrix, target: Target) -> Routes:
+    if method not in ("auto", "route"):
+        return Routes.none(matrix.n_features)
+    routes = Routes.fit(matrix, target)
+    return routes if method == "auto" else routes._replace(learned=np.ones(matrix.n_features, bool))
+
+
+def _features_used(fitted: Predictor) -> Ints:
     return fitted.used_features if isinstance(fitted, FittedTrees) else np.arange(len(fitted.levels))

@@ -22,7 +22,8 @@ class Prior:
     def of(cls, target: Target) -> Self:
         shares = target.relative_weights / target.relative_weights.sum()
         if target.n_classes:
-            return cls(np.bincount(target.values.astype(np.intp), shares, target.n_classes), np.zeros(0))
+            totals = np.bincount(target.values.astype(np.intp), shares, target.n_classes)
+            return cls(totals.astype(np.float64), np.zeros(0))
         values = target.values.astype(np.float64)
         quantiles = np.quantile(values, _LEVELS, weights=shares, method="inverted_cdf")
         return cls(np.array([(values * shares).sum()]), quantiles)
@@ -33,9 +34,8 @@ class Prior:
         return np.array([min(lower, self.centre[0]), max(upper, self.centre[0])])
 
     @property
-    def floor(self) -> float:
-        """0 if no target was negative, since then no bound should be."""
-        return 0.0 if self.quantiles[0] >= 0 else -np.inf
+    def is_never_negative(self) -> bool:
+        return bool(self.quantiles[0] >= 0)
 
     def to_arrays(self) -> dict[str, Array]:
         return {"prior": self.centre, "prior_quantiles": self.quantiles}

@@ -1,0 +1,71 @@
+"""How many training rows each step may use, and how much each feature counts in finding donors."""
+
+import numpy as np
+
+from weald.core.arrays import Floats, Ints
+from weald.core.tasks import Executor
+from weald.decision.missing.donors import Donors
+from weald.decision.missing.gaps import Routes, cells_of
+from weald.decision.missing.gaussian import Gaussian, count_variables
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.target import Target
+from weald.learners.trees import TreeLearner
+
+MOST_DONORS, _FEWEST_DONORS, _DONOR_BYTES = 20_000, 16, 4_000_000
+_CELLS_TO_STUDY, _FEWEST_TO_STUDY = 4_000_000, 200
+_PILOT, _PILOT_ROWS = TreeLearner(trees=32, leaf_size=3), 2000
+_EVEN_SHARE = 1 / 3  # of the distance, since a column may say little of the target and much of another column
+
+
+def fit_donors(
+    matrix: FeatureMatrix, owners: Ints, target: Target, routes: Routes, seed: int, executor: Executor
+) -> Donors:
+    order = np.random.default_rng(seed).permutation(matrix.n_rows)
+    pilot = order[: min(_PILOT_ROWS, _rows_to_study(_cells_in_a_row(matrix)))]
+    relevance = _relevance(matrix.take(pilot), owners, target.take(pilot), seed, executor)
+    rows = _within_budget(matrix, order)
+    return Donors(rows, target.relative_weights[order[: rows.n_rows]], relevance, routes.learned)
+
+
+def fit_gaussian(matrix: FeatureMatrix, target: Target, most_factors: int, seed: int) -> Gaussian:
+    rows = np.random.default_rng(seed).permutation(matrix.n_rows)[
+        : _rows_to_study(count_variables(matrix.levels))
+    ]
+    return Gaussian.fit(
+        cells_of(matrix.take(rows)), matrix.levels, target.relative_weights[rows], most_factors
+    )
+
+
+def _relevance(matrix: FeatureMatrix, owners: Ints, target: Target, seed: int, executor: Executor) -> Floats:
+    """Mostly the importances of a small forest, so that columns of noise do not choose the donors.
+
+    That costs milliseconds, and is the same for every learner, in the folds and in the final fit.
+    """
+    importances = _PILOT.fit(matrix, target, seed, executor, explain=True).importances
+    assert importances is not None
+    even = 1 / np.bincount(owners)[owners]  # a date or a text counts as one column
+    weights = _EVEN_SHARE * even / even.sum() + (1 - _EVEN_SHARE) * importances
+    return np.asarray(weights / weights.sum(), np.float32).astype(np.float64)  # as it will be saved
+
+
+def _within_budget(matrix: FeatureMatrix, order: Ints) -> FeatureMatrix:
+    """As many of the rows as a model file can afford, in single precision if that loses nothing."""
+
+    def count(bytes_in_a_cell: int) -> int:
+        size = _cells_in_a_row(matrix) * (bytes_in_a_cell + 4 * matrix.is_sparse)
+        return int(np.clip(_DONOR_BYTES // size, _FEWEST_DONORS, MOST_DONORS))
+
+    rows = matrix.take(order[: count(4)])
+    cells = rows.values.data if rows.is_sparse else rows.values
+    with np.errstate(over="ignore"):
+        if np.array_equal(cells.astype(np.float32), cells, equal_nan=True):
+            return FeatureMatrix(rows.values.astype(np.float32), rows.levels)
+    return matrix.take(order[: count(8)])
+
+
+def _cells_in_a_row(matrix: FeatureMatrix) -> int:
+    return int(matrix.values.nnz // matrix.n_rows + 1) if matrix.is_sparse else matrix.n_features
+
+
+def _rows_to_study(width: int) -> int:
+    return max(_CELLS_TO_STUDY // max(width, 1), _FEWEST_TO_STUDY)

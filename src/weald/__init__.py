@@ -15,18 +15,21 @@ if TYPE_CHECKING:
     from weald.coding.ordered import PercentileCoder, ThermometerCoder
     from weald.coding.table_coder import TableCoder
     from weald.decision.missing.estimator import MarginalizingClassifier
+    from weald.decision.estimator import DecisionClassifier
     from weald.evaluation.figures import Evaluation
     from weald.files import read
     from weald.files.events import events
     from weald.learners.estimators import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
     from weald.selection.estimators.selectors import FilterSelector, ImportanceSelector, ShadowSelector
     from weald.learners.estimators.networks import NetworkClassifier, NetworkRegressor
+    from weald.selection.stepwise.estimator import StepwiseSelector
     from weald.tables import Table
     from weald.workflow.fitting import fit
     from weald.workflow.model import Model
     from weald.workflow.model_file import load
 
 __all__ = [
+    "DecisionClassifier",
     "Evaluation",
     "FilterSelector",
     "ForestClassifier",
@@ -38,6 +41,7 @@ __all__ = [
     "NetworkRegressor",
     "PercentileCoder",
     "ShadowSelector",
+    "StepwiseSelector",
     "Table",
     "TableCoder",
     "ThermometerCoder",
@@ -51,6 +55,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "DecisionClassifier": "decision.estimator",
     "Evaluation": "evaluation.figures",
     "FilterSelector": "selection.estimators.selectors",
     "ForestClassifier": "learners.estimators",
@@ -62,6 +67,7 @@ _HOMES = {
     "NetworkRegressor": "learners.estimators",
     "PercentileCoder": "coding.ordered",
     "ShadowSelector": "selection.estimators.selectors",
+    "StepwiseSelector": "selection.stepwise.estimator",
     "Table": "tables",
     "TableCoder": "coding.table_coder",
     "ThermometerCoder": "coding.ordered",

@@ -31,6 +31,9 @@ def test_the_model_beats_the_best_single_action(churn):
         "npv",
         "f_score",
         "auc",
+        "log_loss",
+        "brier",
+        "calibration_error",
     ]
     assert churn.columns == ["plan", "tenure", "usage", "noise"]
     assert churn.certificate is None
@@ -54,9 +57,9 @@ def test_no_row_is_scored_by_a_model_that_saw_it(monkeypatch):
     monkeypatch.setattr(Recipe, "fit", watched(fit))
     monkeypatch.setattr(FittedRecipe, "forecast", watched(forecast))
     quick(churn_table(60), folds=3)
-    *folds, everything = events
+    folds, everything, rivals = events[:6], events[6], events[7:]
     assert len(everything) == 60
-    assert len(folds) == 6
+    assert rivals == folds
     for learned, scored in zip(folds[::2], folds[1::2], strict=True):
         assert scored == everything - learned
 
@@ -204,7 +207,7 @@ def test_a_bad_table_of_costs_is_refused(text, message, tmp_path):
         (spend_table(), {"target": "spend", "interval": "90"}, "90% or 0.9"),
         (churn_table(20), {"folds": 21}, "too few for 21 folds"),
         (churn_table(), {"learner": "tree"}, "grows one tree"),
-        (churn_table(), {"learner": "boost"}, "forest, bagging or tree"),
+        (churn_table(), {"learner": "boost"}, "forest, bagging, tree, knn"),
         (churn_table(), {"trees": 0}, "--trees must be"),
         (churn_table(), {"leaf_size": 2.5}, "--leaf-size must be"),
         (churn_table(), {"seed": -1}, "--seed must be"),

@@ -89,7 +89,7 @@ RULE = (*COSTS, "min_probability", "reject_cost")
 
 
 def with_modelling_options(*names: str) -> Callable[[Command], Command]:
-    """Replace a command's `modelling` parameter with these flags, or all. It gets those given, as keywords."""
+    """Replace a command's `modelling` parameter with these flags, or all. It gets those given."""
     flags = {name: FLAGS[name] for name in names or FLAGS}
     return lambda command: with_flags(command, "modelling", flags, dict)
 

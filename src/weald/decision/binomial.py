@@ -49,7 +49,7 @@ def fewest_rows(promise: Promise) -> int:
 
 
 def rows_needed(curve: Curve, promise: Promise) -> Floats:
-    """For each threshold, how many held-out rows like these would probably certify it; infinite if none would."""
+    """For each threshold, how many such rows would probably certify it; infinite if none would."""
     rejected = 1 - curve.shares
     errors = curve.errors / np.maximum(curve.handled, 1)
     with np.errstate(divide="ignore"):
@@ -66,7 +66,7 @@ def upper_bounds(curve: Curve, risk: float) -> Floats:
 
 
 def _trials_to_show(rates: Floats, limit: float, risk: float) -> Floats:
-    """By bisection, the trials after which events at each of the `rates` would be shown to be under `limit`."""
+    """By bisection, the trials after which each of the `rates` would be shown to be under `limit`."""
     low, high = np.zeros(len(rates)), np.full(len(rates), MOST_ROWS)
     while (high - low > 1).any():
         trials = np.ceil((low + high) / 2)

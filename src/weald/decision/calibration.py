@@ -1,7 +1,7 @@
 """From a learner's scores to probabilities that can be trusted with costs, however lopsided.
 
-A sigmoid does the main work. But its tails are extrapolation, and at costs of 1000 to 1 the tails decide. So a
-very small probability must also be borne out by counting: it is never below the Venn-Abers upper estimate.
+A sigmoid does the main work. But its tails are extrapolation, and at costs of 1000 to 1 the tails decide. So
+a very small probability must also be borne out by counting: it is never below the Venn-Abers upper estimate.
 """
 
 from collections.abc import Mapping
@@ -65,7 +65,8 @@ class Calibration:
         biases, floors = (arrays.get(name, np.empty((), bool)) for name in ("biases", "floors"))
         if not (
             (type(smoothing), type(slope), type(rows)) == (float, float, int)
-            and (biases.dtype, floors.dtype, biases.ndim) == (np.float64, np.float64, 1)
+            and biases.dtype == floors.dtype == np.float64
+            and biases.ndim == 1
             and floors.shape == (len(biases), len(BAND_EDGES) + 1)
             and 0 < smoothing < 1
             and 0 < slope < 1e100

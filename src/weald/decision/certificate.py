@@ -23,8 +23,8 @@ _REFUTED = 0.01
 class Certificate:
     """Whether a `promise` was shown to hold, on `rows` independent rows that the model had not seen.
 
-    At the `threshold` it `handled` that many of them, and made that many `errors`. Where it is "not certified",
-    `rows_needed` is about how many such rows it would take.
+    At the `threshold` it `handled` that many of them, and made that many `errors`. Where it is "not
+    certified", `rows_needed` is about how many such rows it would take.
     """
 
     verdict: Verdict
@@ -114,7 +114,8 @@ def _best_to_be_had(promise: Promise, seen: Curve, judged: Bools) -> tuple[int, 
     def described(at: int) -> str:
         if not seen.handled[at]:
             return "no case handled"
-        return f"about {percent(seen.errors[at] / seen.handled[at])} error on {percent(seen.shares[at])} of cases"
+        error = percent(seen.errors[at] / seen.handled[at])
+        return f"about {error} error on {percent(seen.shares[at])} of cases"
 
     allowed = judged & (seen.shares >= (promise.min_handled or 0))
     at = int(np.where(allowed, binomial.upper_bounds(seen, promise.risk), np.inf).argmin())

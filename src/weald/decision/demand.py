@@ -15,7 +15,7 @@ _ENOUGH_ROWS, _ENOUGH_ERRORS = 10_000, 100  # past both, more held-out rows woul
 
 @dataclass(frozen=True)
 class Promise:
-    """With this `confidence`: at most `max_error` of the handled cases are wrong, and `min_handled` are handled."""
+    """At most `max_error` of the handled cases are wrong, and at least `min_handled` of all are handled."""
 
     max_error: float
     confidence: float = DEFAULT_CONFIDENCE

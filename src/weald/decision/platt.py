@@ -31,7 +31,7 @@ def unfitted_sigmoid(n_classes: int) -> Sigmoid:
 
 def fit_sigmoid(scores: Floats, labels: Ints, weights: Floats) -> Sigmoid:
     """The most probable sigmoid. A weight of 1 counts as one independent row."""
-    counts = np.bincount(labels, weights, scores.shape[1])
+    counts = np.bincount(labels, weights, scores.shape[1]).astype(np.float64)
     targets, precision = _soft_targets(labels, counts) * weights, _prior_precision(counts)
     best, least = unfitted_sigmoid(len(counts)), np.inf
     for smoothing in SMOOTHINGS:
@@ -44,13 +44,13 @@ def fit_sigmoid(scores: Floats, labels: Ints, weights: Floats) -> Sigmoid:
 
 
 def _soft_targets(labels: Ints, counts: Floats) -> Floats:
-    """(classes, rows). As Platt did, doubt each label a little, so that separable scores give a finite slope."""
+    """(classes, rows). Platt doubts each label a little, so that separable scores give a finite slope."""
     doubt = 1 / (counts[labels] + 2)
     return np.where(labels == np.arange(len(counts))[:, None], 1 - doubt, doubt / (len(counts) - 1))
 
 
 def _prior_precision(counts: Floats) -> Floats:
-    """For the biases and then the slope. Biases may follow the classes' rarity freely, and else stay small."""
+    """For the biases and then the slope. Biases may follow the classes' rarity, and otherwise stay small."""
     rarity = np.log(counts + 1) - np.log(counts + 1).mean()
     covariance = np.diag([*[_BIAS_SPREAD**2] * len(counts), _SLOPE_SPREAD**2])
     covariance[:-1, :-1] += _RARITY_SPREAD**2 * np.outer(rarity, rarity)

@@ -15,7 +15,7 @@ UNSTATED_COST = 1.0
 
 @dataclass(frozen=True)
 class Decisions:
-    """For each row: an index into `Policy.decisions`, the loss to expect from it and its chance of being right.
+    """For each row: an index into `Policy.decisions`, its expected loss and its chance of being right.
 
     A row that is `rejected` goes to a person, and the rest then describe the decision that it would have had.
     """
@@ -48,7 +48,8 @@ class Policy:
 
     `costs[k][j]` is the cost of `decisions[j]` when the truth is `classes[k]`. With two classes, one of
     them is `positive`. A case is rejected if its largest probability is under `min_probability`, if the
-    decision's chance of being right is under `min_sureness`, or if referring it at `reject_cost` is no dearer.
+    decision's chance of being right is under `min_sureness`, or if referring it at `reject_cost` is no
+    dearer.
     """
 
     classes: tuple[str, ...]
@@ -89,7 +90,7 @@ class Policy:
 
     @cached_property
     def right(self) -> Bools:
-        """(classes, decisions). A class is right if it is the truth, and an action if nothing would cost less."""
+        """(classes, decisions). A class is right if it is the truth, and an action if nothing costs less."""
         costs, n_classes = np.array(self.costs), len(self.classes)
         cheapest = costs == costs.min(axis=1, keepdims=True)
         return np.hstack([np.eye(n_classes, dtype=bool), cheapest[:, n_classes:]])

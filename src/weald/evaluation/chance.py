@@ -10,7 +10,7 @@ CHANCE = {"auc": 0.5, "r2": 0.0}
 
 @dataclass(frozen=True)
 class ShuffleCheck:
-    """The `score` on shuffled labels, by a `metric` that no cost affects. It is None if the rows define none."""
+    """The `score` on shuffled labels, by a `metric` that no cost affects; None if the rows define none."""
 
     metric: str
     score: Estimate | None

@@ -54,7 +54,7 @@ def _idle_actions(fitted: FittedRecipe, evaluation: Evaluation) -> Iterator[Note
     if idle := [action for action in fitted.policy.actions if not made[action]]:
         message = (
             f"No case was given {listing(idle, last='or')}, as another decision always cost less. "
-            "Each class is a decision too, and costs 0 when right and 1 when wrong unless you state otherwise. "
+            "Each class is a decision too, and unless you say so costs 0 when right and 1 when wrong. "
             "To rule the classes out, give them high costs."
         )
         yield Note("idle-action", message, warning=True)

@@ -89,11 +89,11 @@ def _independent_rows(parts: Sequence[FeatureMatrix], predictions: Predictions) 
 def _certified(
     policy: Policy, guide: Curve | None, promise: Promise, rows: Predictions, unit: str, proviso: str
 ) -> tuple[Policy, Certificate]:
-    """A reject rule is tested as it stands. Without one, the loosest `min_probability` that passes is found."""
+    """A reject rule is tested as it stands. With none, find the loosest `min_probability` that passes."""
     made = policy.decide(rows.forecast.values)
     wrong = policy.is_wrong(rows.truth, made.chosen)
     if policy.rejects or guide is None:
-        curve = Curve.of(1.0 - made.rejected, wrong, np.ones(1))
+        curve = Curve.of(np.where(made.rejected, 0.0, 1.0), wrong, np.ones(1))
         certificate = certify(promise, None, Evidence(curve, rows.n_rows, unit, proviso))
         return policy, replace(certificate, threshold=policy.min_sureness or policy.min_probability)
 

@@ -62,7 +62,7 @@ class Labelling:
         columns: Sequence[str] = (),
         training: Fingerprint | None = None,
     ) -> Labelled:
-        """Rows with no label are left out and counted. The `training` rows are recognised by their `columns`."""
+        """Rows with no label are left out and counted. `training` rows are known by their `columns`."""
         import polars as pl
 
         target = str(self.schema.target)

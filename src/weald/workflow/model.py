@@ -85,9 +85,9 @@ class Model:
         It has the identifier columns, then `decision` (null where rejected), `rejected`, `p_<class>`,
         `expected_loss` and `flags`; or, for a numeric target, `prediction`, `lower`, `upper` and `flags`.
 
-        The first five keywords are those of `weald.fit`, and replace the saved ones for this call. `map` renames
-        levels, as {column: {old: new}}. With `strict`, a row that would be flagged is an error. Other keywords
-        are those of `weald.read`.
+        The first five keywords are those of `weald.fit`, and replace the saved ones for this call. `map`
+        renames levels, as {column: {old: new}}. With `strict`, a row that would be flagged is an error. Other
+        keywords are those of `weald.read`.
         """
         import polars as pl
 
@@ -146,6 +146,8 @@ class Model:
             fitted.learner,
             fitted.policy,
             self.evaluation,
+            fitted.calibrate,
+            fitted.trials,
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -158,7 +160,7 @@ class Model:
 
     def _stored_rows_note(self) -> str:
         if count := self.fitted.learner.stored_rows:
-            return f"The model file holds {counted(count, 'training row')}, as this learner compares cases with them."
+            return f"The model file holds {counted(count, 'training row')}, to compare cases with."
         if count := self.fitted.imputer.stored_rows:
             return (
                 f"The model file holds the inputs of {counted(count, 'training row')}, to fill blanks from. "

@@ -109,6 +109,11 @@ class FitOptions:
             for option in ("max_columns", "force", "prices"):
                 if getattr(self, option) not in (None, ()):
                     raise WealdError(f"--{option.replace('_', '-')} guides a selection. Add --select auto.")
+        if self.select is not None and self.transformer is not None:
+            raise WealdError(
+                "A transformer expects every column in its place, and select would remove some. Drop one, or "
+                "put a selector such as weald.FilterSelector after the transformer in a Pipeline."
+            )
         if self.test is not None and (self.folds or self.repeats):
             option = "--folds" if self.folds else "--repeats"
             raise WealdError(f"--test takes the place of cross-validation. Drop it, or drop {option}.")

@@ -28,7 +28,7 @@ def overridden(
     reject_cost: Any = None,
     interval: float | str | None = None,
 ) -> FittedRecipe:
-    """New costs replace all the saved ones, and a new reject rule the saved one. Either voids a certificate."""
+    """New costs replace all the saved ones, and a new rule the saved one. Either voids a certificate."""
     stated, actions, demand = (
         stated_costs(costs),
         as_texts(action),

@@ -121,7 +121,7 @@ class Recipe:
             matrix, target, derive_seed(seed, _LEARNING), executor, learning, explain=explain
         )
 
-        # Out of bag is honest only if no selection saw the labels, and no later row can vouch for an earlier one.
+        # Out of bag is not honest once a selection has seen the labels, nor where the rows have an order.
         is_plain = self.selector is None and target.times is None
         has_own_intervals = is_plain and self.policy is None and isinstance(learned, FittedTrees)
         scores = learned.out_of_bag if is_plain else None

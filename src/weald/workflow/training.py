@@ -98,7 +98,8 @@ class Training:
         else:
             linear = self._fit(rival, executor, progress, explain=False)
             predictions = self.test.predict(linear, executor).predictions
-            theirs = Tested(predictions, linear.policy and linear.policy.decide(predictions.forecast.values))
+            decisions = linear.policy.decide(predictions.forecast.values) if linear.policy else None
+            theirs = Tested(predictions, decisions)
         return compare(own.predictions, own.decisions, theirs.predictions, theirs.decisions, fitted.policy)
 
     def _on_shuffled_labels(self, executor: Executor, progress: Progress) -> ShuffleCheck:

@@ -17,7 +17,7 @@ from weald.workflow.recipe import Recipe
 
 @dataclass(frozen=True)
 class Tested:
-    """Each fold sets its own reject threshold, and so makes its own `decisions`. It may choose its own columns."""
+    """Each fold makes its own `decisions`, with its own reject threshold, and its own choice of columns."""
 
     predictions: Predictions
     decisions: Decisions | None = None

@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from weald import WealdError
+from weald.decision import binomial
+from weald.decision.certificate import Evidence, certify
+from weald.decision.costs import Cost, make_policy
+from weald.decision.curve import Curve
+from weald.decision.demand import Demand, Promise
+from weald.decision.rejection import Reserve, settle, with_stated_rule
+from weald.forest.target import Target
+
+PLAIN = make_policy({"a": 1, "b": 1})
+
+
+def cases(rows, rng):
+    """Sureness is uniform from 0.8 to 1, and calibrated. So above t, the error is (1 - t) / 2."""
+    sureness = rng.uniform(0.8, 1, rows)
+    return sureness, rng.random(rows) > sureness
+
+
+def verdict(promise, rows, rng, training_rows=3000):
+    guide = Curve.of(*cases(training_rows, rng))
+    held_out = Curve.of(*cases(rows, rng), guide.thresholds)
+    return certify(promise, guide, Evidence(held_out, rows)), held_out
+
+
+def spotless(rows):
+    return Curve.of(np.ones(rows), np.zeros(rows, bool), np.ones(1))
+
+
+def test_the_distribution_function_is_the_binomials():
+    counts, trials = np.meshgrid(np.arange(-1.0, 12), np.arange(11.0))
+    assert binomial.at_most(counts, trials, 0.3) == pytest.approx(binom.cdf(counts, trials, 0.3))
+
+
+def test_a_curve_counts_as_a_loop_does_and_keeps_ties_together():
+    rng = np.random.default_rng(0)
+    sureness, wrong = rng.choice([0.5, 0.61234567, 0.9, 0.999999, 1.0], 3000), rng.random(3000) < 0.2
+    curve = Curve.of(sureness, wrong)
+    assert curve.handled.tolist() == [(sureness >= t).sum() for t in curve.thresholds]
+    assert curve.errors.tolist() == [wrong[sureness >= t].sum() for t in curve.thresholds]
+    assert set(curve.handled) == {(sureness >= s).sum() for s in set(sureness)}
+
+
+@pytest.mark.parametrize(("error", "rows"), [(0.05, 59), (0.01, 299), (0.001, 2995)])
+def test_the_rows_it_takes_when_no_error_is_seen(error, rows):
+    enough, short = (certify(Promise(error), None, Evidence(spotless(n), n)) for n in (rows, rows - 1))
+    assert enough.certified
+    assert (short.verdict, short.rows_needed) == ("not certified", rows)
+    assert binomial.fewest_rows(Promise(error)) == rows
+
+
+def test_five_rows_cannot_certify_99_percent():
+    certificate = certify(Promise(0.01), None, Evidence(spotless(5), 5))
+    assert "5 held-out rows cannot certify" in certificate.statement
+    assert "299" in certificate.statement
+
+
+def test_a_certificate_is_rarely_wrong_and_the_naive_threshold_often():
+    rng, draws, broken, naive, certified = np.random.default_rng(1), 300, 0, 0, 0
+    for _ in range(draws):
+        certificate, seen = verdict(Promise(0.05), 2000, rng)
+        certified += certificate.certified
+        broken += certificate.certified and certificate.threshold < 0.9
+        naive += seen.thresholds[seen.errors <= 0.05 * seen.handled].min() < 0.9
+    assert certified > 0.9 * draws
+    assert broken <= binom.ppf(0.99, draws, 0.05)
+    assert naive > 0.3 * draws
+
+
+def test_a_share_and_an_error_are_certified_together():
+    rng = np.random.default_rng(2)
+    possible = [verdict(Promise(0.05, min_handled=0.2), 4000, rng)[0] for _ in range(20)]
+    assert sum(one.certified and 0.9 <= one.threshold <= 0.96 for one in possible) >= 17
+    # Either claim could be had alone, but the error is 5% at a share of 50%.
+    barely_false = [verdict(Promise(0.05, min_handled=0.505), 4000, rng)[0] for _ in range(40)]
+    assert sum(one.certified for one in barely_false) <= 3
+
+
+def test_out_of_reach_says_what_can_be_had():
+    certificate, _ = verdict(Promise(0.02, min_handled=0.9), 4000, np.random.default_rng(3))
+    assert (certificate.verdict, certificate.rows_needed) == ("out of reach", None)
+    assert "error on 90." in certificate.statement
+    assert certificate.handled / certificate.rows == pytest.approx(0.9, abs=0.02)
+
+
+def test_the_rows_asked_for_are_usually_enough():
+    rng = np.random.default_rng(4)
+    short, _ = verdict(Promise(0.03), 150, rng, training_rows=20_000)
+    assert short.verdict == "not certified"
+    assert sum(verdict(Promise(0.03), short.rows_needed, rng)[0].certified for _ in range(30)) >= 15
+
+
+def test_the_surest_rows_are_never_the_ones_rejected():
+    chances = np.r_[np.ones(900), np.linspace(0.5, 0.9, 100)]
+    probabilities, target = np.column_stack([1 - chances, chances]), Target(np.ones(1000, int), 2)
+    demand = Demand.stated(min_handled="50%")
+    policy, _ = settle(PLAIN, demand, target, Reserve.of(target, demand, 0), probabilities, None, 0)
+    assert policy.decide(probabilities).rejected.tolist() == [False] * 900 + [True] * 100
+
+
+def test_one_row_of_each_held_group_certifies_and_none_of_them_is_learned_from():
+    groups = np.arange(3000) // 5
+    reserve = Reserve.of(Target(np.arange(3000) % 2, 2, groups=groups), Demand.stated(max_error=0.05), 0)
+    assert len(set(groups[reserve.held])) == len(reserve.held) == 150
+    assert not set(groups[reserve.held]) & set(groups[reserve.learn])
+
+
+def test_no_rows_are_wasted_on_a_promise_that_they_could_never_certify():
+    reserve = Reserve.of(Target(np.arange(400) % 2, 2), Demand.stated(max_error=0.01), 0)
+    assert (len(reserve.learn), len(reserve.held), reserve.offered) == (400, 0, 100)
+
+
+@pytest.mark.parametrize(
+    ("asked", "bands"),
+    [
+        ({"reject_cost": 0.5}, [("well", 0.1), (None, 0.5), ("ill", 1)]),
+        ({"min_probability": 0.9}, [("well", 0.1), (None, 0.9), ("ill", 1)]),
+    ],
+)
+def test_a_reject_rule_shows_in_the_bands(asked, bands):
+    policy = with_stated_rule(
+        make_policy({"well": 1, "ill": 1}, [Cost("ill", "well", 5)]), Demand.stated(**asked)
+    )
+    assert [(band.decision, pytest.approx(band.high)) for band in policy.bands()] == bands
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        ({"min_probability": 0.9, "max_error": 0.01}, "Keep one"),
+        ({"reject_cost": 0.2, "min_handled": 0.9}, "Keep one"),
+        ({"confidence": 0.9}, "Add --max-error"),
+        ({"max_error": 1}, "ambiguous"),
+        ({"max_error": "0%"}, "between 0% and 100%"),
+        ({"max_error": 0.01, "confidence": "5%"}, "promise nothing"),
+        ({"reject_cost": float("nan")}, "plain number"),
+        ({"reject_cost": 0}, "every case"),
+        ({"min_probability": 0.3}, "no case"),
+    ],
+)
+def test_a_demand_that_makes_no_sense_is_refused(asked, message):
+    with pytest.raises(WealdError, match=message):
+        with_stated_rule(PLAIN, Demand.stated(**asked))

@@ -66,6 +66,11 @@ def find_pairs(
     return list(dict.fromkeys((first, second) for first, second in pairs[passed].tolist()))[:most]
 
 
+def pairs_left(problem: Problem, seed: int, executor: Executor, predictions: Floats) -> list[tuple[int, int]]:
+    """In the shape that a `Search` asks for, once the first three are bound."""
+    return find_pairs(problem, seed, executor, predictions=predictions)
+
+
 def _residuals(target: Target, predictions: Floats | None, random: np.random.Generator) -> tuple[Ints, Array]:
     """The rows to scan, and (contrasts, rows) of what is left to explain."""
     is_class = target.values[:, None] == np.arange(target.n_classes)

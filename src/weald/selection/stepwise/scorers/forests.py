@@ -1,0 +1,80 @@
+"""Scoring a set with one forest, out of bag. The rows are binned once, and every set gets the same bootstraps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from weald.core.arrays import Bools, Floats, Ints
+from weald.core.tasks import INLINE, Executor
+from weald.forest.binning import BinnedMatrix
+from weald.forest.growth.sampling import Population
+from weald.forest.importance import confirmed_gains
+from weald.forest.model import Forest
+from weald.forest.prediction import add_leaves
+from weald.forest.settings import Bagging, Settings
+from weald.forest.training import Trainer
+from weald.forest.traversal import Walker
+from weald.learners.outputs import average
+from weald.selection.binned import subset
+from weald.selection.problem import Problem
+from weald.selection.stepwise.scorers.protocol import Subset
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfBag:
+    """`Trials` of a single fold."""
+
+    problem: Problem
+    trainer: Trainer
+    settings: Callable[[int], Settings]  # for a number of features
+    measure: Callable[[Floats], float]  # of the predictions
+    unseen: Bools  # (trees, rows)
+
+    n_folds = 1
+
+    @classmethod
+    def of(
+        cls,
+        problem: Problem,
+        binned: BinnedMatrix,
+        bagging: Bagging,
+        n_trees: int,
+        settings: Callable[[int], Settings],
+        measure: Callable[[Floats], float],
+        seed: int,
+    ) -> Self:
+        trainer = Trainer(binned, problem.target, Population.of(problem.target, bagging), seed)
+        unseen = np.array([trainer.times_drawn(tree) == 0 for tree in range(n_trees)])
+        return cls(problem, trainer, settings, measure, unseen)
+
+    def loss(self, columns: Subset, fold: int) -> float:
+        return self.measure(self.predictions(columns))
+
+    def predictions(self, columns: Subset) -> Floats:
+        features, counts = self.problem.features_of(np.array(columns, np.intp)), self.unseen.sum(axis=0)
+        if not len(features):
+            return np.where(counts[:, None] > 0, average(self.problem.target), np.nan)
+        forest, _ = self._grow(features)
+        walker, sums = (
+            Walker.over(self.problem.matrix.with_features(features)),
+            np.zeros((len(counts), forest.n_outputs)),
+        )
+        leaves = walker.find_leaves(forest, range(forest.n_trees), np.arange(len(counts)))
+        places = np.flatnonzero(self.unseen)
+        add_leaves(forest, leaves.ravel()[None, places], places % len(counts), sums)
+        return np.asarray(sums / np.where(counts > 0, counts, np.nan)[:, None])
+
+    def importances(self, executor: Executor, base: Subset, changes: Ints) -> Floats:
+        """A `Guess` at what dropping each column would cost."""
+        features = self.problem.features_of(np.array(base, np.intp))
+        forest, trainer = self._grow(features, executor)
+        gains = confirmed_gains(forest, self.problem.matrix.with_features(features), trainer, executor)
+        return np.bincount(self.problem.owners[features], gains, self.problem.n_columns)[changes].astype(
+            float
+        )
+
+    def _grow(self, features: Ints, executor: Executor = INLINE) -> tuple[Forest, Trainer]:
+        trainer = replace(self.trainer, binned=subset(self.trainer.binned, features))
+        return trainer.grow_forest(self.settings(len(features)), range(len(self.unseen)), executor), trainer

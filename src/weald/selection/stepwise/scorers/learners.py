@@ -1,0 +1,127 @@
+"""The scorer that suits one of the recipe's learners."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from weald.core.arrays import Floats
+from weald.core.tasks import Executor
+from weald.evaluation.folds import Fold, folds_for
+from weald.evaluation.losses import Loss, squared_loss
+from weald.forest.binning import MAX_BYTE_BINS, bin_matrix
+from weald.forest.settings import Bagging, Settings
+from weald.forest.target import Target
+from weald.learners.constant import ConstantLearner
+from weald.learners.outputs import average
+from weald.learners.trees import TreeLearner
+from weald.selection.forests import QuickForest, few_trees
+from weald.selection.problem import Problem
+from weald.selection.stepwise.scorers.forests import OutOfBag
+from weald.selection.stepwise.scorers.protocol import Scorer, Subset
+from weald.selection.stepwise.scorers.refits import Refits
+from weald.selection.stepwise.scorers.residuals import ResidualGuess
+from weald.selection.stepwise.scorers.shortlist import Shortlist
+from weald.selection.stepwise.scorers.stand_ins import stand_in_for
+
+_LONG = 1_500  # rows, from which a fit is dear and its loss steady
+_FULL_BAGS = 1_000  # rows; a longer table's trees draw a falling share of it
+_MOST_STRETCH = 2.0
+_TIE_BREAK = 1e-6
+
+
+def scorer_for(problem: Problem, seed: int, executor: Executor, *, shortlist: bool = True) -> Scorer:
+    """The rows must allow folds."""
+    n_rows, learner = problem.matrix.n_rows, problem.learner
+    binned, trials = bin_matrix(problem.matrix, MAX_BYTE_BINS, executor), None
+    if isinstance(learner, TreeLearner) and learner.kind != "tree":
+        trees, leaf_size = min(learner.trees, few_trees(n_rows)), learner.leaf_size or _leaf_size(n_rows)
+        problem = replace(problem, learner=QuickForest(learner.kind, trees, leaf_size))
+        if problem.target.times is None:  # a bootstrap would learn from the future
+            bagging = Bagging(draws=min(math.sqrt(_FULL_BAGS / n_rows), 1.0))
+            settings = partial(_settings, learner, problem.target, leaf_size)
+            measure = partial(mean_loss, problem.loss, problem.target)
+            trials = OutOfBag.of(problem, binned, bagging, trees, settings, measure, seed)
+    floor = 0.0 if problem.loss is None else -math.inf  # a stated cost may be a gain
+    refits = Refits(trials or _Folded(problem, inner_folds(problem, seed), seed), executor, floor)
+    if not shortlist:
+        return refits
+    finalists = 5 if n_rows < _LONG else 3
+    if stand_in := stand_in_for(problem, seed, executor):
+        return Shortlist(refits, 3, stand_in, stand_in)
+    dropping = partial(trials.importances, executor) if trials else None
+    return Shortlist(refits, finalists, ResidualGuess(problem, binned, refits, executor), dropping)
+
+
+def inner_folds(problem: Problem, seed: int) -> list[Fold]:
+    return folds_for(problem.target, 5 if problem.matrix.n_rows < _LONG else 3, seed)
+
+
+def mean_loss(loss: Loss | None, target: Target, predictions: Floats) -> float:
+    """Over the rows that have a prediction. A stated loss moves in steps, so the squared loss breaks its ties."""
+    if not (known := ~np.isnan(predictions[:, 0])).any():
+        return math.inf
+    target = target if known.all() else target.take(known)
+    predictions = _calibrated(predictions[known], target)
+    squared = float(np.average(squared_loss(predictions, target), weights=target.weights))
+    if loss is None:
+        return squared
+    stated = float(np.average(loss(predictions, target), weights=target.weights))
+    return stated + _TIE_BREAK * abs(stated) * squared
+
+
+def _calibrated(predictions: Floats, target: Target) -> Floats:
+    """Moved towards or away from the average by the best factor, as the recipe will calibrate them later.
+
+    Otherwise a column of noise would seem to help, by making a learner that is too sure less so.
+    """
+    usual = average(target)
+    truth = (
+        target.values[:, None] == np.arange(target.n_classes) if target.n_classes else target.values[:, None]
+    )
+    said, seen = (target.standardise(values) - target.standardise(usual) for values in (predictions, truth))
+    weighted = said * target.relative_weights[:, None]
+    stretch = np.clip((weighted * seen).sum() / ((weighted * said).sum() or 1.0), 0, _MOST_STRETCH)
+    moved: Floats = usual + stretch * (predictions - usual)
+    if target.n_classes:
+        moved = np.maximum(moved, 0)
+        moved /= moved.sum(axis=1, keepdims=True)
+    return moved
+
+
+def _leaf_size(n_rows: int) -> int:
+    """A few columns bear far less detail than the rows could give."""
+    return max(round(n_rows**0.4 / 3), 1)
+
+
+def _settings(learner: TreeLearner, target: Target, leaf_size: int, n_features: int) -> Settings:
+    return Settings(learner._n_candidates(n_features, target), min_rows_in_leaf=leaf_size)
+
+
+@dataclass(frozen=True, eq=False)
+class _Folded:
+    problem: Problem
+    folds: Sequence[Fold]
+    seed: int
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.folds)
+
+    def loss(self, columns: Subset, fold: int) -> float:
+        tested = self.problem.target.take(self.folds[fold].test)
+        return mean_loss(self.problem.loss, tested, self._predict(columns, self.folds[fold]))
+
+    def predictions(self, columns: Subset) -> Floats:
+        predictions = np.full((self.problem.matrix.n_rows, self.problem.target.n_outputs), np.nan)
+        for fold in self.folds:
+            predictions[fold.test] = self._predict(columns, fold)
+        return predictions
+
+    def _predict(self, columns: Subset, fold: Fold) -> Floats:
+        matrix = self.problem.matrix_of(np.array(columns, np.intp))
+        learner = self.problem.learner if matrix.n_features else ConstantLearner()
+        fitted = learner.fit(matrix.take(fold.train), self.problem.target.take(fold.train), self.seed)
+        return fitted.predict(matrix.take(fold.test))

@@ -1,0 +1,148 @@
+"""Linear discriminants and least squares, for every candidate from one inverse.
+
+Both predict x' G⁻¹ m. For a discriminant, G is the covariance within classes and m a class's mean; for least
+squares, G is the covariance and m that with the target. A new column, once those of the set are regressed out
+of it, adds one term to that sum. Dropping a column takes one away. Every array has the folds as its first axis.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from weald.core.arrays import Bools, Floats, Ints
+from weald.evaluation.folds import Fold
+from weald.forest.target import Target
+from weald.selection.stepwise.scorers.protocol import Subset, changed
+from weald.selection.stepwise.scorers.shortcut import Columns, Tests
+
+# The summed variance inflation of a set. Past 1e8 scikit-learn's discriminant may discard a direction.
+_MOST_INFLATION = 1e7
+
+
+class _Fit(NamedTuple):
+    features: Ints
+    covariances: Floats  # (folds, its features, all features)
+    inverse: Floats
+    solved: Floats  # the inverse times the set's part of `_vectors`
+    outputs: Floats  # (outputs, folds, tests)
+    inflation: Floats
+
+
+class Linear:
+    """For classes the outputs are log probabilities, up to a constant for each row.
+
+    ridge: added to the sums of squares, in the columns' own units, or with `scaled`, in each fold's variances.
+    cutoff: a solver that is being imitated discards singular values below this share of the largest.
+    """
+
+    def __init__(
+        self,
+        columns: Columns,
+        target: Target,
+        folds: Sequence[Fold],
+        *,
+        ridge: float = 0.0,
+        scaled: bool = False,
+        cutoff: float = 0.0,
+    ) -> None:
+        self.n_rows, self.n_outputs, self.tests = len(target.values), target.n_outputs, Tests.of(folds)
+        self._columns, self._n_tests = columns, self.tests.rows.shape[1]
+        self._values = values = columns.values - columns.values.mean(axis=1, keepdims=True)
+        weights = (
+            np.array([np.bincount(fold.train, minlength=self.n_rows) for fold in folds])
+            * target.row_weights()
+        )
+        totals = weights.sum(axis=1, keepdims=True)
+        self._weights = weights = weights / totals
+        centres, self._moments = weights @ values.T, weights @ (values * values).T
+        self._labels = target.values if target.n_classes else np.zeros(self.n_rows, np.intp)
+        members = weights[:, :, None] * (self._labels[:, None] == np.arange(self.n_outputs))
+        shares = np.maximum(members.sum(axis=1), 1e-300)
+        self._means = values @ members / shares[:, None]  # (folds, features, classes)
+        if target.n_classes:
+            self._half, self._constants, aims = 0.5, np.log(shares), self._means - centres[:, :, None]
+        else:
+            self._half, self._constants = 0.0, (weights @ target.values)[:, None]
+            aims = (((target.values - self._constants) * weights) @ values.T)[:, :, None]
+        tested = values[:, self.tests.rows].transpose(1, 0, 2) - centres[:, :, None]
+        self._vectors = np.concatenate([tested, aims], axis=2)  # each test row's x, then each output's m
+        variances = self._moments - centres**2
+        self._ridge = (
+            ridge / totals * (np.where(variances > 0, variances, 1) if scaled else np.ones_like(variances))
+        )
+        self._diagonal = self._moments - (self._means**2 * shares[:, None]).sum(axis=2) + self._ridge
+        self._cutoff = 0.0 if scaled else cutoff
+        self._rows_of_covariance: dict[int, Floats] = {}
+        self._latest: tuple[Subset, _Fit] | None = None
+
+    def outputs(self, base: Subset, changes: Ints) -> tuple[Floats, Bools]:
+        if self._latest is None or self._latest[0] != base:
+            self._latest = base, self._fit(base)
+        fit, features = self._latest[1], np.minimum(self._columns.starts[changes], len(self._values) - 1)
+        with np.errstate(all="ignore"):
+            update = self._dropping if changes[0] in base else self._adding
+            vectors, pivots, inflation = update(fit, features)
+            tested, aims = vectors[:, :, : self._n_tests], vectors[:, :, self._n_tests :].T[..., None]
+            slopes = aims / pivots.T[..., None]
+            outputs = slopes * tested.transpose(1, 0, 2)
+            outputs -= self._half * slopes * aims
+            outputs += fit.outputs[:, None]
+            trusted = np.asarray((inflation < self._most_inflation(fit.features, features)).all(axis=0))
+        for place in np.flatnonzero(self._columns.widths(changes) != 1):
+            whole = self._fit(changed(base, changes[place]))
+            outputs[:, place] = whole.outputs
+            trusted[place] = (
+                whole.inflation < self._most_inflation(whole.features, whole.features[:1])
+            ).all()
+        return outputs, trusted
+
+    def _adding(self, fit: _Fit, features: Ints) -> tuple[Floats, Floats, Floats]:
+        shared = fit.covariances[:, :, features]
+        slopes = fit.inverse @ shared
+        pivots = self._diagonal[:, features] - (shared * slopes).sum(axis=1)
+        vectors = self._vectors[:, features] - shared.transpose(0, 2, 1) @ fit.solved
+        spread = self._moments[:, features] + (self._moments[:, None, fit.features] @ slopes**2)[:, 0]
+        return vectors, pivots, np.where(pivots > 0, fit.inflation + spread / pivots, np.inf)
+
+    def _dropping(self, fit: _Fit, features: Ints) -> tuple[Floats, Floats, Floats]:
+        places = np.minimum(fit.features.searchsorted(features), len(fit.features) - 1)
+        pivots = -fit.inverse[:, places, places]
+        return fit.solved[:, places], pivots, np.broadcast_to(fit.inflation, pivots.shape)
+
+    def _fit(self, columns: Subset) -> _Fit:
+        features = self._columns.features_of(columns)
+        covariances = np.empty((len(self._weights), len(features), len(self._values)))
+        for place, feature in enumerate(features.tolist()):
+            covariances[:, place] = self._row_of_covariance(feature)
+        inverse = np.full((len(self._weights), len(features), len(features)), np.nan)
+        with suppress(np.linalg.LinAlgError):
+            inverse = np.linalg.inv(covariances[:, :, features])
+        vectors = self._vectors[:, features]
+        solved = inverse @ vectors
+        slopes = solved[:, :, self._n_tests :]
+        constants = self._constants - self._half * (slopes * vectors[:, :, self._n_tests :]).sum(axis=1)
+        outputs = slopes.transpose(0, 2, 1) @ vectors[:, :, : self._n_tests] + constants[:, :, None]
+        inflation = (np.abs(inverse.diagonal(0, 1, 2)) * self._moments[:, features]).sum(
+            axis=1, keepdims=True
+        )
+        return _Fit(features, covariances, inverse, solved, outputs.transpose(1, 0, 2), inflation)
+
+    def _row_of_covariance(self, feature: int) -> Floats:
+        """Made only for features that enter a set, as the whole matrix would not fit for a wide table."""
+        if feature not in self._rows_of_covariance:
+            deviations = self._values[feature] - self._means[:, feature, self._labels]
+            row = (self._weights * deviations) @ self._values.T
+            row[:, feature] += self._ridge[:, feature]
+            self._rows_of_covariance[feature] = row
+        return self._rows_of_covariance[feature]
+
+    def _most_inflation(self, base: Ints, features: Ints) -> Floats | float:
+        """The condition number is at most the inflation times the sum of the variances over their least."""
+        if not self._cutoff:
+            return _MOST_INFLATION
+        own, others = self._moments[:, features], self._moments[:, base]
+        least = np.minimum(own, others.min(axis=1, keepdims=True, initial=np.inf))
+        total = own + others.sum(axis=1, keepdims=True)
+        return np.asarray(np.minimum(_MOST_INFLATION, least / total / self._cutoff**2))

@@ -1,0 +1,91 @@
+"""Running a strategy, with a second try from any pair that it missed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from weald.core.arrays import Floats
+from weald.core.progress import Progress, silent
+from weald.selection.problem import Interrupted, Selection, Step
+from weald.selection.stepwise.scorers.protocol import Subset
+from weald.selection.stepwise.strategies import GROWING, STRATEGIES, Space
+from weald.selection.stepwise.trail import Stopping, Trail
+
+_MOST_PAIRS = 3
+
+
+@dataclass(frozen=True)
+class Search:
+    direction: str
+    stopping: Stopping
+    find_pairs: Callable[[Floats], Sequence[tuple[int, int]]] | None = None  # given held-out predictions
+    pair_margin: float = 0.0  # a pair must add this share to what the search without it gained
+
+    def run(self, space: Space, progress: Progress = silent) -> Selection:
+        """Raises `Interrupted`, with the best set so far, on Ctrl-C."""
+        trail, opening = Trail(self.stopping, _never_falling(progress)), space.forced
+        try:
+            STRATEGIES[self.direction](space, trail, opening)
+            for _ in range(_MOST_PAIRS):
+                if not (pair := self._missed_pair(space, trail, opening)):
+                    break
+                # Starting again sheds the columns that won by chance while the pair was hidden.
+                retry, wider = Trail(self.stopping, trail.progress), _joined(opening, pair)
+                if self.stopping.allows(len(space.forced)):
+                    retry.record(space.step(space.forced))
+                STRATEGIES[self.direction](space, retry, wider)
+                if not self._is_gain(space, _best(retry), _best(trail)):
+                    break
+                trail, opening = retry, wider
+        except KeyboardInterrupt:
+            reason = "The search was interrupted, and this was the best set so far."
+            raise Interrupted(trail.selection(space.forced, reason)) from None
+        progress(1.0)
+        return trail.selection(space.forced, self._reason(space, trail, opening != space.forced))
+
+    def _missed_pair(self, space: Space, trail: Trail, opening: Subset) -> Subset:
+        if self.find_pairs is None or self.direction not in GROWING:
+            return ()
+        best = _best(trail).columns
+        outside = set(space.outside(best).tolist())
+        if len(opening) + 2 > self.stopping.largest or len(outside) < 2:
+            return ()
+        # A pair with a column in the set was within reach of a single step.
+        pairs = [pair for pair in self.find_pairs(space.scorer.predictions(best)) if outside.issuperset(pair)]
+        return min(pairs[:_MOST_PAIRS], key=lambda pair: space.scorer.loss(_joined(best, pair)), default=())
+
+    def _is_gain(self, space: Space, step: Step, rival: Step) -> bool:
+        gained = max(space.scorer.loss(()) - rival.loss, 0.0) if self.pair_margin else 0.0
+        return self.stopping.prefers(step, rival) and rival.loss - step.loss >= self.pair_margin * gained
+
+    def _reason(self, space: Space, trail: Trail, has_pair: bool) -> str:
+        size, n_forced = len(_best(trail).columns), len(space.forced)
+        if size == n_forced:
+            why = f"found no {'further ' * bool(n_forced)}column that improved on held-out rows"
+        elif size == n_forced + len(space.free):
+            why = "found that every column helped"
+        elif size == self.stopping.largest:
+            why = "kept as many columns as it was allowed"
+        else:
+            why = "found that more columns did not help enough, and that fewer did worse"
+        pair = " It began from a pair of columns that predict only together." * has_pair
+        return f"The {self.direction} search {why}.{pair}"
+
+
+def _best(trail: Trail) -> Step:
+    assert trail.best is not None, "every strategy reaches an allowed size"
+    return trail.best
+
+
+def _joined(columns: Subset, pair: Subset) -> Subset:
+    return tuple(sorted({*columns, *pair}))
+
+
+def _never_falling(progress: Progress) -> Progress:
+    furthest = 0.0
+
+    def report(done: float) -> None:
+        nonlocal furthest
+        furthest = max(furthest, done)
+        progress(furthest)
+
+    return report

@@ -1,0 +1,122 @@
+"""The orders in which sets of columns are tried. Of equal candidates, the lowest column number wins."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from weald.core.arrays import Ints
+from weald.selection.problem import Step
+from weald.selection.stepwise.scorers.protocol import Scorer, Subset, changed
+from weald.selection.stepwise.trail import Trail
+
+_ADDS_FOR_A_DROP = 3
+_USUAL_STEPS = 12  # only paces the progress of a search that has no set length
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The sets that may be tried, and their scorer."""
+
+    scorer: Scorer
+    free: Ints  # ascending
+    forced: Subset = ()
+
+    def step(self, columns: Subset) -> Step:
+        return Step(columns, self.scorer.loss(columns))
+
+    def outside(self, columns: Subset) -> Ints:
+        return self.free[~self._holds(columns)]
+
+    def inside(self, columns: Subset) -> Ints:
+        return self.free[self._holds(columns)]
+
+    def best_change(self, base: Subset, changes: Ints) -> Step:
+        losses = self.scorer.losses(base, changes)
+        return Step(changed(base, changes[losses.argmin()]), float(losses.min()))
+
+    def _holds(self, columns: Subset) -> Ints:
+        held = np.zeros(max((*columns, *self.free[-1:], 0)) + 1, np.bool_)
+        held[list(columns)] = True
+        return held[self.free]
+
+
+def forward(space: Space, trail: Trail, opening: Subset) -> None:
+    columns = _begin(space, trail, opening)
+    while trail.may_grow(columns):
+        columns = _add(space, trail, columns)
+
+
+def backward(space: Space, trail: Trail, opening: Subset) -> None:
+    columns = everything = _begin(space, trail, tuple(sorted({*opening, *space.free.tolist()})))
+    while trail.may_shrink(columns):
+        columns = trail.record(space.best_change(columns, space.inside(columns)))
+        trail.progress((len(everything) - len(columns)) / (len(everything) - trail.stopping.smallest))
+
+
+def floating(space: Space, trail: Trail, opening: Subset) -> None:
+    """After each addition, drop earlier columns while that gives the best set yet of its size."""
+    columns = _begin(space, trail, opening)
+    while trail.may_grow(columns):
+        earlier, columns = space.inside(columns), _add(space, trail, columns)
+        while len(earlier) > 1 and trail.is_record(step := space.best_change(columns, earlier)):
+            columns = trail.record(step)
+            earlier = np.intersect1d(earlier, columns)
+
+
+def add_drop(space: Space, trail: Trail, opening: Subset) -> None:
+    """Add a few columns, then drop the worst. The last round passes the largest size by one."""
+    columns = _begin(space, trail, opening)
+    while trail.may_grow(columns):
+        room = min(trail.stopping.largest + 1 - len(columns), len(space.outside(columns)))
+        for _ in range(min(_ADDS_FOR_A_DROP, room)):
+            columns = _add(space, trail, columns)
+        if room == 1:  # every column is in, and to drop one would go round in circles
+            return
+        columns = trail.record(space.best_change(columns, space.inside(columns)))
+
+
+def exhaustive(space: Space, trail: Trail, opening: Subset) -> None:
+    """The best set of each size. Sets that differ only in their last column are scored together."""
+    _begin(space, trail, opening)
+    n_free, stopping, done = len(space.free), trail.stopping, 0
+    counts = range(max(stopping.smallest - len(opening), 1), stopping.largest - len(opening) + 1)
+    total = sum(math.comb(n_free, count) for count in counts)
+    for count in counts:
+        best = None
+        try:
+            for first in combinations(space.free[:-1].tolist(), count - 1):
+                later = space.free[space.free > max(first, default=-1)]
+                step = space.best_change(tuple(sorted(opening + first)), later)
+                best, done = step if best is None or step.loss < best.loss else best, done + len(later)
+                trail.progress(done / total)
+        finally:  # after Ctrl-C too
+            if best is not None:
+                trail.record(best)
+
+
+def _begin(space: Space, trail: Trail, columns: Subset) -> Subset:
+    if trail.stopping.allows(len(columns)):
+        trail.record(space.step(columns))
+    return columns
+
+
+def _add(space: Space, trail: Trail, columns: Subset) -> Subset:
+    columns = trail.record(space.best_change(columns, space.outside(columns)))
+    share = len(columns) / (trail.stopping.largest + 1)
+    trail.progress(
+        min(share if trail.stopping.patience is None else max(share, len(columns) / _USUAL_STEPS), 0.9)
+    )
+    return columns
+
+
+STRATEGIES: dict[str, Callable[[Space, Trail, Subset], None]] = {
+    "forward": forward,
+    "backward": backward,
+    "floating": floating,
+    "add-drop": add_drop,
+    "exhaustive": exhaustive,
+}
+GROWING = ("forward", "floating", "add-drop")

@@ -24,9 +24,11 @@ if TYPE_CHECKING:
     from weald.learners.estimators.networks import NetworkClassifier, NetworkRegressor
     from weald.selection.stepwise.estimator import StepwiseSelector
     from weald.tables import Table
+    from weald.workflow.clustering import cluster
     from weald.workflow.fitting import fit
     from weald.workflow.model import Model
     from weald.workflow.model_file import load
+    from weald.workflow.selecting.selected import select
 
 __all__ = [
     "DecisionClassifier",
@@ -48,10 +50,12 @@ __all__ = [
     "TreeClassifier",
     "TreeRegressor",
     "WealdError",
+    "cluster",
     "events",
     "fit",
     "load",
     "read",
+    "select",
 ]
 
 _HOMES = {
@@ -73,10 +77,12 @@ _HOMES = {
     "ThermometerCoder": "coding.ordered",
     "TreeClassifier": "learners.estimators",
     "TreeRegressor": "learners.estimators",
+    "cluster": "workflow.clustering",
     "events": "files.events",
     "fit": "workflow.fitting",
     "load": "workflow.model_file",
     "read": "files",
+    "select": "workflow.selecting.selected",
 }
 
 

@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from weald.cli import console
+from weald.cli.cluster import cluster_command
 from weald.cli.demo import demo_command
 from weald.cli.evaluate import evaluate_command
 from weald.cli.events import events_command
@@ -15,6 +16,7 @@ from weald.cli.explain import explain_command
 from weald.cli.fit import fit_command
 from weald.cli.inspect import inspect_command
 from weald.cli.predict import predict_command
+from weald.cli.select import select_command
 from weald.core.errors import WealdError
 
 BAD_INPUT = 2
@@ -61,6 +63,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "predict": predict_command,
     "evaluate": evaluate_command,
     "explain": explain_command,
+    "select": select_command,
+    "cluster": cluster_command,
     "events": events_command,
 }
 for name, function in COMMANDS.items():

@@ -14,7 +14,9 @@ from weald.report.layout import paragraph, sections, wrapped
 from weald.report.overview import Overview
 from weald.report.rule import costs_text, rule_text
 from weald.report.scores import scores_text
+from weald.report.selection import choice_text, findings_text, tested_lines
 from weald.report.verdicts import rival_text
+from weald.selection.review.findings import Findings
 from weald.tables import Note
 
 _SAID_IN_FULL = ("leak", "training-rows", "too-little-evidence")
@@ -35,11 +37,14 @@ class FitSummary:
     rival: Comparison | None
     shuffled: ShuffleCheck | None
     notes: Sequence[Note]
+    selection: Findings | None = None
 
     def text(self) -> str:
+        found = self.selection
         lines = [
-            *paragraph("Read", _what_was_read(self.overview, self.columns)),
+            *paragraph("Read", _what_was_read(self.overview, found.offered if found else len(self.columns))),
             *paragraph("Target", _target(self.overview, self.policy)),
+            *paragraph("Columns", choice_text(found) if found else ""),
             *paragraph("Model", self._model()),
             *_decision_lines(self.policy, self.certificate),
             *_cautions(self.notes),
@@ -49,6 +54,7 @@ class FitSummary:
             lines,
             [scores_text(self.evaluation, self.policy)],
             [line for check in checks for line in wrapped(check, "  ", "  ")],
+            findings_text(found, self.policy).splitlines() if found else [],
         )
 
     def _model(self) -> str:
@@ -58,6 +64,26 @@ class FitSummary:
         if held := self.overview.rows - self.rows:
             text += f" It learned from {counted(self.rows, 'row')}; {held:,} were set aside for the promise."
         return text
+
+
+def select_summary(
+    overview: Overview,
+    policy: Policy | None,
+    found: Findings,
+    evaluation: Evaluation | None,
+    notes: Sequence[Note],
+) -> str:
+    """With no `evaluation`, the work was interrupted."""
+    lines = [
+        *paragraph("Read", _what_was_read(overview, found.offered)),
+        *paragraph("Target", _target(overview, policy)),
+        *paragraph("Costs", costs_text(policy) if policy else ""),
+        *paragraph("Columns", choice_text(found)),
+        *_cautions(notes),
+    ]
+    stopped = ["Stopped early. This is the best set so far, and it has not been tested."]
+    tested = tested_lines(evaluation, policy) if evaluation else stopped
+    return sections(lines, tested, findings_text(found, policy).splitlines())
 
 
 def evaluation_summary(
@@ -83,10 +109,8 @@ def _shuffle_text(shuffled: ShuffleCheck | None) -> list[str]:
     ]
 
 
-def _what_was_read(overview: Overview, columns: Sequence[str]) -> str:
-    text = (
-        f"{counted(overview.rows, 'row')} and {counted(len(columns), 'input column')} from {overview.source}."
-    )
+def _what_was_read(overview: Overview, n_inputs: int) -> str:
+    text = f"{counted(overview.rows, 'row')} and {counted(n_inputs, 'input column')} from {overview.source}."
     by_reason = defaultdict(list)
     for column, reason in overview.left_out.items():
         by_reason[reason].append(column)

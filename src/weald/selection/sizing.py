@@ -26,7 +26,7 @@ Ranker: TypeAlias = Callable[[Ints, int], Ints]
 _ALWAYS_TRIED = 128  # beyond this, sizes double only while that still helps
 _PRECISION = 0.1  # of the size that is chosen
 _STRETCHES = np.geomspace(1 / 32, 4, 22)
-_PLAIN_MISS = 4  # two standard deviations, squared
+_ONE_MISS = 2  # what one row that is missed adds, in units of the mean loss with no columns
 _UNTESTED = 10  # columns to keep when the rows allow no folds
 
 
@@ -118,7 +118,7 @@ class _Trials:
     def smallest_good(self) -> int:
         """The error is that of the difference from the best, since every size was tested on the same rows."""
         best, tested = self.losses[self.best()], self._tested()
-        one_miss = _PLAIN_MISS * self.mean(min(self.losses)) / len(best)
+        one_miss = _ONE_MISS * self.mean(min(self.losses)) / len(best)
         return next(
             size
             for size in sorted(self.losses)

@@ -18,9 +18,11 @@ from weald.evaluation.overlap import Fingerprint
 from weald.report.explanation import Explanation, explain
 from weald.report.overview import Overview, policy_dict
 from weald.report.summary import FitSummary
+from weald.selection.review.findings import Findings
 from weald.tables import Note, Schema
 from weald.workflow.fitted import FittedRecipe
 from weald.workflow.labelled import Labelling
+from weald.workflow.missing import gap_handling
 from weald.workflow.options import reading_options, thread_pool
 from weald.workflow.overrides import overridden, promise_to_test, standing_notes
 from weald.workflow.roles import carrying_roles
@@ -32,7 +34,10 @@ if TYPE_CHECKING:
     from weald.workflow.evaluating import FreshEvaluation
     from weald.workflow.training import Training
 
-_KEYWORDS = ("costs", "action", "min_probability", "reject_cost", "interval", "map", "strict", "threads")
+_KEYWORDS = (
+    *("costs", "action", "min_probability", "reject_cost", "interval"),
+    *("map", "strict", "allow_absent", "threads"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,7 +45,7 @@ class Model:
     """What `weald.fit` and `weald.load` return. Printing it shows the summary.
 
     `evaluation` is the cross-validated estimate, and `notes` say what was repaired, left out or looks wrong.
-    `rival` compares it with a linear model on the same rows.
+    `rival` compares it with a linear model on the same rows. `selection` says how columns were chosen.
     """
 
     schema: Schema
@@ -51,6 +56,7 @@ class Model:
     notes: tuple[Note, ...]
     rival: Comparison | None = None
     shuffle_check: ShuffleCheck | None = None
+    selection: Findings | None = None
     training: Training | None = None  # holds the rows, so it is neither saved nor pickled
 
     def __getstate__(self) -> dict[str, Any]:
@@ -77,6 +83,8 @@ class Model:
         interval: float | str | None = None,
         map: Mapping[str, Mapping[str, str]] | None = None,
         strict: bool = False,
+        allow_absent: bool = False,
+        reasons: bool | int = False,
         threads: int | None = None,
         **reading: Any,
     ) -> pl.DataFrame:
@@ -86,17 +94,20 @@ class Model:
         `expected_loss` and `flags`; or, for a numeric target, `prediction`, `lower`, `upper` and `flags`.
 
         The first five keywords are those of `weald.fit`, and replace the saved ones for this call. `map`
-        renames levels, as {column: {old: new}}. With `strict`, a row that would be flagged is an error. Other
-        keywords are those of `weald.read`.
+        renames levels, as {column: {old: new}}. With `strict`, a row that would be flagged is an error. With
+        `allow_absent`, an input column that `data` lacks is averaged over. `reasons` adds the three columns,
+        or as many as it says, that moved each prediction most. Other keywords are those of `weald.read`.
         """
         import polars as pl
 
         from weald.workflow.predicting import decision_frames
+        from weald.workflow.reasons import Reasons
 
         fitted = overridden(self.fitted, self.overview, costs, action, min_probability, reject_cost, interval)
-        executor = thread_pool(threads)
-        rows = open_rows(self, data, reading_options(reading, _KEYWORDS), map, strict, executor)
-        decisions = pl.concat(decision_frames(fitted, rows, executor))
+        executor, options = thread_pool(threads), reading_options(reading, (*_KEYWORDS, "reasons"))
+        tracer = Reasons.asked_for(fitted, reasons)
+        rows = open_rows(self, data, options, map, strict, executor, allow_absent)
+        decisions = pl.concat(decision_frames(fitted, rows, executor, tracer))
         log_warnings([*rows.notes, *standing_notes(self.fitted, fitted)])
         return decisions
 
@@ -114,6 +125,7 @@ class Model:
         interval: float | str | None = None,
         map: Mapping[str, Mapping[str, str]] | None = None,
         strict: bool = False,
+        allow_absent: bool = False,
         threads: int | None = None,
         **reading: Any,
     ) -> FreshEvaluation:
@@ -130,7 +142,7 @@ class Model:
             thread_pool(threads),
             reading_options(reading, (*_KEYWORDS, "max_error", "min_handled")),
         )
-        rows = open_rows(self, data, options, map, strict, executor, labelled=True)
+        rows = open_rows(self, data, options, map, strict, executor, allow_absent, labelled=True)
         labelling = Labelling(self.schema, self.evaluation.scheme, fitted.policy, strict)
         evaluation, _ = evaluate_new(fitted, self.fingerprint, rows, labelling, promise, executor)
         log_warnings(evaluation.notes)
@@ -174,6 +186,7 @@ class Model:
         return {
             **self.overview.to_dict(),
             "columns": self.columns,
+            "selection": self.selection and self.selection.to_dict(),
             "learner": fitted.learner.to_dict(),
             "rows_learned_from": fitted.rows,
             "trials": list(fitted.trials) or None,
@@ -199,6 +212,7 @@ class Model:
             evaluation=self.evaluation,
             rival=self.rival,
             shuffled=self.shuffle_check,
+            selection=self.selection,
             notes=self.notes,
         ).text()
 
@@ -210,6 +224,7 @@ def open_rows(
     level_map: Mapping[str, Mapping[str, str]] | None,
     strict: bool,
     executor: Executor,
+    allow_absent: bool = False,
     *,
     labelled: bool = False,
 ) -> NewData:
@@ -228,6 +243,7 @@ def open_rows(
         strict=strict,
         target=target,
         executor=executor,
+        handling=gap_handling(model.fitted, allow_absent),
     )
 
 

@@ -18,9 +18,10 @@ from weald.decision.policy import Policy
 from weald.evaluation.chance import ShuffleCheck
 from weald.evaluation.figures import Comparison, Evaluation
 from weald.evaluation.overlap import Fingerprint
-from weald.learners.saved import from_archive
+from weald.learners.saved import checked_trials, from_archive
 from weald.learners.trees import FittedTrees
 from weald.report.overview import Overview
+from weald.selection.review.findings import Findings
 from weald.tables import Note, Schema
 from weald.workflow.fitted import FittedRecipe
 from weald.workflow.model import Model
@@ -44,6 +45,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "evaluation": model.evaluation.to_dict(),
         "rival": model.rival and asdict(model.rival),
         "shuffle_check": model.shuffle_check and asdict(model.shuffle_check),
+        "selection": model.selection and model.selection.to_dict(),
         "notes": [note.to_dict() for note in model.notes],
     }
     tables = {"guide": fitted.guide, "margins": fitted.margins}
@@ -95,6 +97,7 @@ def _model(saved: _Saved) -> Model:
         notes=saved.part("notes", tuple[Note, ...]),
         rival=saved.part("rival", Comparison | None),
         shuffle_check=saved.part("shuffle_check", ShuffleCheck | None),
+        selection=saved.part("selection", Findings | None) if "selection" in saved.content else None,
     )
 
 
@@ -107,7 +110,7 @@ def _fitted(saved: _Saved) -> FittedRecipe:
         learner=learner,
         imputer=imputer_from_archive(*saved.step("imputer"), learner),
         rows=saved.part("rows", int),
-        trials=saved.part("trials", tuple[dict[str, Any], ...]),
+        trials=checked_trials(saved.part("trials", tuple[dict[str, Any], ...])),
         policy=policy,
         calibration=Calibration.from_archive(*saved.step("calibration")) if policy else None,
         certificate=saved.part("certificate", Certificate | None),

@@ -17,12 +17,13 @@ from weald.files import ReadOptions, read_table
 from weald.learners.catalogue import make_learner
 from weald.report.overview import Overview
 from weald.selection.catalogue import make_selector
-from weald.tables import Note, Table, target_warnings
+from weald.tables import Kind, Note, Table, target_warnings
 from weald.workflow.design import hints_for, make_design, usable_rows
 from weald.workflow.labelled import read_test
 from weald.workflow.options import DEFAULT_INTERVAL, FitOptions
 from weald.workflow.outcome import Outcome, no_target_notes, read_outcome
 from weald.workflow.recipe import Recipe
+from weald.workflow.selecting.wishes import Wishes
 from weald.workflow.training import Training
 
 RARE_BELOW = 5
@@ -32,9 +33,7 @@ def prepare(
     data: Any, options: FitOptions, reading: ReadOptions, executor: Executor | None = None
 ) -> Training:
     hints = hints_for(reading, options.group, options.time, options.weight)
-    whole, unusable = usable_rows(
-        read_table(data, hints, options.target, executor), options.time, options.weight
-    )
+    whole, unusable = usable_rows(_read(data, hints, options, executor), options.time, options.weight)
     name = whole.schema.target or options.target
     outcome = read_outcome(whole, name, options.task)
     policy = _policy(outcome, options)
@@ -51,6 +50,9 @@ def prepare(
         seed=int(options.seed),
     )
     recipe = _recipe(design.inputs, table.n_rows, policy, options)
+    wishes = None if options.select is None else Wishes.of(options, table, design.inputs)
+    if wishes is not None:
+        recipe = replace(recipe, forced=wishes.forced, prices=wishes.prices)
     scheme = design.scheme
     roles = {scheme.group: "group", scheme.time: "time", scheme.weight: "weight"}
     overview = Overview(
@@ -73,6 +75,7 @@ def prepare(
         *no_target_notes(whole.lines[~outcome.known], name),
         *_rare_classes(outcome, name),
         *design.notes,
+        *(wishes.notes if wishes else ()),
         *target_warnings(table, name, recipe.inputs),
     )
     test = None
@@ -82,8 +85,27 @@ def prepare(
         )
         notes += test.notes
     return Training(
-        table, design.target, recipe, design.folds, scheme, overview, notes, test, options.shuffle_check
+        table,
+        design.target,
+        recipe,
+        design.folds,
+        scheme,
+        overview,
+        notes,
+        test,
+        options.shuffle_check,
+        wishes,
     )
+
+
+def _read(data: Any, hints: ReadOptions, options: FitOptions, executor: Executor | None) -> Table:
+    """A transformer counts on each column's place, so constant numbers, such as blank pixels, stay inputs."""
+    table = read_table(data, hints, options.target, executor)
+    constants = [c.name for c in table.schema if c.kind is Kind.CONSTANT and c.low is not None]
+    if options.transformer is None or not constants:
+        return table
+    kinds = dict.fromkeys(constants, "number") | dict(hints.kind or {})
+    return read_table(data, replace(hints, kind=kinds), options.target, executor)
 
 
 def _inputs(table: Table, target: str) -> tuple[str, ...]:

@@ -103,7 +103,7 @@ class Recipe:
         columns, matrix, owners, selection = self.inputs, problem.matrix, problem.owners, None
         selecting, searching, learning, scoring = self._steps(progress)
         if self.selector is not None:
-            selection = self.selector.select(problem, derive_seed(seed, _SELECTING), executor, selecting)
+            selection = self.selector.select(problem, selecting_seed(seed), executor, selecting)
             columns = tuple(self.inputs[column] for column in np.sort(selection.columns))
             coding = self._coding(table, columns)
             matrix, owners = coding.transform(table), _owners(coding, columns)
@@ -165,6 +165,11 @@ class Recipe:
         scores = 4 * selects + 3 * (not isinstance(self.learner, TreeLearner))
         ends = np.cumsum([0, 2 * selects, 8 * searches, 1, scores])
         return [portion(progress, ends[k] / ends[-1], ends[k + 1] / ends[-1]) for k in range(4)]
+
+
+def selecting_seed(seed: int) -> int:
+    """What the selector is given when a recipe is fitted with `seed`."""
+    return derive_seed(seed, _SELECTING)
 
 
 def _owners(coding: TableCoding, columns: Sequence[str]) -> Ints:

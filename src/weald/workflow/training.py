@@ -16,18 +16,23 @@ from weald.evaluation.scheme import Scheme
 from weald.forest.target import Target
 from weald.learners.linear import LinearLearner, LinearRival
 from weald.report.overview import Overview
-from weald.tables import Note, Table
+from weald.selection.review.findings import Findings
+from weald.tables import Kind, Note, Schema, Table
 from weald.workflow.doubts import doubts
 from weald.workflow.fitted import FittedRecipe
 from weald.workflow.labelled import TestRows
 from weald.workflow.model import Model
-from weald.workflow.recipe import Recipe
+from weald.workflow.recipe import Recipe, selecting_seed
 from weald.workflow.scoring import compare, score
+from weald.workflow.selecting.review import Review
+from weald.workflow.selecting.wishes import Wishes
 from weald.workflow.validation import Tested, cross_validate
 
 # Each use of chance has a stream of its own.
 _SHUFFLING, _VALIDATING, _FINAL_FIT = range(1_000, 1_003)
 _RIVALS_TURN = 0.05
+_REVIEWS_TURN = 0.12
+_MOST_COLUMNS_REMEMBERED = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +51,11 @@ class Training:
     notes: tuple[Note, ...]
     test: TestRows | None = None
     shuffle_check: bool = False
+    wishes: Wishes | None = None  # of a selection
 
     def run(self, executor: Executor, progress: Progress = silent) -> Model:
+        cut = 1 - _REVIEWS_TURN * (self.wishes is not None)
+        progress, reviewing = portion(progress, 0, cut), portion(progress, cut, 1)
         recipe, (fitting, testing, rivalling, shuffling) = self.recipe, self._steps(progress)
         # The folds come first, so that their models and the final one are never in memory together.
         tested = None if self.test else self.validate(recipe, executor, testing)
@@ -62,7 +70,7 @@ class Training:
         rival = self._rival(tested, fitted, executor, rivalling)
         shuffled = self._on_shuffled_labels(executor, shuffling) if self.shuffle_check else None
         return Model(
-            schema=self.table.schema,
+            schema=self._schema(fitted),
             fitted=fitted,
             fingerprint=fingerprint,
             overview=self.overview,
@@ -70,12 +78,34 @@ class Training:
             notes=notes + doubts(fitted, evaluation, shuffled),
             rival=rival,
             shuffle_check=shuffled,
+            selection=self._review(fitted, tested, executor, reviewing),
             training=self,
         )
 
     def validate(self, recipe: Recipe, executor: Executor, progress: Progress = silent) -> Tested:
         seed = derive_seed(self.overview.seed, _VALIDATING)
         return cross_validate(recipe, self.table, self.target, self.folds, seed, executor, progress)
+
+    def selecting_seed(self, fold: int | None = None) -> int:
+        """What `run` gives the selector in that fold, or in the final fit."""
+        seed = derive_seed(self.overview.seed, _FINAL_FIT if fold is None else _VALIDATING)
+        return selecting_seed(seed if fold is None else derive_seed(seed, fold))
+
+    def _review(
+        self, fitted: FittedRecipe, tested: Tested, executor: Executor, progress: Progress
+    ) -> Findings | None:
+        if fitted.selection is None:
+            return None
+        review = Review.of(self, executor)
+        return review.findings(fitted.selection, tested.selections or review.in_folds(silent), progress)
+
+    def _schema(self, fitted: FittedRecipe) -> Schema:
+        """Of a wide table, only what new rows need. The rest would be most of the model file."""
+        schema, scheme = self.table.schema, self.scheme
+        if fitted.selection is None or len(schema) <= _MOST_COLUMNS_REMEMBERED:
+            return schema
+        needed = {*fitted.columns, self.overview.target, scheme.group, scheme.time, scheme.weight}
+        return schema.select(one.name for one in schema if one.name in needed or one.kind is Kind.IDENTIFIER)
 
     @property
     def _shown(self) -> Scheme:

@@ -30,6 +30,10 @@ class Associations:
     freedom: Floats
     by_class: Floats  # (features, classes): the weighted sum of the bins' standardised ranks
 
+    @property
+    def beyond_chance(self) -> Floats:
+        return self.information - self.chance
+
 
 class _Rows(NamedTuple):
     classes: Array

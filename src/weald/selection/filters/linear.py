@@ -31,21 +31,36 @@ class Fits:
 
 
 def fit_lines(
-    matrix: FeatureMatrix, sample: Sample, executor: Executor = INLINE, ranked: bool = False
+    matrix: FeatureMatrix, sample: Sample, executor: Executor = INLINE, *, ranked: bool = False
 ) -> Fits:
-    if matrix.is_sparse:
-        explained, freedom = _of_sparse(matrix.values, sample, ranked)
-    else:
-        parts = spans(matrix.n_features, 1 + matrix.values.size // _CELLS_IN_TASK)
-        found = executor.map(partial(_of_dense, matrix.values, sample, ranked), parts)
-        explained, freedom = np.concatenate(list(found), axis=1)
-    if len(categories := np.flatnonzero(matrix.levels)):
-        codes = matrix.values[:, categories]
-        for feature, levels in zip(
-            categories, (codes.toarray() if matrix.is_sparse else codes).T, strict=True
-        ):
-            explained[feature], freedom[feature] = _of_category(levels, sample)
+    explained = (correlations(matrix, sample.contrasts, sample.weights, executor, ranked=ranked) ** 2).sum(
+        axis=1
+    )
+    freedom = np.ones(matrix.n_features)
+    for feature in np.flatnonzero(matrix.levels):
+        levels = matrix.values[:, [feature]]
+        explained[feature], freedom[feature] = _of_category(
+            (levels.toarray() if matrix.is_sparse else levels)[:, 0], sample
+        )
     return _tested(explained, freedom, sample)
+
+
+def correlations(
+    matrix: FeatureMatrix,
+    contrasts: Floats,
+    weights: Floats,
+    executor: Executor = INLINE,
+    *,
+    ranked: bool = False,
+) -> Floats:
+    """(features, contrasts): each standardised feature's covariance with each centred contrast."""
+    weighted = contrasts * weights[:, None]
+    if matrix.is_sparse:
+        return _of_sparse(matrix.values, weighted, weights, ranked)
+    parts = spans(matrix.n_features, 1 + matrix.values.size // _CELLS_IN_TASK)
+    return np.concatenate(
+        list(executor.map(partial(_of_dense, matrix.values, weighted, weights, ranked), parts))
+    )
 
 
 def _tested(explained: Floats, freedom: Floats, sample: Sample) -> Fits:
@@ -56,51 +71,48 @@ def _tested(explained: Floats, freedom: Floats, sample: Sample) -> Fits:
         above, below = freedom * sample.freedom, shared * spare
         f = np.where(testable, share / above / ((1 - share) / below), 0)
         adjusted = np.where(freedom > 1, 1 - (1 - share) * (sample.size - 1) / spare, share)
-    return Fits(
-        np.where(testable, np.maximum(adjusted, 0), 0), f, np.where(testable, fdtrc(above, below, f), 1)
-    )
+    r_squared = np.where(testable, np.maximum(adjusted, 0), 0)
+    return Fits(r_squared, f, np.where(testable, fdtrc(above, below, f), 1))
 
 
-def _of_dense(values: Any, sample: Sample, ranked: bool, features: range) -> Floats:
+def _of_dense(values: Any, weighted: Floats, weights: Floats, ranked: bool, features: range) -> Floats:
     block = np.array(values[:, features.start : features.stop], np.float64)
-    largest = np.fmax.reduce(np.abs(block), axis=0, initial=0)
-    if np.isinf(largest).any():
-        raise InfiniteValueError(features[int(largest.argmax())])
-    block = dense_ranks(block) if ranked else np.divide(block, np.where(largest > 0, largest, 1), out=block)
+    largest = _checked(np.fmax.reduce(np.abs(block), axis=0, initial=0), features.start)
+    block = dense_ranks(block) if ranked else np.divide(block, largest, out=block)
     gaps = np.isnan(block)
     block[gaps] = 0
-    block -= sample.weights @ block / (np.maximum(sample.weights @ ~gaps, 1e-300) if gaps.any() else 1)
+    block -= weights @ block / (np.maximum(weights @ ~gaps, 1e-300) if gaps.any() else 1)
     block[gaps] = 0
-    products = block.T @ (sample.contrasts * sample.weights[:, None])
-    return _explained(products, sample.weights @ np.square(block, out=block))
+    products = block.T @ weighted
+    return _standardised(products, weights @ np.square(block, out=block))
 
 
-def _of_sparse(values: Any, sample: Sample, ranked: bool) -> Floats:
+def _of_sparse(values: Any, weighted: Floats, row_weights: Floats, ranked: bool) -> Floats:
     columns = sparse.csc_array(values, dtype=np.float64, copy=True)
     columns.sum_duplicates()
-    owners = np.repeat(np.arange(columns.shape[1]), np.diff(columns.indptr))
-    total = partial(np.bincount, owners, minlength=columns.shape[1])
-    largest, gaps, weights = (
-        np.zeros(columns.shape[1]),
-        np.isnan(columns.data),
-        sample.weights[columns.indices],
-    )
+    n_rows, n_features = columns.shape
+    owners = np.repeat(np.arange(n_features), np.diff(columns.indptr))
+    total = partial(np.bincount, owners, minlength=n_features)
+    largest, gaps, weights = np.zeros(n_features), np.isnan(columns.data), row_weights[columns.indices]
     np.fmax.at(largest, owners, np.abs(columns.data))
-    if np.isinf(largest).any():
-        raise InfiniteValueError(int(largest.argmax()))
-    data = (
-        sparse_ranks(columns, owners) if ranked else columns.data / np.where(largest > 0, largest, 1)[owners]
-    )
+    largest = _checked(largest, 0)
+    data = sparse_ranks(columns, owners) if ranked else columns.data / largest[owners]
     means = total(np.where(gaps, 0, data) * weights) / np.maximum(1 - total(gaps * weights), 1e-300)
     columns.data = np.where(gaps, means[owners], data)
-    zeros = np.where(np.diff(columns.indptr) < columns.shape[0], 1 - total(weights), 0)
+    zeros = np.where(np.diff(columns.indptr) < n_rows, 1 - total(weights), 0)
     variances = total(weights * (columns.data - means[owners]) ** 2) + zeros * means**2
-    return _explained(columns.T @ (sample.contrasts * sample.weights[:, None]), variances)
+    return _standardised(columns.T @ weighted, variances)
 
 
-def _explained(products: Floats, variances: Floats) -> Floats:
-    varies = variances > _ROUNDING
-    return np.array([(products**2).sum(axis=1) / np.where(varies, variances, np.inf), varies])
+def _checked(largest: Floats, first_feature: int) -> Floats:
+    """What to divide each feature by, so that its squares neither overflow nor vanish."""
+    if np.isinf(largest).any():
+        raise InfiniteValueError(first_feature + int(largest.argmax()))
+    return np.where(largest > 0, largest, 1)
+
+
+def _standardised(products: Floats, variances: Floats) -> Floats:
+    return np.asarray(products / np.sqrt(np.where(variances > _ROUNDING, variances, np.inf))[:, None])
 
 
 def _of_category(levels: Floats, sample: Sample) -> tuple[float, int]:

@@ -6,7 +6,7 @@ from weald.core.arrays import Floats, Ints
 from weald.core.tasks import INLINE, Executor
 from weald.forest.binning import BinnedMatrix, SparseCodes, bin_matrix
 from weald.selection.binned import subset
-from weald.selection.filters.contingency import associate
+from weald.selection.filters.contingency import Associations, associate
 from weald.selection.filters.sample import MOST_BINS, Sample, usual_bins
 from weald.selection.filters.scores import BIT, Scores, by_column, information_p_values
 from weald.selection.problem import Problem
@@ -27,7 +27,7 @@ def least_redundant(problem: Problem, count: int, rate: float, executor: Executo
     sample = Sample.of(problem.target)
     binned = bin_matrix(problem.matrix, usual_bins(problem.matrix.n_rows), executor)
     found = associate(binned, sample.classes, sample.weights, sample.repetition, executor)
-    relevance = found.information - found.chance
+    relevance = found.beyond_chance
     scores = by_column(problem, relevance / BIT, information_p_values(found))
 
     order = best_first(relevance)
@@ -41,6 +41,11 @@ def least_redundant(problem: Problem, count: int, rate: float, executor: Executo
     return Scores(scores.values, scores.p_values, put_first(put_first(pool[taken], others), scores.ranking))
 
 
+def shared_information(binned: BinnedMatrix, feature: int, weights: Floats) -> Associations:
+    """What every feature says about this one."""
+    return associate(binned, _classes_of(binned, feature), weights, 1.0)
+
+
 def _greedy(
     binned: BinnedMatrix, sample: Sample, relevance: Floats, precedence: Floats, count: int
 ) -> tuple[Ints, Ints]:
@@ -50,8 +55,8 @@ def _greedy(
         standing = precedence - 2.0 * is_copy
         standing[taken] = -np.inf
         taken.append(best := int(best_first(standing, relevance - redundancy / max(step, 1))[0]))
-        found = associate(binned, _classes_of(binned, best), sample.weights, 1.0)
-        shared = np.maximum(found.information - found.chance, 0)
+        found = shared_information(binned, best, sample.weights)
+        shared = np.maximum(found.beyond_chance, 0)
         redundancy += shared
         is_copy |= (shared > _SAME * shared[best]) & (found.freedom <= found.freedom[best])
     return np.array(taken, np.intp), np.flatnonzero(is_copy)

@@ -65,14 +65,14 @@ def _from_tables(problem: Problem, method: str, executor: Executor) -> tuple[Flo
     if method == "chi2":
         statistics = sample.size * found.phi_squared
         return statistics, np.where(found.freedom > 0, chdtrc(found.freedom, statistics), 1)
-    chance = found.chance if method == "mutual-info" else 0
-    return (found.information - chance) / BIT, information_p_values(found)
+    nats = found.beyond_chance if method == "mutual-info" else found.information
+    return nats / BIT, information_p_values(found)
 
 
 def _from_lines(problem: Problem, method: str, executor: Executor) -> tuple[Floats, Floats]:
     target, ranked = problem.target, method == "spearman"
     if ranked and not target.n_classes:
         target = replace(target, values=dense_ranks(target.values[:, None].astype(np.float64))[:, 0])
-    fits = fit_lines(problem.matrix, Sample.of(target), executor, ranked)
+    fits = fit_lines(problem.matrix, Sample.of(target), executor, ranked=ranked)
     values = {"f-test": fits.f, "regression": fits.r_squared}.get(method, np.sqrt(fits.r_squared))
     return values, fits.p_values

@@ -1,0 +1,84 @@
+"""What is known about a selection, as plain figures. Text and JSON are views of it, and a model saves it."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, TypeAlias
+
+from weald.evaluation.figures import Estimate
+
+# On rows that neither the selection nor the learner saw: "loss", "accuracy" and "auc", or "r2" and "rmse".
+Metrics: TypeAlias = dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Substitute:
+    """`similarity` is a rank correlation, or where a category is involved, a share of its information."""
+
+    name: str
+    similarity: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    folds: int = 0  # that chose it
+    forced: bool = False
+    price: float | None = None
+    substitutes: tuple[Substitute, ...] = ()
+
+
+@dataclass(frozen=True)
+class Stability:
+    """Forced columns are not counted. Folds share most of their rows, so their overlap flatters."""
+
+    fold_overlap: float | None  # the mean Jaccard index of two folds' sets
+    half_sizes: tuple[int, int]  # chosen from each of two disjoint halves of the rows
+    half_shared: int
+    half_shared_by_chance: float
+
+
+@dataclass(frozen=True)
+class Point:
+    """Each fold's own first `columns` columns, scored on that fold's test rows."""
+
+    columns: int
+    metrics: Metrics
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The best set at this price. The `metrics` are of each fold's own best set within it."""
+
+    price: float
+    columns: tuple[str, ...]
+    metrics: Metrics
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """The columns that were `chosen`, best first, from those `offered`, and the checks on that choice.
+
+    `passed_over` were not chosen from all the rows, but were by at least half of the folds. The `curve` and
+    the `budgets` come from a lighter learner, fitted to at most `curve_rows` rows. After Ctrl-C there are no
+    checks, and `fold_sizes` is empty.
+    """
+
+    method: str
+    reason: str
+    offered: int
+    chosen: tuple[Candidate, ...]
+    passed_over: tuple[Candidate, ...] = ()
+    fold_sizes: tuple[int, ...] = ()
+    stability: Stability | None = None
+    curve: tuple[Point, ...] = ()
+    curve_rows: int | None = None
+    budgets: tuple[Budget, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return [candidate.name for candidate in self.chosen]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        plain: dict[str, Any] = json.loads(json.dumps(asdict(self)))
+        return plain

@@ -1,0 +1,1 @@
+"""Choosing columns from a table, by name, and checking the choice."""

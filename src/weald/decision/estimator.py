@@ -221,7 +221,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
 def _seeded(estimator: Any, seed: int) -> Any:
     settings = estimator.get_params().items()
     unset = [name for name, value in settings if name.split("__")[-1] == "random_state" and value is None]
-    return clone(estimator).set_params(**dict.fromkeys(unset, seed % 2**32))
+    return clone(estimator).set_params(**dict.fromkeys(unset, seed % 2**32)) if unset else estimator
 
 
 def _examples(X: Any, y: Any, sample_weight: Any, groups: Any, estimator: Any) -> Examples:

@@ -47,6 +47,9 @@ LevelMap = Annotated[
     typer.Option("--map", metavar="COLUMN OLD NEW", help="Read the level OLD as NEW. May be repeated."),
 ]
 Strict = Annotated[bool, typer.Option("--strict", help="Stop at a row that would be flagged.")]
+AllowAbsent = Annotated[
+    bool, typer.Option("--allow-absent", help="Average over an input column that the file lacks.")
+]
 
 
 def level_map(renamings: Iterable[tuple[str, str, str]] | None) -> dict[str, dict[str, str]]:

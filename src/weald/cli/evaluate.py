@@ -7,6 +7,7 @@ import typer
 from weald.cli import console
 from weald.cli.arguments import (
     PROMISE_NOT_MET,
+    AllowAbsent,
     AsJson,
     DataFile,
     Interval,
@@ -33,6 +34,7 @@ def evaluate_command(
     interval: Interval = None,
     renamings: LevelMap = None,
     strict: Strict = False,
+    allow_absent: AllowAbsent = False,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
@@ -56,7 +58,8 @@ def evaluate_command(
     )
     fitted = overridden(loaded.fitted, loaded.overview, interval=interval, **keywords(modelling))
     with console.progress_bar("Scoring", measured=False):
-        rows = open_rows(loaded, file, reading, level_map(renamings), strict, executor, labelled=True)
+        renames = level_map(renamings)
+        rows = open_rows(loaded, file, reading, renames, strict, executor, allow_absent, labelled=True)
         labelling = Labelling(loaded.schema, loaded.evaluation.scheme, fitted.policy, strict)
         evaluation, policy = evaluate_new(fitted, loaded.fingerprint, rows, labelling, promise, executor)
     show_notes(evaluation.notes)

@@ -13,6 +13,7 @@ import typer
 
 from weald.cli import console
 from weald.cli.arguments import (
+    AllowAbsent,
     AsJson,
     DataFile,
     Interval,
@@ -82,6 +83,13 @@ def predict_command(
     interval: Interval = None,
     renamings: LevelMap = None,
     strict: Strict = False,
+    allow_absent: AllowAbsent = False,
+    reasons: Annotated[
+        bool, typer.Option("--reasons", help="Add the columns that moved each prediction most.")
+    ] = False,
+    max_reasons: Annotated[
+        int | None, typer.Option(metavar="N", help="Give this many reasons for each row. By default 3.")
+    ] = None,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
@@ -96,6 +104,7 @@ def predict_command(
     from weald.workflow.options import thread_pool
     from weald.workflow.overrides import overridden, standing_notes
     from weald.workflow.predicting import decision_frames
+    from weald.workflow.reasons import Reasons
 
     destination = None if output in (None, "-") else output
     if destination is not None:
@@ -103,13 +112,14 @@ def predict_command(
         check_table_output(Path(destination))
     executor, loaded = thread_pool(threads), load(model)
     fitted = overridden(loaded.fitted, loaded.overview, interval=interval, **keywords(modelling))
+    tracer = Reasons.asked_for(fitted, reasons if max_reasons is None else max_reasons)
     tally = Tally(has_decisions=fitted.policy is not None)
     listed: dict[str, Any] = {}
     # A bar would be drawn among the rows if they went to a terminal, even by way of a pipe.
     to_screen = destination is None and not as_json
     with nullcontext() if to_screen else console.progress_bar("Predicting", measured=False):
-        rows = open_rows(loaded, file, reading, level_map(renamings), strict, executor)
-        frames = tally.watch(decision_frames(fitted, rows, executor))
+        rows = open_rows(loaded, file, reading, level_map(renamings), strict, executor, allow_absent)
+        frames = tally.watch(decision_frames(fitted, rows, executor, tracer))
         if as_json and destination is None:
             listed["predictions"] = [row for frame in frames for row in frame.to_dicts()]
         else:

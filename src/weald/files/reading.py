@@ -13,6 +13,7 @@ from weald.files.naming import named
 from weald.files.options import ReadOptions
 from weald.files.request import Request
 from weald.files.transposing import transposed
+from weald.tables.absence import GapHandling
 from weald.tables.build import build_table
 from weald.tables.gate import Batch, Gate
 from weald.tables.grid import Grid
@@ -78,11 +79,12 @@ def read_new(
     strict: bool = False,
     target: str | None = None,
     executor: Executor = INLINE,
+    handling: GapHandling | None = None,
 ) -> NewData:
     """Read `data` through the training `schema`. It must have the `needed` columns and any `target`."""
     known, positional = {*schema.names, *(options.names or ())}, bool(schema.positions or options.names)
     request = Request(options, known, needed, positional, whole=options.transpose)
-    gate = Gate(schema, needed, options, level_map, strict, target, executor)
+    gate = Gate(schema, needed, options, level_map, strict, target, executor, handling)
     return NewData(_grids(data, request, schema, target or schema.target), gate)
 
 

@@ -1,6 +1,6 @@
 """What in new data lies outside the model's experience, row by row and in sum."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 from weald.core.arrays import Bools, Ints
 from weald.core.errors import WealdError
 from weald.core.text import counted, listed, quoted
+from weald.tables.absence import NOT_COVERED, GapHandling
 from weald.tables.cells import Cells
 from weald.tables.notes import Note
 from weald.tables.schema import Column, Kind, Schema
@@ -19,7 +20,7 @@ _FAR = 0.5  # beyond the training range by this share of its width
 _SHIFT = 0.2  # a rise by this much in the share of gaps, or of values outside the range, is worth a warning
 _ROWS_TO_SEE_A_SHIFT = 20
 _MOST_FLAGS_IN_A_ROW = 20
-_NOT_COVERED = "The model's estimate of its own performance does not cover those rows."
+_MOST_NOTES_ON_GAPS = 3  # one blank row must not bury the other warnings
 
 
 @dataclass
@@ -32,9 +33,11 @@ class _Tally:
 class Flags:
     """Flags each batch, and counts over all of them. With `strict`, the first flag is an error."""
 
-    def __init__(self, schema: Schema, target: str | None, strict: bool) -> None:
+    def __init__(
+        self, schema: Schema, target: str | None, strict: bool, handling: GapHandling | None = None
+    ) -> None:
         self._inputs = [column for column in schema if column.name != target and column.kind.is_input]
-        self._schema, self._strict = schema, strict
+        self._schema, self._strict, self._handling = schema, strict, handling
         self._low, self._high = (
             np.array([getattr(column, end) for column in self._inputs], np.float64) for end in ("low", "high")
         )
@@ -56,7 +59,14 @@ class Flags:
         """Check a batch for gaps and far values, and give each row's flags."""
         self._n_rows += table.n_rows
         gaps, outside, far = self._survey(table)
-        for at in np.flatnonzero(gaps.count(len(self._inputs)) * ~self._had_gaps).tolist():
+        for column in [column for column in self._inputs if column.name in table.absent][
+            :_MOST_FLAGS_IN_A_ROW
+        ]:
+            self._pending[column.name].append(("absent", np.arange(table.n_rows)))
+        n_gaps = gaps.count(len(self._inputs))
+        if table.absent:  # they have a note of their own, and were allowed
+            n_gaps[[column.name in table.absent for column in self._inputs]] = 0
+        for at in np.flatnonzero(n_gaps * ~self._had_gaps).tolist():
             name = self._inputs[at].name
             rows = gaps.rows_of(at)
             for _, explained in self._pending.get(name, ()):
@@ -67,12 +77,14 @@ class Flags:
             column, rows = self._inputs[at], far.rows_of(at)
             example = shown(table.numbers(column.name)[rows[0]], column)
             self._add("out_of_range", column.name, rows, table.lines, table.source, [example])
-        self._gaps += gaps.count(len(self._inputs))
+        self._gaps += n_gaps
         self._outside += outside.count(len(self._inputs))
         return self._joined(table.n_rows)
 
     def notes(self) -> list[Note]:
         notes = [self._note(kind, name, tally) for (kind, name), tally in self._tallies.items()]
+        if len(blanks := [note for note in notes if note.kind == "missing"]) > _MOST_NOTES_ON_GAPS:
+            notes = [*(note for note in notes if note.kind != "missing"), self._on_many_gaps(blanks)]
         if self._n_rows >= _ROWS_TO_SEE_A_SHIFT:
             for column, gaps, outside in zip(
                 self._inputs, self._gaps.tolist(), self._outside.tolist(), strict=True
@@ -148,14 +160,27 @@ class Flags:
 
     def _note(self, kind: str, name: str, tally: _Tally) -> Note:
         advice = {
-            "unseen": "Each is treated as missing; --map renames a level. ",
-            "unreadable": "Each is treated as missing. ",
+            "unseen": f"Each is treated as missing; --map renames a level. {self._fate(name)}",
+            "unreadable": f"Each is treated as missing. {self._fate(name)}",
+            "missing": self._fate(name),
         }.get(kind, "")
         verb = "has" if tally.count == 1 else "have"
         message = (
             f"{counted(tally.count, 'row')} {verb} {self._finding(kind, name, tally.examples)}. {advice}"
         )
-        return Note(kind, message + _NOT_COVERED, name, tally.count, tally.line, warning=True)
+        return Note(kind, message + NOT_COVERED, name, tally.count, tally.line, warning=True)
+
+    def _on_many_gaps(self, notes: list[Note]) -> Note:
+        names, count = [str(note.column) for note in notes], sum(note.count or 0 for note in notes)
+        fate = Counter(map(self._fate, names)).most_common(1)[0][0]
+        message = (
+            f"{counted(count, 'cell')} have no value, in {len(names):,} columns where training always had "
+            f"one: {listed(names)}. {fate}{NOT_COVERED}"
+        )
+        return Note("missing", message, None, count, min(note.line or 0 for note in notes), warning=True)
+
+    def _fate(self, name: str) -> str:
+        return "" if self._handling is None else self._handling.fate(name) + " "
 
     def _shifts(self, column: Column, gaps: int, outside: int) -> list[Note]:
         notes = []
@@ -163,7 +188,7 @@ class Flags:
         if column.gaps and now > before + _SHIFT:
             message = (
                 f"{now:.0%} of the rows have no usable value, against {before:.0%} in training. "
-                f"{_NOT_COVERED}"
+                f"{self._fate(column.name)}{NOT_COVERED}"
             )
             notes.append(Note("more-missing", message, column.name, gaps, warning=True))
         # Even data like the training rows falls outside their range about twice in every n + 1 rows.
@@ -173,7 +198,7 @@ class Flags:
             message = (
                 f"{outside / self._n_rows:.0%} of the rows are outside the training range of {span(column)}. "
             )
-            notes.append(Note("shifted", message + _NOT_COVERED, column.name, outside, warning=True))
+            notes.append(Note("shifted", message + NOT_COVERED, column.name, outside, warning=True))
         return notes
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.tasks import INLINE, Executor
+from weald.tables.absence import GapHandling
 from weald.tables.cells import Cells, cells_of
 from weald.tables.conform import Conformer, labels_of
 from weald.tables.flags import Flags
@@ -42,13 +43,15 @@ class Gate:
         strict: bool = False,
         target: str | None = None,
         executor: Executor = INLINE,
+        handling: GapHandling | None = None,
     ) -> None:
         self._training, self._hints, self._target, self._executor = schema, hints, target, executor
         wanted = [*needed, *([] if target is None or target in needed else [target])]
         self._schema = with_more_missing(schema, hints).select(wanted)
         self._level_map = checked_level_map(level_map or {}, schema)
         self._may_be_plain = np.array([self._is_simple(column) for column in self._schema], bool)
-        self._flags, self._notes = Flags(self._schema, target, strict), RunningNotes()
+        self._flags, self._notes = Flags(self._schema, target, strict, handling), RunningNotes()
+        self._handling = handling
         self._conformer: Conformer | None = None
         self._identifiers: list[str] = []
 
@@ -64,14 +67,20 @@ class Gate:
         return replace(note, message=note.message + advice, warning=True)
 
     def admit(self, grid: Grid) -> Batch:
-        needed, identifiers = match_columns(grid, self._training, self._schema.names, self._hints)
+        names = self._schema.names
+        needed, identifiers = match_columns(grid, self._training, names, self._hints, self._handling)
         if self._conformer is None:
             self._conformer = Conformer(self._training, self._hints, grid)
             self._identifiers = identifiers.columns  # the batches all go under one header
         else:
             self._conformer.move_on(grid)
         self._notes.add(needed.notes)
-        table = Table(self._schema, (), grid.source, self._storage(needed, self._conformer))
+        absent = frozenset(names).difference(needed.names) if len(needed.names) < len(names) else frozenset()
+        may_be_plain = (
+            self._may_be_plain[[name not in absent for name in names]] if absent else self._may_be_plain
+        )
+        storage = self._storage(needed, may_be_plain, self._conformer)
+        table = Table(self._schema, (), grid.source, storage, absent=absent)
         carried = pl.DataFrame([identifiers[name] for name in self._identifiers])
         return Batch(table, carried, self._flags.of(table))
 
@@ -79,8 +88,8 @@ class Gate:
         special = column.missing or column.name == self._target or column.unit == "%"
         return column.kind is Kind.NUMBER and not special
 
-    def _storage(self, grid: Grid, conformer: Conformer) -> Storage:
-        matrix, slots, is_plain = self._plain_numbers(grid, conformer.mark)
+    def _storage(self, grid: Grid, may_be_plain: Bools, conformer: Conformer) -> Storage:
+        matrix, slots, is_plain = self._plain_numbers(grid, may_be_plain, conformer.mark)
         values: dict[str, Floats] = {}
         written: dict[str, Written] = {}
         others = np.flatnonzero(~is_plain)
@@ -95,11 +104,11 @@ class Gate:
         }
         return Storage(grid.lines, matrix, slot_of, values, written)
 
-    def _plain_numbers(self, grid: Grid, mark: str) -> tuple[Any, Ints, Bools]:
+    def _plain_numbers(self, grid: Grid, may_be_plain: Bools, mark: str) -> tuple[Any, Ints, Bools]:
         """A matrix, each column's slot in it, and which columns are really there, having needed no care."""
         if grid.is_sparse:
-            return grid.numbers, grid.slots, self._may_be_plain & ~grid.is_text
-        matrix, is_plain = np.empty((len(grid.names), grid.n_rows)), self._may_be_plain.copy()
+            return grid.numbers, grid.slots, may_be_plain & ~grid.is_text
+        matrix, is_plain = np.empty((len(grid.names), grid.n_rows)), may_be_plain.copy()
 
         def parse(columns: Ints) -> None:
             matrix[columns], is_plain[columns], _ = parse_plain(grid, columns, mark)

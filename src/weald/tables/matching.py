@@ -9,6 +9,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.text import counted, listed, nearest, quoted
+from weald.tables.absence import NOT_COVERED, GapHandling
 from weald.tables.grid import Grid
 from weald.tables.hints import Hints, as_texts, find_column
 from weald.tables.levels import match_levels, match_names
@@ -19,12 +20,16 @@ _MODEL = "The model's table"
 
 
 def match_columns(
-    grid: Grid, schema: Schema, needed: Sequence[str], hints: Hints
+    grid: Grid, schema: Schema, needed: Sequence[str], hints: Hints, handling: GapHandling | None = None
 ) -> tuple[Grid, pl.DataFrame]:
-    """The `needed` columns of `grid`, in that order and under those names, and its identifier columns."""
+    """The `needed` columns of `grid`, in that order and under those names, and its identifier columns.
+
+    If `handling` allows inputs to be absent, those are left out, with a note.
+    """
     matches = match_names(grid.names, schema.names)
     places, contested = _places(grid, matches, schema)
-    _check_present(grid, needed, places)
+    absences = _check_present(grid, needed, places, schema.target, handling)
+    needed = [name for name in needed if name in places] if absences else needed
     if twice := contested.intersection(needed):
         raise WealdError(f"{grid.source} has more than one column named {listed(sorted(twice))}. Keep one.")
     ids = (column.name for column in schema if column.kind is Kind.IDENTIFIER)
@@ -34,7 +39,8 @@ def match_columns(
         carried[matches.get(found, found)] = grid.names.index(found)
     identifiers = pl.DataFrame({name: grid.column(at).replace("", None) for name, at in carried.items()})
     chosen = grid.select([places[name] for name in needed])
-    return replace(chosen, names=needed).noting(*_renaming_notes(chosen.names, needed)), identifiers
+    notes = *_renaming_notes(chosen.names, needed), *absences
+    return replace(chosen, names=needed).noting(*notes), identifiers
 
 
 def _places(grid: Grid, matches: Mapping[str, str], schema: Schema) -> tuple[dict[str, int], set[str]]:
@@ -52,20 +58,37 @@ def _places(grid: Grid, matches: Mapping[str, str], schema: Schema) -> tuple[dic
     return places, contested
 
 
-def _check_present(grid: Grid, needed: Sequence[str], places: Mapping[str, int]) -> None:
+def _check_present(
+    grid: Grid,
+    needed: Sequence[str],
+    places: Mapping[str, int],
+    target: str | None,
+    handling: GapHandling | None,
+) -> list[Note]:
     if not (absent := [name for name in needed if name not in places]):
-        return
-    spare = np.setdiff1d(np.arange(len(grid.names)), list(places.values())).tolist()
-    if grid.names and absent[0] in grid.column(0):
-        advice = " If its samples are in columns, give --transpose."
-    elif not grid.has_header:
-        advice = " It seems to have no header: add one, or name its columns with --names."
-    elif meant := nearest(absent[0], [grid.names[at] for at in spare[:1000]]):
-        advice = f" If {quoted(meant)} is {quoted(absent[0])}, rename it."
-    else:
-        advice = f" Its columns are {listed(grid.names, 8)}."
+        return []
     what = "the column" if len(absent) == 1 else counted(len(absent), "column") + ","
-    raise WealdError(f"{grid.source} lacks {what} {listed(absent)}, which the model needs.{advice}")
+    problem, advice = f"{grid.source} lacks {what} {listed(absent)}", _likely_cause(grid, absent[0], places)
+    # A file with none of the inputs is the wrong file.
+    could_do = target not in absent and len(absent) < len(needed) - (target in needed)
+    if handling and could_do and handling.allow_absent:
+        message = f"{problem}. {handling.fate(None)}{advice} {NOT_COVERED}"
+        if target in needed:
+            message += " Without every column, rows that were in the training data go unnoticed."
+        return [Note("absent", message, count=len(absent), warning=True)]
+    advice = advice or f" Its columns are {listed(grid.names, 8)}."
+    offer = " To predict all the same, give --allow-absent." if handling and could_do else ""
+    raise WealdError(f"{problem}, which the model needs.{advice}{offer}")
+
+
+def _likely_cause(grid: Grid, absent: str, places: Mapping[str, int]) -> str:
+    if grid.names and absent in grid.column(0):
+        return " If its samples are in columns, give --transpose."
+    if not grid.has_header:
+        return " It seems to have no header: add one, or name its columns with --names."
+    spare = np.setdiff1d(np.arange(len(grid.names)), list(places.values())).tolist()
+    meant = nearest(absent, [grid.names[at] for at in spare[:1000]])
+    return f" If {quoted(meant)} is {quoted(absent)}, rename it." if meant else ""
 
 
 def _renaming_notes(found: Sequence[str], needed: Sequence[str]) -> list[Note]:

@@ -49,6 +49,7 @@ class Table:
     source: str
     storage: Storage = field(repr=False)
     rows: Ints | None = field(default=None, repr=False)  # of the storage; None is all of them
+    absent: frozenset[str] = frozenset()  # columns that the source lacked, which are all gaps
 
     def __repr__(self) -> str:
         return f"<Table of {self.n_rows:,} rows and {len(self.schema):,} columns from {self.source}>"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from weald.coding.table_coding import TableCoding
-from weald.core.arrays import Floats
+from weald.core.arrays import Bools, Floats
 from weald.core.tasks import Executor
 from weald.decision.calibration import Calibration
 from weald.decision.certificate import Certificate
@@ -22,6 +22,7 @@ from weald.forest.matrix import FeatureMatrix
 from weald.learners.protocol import Fitted
 from weald.learners.trees import FittedTrees
 from weald.tables import Table
+from weald.workflow.missing import by_unknown_columns
 
 if TYPE_CHECKING:
     from weald.selection.problem import Selection
@@ -48,19 +49,22 @@ class FittedRecipe:
     margins: Margins | None = None
 
     def forecast(self, table: Table, executor: Executor) -> Forecast:
-        matrix = self.coding.transform(table)
-        values = self.imputer.predict(matrix, self.learner, self.calibrate, executor)
-        if self.interval is None:
-            return Forecast(values)
-        intervals = partial(self._intervals, self.interval, executor)
-        return Forecast(
-            values, self.imputer.bounds(matrix, intervals, self.learner, executor, coverage=self.interval)
-        )
+        answers = by_unknown_columns(self, table, partial(self._answers, executor))
+        return Forecast(answers) if self.interval is None else Forecast(answers[:, :1], answers[:, 1:])
 
     def calibrate(self, scores: Floats) -> Floats:
         return scores if self.calibration is None else self.calibration.apply(scores)
 
-    def _intervals(self, coverage: float, executor: Executor, matrix: FeatureMatrix) -> Floats:
+    def _answers(self, executor: Executor, matrix: FeatureMatrix, absent: Bools | None) -> Floats:
+        """The probabilities; or the prediction and its bounds."""
+        values = self.imputer.predict(matrix, self.learner, self.calibrate, executor, absent)
+        if self.interval is None:
+            return values
+        coverage, intervals = self.interval, partial(self._intervals, self.interval)
+        bounds = self.imputer.bounds(matrix, intervals, self.learner, executor, absent, coverage=coverage)
+        return np.column_stack([values, bounds])
+
+    def _intervals(self, coverage: float, matrix: FeatureMatrix, executor: Executor) -> Floats:
         if self.margins is not None:
             return self.margins.around(self.learner.predict(matrix, executor), coverage)
         assert isinstance(self.learner, FittedTrees)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from weald.core.errors import WealdError
+from weald.core.output import check_writable
 from weald.core.tasks import Executor
 from weald.core.text import counted
 from weald.decision.certificate import Certificate
@@ -29,6 +30,7 @@ from weald.workflow.roles import carrying_roles
 
 if TYPE_CHECKING:
     import polars as pl
+    from matplotlib.axes import Axes
 
     from weald.files import NewData, ReadOptions
     from weald.workflow.evaluating import FreshEvaluation
@@ -161,6 +163,30 @@ class Model:
             fitted.calibrate,
             fitted.trials,
         )
+
+    def report(self, path: str | os.PathLike[str], *, threads: int | None = None) -> None:
+        """Write the report, as one HTML file that needs no network.
+
+        A loaded model has no training table, so its report lacks the effects, the small tree and the
+        learning curve.
+        """
+        from weald.report.html.render import write_page
+        from weald.workflow.reporting.pages import page_of
+
+        check_writable(path)
+        write_page(page_of(self, thread_pool(threads)), path)
+
+    def plot(self, curve: str, ax: Axes | None = None) -> Axes:
+        """Draw one of `evaluation.curves`, such as "roc", on Matplotlib axes, or else in a new figure."""
+        from weald.workflow.reporting.pages import plots_of
+
+        return plots_of(self, self.evaluation, self.certificate).draw(curve, ax)
+
+    def _repr_html_(self) -> str:
+        from weald.report.html.render import fragment
+        from weald.workflow.reporting.pages import page_of
+
+        return fragment(page_of(self, thread_pool(None), refit=False))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, whole or not at all."""

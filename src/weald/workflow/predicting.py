@@ -11,17 +11,19 @@ from weald.decision.policy import Policy
 from weald.evaluation.predictions import Forecast
 from weald.files import Batch
 from weald.workflow.fitted import FittedRecipe
+from weald.workflow.reasons import Reasons
 
 
 def decision_frames(
-    fitted: FittedRecipe, batches: Iterable[Batch], executor: Executor
+    fitted: FittedRecipe, batches: Iterable[Batch], executor: Executor, reasons: Reasons | None = None
 ) -> Iterator[pl.DataFrame]:
     """The output of `predict`: one row for each input row, in order."""
     for batch in batches:
         forecast = fitted.forecast(batch.table, executor)
         results = _numbers(forecast) if fitted.policy is None else _decisions(forecast.values, fitted.policy)
         results.append(batch.flags.alias("flags"))
-        yield pl.DataFrame([*_identifiers(batch.identifiers, {column.name for column in results}), *results])
+        results += reasons.series(batch.table, forecast, executor) if reasons else []
+        yield pl.DataFrame([*renamed_identifiers(batch.identifiers, {column.name for column in results}), *results])
 
 
 def _decisions(probabilities: Floats, policy: Policy) -> list[pl.Series]:
@@ -49,7 +51,7 @@ def _numbers(forecast: Forecast) -> list[pl.Series]:
     ]
 
 
-def _identifiers(identifiers: pl.DataFrame, reserved: set[str]) -> Iterator[pl.Series]:
+def renamed_identifiers(identifiers: pl.DataFrame, reserved: set[str]) -> Iterator[pl.Series]:
     taken = reserved | set(identifiers.columns)
     for column in identifiers:
         name = column.name

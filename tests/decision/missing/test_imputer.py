@@ -60,7 +60,7 @@ def holed(matrix, share=0.4):
 
 def bounds(fitted, imputer, matrix):
     return imputer.bounds(
-        matrix, lambda rows: np.column_stack(fitted.intervals(rows, 0.9)), fitted, coverage=0.9
+        matrix, lambda rows, _: np.column_stack(fitted.intervals(rows, 0.9)), fitted, coverage=0.9
     )
 
 

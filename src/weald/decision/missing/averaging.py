@@ -8,14 +8,14 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.tasks import INLINE, Executor
-from weald.decision.missing.completions import Filler
+from weald.decision.missing.completions import Completions, Filler
 from weald.decision.missing.gaps import widened
 from weald.decision.missing.gaussian import Gaussian
 from weald.decision.missing.mixtures import mixed_bounds
 from weald.forest.matrix import FeatureMatrix
 
 Calibrate = Callable[[Floats], Floats]
-Intervals = Callable[[FeatureMatrix], Floats]
+Intervals = Callable[[FeatureMatrix, Executor], Floats]
 
 
 class Predictor(Protocol):
@@ -43,6 +43,9 @@ class Block(NamedTuple):
 
 
 class Averager(Protocol):
+    def completed(self, block: Block) -> tuple[Completions, Bools]:
+        """The rows that are averaged, and those of their cells at which trees take both branches."""
+
     def predict(self, fitted: Predictor, calibrate: Calibrate, block: Block) -> Floats: ...
 
     def bounds(self, fitted: Predictor, intervals: Intervals, coverage: float, block: Block) -> Floats: ...
@@ -56,6 +59,10 @@ class OverCompletions:
 
     filler: Filler
 
+    def completed(self, block: Block) -> tuple[Completions, Bools]:
+        completions = self.filler.complete(block.cells, block.unknown)
+        return completions, np.zeros(completions.cells.shape, bool)
+
     def predict(self, fitted: Predictor, calibrate: Calibrate, block: Block) -> Floats:
         completions = self.filler.complete(block.cells, block.unknown)
         return completions.mean(calibrate(fitted.predict(block.as_matrix(completions.cells))))
@@ -63,7 +70,7 @@ class OverCompletions:
     def bounds(self, fitted: Predictor, intervals: Intervals, coverage: float, block: Block) -> Floats:
         completions = self.filler.complete(block.cells, block.unknown)
         matrix = block.as_matrix(completions.cells)
-        return mixed_bounds(completions, fitted.predict(matrix), intervals(matrix), coverage)
+        return mixed_bounds(completions, fitted.predict(matrix), intervals(matrix, INLINE), coverage)
 
     def to_arrays(self) -> dict[str, Array]:
         return self.filler.to_arrays()
@@ -75,9 +82,12 @@ class AtMeans:
 
     gaussian: Gaussian
 
-    def predict(self, fitted: Predictor, calibrate: Calibrate, block: Block) -> Floats:
+    def completed(self, block: Block) -> tuple[Completions, Bools]:
         filled = np.where(block.unknown, self.gaussian.typical_row(), block.cells)
-        return calibrate(fitted.predict(block.as_matrix(filled)))
+        return Completions.one_each(filled), np.zeros(filled.shape, bool)
+
+    def predict(self, fitted: Predictor, calibrate: Calibrate, block: Block) -> Floats:
+        return calibrate(fitted.predict(block.as_matrix(self.completed(block)[0].cells)))
 
     def bounds(self, fitted: Predictor, intervals: Intervals, coverage: float, block: Block) -> Floats:
         """A mean is no surer for being a single value, so the interval allows for the columns' spread."""

@@ -9,8 +9,9 @@ import numpy as np
 
 from weald.core.archive import Damaged
 from weald.core.arrays import Array, Bools, Floats, Ints
-from weald.core.tasks import Executor
+from weald.core.tasks import INLINE, Executor
 from weald.decision.missing.averaging import Block, Calibrate, Intervals, Predictor
+from weald.decision.missing.completions import Completions
 from weald.decision.missing.mixtures import reach_in_deviations
 from weald.decision.missing.prior import Prior
 from weald.forest.counts import count_leaves, pack_counts, unpack_counts
@@ -34,6 +35,9 @@ class BothBranches:
         )
         return cls(trees, counts, prior)
 
+    def completed(self, block: Block) -> tuple[Completions, Bools]:
+        return Completions.one_each(block.cells), block.unknown
+
     def predict(self, fitted: Predictor, calibrate: Calibrate, block: Block) -> Floats:
         """The average, calibrated, and then tilted for what calibration does to a blank row.
 
@@ -52,7 +56,7 @@ class BothBranches:
         """The variance among the leaves takes the place of the usual reach, as far as the row is unknown."""
         centres, variances = self._walk(block.cells, block.unknown)
         matrix = block.as_matrix(block.cells)
-        usual = np.abs(intervals(matrix) - fitted.predict(matrix)) * np.sqrt(
+        usual = np.abs(intervals(matrix, INLINE) - fitted.predict(matrix)) * np.sqrt(
             1 - self._share_unknown(variances)
         )
         reach = np.hypot(usual, reach_in_deviations(coverage) * self._unit * np.sqrt(variances)[:, None])

@@ -1,6 +1,6 @@
 """Rows with their unknown values filled in, several ways each."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -15,6 +15,10 @@ class Completions(NamedTuple):
     rows: Ints
     weights: Floats
     cells: Floats
+
+    @classmethod
+    def one_each(cls, cells: Floats) -> Self:
+        return cls(np.arange(len(cells)), np.ones(len(cells)), cells)
 
     def mean(self, values: Floats) -> Floats:
         """From `values` (completions, anything), each row's weighted mean."""

@@ -108,7 +108,7 @@ class Gaussian:
 
     @cached_property
     def _noise(self) -> Floats:
-        return np.maximum(1 - (self.loadings**2).sum(axis=1), _LEAST_NOISE)
+        return np.asarray(np.maximum(1 - (self.loadings**2).sum(axis=1), _LEAST_NOISE))
 
     def to_arrays(self) -> dict[str, Array]:
         return {

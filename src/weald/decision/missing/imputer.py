@@ -1,5 +1,6 @@
 """Sorting rows into those that the model takes as they are, those to average over, and the blank."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +20,11 @@ _CELLS_IN_TASK = 1 << 21
 _ROWS_IN_TASK = 512
 
 
+def way_of(method: str, features: Ints) -> str:
+    """How unknown values are averaged over. With the route, only those of an absent column are unknown."""
+    return {"auto": "donors", "route": "gaussian"}.get(method, method) if len(features) else "mean"
+
+
 @dataclass(frozen=True, eq=False)
 class Imputer:
     """`absent` marks the features of any columns that the new table lacks altogether.
@@ -32,6 +38,10 @@ class Imputer:
     prior: Prior
     averager: Averager
     stored_rows: int = 0
+
+    @property
+    def way(self) -> str:
+        return way_of(self.method, self.features)
 
     def predict(
         self,
@@ -63,7 +73,10 @@ class Imputer:
     ) -> Floats:
         """(rows, 2): the `intervals` of complete rows, widened for what is missing to keep their coverage."""
         average = partial(self._widened, fitted, intervals, coverage)
-        return self.for_each_row(matrix, intervals, average, self.prior.interval(coverage), executor, absent)
+        if_blank = self.prior.interval(coverage)
+        return self.for_each_row(
+            matrix, lambda rows: intervals(rows, executor), average, if_blank, executor, absent
+        )
 
     def _widened(self, fitted: Predictor, intervals: Intervals, coverage: float, block: Block) -> Floats:
         bounds = self.averager.bounds(fitted, intervals, coverage, block)
@@ -78,21 +91,34 @@ class Imputer:
         executor: Executor,
         absent: Bools | None,
     ) -> Floats:
-        absent = np.zeros(len(self.features), bool) if absent is None else absent[self.features]
-        has_unknown, is_blank = self._sort_rows(matrix, absent)
+        """`plain` answers for rows with nothing unknown, and `average` for blocks of the others."""
+        has_unknown, is_blank = self._sort_rows(matrix, self._among_used(absent))
         if not (has_unknown | is_blank).any():
             return plain(matrix)
         results = np.tile(if_blank, (matrix.n_rows, 1))
         if len(rows := np.flatnonzero(~has_unknown & ~is_blank)):
             results[rows] = plain(matrix.take(rows))
-        rows = np.flatnonzero(has_unknown & ~is_blank)
-        width = len(self.features) if matrix.is_sparse else matrix.n_features
-        size = min(1 + _CELLS_IN_TASK // (MOST_COMPLETIONS * max(width, len(if_blank))), _ROWS_IN_TASK)
-        parts = [rows[part.start : part.stop] for part in spans(len(rows), -(-len(rows) // size))]
-        averages = executor.map(partial(self._average, average, matrix, absent), parts)
-        for part, values in zip(parts, averages, strict=True):
-            results[part] = values
+        if len(rows := np.flatnonzero(has_unknown & ~is_blank)):
+            results[rows] = self.in_blocks(average, matrix.take(rows), executor, absent)
         return results
+
+    def in_blocks(
+        self,
+        task: Callable[[Block], Floats],
+        matrix: FeatureMatrix,
+        executor: Executor,
+        absent: Bools | None = None,
+    ) -> Floats:
+        """Run `task` on a few rows at a time, so that their completions take little memory."""
+        width = max(len(self.features) if matrix.is_sparse else matrix.n_features, len(self.prior.centre))
+        size = min(1 + _CELLS_IN_TASK // (MOST_COMPLETIONS * width), _ROWS_IN_TASK)
+        parts = spans(matrix.n_rows, math.ceil(matrix.n_rows / size))
+        return np.concatenate(
+            list(executor.map(partial(self._run, task, matrix, self._among_used(absent)), parts))
+        )
+
+    def _among_used(self, absent: Bools | None) -> Bools:
+        return np.zeros(len(self.features), bool) if absent is None else absent[self.features]
 
     def _sort_rows(self, matrix: FeatureMatrix, absent: Bools) -> tuple[Bools, Bools]:
         """Which rows have an unknown value, and which have nothing to go on."""
@@ -104,13 +130,13 @@ class Imputer:
         is_blank = np.bincount(rows[~absent[features]], minlength=matrix.n_rows) == (~absent).sum()
         return has_unknown, is_blank & (has_unknown | (not self.routes.for_blank_rows))
 
-    def _average(
-        self, average: Callable[[Block], Floats], matrix: FeatureMatrix, absent: Bools, rows: Ints
+    def _run(
+        self, task: Callable[[Block], Floats], matrix: FeatureMatrix, absent: Bools, rows: range
     ) -> Floats:
-        matrix = matrix.take(rows)
+        matrix = matrix.take(slice(rows.start, rows.stop))
         cells = cells_of(narrowed(matrix, self.features))
         cells[:, absent] = np.nan
-        return average(Block(matrix, self.features, cells, np.isnan(cells) & (absent | ~self.routes.learned)))
+        return task(Block(matrix, self.features, cells, np.isnan(cells) & (absent | ~self.routes.learned)))
 
     def to_dict(self) -> dict[str, Any]:
         return {"method": self.method, "stored_rows": self.stored_rows}

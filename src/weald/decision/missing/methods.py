@@ -16,7 +16,7 @@ from weald.decision.missing.branches import BothBranches
 from weald.decision.missing.donors import Donors
 from weald.decision.missing.gaps import Routes, narrowed
 from weald.decision.missing.gaussian import MOST_FACTORS, Gaussian
-from weald.decision.missing.imputer import Imputer
+from weald.decision.missing.imputer import Imputer, way_of
 from weald.decision.missing.prior import Prior
 from weald.decision.missing.sampling import fit_donors, fit_gaussian
 from weald.forest.matrix import FeatureMatrix
@@ -53,7 +53,7 @@ def fit_imputer(
     features, prior = _features_used(fitted), Prior.of(target)
     used = narrowed(matrix, features)
     routes = _routes(method, used, target)
-    match _way(method, features):
+    match way_of(method, features):
         case "donors":
             donors = fit_donors(used, owners[features], target, routes, seed, executor)
             return Imputer(method, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
@@ -74,7 +74,7 @@ def imputer_from_archive(
         raise Damaged("its method for missing inputs is unknown")
     features = _features_used(fitted)
     routes, prior = Routes.from_arrays(arrays, len(features)), Prior.from_arrays(arrays, fitted.n_outputs)
-    match _way(method, features):
+    match way_of(method, features):
         case "donors":
             donors = Donors.from_arrays(arrays, fitted.levels[features], routes.learned)
             return Imputer(method, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
@@ -87,11 +87,6 @@ def imputer_from_archive(
         case _:
             averager = AtMeans(Gaussian.from_arrays(arrays, fitted.levels[features]))
     return Imputer(method, features, routes, prior, averager)
-
-
-def _way(method: str, features: Ints) -> str:
-    """How unknown values are averaged over. With the route, only those of an absent column are unknown."""
-    return {"auto": "donors", "route": "gaussian"}.get(method, method) if len(features) else "mean"
 
 
 def _routes(method: str, matrix: FeatureMatrix, target: Target) -> Routes:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.tasks import INLINE, Executor
+from weald.decision.wrapped import scores_of
 from weald.forest.matrix import FeatureMatrix
 from weald.learners.estimators.inputs import Encoding
 
@@ -25,11 +26,7 @@ class Wrapped:
         return len(self.estimator.classes_)
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
-        """A classifier that gives no probabilities gives its whole vote to one class."""
-        X = self.as_input(matrix)
-        if hasattr(self.estimator, "predict_proba"):
-            return np.asarray(self.estimator.predict_proba(X), np.float64)
-        return np.asarray(self.estimator.predict(X)[:, None] == self.estimator.classes_, np.float64)
+        return scores_of(self.estimator, self.as_input(matrix), self.estimator.classes_)
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,6 +91,11 @@ class TableCoding:
     def features(self) -> tuple[Feature, ...]:
         return tuple(feature for step in self.steps for feature in step.part.features())
 
+    def sources(self) -> Iterator[str]:
+        """Each feature's column. On a wide table this is much quicker than `features`."""
+        for part, _ in self.steps:
+            yield from part.columns if isinstance(part, Numbers) else (one.column for one in part.features())
+
     def transform(self, table: Table) -> FeatureMatrix:
         """The matrix is sparse if any part of it is."""
         blocks = [step.transform(table) for step in self.steps]

@@ -17,6 +17,7 @@ from weald.selection.stepwise.pairs import find_pairs
 
 _FOREST_ROWS = 300  # with fewer rows, and more columns than rows, a plain test ranks better than a forest
 _FOREST_COLUMNS = 1000  # among more, a forest seldom meets the good ones
+_PAIRED_COLUMNS = 10_000  # among more, a scan could cover only a small share of the pairs
 _MOST_PAIRS = 4
 
 
@@ -31,7 +32,9 @@ class Auto:
         n_rows, n_columns = problem.matrix.n_rows, problem.n_columns
         shortlist = 0 if n_rows < min(n_columns, _FOREST_ROWS) else min(n_columns, n_rows, _FOREST_COLUMNS)
         screen = Screen.of(problem, executor) if shortlist < n_columns else None
-        paired = _paired(problem, seed, executor) if n_columns > FEW_ENOUGH else no_columns()
+        paired = (
+            _paired(problem, seed, executor) if FEW_ENOUGH < n_columns <= _PAIRED_COLUMNS else no_columns()
+        )
         chain = _Chain(problem, screen, shortlist, paired, executor)
         return choose_size(problem, chain.rank, chain.describe(), self.max_columns, seed, executor, progress)
 

@@ -174,4 +174,4 @@ def selecting_seed(seed: int) -> int:
 
 def _owners(coding: TableCoding, columns: Sequence[str]) -> Ints:
     number_of = {name: number for number, name in enumerate(columns)}
-    return np.array([number_of[feature.column] for feature in coding.features], np.intp)
+    return np.array([number_of[column] for column in coding.sources()], np.intp)

@@ -32,7 +32,8 @@ class Job:
         """Small trees share a task, to spare Python's time. Tasks shrink, so that workers finish together."""
         batches, fewest = [], 1 + _ROWS_IN_LEAST_BATCH // self.binned.n_rows
         while trees:
-            size = min(max(len(trees) // (2 * workers), fewest), self._trees_in_batch)
+            share = len(trees) if workers == 1 else len(trees) // (2 * workers)
+            size = min(max(share, fewest), self._trees_in_batch)
             batches.append(trees[:size])
             trees = trees[size:]
         return batches

@@ -160,10 +160,8 @@ def _curve(tester: Tester, size: int, in_folds: Sequence[Selection], progress: P
     """From the forced columns alone to all of them, by way of `size`, as far as every fold has a ranking."""
     problem, ranked = tester.problem, min(len(fold.ranking) for fold in in_folds)
     least, most = len(problem.forced), min(ranked, max(4 * size, 32))
-    added = 2 ** np.arange(max(most - least, 0).bit_length())
-    added = added[
-        np.unique(np.linspace(0, len(added) - 1, min(len(added), _MOST_POINTS - 2)).round().astype(np.intp))
-    ]
+    powers = 2 ** np.arange(max(most - least, 0).bit_length())
+    added = powers[:: 1 + (len(powers) - 1) // _MOST_POINTS or 1]
     counts = sorted({least, *(least + added).tolist(), min(size, ranked), problem.n_columns})
     points = []
     for count in counts:

@@ -23,13 +23,13 @@ from weald.learners.trees import TreeLearner
 FAMILIES = ("forest", "linear", "knn", "network")
 
 _RACING_TREES = 100
-_MOST_NETWORK_WORK = 3e7  # rows times coded inputs, and half as many again for the hidden units
+_MOST_NETWORK_WORK = 3e7  # rows times coded inputs, with an allowance for the hidden units
 _MOST_NEIGHBOUR_WORK = 2e11  # rows squared times features
 
 
 @dataclass(frozen=True)
 class Steps:
-    """What goes around a learner. A transformer comes first, then the components, and a bag takes them all."""
+    """What goes around a learner: a transformer first, then the components, and a bag around them all."""
 
     pca: int | float | None = None
     transformer: Any = None
@@ -45,7 +45,7 @@ class Steps:
         return learner if self.bag is None else BagLearner(learner, self.bag)
 
     def inner_scale(self, scale: Scale) -> Scale:
-        """Components keep their own sizes. As standard scores, the least would count as much as the greatest."""
+        """Components keep their sizes. As standard scores, the least would count as much as the first."""
         return scale if self.pca is None else "shared"
 
 

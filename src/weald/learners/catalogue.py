@@ -32,7 +32,7 @@ def make_learner(
     pca: int | float | None = None,
     transformer: Any = None,
 ) -> Learner | Search:
-    """`learner` is one of NAMES, or a scikit-learn estimator. An option that does not apply to it is refused."""
+    """`learner` is one of NAMES, or a scikit-learn estimator. Options that do not apply are refused."""
     _check_options(learner, trees, leaf_size, tune)
     steps = Steps(_checked_size(pca), _checked_transformer(transformer), _checked_bag(bag))
     if not isinstance(learner, str):
@@ -84,8 +84,8 @@ def _checked_size(pca: Any) -> int | float | None:
     if isinstance(pca, numbers.Real) and 0 < float(pca) < 1:
         return float(pca)
     raise WealdError(
-        f"--pca must be a number of components from 1 to {MOST_COMPONENTS:,}, or a share of the variance such "
-        f"as 95%, not {pca}."
+        f"--pca must be a number of components from 1 to {MOST_COMPONENTS:,}, or a share of the variance "
+        f"such as 95%, not {pca}."
     )
 
 

@@ -66,5 +66,5 @@ def tempered(scores: Floats, target: Target) -> Floats:
     if not target.n_classes:
         return scores
     powered = [scores**power for power in _POWERS]
-    shares = [own / own.sum(axis=1, keepdims=True) for own in powered]
+    shares: list[Floats] = [own / own.sum(axis=1, keepdims=True) for own in powered]
     return min(shares, key=lambda own: float(target.relative_weights @ squared_loss(own, target)))

@@ -38,7 +38,8 @@ def check_estimator(estimator: Any) -> None:
         hasattr(estimator, "__sklearn_tags__") and (is_classifier(estimator) or is_regressor(estimator))
     ):
         raise WealdError(
-            f"learner must be a name, or a scikit-learn classifier or regressor such as SVC(), not {estimator!r}."
+            "learner must be a name, or a scikit-learn classifier or regressor such as SVC(), "
+            f"not {estimator!r}."
         )
 
 
@@ -76,8 +77,8 @@ class _Unsaved(Learned):
 
     def to_archive(self) -> Archive:
         raise WealdError(
-            f"A model that holds a {_name(self.estimator)} cannot be saved, because a model file holds no code. "
-            "Use one of weald's own learners and no transformer, or keep this model with pickle."
+            f"A model that holds a {_name(self.estimator)} cannot be saved: a model file holds no code. "
+            "Use one of weald's own learners and no transformer, or fit this model again when you need it."
         )
 
 
@@ -176,7 +177,7 @@ class FittedTransformed(_Unsaved):
 class TransformedLearner:
     """The transformer is given numbers in the user's units and order, and flags for categories.
 
-    It is also given the labels, so the learner's out-of-bag predictions are not to be trusted, and are dropped.
+    It is also given the labels, so the learner's out-of-bag predictions would flatter, and are dropped.
     """
 
     learner: Learner

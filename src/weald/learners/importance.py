@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from weald.core.arrays import Floats
+from weald.core.arrays import Array, Floats
 from weald.forest.matrix import FeatureMatrix
 from weald.learners.scaled import Coded, ScaledCoding, variances
 
@@ -13,7 +13,7 @@ _MOST_FEATURES = 1_000
 _MOST_WORK = 3e10  # multiplications: a few seconds
 
 
-def as_shares(amounts: Floats) -> Floats:
+def as_shares(amounts: Array) -> Floats:
     total = amounts.sum()
     return amounts / total if total > 0 else np.zeros(len(amounts))
 

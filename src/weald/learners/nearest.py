@@ -43,7 +43,7 @@ class Index:
     @property
     def work_a_row(self) -> float:
         """About how long one query takes, in multiplications."""
-        return 100.0 * self.n_rows + self.rows.size * (1 if isinstance(self.rows, np.ndarray) else 20)
+        return 100.0 * self.n_rows + int(self.rows.size) * (1 if isinstance(self.rows, np.ndarray) else 20)
 
     def take(self, rows: Ints) -> Self:
         return type(self)(self.rows[rows], self.by_angle)

@@ -52,8 +52,8 @@ def votes(found: Found, target: Target, vote: Vote, counts: Sequence[int]) -> It
     cells = np.arange(n_rows)[:, None] * n_classes + values
     for k in counts:
         if n_classes:
-            totals = np.bincount(cells[:, :k].ravel(), weights[:, :k].ravel(), n_rows * n_classes)
-            totals = totals.reshape(n_rows, n_classes) + closeness[:, :k][:, -1:] * shares
+            cast = np.bincount(cells[:, :k].ravel(), weights[:, :k].ravel(), n_rows * n_classes)
+            totals = cast.reshape(n_rows, n_classes) + closeness[:, :k][:, -1:] * shares
             yield totals / totals.sum(axis=1, keepdims=True)
         else:
             parts = weights[:, :k] / weights[:, :k].sum(axis=1, keepdims=True)

@@ -112,11 +112,11 @@ class NetworkLearner:
     """
 
     units: int | None = None  # None: to suit the number of inputs
-    decay: float = 1.0
+    decay: float = 3.0
     scale: Scale = "standard"
     activation: Activation = "tanh"
     iterations: int = 500
-    tolerance: float = 1e-3
+    tolerance: float = 5e-4
     folds: int | None = 6
     refit: bool = True
 

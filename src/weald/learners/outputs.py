@@ -21,7 +21,7 @@ def average(target: Target) -> Floats:
 
 def unit_weights(target: Target) -> Floats:
     """Weights that average 1, so that their unit does not change the strength of a penalty."""
-    return target.relative_weights / target.relative_weights.mean()
+    return np.asarray(target.relative_weights / target.relative_weights.mean())
 
 
 def softmax(scores: Array) -> Array:

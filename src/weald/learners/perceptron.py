@@ -31,9 +31,9 @@ class Weights(NamedTuple):
 
     @classmethod
     def initial(cls, shape: tuple[int, int, int], seed: int, n_inputs: int | None = None) -> Self:
-        """Gaussian, with deviation 1/sqrt(inputs to the unit): on standard scores, its sum has variance near 1.
+        """Gaussian, with deviation 1/sqrt(the unit's inputs), so that its sum has a variance near 1.
 
-        `shape` is (inputs, units, outputs). If those inputs are coordinates that stand for more, give `n_inputs`.
+        `shape` is (inputs, units, outputs). Give `n_inputs` if those are coordinates that stand for more.
         """
         random, (width, units, outputs) = np.random.default_rng(seed), shape
         first = random.normal(0, 1 / math.sqrt(n_inputs or width), (width, units))
@@ -52,14 +52,14 @@ class Weights(NamedTuple):
         sums: Array = inputs @ self.first
         sums += self.first_biases
         if activation == "logistic":
-            return (1 + np.tanh(sums / 2)) / 2  # which cannot overflow
+            return np.asarray(1 + np.tanh(sums / 2)) / 2  # which cannot overflow
         return np.tanh(sums, out=sums) if activation == "tanh" else np.maximum(sums, 0, out=sums)
 
     def scores(self, inputs: Coded, activation: Activation) -> Floats:
         return np.asarray(self.hidden(inputs, activation) @ self.second + self.second_biases)
 
     def saturation(self, inputs: Coded, activation: Activation) -> float:
-        """The share of (row, unit) pairs at which the unit is flat; for relu, of units that are flat for all."""
+        """The share of (row, unit) pairs where the unit is flat; for relu, of units that always are."""
         slopes = _slopes(self.hidden(inputs, activation), activation)
         if activation == "relu":
             return float(np.mean(~slopes.any(axis=0)))

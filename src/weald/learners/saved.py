@@ -1,5 +1,6 @@
 """Any fitted learner, from the settings and arrays that its `to_archive` gave."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -28,6 +29,15 @@ _HOLDING_OTHERS: dict[str, Any] = {"bag": FittedBag, "pca": FittedComponents}
 def from_archive(settings: Settings, arrays: Arrays) -> Fitted:
     """Raises ValueError unless they make a whole learner."""
     return _loaded(settings, arrays, ())
+
+
+def checked_trials(trials: tuple[dict[str, Any], ...]) -> tuple[dict[str, Any], ...]:
+    """Those of a `Choice`."""
+    kinds = {"learner": str, "loss": float, "squared_loss": float, "rows": int, "chosen": bool}
+    return tuple(
+        {name: checked_setting(trial, name, kind, -math.inf) for name, kind in kinds.items()}
+        for trial in trials
+    )
 
 
 def _loaded(settings: Any, arrays: Arrays, around: tuple[str, ...]) -> Fitted:

@@ -23,10 +23,11 @@ _FARTHEST = 1e15  # in standard scores, so that squares stay finite in float32
 
 @dataclass(frozen=True, eq=False)
 class ScaledCoding:
-    """In the features' order, a number becomes (value - centre) / divisor, and a category a flag for each level.
+    """A number becomes (value - centre) / divisor, and a category a flag for each level. No label is seen.
 
-    Then comes a flag for each feature that was `gapped` in training. A gap in a number is filled with the mean.
-    The result is sparse if the training matrix was, or if it has very many levels. No label is seen.
+    Inputs keep the features' order. Then comes a flag for each feature that was `gapped` in training, and a
+    gap in a number is filled with the mean. The result is sparse if the training matrix was, or if it has
+    very many levels.
     """
 
     scale: Scale

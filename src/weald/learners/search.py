@@ -33,8 +33,8 @@ class Candidate(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """Each trial has a `learner`'s name, its mean `loss` and `squared_loss` on the `rows` that it was tested on
-    before it won or was dropped, and whether it was `chosen`. They guided a search, and so flatter the winner."""
+    """Each trial has a `learner`'s name, whether it was `chosen`, and its mean `loss` and `squared_loss` on
+    the `rows` that it was tested on while it was in the race. They guided a search, so they flatter."""
 
     learner: Learner
     trials: list[dict[str, Any]]

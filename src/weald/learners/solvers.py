@@ -4,6 +4,7 @@ Those are solved here by Newton's method, to the same answer, in far less time t
 scikit-learn. That matters because every fit scores a linear rival.
 """
 
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -110,7 +111,7 @@ def _newton(design: Coded, truth: Array, weights: Floats, penalty: float, start:
 def _hessian(design: Coded, shares: Floats, weights: Floats, penalties: Floats) -> Floats:
     n_free, width = shares.shape[1], design.shape[1]
     blocks = np.zeros((n_free, width, n_free, width))
-    for j, k in zip(*np.triu_indices(n_free, 1), strict=True):
+    for j, k in combinations(range(n_free), 2):
         blocks[j, :, k] = blocks[k, :, j] = -_gram(design, weights * shares[:, j] * shares[:, k])
     for j in range(n_free):
         # Adding one number to every intercept changes nothing, so without the 1e-8 the system is singular.

@@ -73,6 +73,7 @@ def checked_array(
 def checked_setting(settings: Settings, name: str, kind: type, least: float = 0) -> Any:
     """A value of that type. A number must be finite, and at least `least`."""
     value = settings.get(name)
-    if type(value) is not kind or (kind in (int, float) and not least <= settings[name] < 2**62):
+    most = {int: 2**31, float: math.inf}.get(kind)
+    if type(value) is not kind or (most and not least <= settings[name] < most):
         raise Damaged(f"its learner's setting '{name}' is missing or not valid")
     return value

@@ -1,14 +1,17 @@
 """What a model rests on: its columns, their importance and, for a single tree, its rules."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, cast
 
 from weald.coding.table_coding import Feature
+from weald.core.arrays import Floats
 from weald.core.text import counted, shortened
-from weald.core.wording import listing
+from weald.core.wording import figure, listing
 from weald.decision.policy import Policy
 from weald.evaluation.figures import Evaluation
+from weald.learners.linear import FittedLinear
+from weald.learners.protocol import Fitted
 from weald.learners.trees import FittedTrees
 from weald.report.layout import grid, paragraph, sections, wrapped
 from weald.report.rule import rule_text
@@ -20,9 +23,12 @@ _BAR = 30
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """`importances` has the columns that some split uses, the most important first, and `unused` the others.
+    """`importances` has the columns that the model uses, the most important first, and `unused` the others.
 
-    `tree` has a single tree's nodes, each before its children. It is empty for a forest.
+    They are all 0 if they were too costly to be `measured`.
+    `tree` has a single tree's nodes, each before its children. It is empty for any other learner.
+    For a linear model, `effects` says what in each column raises its `output` most.
+    `trials` are the candidates of a search, as in `Choice`.
     `beats_luck` says whether the model was clearly better than using no column at all.
     """
 
@@ -33,6 +39,10 @@ class Explanation:
     unused: tuple[str, ...]
     tree: tuple[Branch, ...]
     beats_luck: bool
+    measured: bool = True
+    effects: dict[str, str] = field(default_factory=dict)
+    output: str = ""
+    trials: tuple[dict[str, Any], ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
@@ -40,7 +50,9 @@ class Explanation:
         return {
             "target": self.target,
             "columns": [*self.importances, *self.unused],
-            "importances": dict(self.importances),
+            "importances": dict(self.importances) if self.measured else None,
+            "effects": dict(self.effects) or None,
+            "trials": list(self.trials) or None,
             "beats_luck": self.beats_luck,
             "unused": list(self.unused),
             "tree": [{key: value for key, value in node.items() if key != "rule"} for node in nodes] or None,
@@ -51,23 +63,30 @@ class Explanation:
         heading = paragraph("Target", f"{self.target}.") + paragraph("Model", f"{self.learner}.")
         heading += paragraph("Rule", self.rule) if self.rule else []
         drawn = (outline(self.tree), rules(self.tree)) if self.tree else ()
-        return sections(heading, self._columns(), *drawn)
+        return sections(heading, self._columns(), *drawn, self._trials())
 
     def _columns(self) -> list[str]:
         total = counted(len(self.importances) + len(self.unused), "column")
         if not self.importances:
-            return [f"It uses none of its {total}: no split helped."]
+            return [f"It uses none of its {total}: nothing helped." if self.unused else "It uses no column."]
         ranked = list(self.importances.items())
         used = f"{len(ranked):,}" if self.unused else "all"
+        if not self.measured:
+            return wrapped(
+                f"It uses {used} of its {total}. With so many inputs, measuring their importance to this "
+                "learner would take too long. Try --learner forest or linear, or `weald select`."
+            )
         top = ranked[0][1] or 1.0
         rows = [
             [shortened(name, 36), f"{share:.1%}", "#" * round(_BAR * share / top)]
             for name, share in ranked[:_MOST_COLUMNS]
         ]
-        lines = [
-            f"It uses {used} of its {total}. Their share of the importance:",
-            *grid(rows, "<><"),
-        ]
+        heading = f"It uses {used} of its {total}. Their share of the importance"
+        if self.effects:
+            heading += f", and what raises {self.output} most"
+            for row, (name, _) in zip(rows, ranked, strict=False):
+                row[2] = shortened(self.effects[name], _BAR)
+        lines = [*wrapped(f"{heading}:"), *grid(rows, "<><")]
         if rest := ranked[_MOST_COLUMNS:]:
             others = sum(share for _, share in rest)
             lines.append(f"  and {len(rest):,} more, with {others:.1%} in all (--json lists them).")
@@ -80,29 +99,87 @@ class Explanation:
             lines += wrapped(caution, "  ", "  ")
         return [*lines, "  This is what the model leans on, not what causes what."]
 
+    def _trials(self) -> list[str]:
+        if not self.trials:
+            return []
+        rows = [
+            [
+                shortened(str(trial["learner"]), 40),
+                *(figure(trial[name]) for name in ("loss", "squared_loss")),
+                f"{trial['rows']:,}",
+                "chosen" if trial["chosen"] else "",
+            ]
+            for trial in sorted(
+                self.trials, key=lambda trial: (not trial["chosen"], -trial["rows"], trial["loss"])
+            )
+        ]
+        return [
+            "The search tried these, and dropped each once it was clearly behind:",
+            *grid([["", "Loss", "Squared", "Rows", ""], *rows], "<>>><"),
+            "  These figures guided the choice, so they flatter the winner.",
+        ]
+
 
 def explain(
     target: str,
     columns: Sequence[str],
     features: Sequence[Feature],
-    trees: FittedTrees,
+    learner: Fitted,
     policy: Policy | None,
     evaluation: Evaluation,
+    calibrate: Callable[[Floats], Floats],
+    trials: Sequence[dict[str, Any]] = (),
 ) -> Explanation:
     """A column that was coded as several features, such as a date or a text, gets the sum of theirs."""
     totals: dict[str, float] = {}
-    for j in trees.used_features.tolist():
-        share = 0.0 if trees.importances is None else float(trees.importances[j])
+    for j in _used_features(learner):
+        share = 0.0 if learner.importances is None else float(learner.importances[j])
         totals[features[j].column] = totals.get(features[j].column, 0.0) + share
+    is_tree = isinstance(learner, FittedTrees) and learner.kind == "tree"
     return Explanation(
         target,
-        trees.describe(),
+        learner.describe(),
         rule_text(policy) if policy else None,
         dict(sorted(totals.items(), key=lambda item: -item[1])),
         tuple(name for name in columns if name not in totals),
-        branches(trees.nodes(), features, policy) if trees.kind == "tree" else (),
+        branches(cast(FittedTrees, learner).nodes(), features, policy, calibrate) if is_tree else (),
         _beats_luck(evaluation),
+        learner.importances is not None,
+        _effects(learner, features, policy) if isinstance(learner, FittedLinear) else {},
+        target if policy is None else f"the chance of {policy.positive}",
+        tuple(trials),
     )
+
+
+def _used_features(learner: Fitted) -> Iterable[int]:
+    if isinstance(learner, FittedTrees):
+        return list(learner.used_features.tolist())
+    return () if learner.kind == "constant" else range(len(learner.levels))
+
+
+def _effects(linear: FittedLinear, features: Sequence[Feature], policy: Policy | None) -> dict[str, str]:
+    """For each column, what in it raises the prediction most. With many classes there is no one direction."""
+    if linear.outputs.width != (1 if policy is None else 2) or (policy and policy.positive is None):
+        return {}
+    slopes = linear.solution.coefficients[:, -1]
+    if policy is not None and policy.positive == policy.classes[0]:
+        slopes = -slopes
+    inputs = [(feature, level) for feature in features for level in feature.levels or (None,)]
+    strongest: dict[str, tuple[float, str]] = {}
+    for (feature, level), slope in zip(inputs, slopes.tolist(), strict=False):  # flags for gaps come last
+        if level is not None or feature.meaning == "word":
+            found = slope, level if level is not None else f"the word '{feature.labels[0]}'"
+        else:
+            found = abs(slope), _side(feature, slope > 0)
+        strongest[feature.column] = max(found, strongest.get(feature.column, found))
+    return {column: cause for column, (_, cause) in strongest.items()}
+
+
+def _side(feature: Feature, is_high: bool) -> str:
+    if feature.meaning == "date":
+        return "later dates" if is_high else "earlier dates"
+    part = "values" if feature.name == feature.column or feature.meaning == "flag" else feature.name
+    return f"{'higher' if is_high else 'lower'} {part}"
 
 
 def _beats_luck(evaluation: Evaluation) -> bool:

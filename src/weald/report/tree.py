@@ -1,11 +1,12 @@
 """One tree, as an outline and as rules."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from weald.coding.table_coding import Feature
+from weald.core.arrays import Floats
 from weald.core.text import counted, printable
 from weald.core.wording import figure
 from weald.decision.policy import Policy
@@ -21,7 +22,7 @@ class Branch:
     """A node. `condition` leads to it from its parent, and `rule` from the root.
 
     A node that splits has the `gain` of doing so. For classes there are `counts` of training rows and a
-    `decision`; for a numeric target, a `prediction`.
+    `decision`, which is None where cases are referred; for a numeric target, a `prediction`.
     """
 
     depth: int
@@ -38,20 +39,25 @@ class Branch:
         return self.gain is None
 
 
-def branches(nodes: Sequence[Node], features: Sequence[Feature], policy: Policy | None) -> tuple[Branch, ...]:
-    """Every node, each before its children."""
-    chosen = policy.decide(np.array([node.value for node in nodes])).chosen if policy else None
+def branches(
+    nodes: Sequence[Node],
+    features: Sequence[Feature],
+    policy: Policy | None,
+    calibrate: Callable[[Floats], Floats],
+) -> tuple[Branch, ...]:
+    """Every node, each before its children. Decisions follow the calibrated shares, as the model's do."""
+    made = policy.decide(calibrate(np.array([node.value for node in nodes]))) if policy else None
     found = []
     pending: list[tuple[int, int, str, dict[int, Condition]]] = [(0, 0, "All rows", {})]
     while pending:
         index, depth, condition, path = pending.pop()
         node = nodes[index]
         counts = decision = prediction = gain = None
-        if policy is not None and chosen is not None:
+        if policy is not None and made is not None:
             counts = {
                 name: round(share * node.rows) for name, share in zip(policy.classes, node.value, strict=True)
             }
-            decision = policy.decisions[chosen[index]]
+            decision = None if made.rejected[index] else policy.decisions[made.chosen[index]]
         else:
             prediction = float(node.value[0])
         if node.left is not None and node.right is not None and node.feature is not None:
@@ -105,7 +111,9 @@ def _gain(gain: float) -> str:
 
 
 def _outcome(branch: Branch) -> str:
-    return f"decide {branch.decision}" if branch.prediction is None else f"predict {_mean(branch.prediction)}"
+    if branch.prediction is not None:
+        return f"predict {_mean(branch.prediction)}"
+    return "refer to a person" if branch.decision is None else f"decide {branch.decision}"
 
 
 def _mean(value: float) -> str:

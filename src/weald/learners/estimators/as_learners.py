@@ -1,4 +1,4 @@
-"""An estimator as the recipe's learner. Those of weald's own become its usual fitted types, which can be saved."""
+"""An estimator as the recipe's learner. weald's own become its usual fitted types, which can be saved."""
 
 from dataclasses import dataclass, replace
 from typing import Any

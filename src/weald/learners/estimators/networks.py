@@ -122,7 +122,7 @@ class NetworkClassifier(ClassifierMixin, _NetworkModel):  # type: ignore[misc]
 
 
 class NetworkRegressor(RegressorMixin, _NetworkModel):  # type: ignore[misc]
-    """As `NetworkClassifier`, for a number. It scales the target too, so `loss_` does not depend on its unit."""
+    """As `NetworkClassifier`, for a number. It scales the target too, so `loss_` has no unit."""
 
     def predict(self, X: Any) -> Floats:
         return self._outputs(X)[:, 0]

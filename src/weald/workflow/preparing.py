@@ -94,7 +94,7 @@ def prepare(
         notes,
         test,
         options.shuffle_check,
-        wishes,
+        wishes=wishes,
     )
 
 

@@ -45,7 +45,7 @@ def evaluate_new(
     promise: Promise | None,
     executor: Executor,
 ) -> tuple[FreshEvaluation, Policy | None]:
-    """The evaluation, and the policy that it is of: a model with no reject rule gets the one certified."""
+    """The evaluation, and the policy that it is of: a model with no reject rule gets the one tested."""
     matrices = []
 
     def forecast(table: Table) -> Forecast:
@@ -99,11 +99,9 @@ def _certified(
 
     curve = Curve.of(rows.forecast.values.max(axis=1), wrong, guide.thresholds)
     certificate = certify(promise, guide, Evidence(curve, rows.n_rows, unit, proviso))
-    if not certificate.certified:
+    threshold = certificate.threshold or 0.0
+    if threshold <= 1 / len(policy.classes):
         return policy, replace(certificate, threshold=None)
-    if (certificate.threshold or 0) <= 1 / len(policy.classes):
-        return policy, certificate
-    assert certificate.threshold is not None
-    condition = f", but only if you predict with --min-probability {stated_share(certificate.threshold)}."
-    certificate = replace(certificate, statement=certificate.statement.removesuffix(".") + condition)
-    return replace(policy, min_probability=certificate.threshold), certificate
+    condition = "but only if you predict with" if certificate.certified else "with"
+    statement = f"{certificate.statement[:-1]}, {condition} --min-probability {stated_share(threshold)}."
+    return replace(policy, min_probability=threshold), replace(certificate, statement=statement)

@@ -161,3 +161,21 @@ def test_the_demo_leaves_files_that_its_commands_work_on(run):
     )
     assert "would overwrite" in run("demo -o demo", status=2).err
     assert "Decide malignant when" in run("demo").out
+
+
+def test_a_promise_that_is_not_met_gives_status_3_and_a_model_that_works(run):
+    assert "cannot certify" in run(f"{FIT} --max-error 1% --min-handled 10% -o hope.weald", status=3).out
+    said = json.loads(run("predict hope.weald new.csv --json").out)
+    assert said["rejected"] == sum(row["decision"] is None for row in said["predictions"]) > 0
+    assert "not-certified" in {note["kind"] for note in said["notes"]}
+    before = Path("hope.weald").read_bytes()
+    verdict = json.loads(run("evaluate hope.weald new.csv --json", status=3).out)["certificate"]
+    assert (verdict["certified"], verdict["rows"]) == (False, 50)
+    assert "Certified at 95%" in run("evaluate hope.weald new.csv --max-error 60%").out
+    assert Path("hope.weald").read_bytes() == before
+
+
+def test_predict_applies_other_costs(run):
+    made = pl.read_csv(io.StringIO(run("predict churn.weald new.csv --cost No Yes 3").out))
+    assert (made["decision"] == "Yes").equals(made["p_Yes"] > 0.75, check_names=False)
+    assert "classes are No and Yes" in run("predict churn.weald new.csv --cost Gone No 3", status=2).err

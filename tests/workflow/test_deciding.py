@@ -82,7 +82,8 @@ def test_the_loss_counts_what_referring_costs(fresh):
     model = weald.fit(churn_table(600), "churn", costs={"Yes": {"No": 5}}, reject_cost=0.4, **QUICK)
     made = model.predict(fresh)
     assert made["rejected"].equals(made["expected_loss"] >= 0.4, check_names=False)
-    losses = ((made["decision"] != fresh["churn"]) * (1.0 + 4 * (fresh["churn"] == "Yes"))).fill_null(0.4)
+    wrong, churns = (made["decision"] != fresh["churn"]).cast(float), (fresh["churn"] == "Yes").cast(float)
+    losses = (wrong * (1 + 4 * churns)).fill_null(0.4)
     assert model.evaluate(fresh).metrics["loss"].value == pytest.approx(losses.mean())
 
 

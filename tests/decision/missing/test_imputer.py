@@ -239,6 +239,14 @@ def test_the_stored_rows_are_capped():
     assert imputer.stored_rows == 125
 
 
+def test_auto_stores_no_rows_that_are_too_wide_to_have_enough_of():
+    rng = np.random.default_rng(0)
+    matrix, target = FeatureMatrix.numeric(rng.normal(size=(60, 25_000))), Target(rng.integers(2, size=60), 2)
+    fitted, imputer = fit("auto", matrix, target, ConstantLearner())
+    reloaded = imputer_from_archive(*imputer.to_archive(), fitted)
+    assert (reloaded.way, reloaded.stored_rows) == ("gaussian", 0)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_a_model_that_uses_no_column_stores_no_rows(method):
     matrix = FeatureMatrix.numeric(np.zeros((4, 0)))
@@ -265,7 +273,7 @@ def test_every_saved_array_is_checked(method):
             with pytest.raises(ValueError, match=r"missing|damaged"):
                 imputer_from_archive(settings, others | damaged, fitted)
     with pytest.raises(ValueError, match="unknown"):
-        imputer_from_archive({"method": ["auto"]}, arrays, fitted)
+        imputer_from_archive(settings | {"way": ["donors"]}, arrays, fitted)
 
 
 def test_methods_are_checked_before_any_work():

@@ -39,15 +39,16 @@ class Gaussian:
 
     @classmethod
     def fit(cls, cells: Floats, levels: Ints, weights: Floats, most_factors: int) -> Self:
-        flagged = [_common_levels(cells[:, at]) if count else [np.nan] for at, count in enumerate(levels)]
-        features = np.repeat(np.arange(len(levels)), np.array([len(own) for own in flagged], np.intp))
-        own_levels = np.concatenate([[], *flagged])
-        variables = _variables(cells, features, own_levels)
+        features, own_levels = _choose_variables(cells, levels)
+        variables = _variables(cells, features, own_levels) if levels.any() else cells
         centres, spreads = centres_and_spreads(variables, weights)
-        scores = np.nan_to_num(standard_scores(variables, centres, spreads))
         # More factors than this would describe the training rows one by one.
         count = min(most_factors, len(features), len(cells) // 4, _MOST_LOADINGS // max(len(features), 1))
-        loadings = _loadings(scores * np.sqrt(weights / weights.sum())[:, None], count)
+        loadings = np.zeros((len(features), 0))
+        if count:
+            scores = standard_scores(variables, centres, spreads)
+            scores[np.isnan(scores)] = 0
+            loadings = _loadings(scores * np.sqrt(weights / weights.sum())[:, None], count)
         return cls(features, own_levels, centres, spreads, loadings.astype(np.float32).astype(np.float64))
 
     def complete(self, cells: Floats, unknown: Bools) -> Completions:
@@ -139,6 +140,17 @@ def count_variables(levels: Ints) -> int:
     return int(np.clip(levels, 1, _MOST_LEVELS).sum())
 
 
+def _choose_variables(cells: Floats, n_levels: Ints) -> tuple[Ints, Floats]:
+    """Each variable's feature, and the level that it flags."""
+    flagged = [_common_levels(cells[:, at]) for at in np.flatnonzero(n_levels)]
+    counts = np.ones(len(n_levels), np.intp)
+    counts[n_levels > 0] = [len(own) for own in flagged]
+    features = np.repeat(np.arange(len(n_levels)), counts)
+    levels = np.full(len(features), np.nan)
+    levels[n_levels[features] > 0] = np.concatenate([[], *flagged])
+    return features, levels
+
+
 def _common_levels(cells: Floats) -> list[float]:
     levels, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
     return levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]].tolist() or [0.0]
@@ -151,8 +163,6 @@ def _variables(cells: Floats, features: Ints, levels: Floats) -> Floats:
 
 def _loadings(scores: Floats, count: int) -> Floats:
     """Probabilistic principal components: the leading ones, less the variance that the rest have each."""
-    if not count:
-        return np.zeros((scores.shape[1], 0))
     is_wide = scores.shape[1] > len(scores)
     variances, vectors = np.linalg.eigh(scores @ scores.T if is_wide else scores.T @ scores)
     leading, directions = np.maximum(variances[-count:], 1e-12), vectors[:, -count:]

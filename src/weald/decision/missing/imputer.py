@@ -20,11 +20,6 @@ _CELLS_IN_TASK = 1 << 21
 _ROWS_IN_TASK = 512
 
 
-def way_of(method: str, features: Ints) -> str:
-    """How unknown values are averaged over. With the route, only those of an absent column are unknown."""
-    return {"auto": "donors", "route": "gaussian"}.get(method, method) if len(features) else "mean"
-
-
 @dataclass(frozen=True, eq=False)
 class Imputer:
     """`absent` marks the features of any columns that the new table lacks altogether.
@@ -32,16 +27,13 @@ class Imputer:
     Those are unknown even where a gap has a route: that a file lacks a column says nothing about its rows.
     """
 
-    method: str
+    method: str  # as it was asked for
+    way: str  # of averaging over unknown values: donors, gaussian, branches or mean
     features: Ints  # those that the model uses; `routes` and `averager` know no others
     routes: Routes
     prior: Prior
     averager: Averager
     stored_rows: int = 0
-
-    @property
-    def way(self) -> str:
-        return way_of(self.method, self.features)
 
     def predict(
         self,
@@ -143,4 +135,4 @@ class Imputer:
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, Array]]:
         arrays = self.routes.to_arrays() | self.prior.to_arrays() | self.averager.to_arrays()
-        return {"method": self.method}, arrays
+        return {"method": self.method, "way": self.way}, arrays

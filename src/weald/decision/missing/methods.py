@@ -16,15 +16,16 @@ from weald.decision.missing.branches import BothBranches
 from weald.decision.missing.donors import Donors
 from weald.decision.missing.gaps import Routes, narrowed
 from weald.decision.missing.gaussian import MOST_FACTORS, Gaussian
-from weald.decision.missing.imputer import Imputer, way_of
+from weald.decision.missing.imputer import Imputer
 from weald.decision.missing.prior import Prior
-from weald.decision.missing.sampling import fit_donors, fit_gaussian
+from weald.decision.missing.sampling import affords_donors, fit_donors, fit_gaussian
 from weald.forest.matrix import FeatureMatrix
 from weald.forest.target import Target
 from weald.forest.training import without_weightless
 from weald.learners.trees import FittedTrees
 
 METHODS = ("auto", "donors", "gaussian", "branches", "mean", "route")
+_WAYS = ("donors", "gaussian", "branches", "mean")
 
 
 def check_method(method: str, *, has_trees: bool) -> None:
@@ -52,11 +53,11 @@ def fit_imputer(
     matrix, target, _ = without_weightless(matrix, target)
     features, prior = _features_used(fitted), Prior.of(target)
     used = narrowed(matrix, features)
-    routes = _routes(method, used, target)
-    match way_of(method, features):
+    routes, way = _routes(method, used, target), _way(method, used)
+    match way:
         case "donors":
             donors = fit_donors(used, owners[features], target, routes, seed, executor)
-            return Imputer(method, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
+            return Imputer(method, way, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
         case "branches":
             assert isinstance(fitted, FittedTrees)
             averager: Averager = BothBranches.fit(fitted, matrix, target.relative_weights, prior, executor)
@@ -64,20 +65,21 @@ def fit_imputer(
             averager = OverCompletions(fit_gaussian(used, target, MOST_FACTORS, seed))
         case _:
             averager = AtMeans(fit_gaussian(used, target, 0, seed))
-    return Imputer(method, features, routes, prior, averager)
+    return Imputer(method, way, features, routes, prior, averager)
 
 
 def imputer_from_archive(
     settings: Mapping[str, Any], arrays: Mapping[str, Array], fitted: Predictor
 ) -> Imputer:
-    if (method := settings.get("method", "")) not in METHODS:
+    method, way = settings.get("method", ""), settings.get("way", "")
+    if method not in METHODS or way not in _WAYS:
         raise Damaged("its method for missing inputs is unknown")
     features = _features_used(fitted)
     routes, prior = Routes.from_arrays(arrays, len(features)), Prior.from_arrays(arrays, fitted.n_outputs)
-    match way_of(method, features):
+    match way:
         case "donors":
             donors = Donors.from_arrays(arrays, fitted.levels[features], routes.learned)
-            return Imputer(method, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
+            return Imputer(method, way, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
         case "branches":
             if not isinstance(fitted, FittedTrees):
                 raise Damaged("it takes both branches where inputs are missing, and has no trees")
@@ -86,7 +88,16 @@ def imputer_from_archive(
             averager = OverCompletions(Gaussian.from_arrays(arrays, fitted.levels[features]))
         case _:
             averager = AtMeans(Gaussian.from_arrays(arrays, fitted.levels[features]))
-    return Imputer(method, features, routes, prior, averager)
+    return Imputer(method, way, features, routes, prior, averager)
+
+
+def _way(method: str, matrix: FeatureMatrix) -> str:
+    """With the route, only the values of an absent column are unknown."""
+    if not matrix.n_features:
+        return "mean"
+    if method == "auto":
+        return "donors" if affords_donors(matrix) else "gaussian"
+    return "gaussian" if method == "route" else method
 
 
 def _routes(method: str, matrix: FeatureMatrix, target: Target) -> Routes:

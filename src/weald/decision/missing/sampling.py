@@ -11,7 +11,7 @@ from weald.forest.matrix import FeatureMatrix
 from weald.forest.target import Target
 from weald.learners.trees import TreeLearner
 
-MOST_DONORS, _FEWEST_DONORS, _DONOR_BYTES = 20_000, 16, 4_000_000
+MOST_DONORS, _FEWEST_DONORS, _DONOR_BYTES = 20_000, 50, 4_000_000
 _CELLS_TO_STUDY, _FEWEST_TO_STUDY = 4_000_000, 200
 _PILOT, _PILOT_ROWS = TreeLearner(trees=32, leaf_size=3), 2000
 _EVEN_SHARE = 1 / 3  # of the distance, since a column may say little of the target and much of another column
@@ -48,19 +48,24 @@ def _relevance(matrix: FeatureMatrix, owners: Ints, target: Target, seed: int, e
     return np.asarray(weights / weights.sum(), np.float32).astype(np.float64)  # as it will be saved
 
 
+def affords_donors(matrix: FeatureMatrix) -> bool:
+    """Whether enough rows fit the budget, in single precision. A few very wide ones do worse than none."""
+    return _rows_afforded(matrix, 4) >= min(_FEWEST_DONORS, matrix.n_rows)
+
+
 def _within_budget(matrix: FeatureMatrix, order: Ints) -> FeatureMatrix:
     """As many of the rows as a model file can afford, in single precision if that loses nothing."""
-
-    def count(bytes_in_a_cell: int) -> int:
-        size = _cells_in_a_row(matrix) * (bytes_in_a_cell + 4 * matrix.is_sparse)
-        return int(np.clip(_DONOR_BYTES // size, _FEWEST_DONORS, MOST_DONORS))
-
-    rows = matrix.take(order[: count(4)])
+    rows = matrix.take(order[: max(_rows_afforded(matrix, 4), _FEWEST_DONORS)])
     cells = rows.values.data if rows.is_sparse else rows.values
     with np.errstate(over="ignore"):
         if np.array_equal(cells.astype(np.float32), cells, equal_nan=True):
             return FeatureMatrix(rows.values.astype(np.float32), rows.levels)
-    return matrix.take(order[: count(8)])
+    return matrix.take(order[: max(_rows_afforded(matrix, 8), _FEWEST_DONORS)])
+
+
+def _rows_afforded(matrix: FeatureMatrix, bytes_in_a_cell: int) -> int:
+    size = _cells_in_a_row(matrix) * (bytes_in_a_cell + 4 * matrix.is_sparse)
+    return min(_DONOR_BYTES // size, MOST_DONORS)
 
 
 def _cells_in_a_row(matrix: FeatureMatrix) -> int:

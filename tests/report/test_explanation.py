@@ -92,3 +92,34 @@ def test_importances_from_noise_carry_a_caution():
     table = pl.DataFrame({"a": rng.random(300), "b": rng.random(300), "y": rng.integers(2, size=300)})
     assert "Caution" in repr(weald.fit(table, "y", trees=20).explain())
     assert weald.fit(table.with_columns(y=pl.col("a") > 0.5), "y", trees=20).explain().beats_luck
+
+
+@pytest.mark.parametrize(
+    "options", [{"learner": "knn"}, {"learner": "linear", "bag": 2, "pca": "99%"}], ids=str
+)
+def test_learners_without_splits_are_explained_too(options):
+    explanation = weald.fit(spend_table(), "spend", folds=2, **options).explain()
+    assert sum(explanation.importances.values()) == pytest.approx(1)
+    assert f"{max(explanation.importances.values()):.1%}" in str(explanation)
+    assert explanation.to_dict()["tree"] is None
+
+
+def test_a_linear_model_says_which_way_each_column_works(tmp_path):
+    random = np.random.default_rng(0)
+    age, plan = random.normal(size=200), random.choice(["basic", "gold", "trial"], 200)
+    fate = np.where(2 * (plan == "trial") - age + random.normal(size=200) > 1.5, "gone", "stayed")
+    table = pl.DataFrame({"age": age, "plan": plan, "fate": fate})
+    weald.fit(table, "fate", learner="linear", tune=True, folds=2).save(tmp_path / "model.weald")
+    explanation = weald.load(tmp_path / "model.weald").explain()
+    assert explanation.effects == {"age": "lower values", "plan": "trial"}
+    assert "the chance of gone" in " ".join(str(explanation).split())
+    assert len(re.findall(r"linear.* chosen", str(explanation))) == 1
+
+
+def test_a_trees_rules_say_where_cases_are_referred():
+    table = churn_table()
+    model = weald.fit(table, "churn", learner="tree", leaf_size=30, min_probability="80%", folds=2)
+    rules = model.explain().to_dict()["rules"]
+    referred = sum(rule["rows"] for rule in rules if rule["decision"] is None)
+    assert 0 < referred == model.predict(table)["rejected"].sum()
+    assert "then refer to a person" in str(model.explain())

@@ -7,6 +7,7 @@ import typer
 from weald.cli import console
 from weald.cli.arguments import AsJson, DataFile, Seed, Threads, check_not_an_input
 from weald.cli.reading import with_reading_options
+from weald.cli.reporting import Report, check_report, write_report
 from weald.core.errors import WealdError
 from weald.files import ReadOptions
 
@@ -26,6 +27,7 @@ def cluster_command(
         str | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write each row's group: CSV, Parquet or xlsx."),
     ] = None,
+    report: Report = None,
     seed: Seed = 0,
     threads: Threads = None,
     as_json: AsJson = False,
@@ -44,6 +46,7 @@ def cluster_command(
     if output is not None:
         check_not_an_input(output, file, reading.labels)
         check_table_output(output)
+    check_report(report, output, file, reading.labels)
     check_options(k, seed)
     executor = thread_pool(threads)
     with console.progress_bar("Reading", measured=False):
@@ -54,6 +57,8 @@ def cluster_command(
     show_notes(clusters.notes[len(table.notes) :])
     if output is not None:
         write_table([clusters.assignments], output)
+    if report is not None:
+        write_report(report, lambda _: clusters._page())
     if as_json:
         console.print_json(clusters.to_dict())
     else:

@@ -14,7 +14,7 @@ from weald.core.text import counted
 from weald.core.wording import percent
 from weald.forest.matrix import FeatureMatrix
 from weald.forest.target import Target
-from weald.learners.importance import as_shares
+from weald.learners.importance import as_shares, by_shuffling
 from weald.learners.numerics import RowSpace, single_threaded
 from weald.learners.protocol import Fitted, Learner
 from weald.learners.sampling import sample_of_rows
@@ -35,6 +35,7 @@ MOST_COMPONENTS = 2_000
 _MOST_FOR_A_SHARE = (50, 400)  # tried in turn where the table is too large to decompose in full
 _MOST_INPUTS_IN_FULL = 2_000
 _MOST_ROWS = 100_000
+_WORK_A_ROW = 300_000  # about what a forest takes to predict
 
 
 def principal_axes(coded: Coded, size: int | float, seed: int) -> tuple[Floats, float]:
@@ -138,20 +139,15 @@ class ComponentsLearner:
         inner: Any = self.learner.fit(
             _projected(coded, axes), target, seed, executor, portion(progress, 0.2, 1), explain=explain
         )
-        importances = None
-        if inner.importances is not None:  # each component's is shared out by its squared loadings
-            importances = as_shares(
-                np.bincount(coding.sources, axes**2 @ inner.importances, matrix.n_features)
-            )
-        return FittedComponents(
+        fitted = FittedComponents(
             coding,
             axes,
             share,
             replace(inner, out_of_bag=None),
-            importances=importances,
             out_of_bag=inner.out_of_bag,  # the axes saw those rows, but no label
             cautions=(*self._shortfall(axes.shape[1], share), *inner.cautions),
         )
+        return replace(fitted, importances=_importances(fitted, matrix, seed)) if explain else fitted
 
     def _shortfall(self, count: int, share: float) -> tuple[str, ...]:
         if isinstance(self.size, int):
@@ -159,6 +155,15 @@ class ComponentsLearner:
             return (fewer,) if count < self.size else ()
         short = f"--pca stopped at {count:,} components, which hold only {percent(share)} of the variance."
         return (short,) if share < self.size - 1e-9 else ()
+
+
+def _importances(fitted: FittedComponents, matrix: FeatureMatrix, seed: int) -> Floats | None:
+    """With too many features to shuffle, a component's importance is shared out by its squared loadings."""
+    work = fitted.axes.size + _WORK_A_ROW + 100 * fitted.stored_rows
+    shuffled, own = by_shuffling(fitted.predict, matrix, work, seed), fitted.inner.importances
+    if shuffled is not None or own is None:
+        return shuffled
+    return as_shares(np.bincount(fitted.coding.sources, fitted.axes**2 @ own, matrix.n_features))
 
 
 def _projected(coded: Coded, axes: Floats) -> FeatureMatrix:

@@ -15,7 +15,8 @@ def average(target: Target) -> Floats:
     """The share of each class, or the mean."""
     shares = target.relative_weights / target.relative_weights.sum()
     if target.n_classes:
-        return np.bincount(target.values, shares, target.n_classes).astype(np.float64)
+        totals = np.bincount(target.values, shares, target.n_classes)
+        return np.asarray(totals / totals.sum())
     return np.array([shares @ target.values])
 
 

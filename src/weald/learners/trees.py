@@ -25,6 +25,7 @@ from weald.forest.settings import Bagging, Settings
 from weald.forest.target import Target
 from weald.forest.training import Trainer, without_weightless
 from weald.forest.tree import Records, Tree
+from weald.gpu import tables as gpu_tables
 from weald.learners.intervals import COVERAGES, Reach
 from weald.learners.leaf_size import choose_leaf_size
 
@@ -42,6 +43,7 @@ class FittedTrees:
     records: Records | None = None  # for a single tree
     out_of_bag: Floats | None = None  # not saved
     counts: Ints | None = None  # of the training rows in each leaf, to give reasons
+    on_gpu: bool = False  # where `predict` runs; not saved
 
     @property
     def n_trees(self) -> int:
@@ -82,6 +84,8 @@ class FittedTrees:
         return {"kind": self.kind, "trees": int(self.n_trees), "leaf_size": int(self.leaf_size)}
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
+        if self.on_gpu:
+            return np.asarray(gpu_tables.predict(self.forest, matrix.values))
         return prediction.predict(self.forest, matrix, executor)
 
     def intervals(

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from weald.core.arrays import Floats, Ints
 from weald.core.text import counted, shortened
 from weald.core.wording import listing, percent
+from weald.report.html.blocks import Page
+from weald.report.html.reportable import Reportable
 from weald.report.layout import grid, paragraph, sections, wrapped
 from weald.tables import Note
 
@@ -41,7 +43,7 @@ class Group:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Clusters:
+class Clusters(Reportable):
     """What `weald.cluster` returns. Printing it shows the summary.
 
     `islands` counts the sets of groups that stand apart from one another, so 1 means that no real groups were
@@ -114,6 +116,11 @@ class Clusters:
             "tried": list(self.tried),
             "notes": [note.to_dict() for note in self.notes],
         }
+
+    def _page(self) -> Page:
+        from weald.report.html.cluster_page import cluster_page
+
+        return cluster_page(self)
 
     def __repr__(self) -> str:
         read = f"{counted(self.assignments.height, 'row')} and {counted(len(self.columns), 'input column')}"

@@ -143,7 +143,7 @@ def explain(
         dict(sorted(totals.items(), key=lambda item: -item[1])),
         tuple(name for name in columns if name not in totals),
         branches(cast(FittedTrees, learner).nodes(), features, policy, calibrate) if is_tree else (),
-        _beats_luck(evaluation),
+        evaluation.beats_luck,
         learner.importances is not None,
         _effects(learner, features, policy) if isinstance(learner, FittedLinear) else {},
         target if policy is None else f"the chance of {policy.positive}",
@@ -180,12 +180,6 @@ def _side(feature: Feature, is_high: bool) -> str:
         return "later dates" if is_high else "earlier dates"
     part = "values" if feature.name == feature.column or feature.meaning == "flag" else feature.name
     return f"{'higher' if is_high else 'lower'} {part}"
-
-
-def _beats_luck(evaluation: Evaluation) -> bool:
-    """Judged on the ranking of the rows, which the costs do not affect."""
-    auc, r2 = evaluation.metrics.get("auc"), evaluation.metrics.get("r2")
-    return bool((auc and auc.low > 0.5) or (r2 and r2.low > 0))
 
 
 def _rule_dict(leaf: dict[str, Any]) -> dict[str, Any]:

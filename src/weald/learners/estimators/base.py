@@ -1,11 +1,13 @@
 """What the forest and tree estimators share."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,6 +20,8 @@ from weald.forest.model import Forest
 from weald.forest.settings import Settings
 from weald.forest.target import Target
 from weald.forest.training import Trainer, without_weightless
+from weald.gpu import tables as gpu_tables
+from weald.gpu.devices import is_on_device, like, to_host, uses_cuda
 from weald.learners.estimators.inputs import Encoding, as_weald_errors
 from weald.learners.estimators.parameters import check_parameters, settings_for, threads_for
 from weald.learners.estimators.targets import (
@@ -45,6 +49,7 @@ class Problem:
 class TreeModel(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
     categorical_features: Any
+    device = "auto"  # a parameter of the forests
 
     _forest: Forest
     _encoding: Encoding
@@ -98,6 +103,8 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
     def _problem(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
         parameters = self.get_params(deep=False)
         check_parameters(parameters, is_classifier(self))
+        uses_cuda(self.device)  # so that a missing GPU is reported before the work
+        X, y, sample_weight, groups = map(to_host, (X, y, sample_weight, groups))
         encoding, matrix, classes, values = self._coded(X, y)
         n_rows = matrix.n_rows
         weights = checked_weights(sample_weight, n_rows)
@@ -136,7 +143,9 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
     def _matrix(self, X: Any) -> FeatureMatrix:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        if self._is_ready(X):  # scikit-learn's checks take longer than predicting one row
+        X = to_host(X)
+        if type(X) is np.ndarray and X.dtype in (np.float64, np.float32) and self._is_ready(X):
+            # scikit-learn's checks take longer than predicting one row
             return FeatureMatrix(X, self._encoding.levels)
         with as_weald_errors("X"):
             if len(getattr(X, "shape", ())) != 2:
@@ -146,8 +155,7 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
 
     def _is_ready(self, X: Any) -> bool:
         return (
-            type(X) is np.ndarray
-            and X.dtype in (np.float64, np.float32)
+            self.__sklearn_is_fitted__()
             and X.shape[1:] == (self.n_features_in_,)
             and len(X) > 0
             and not self._encoding.categories
@@ -158,12 +166,19 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
         return threads_for(self.n_jobs)
 
     def _outputs(self, X: Any) -> Floats:
-        matrix = self._matrix(X)
-        return prediction.predict(self._forest, matrix, self._threads())
+        return self._through_trees(X, prediction.predict, gpu_tables.predict)
 
     def _leaves(self, X: Any) -> Ints:
-        matrix = self._matrix(X)
-        return prediction.apply(self._forest, matrix, self._threads())
+        return self._through_trees(X, prediction.apply, gpu_tables.apply)
+
+    def _through_trees(self, X: Any, on_cpu: Callable[..., Array], on_gpu: Callable[..., Array]) -> Array:
+        """A CuPy array gets a CuPy array back, wherever the work is done."""
+        if not uses_cuda(self.device):
+            matrix = self._matrix(X)
+            return like(X, on_cpu(self._forest, matrix, self._threads()))
+        stays = is_on_device(X) and X.dtype.kind in "biuf" and self._is_ready(X)
+        values = X if stays else self._matrix(X).values
+        return like(X, on_gpu(self._forest, values))
 
 
 class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
@@ -179,13 +194,24 @@ class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
         """The most probable class; of equals, the first in `classes_`."""
         return self._answers(self._outputs(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        return float(
+            accuracy_score(to_host(y), to_host(self.predict(X)), sample_weight=to_host(sample_weight))
+        )
+
     def _answers(self, outputs: Floats) -> Array:
-        return self.classes_[outputs.argmax(axis=1)]  # type: ignore[no-any-return]
+        classes, chosen = like(outputs, self.classes_), outputs.argmax(axis=1)
+        return classes[chosen if is_on_device(classes) else to_host(chosen)]
 
 
 class Regressor(RegressorMixin, TreeModel):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
         return self._answers(self._outputs(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the variance that is explained."""
+        return float(r2_score(to_host(y), to_host(self.predict(X)), sample_weight=to_host(sample_weight)))
 
     def _answers(self, outputs: Floats) -> Floats:
         return outputs[:, 0]

@@ -20,6 +20,7 @@ from weald.forest.model import Forest, concatenate
 from weald.forest.out_of_bag import out_of_bag_predictions
 from weald.forest.settings import Bagging
 from weald.forest.training import Trainer
+from weald.gpu.devices import like
 from weald.learners.estimators.base import Classifier, Problem, Regressor, TreeModel
 from weald.learners.estimators.inputs import position_of
 from weald.learners.estimators.parameters import seed_from
@@ -59,9 +60,8 @@ class _ForestModel(TreeModel):
     def proximities(self, X: Any, Y: Any = None) -> Floats:
         """(rows of X, rows of Y): the share of trees in which two rows share a leaf. Y defaults to X."""
         rows = self._matrix(X)
-        return prediction.proximities(
-            self._forest, rows, rows if Y is None else self._matrix(Y), self._threads()
-        )
+        others = rows if Y is None else self._matrix(Y)
+        return like(X, prediction.proximities(self._forest, rows, others, self._threads()))
 
     def permutation_importances(self, groups: Sequence[Any] | None = None) -> Floats:
         """How much each tree's out-of-bag error rate, or mean squared error, rises when a column is shuffled.
@@ -146,6 +146,7 @@ class ForestClassifier(_ForestModel, Classifier):
     voting: "soft" averages the leaves' class shares; "hard" gives each tree one vote.
     balanced_bootstrap: draw, for each tree, as many rows from every class as the rarest class has.
     categorical_features: further columns to treat as categories, by name, position or mask.
+    device: "cuda" predicts on an NVIDIA GPU; "auto" and "cpu" do not. Trees always grow on the CPU.
 
     `n_jobs=None` uses every core. Text and categorical columns of a data frame, and gaps, need no coding.
     """
@@ -175,6 +176,7 @@ class ForestClassifier(_ForestModel, Classifier):
         voting: str = "soft",
         balanced_bootstrap: bool = False,
         categorical_features: Any = None,
+        device: str = "auto",
     ) -> None:
         self._keep_parameters(locals())
 
@@ -184,6 +186,7 @@ class ForestRegressor(_ForestModel, Regressor):
 
     max_bins: the most values that a numeric column is reduced to. None gives exact splits.
     categorical_features: further columns to treat as categories, by name, position or mask.
+    device: "cuda" predicts on an NVIDIA GPU; "auto" and "cpu" do not. Trees always grow on the CPU.
 
     `n_jobs=None` uses every core. Text and categorical columns of a data frame, and gaps, need no coding.
     """
@@ -210,6 +213,7 @@ class ForestRegressor(_ForestModel, Regressor):
         max_samples: float | None = None,
         max_bins: int | None = 255,
         categorical_features: Any = None,
+        device: str = "auto",
     ) -> None:
         self._keep_parameters(locals())
 
@@ -229,7 +233,7 @@ class ForestRegressor(_ForestModel, Regressor):
                 "predict_quantiles is calibrated on out-of-bag rows, and so needs bootstrap=True."
             )
         result = self._reach.quantiles(self._forest, matrix, levels.ravel().astype(float), self._threads())
-        return result if levels.ndim else result[:, 0]
+        return like(X, result if levels.ndim else result[:, 0])
 
     def _adopt(self, *fitted: Any) -> None:
         super()._adopt(*fitted)

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from weald.core.errors import WealdError
-from weald.core.tasks import Threads, usable_cores
+from weald.core.tasks import Threads, lent_threads, usable_cores
 from weald.forest.settings import Settings
 
 
@@ -136,6 +136,8 @@ def seed_from(random_state: Any) -> int:
 
 
 def threads_for(n_jobs: int | None) -> Threads:
+    if lent := lent_threads():
+        return lent
     if n_jobs is not None and n_jobs > 0:
         return Threads(int(n_jobs))
     return Threads(max(usable_cores() + 1 + int(n_jobs or -1), 1))

@@ -5,12 +5,17 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from weald.core.progress import Progress, silent
+
+Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -26,11 +31,51 @@ class Executor(Protocol):
         ...
 
 
+class Remote(Protocol):
+    """Workers that share no memory with the caller. They take only coarse tasks, each on one thread.
+
+    Everything is pickled. `shared`, or each member of it if it is a plain tuple, goes once to each worker. It
+    is not sent again while call after call gives the very same object, so it must not change.
+    """
+
+    @property
+    def workers(self) -> int: ...
+
+    @property
+    def relay(self) -> Progress:
+        """For a long task to call. It passes progress back, and ends a task that is no longer wanted."""
+
+    def map(
+        self,
+        task: Callable[[Shared, Item], Result],
+        shared: Shared,
+        items: Sequence[Item],
+        progress: Progress = silent,
+    ) -> Iterator[Result]:
+        """Yield `task(shared, item)` for each item, in order."""
+        ...
+
+    def reduce(
+        self,
+        task: Callable[[Shared, Item], Result],
+        shared: Shared,
+        items: Sequence[Item],
+        merge: Callable[[Result, Result], Result],
+        progress: Progress = silent,
+    ) -> Result:
+        """Merge neighbouring results on the workers, round after round, and return the last."""
+        ...
+
+
 @dataclass(frozen=True)
 class Threads:
-    """A thread pool made for each call, which is safe in forked children and under many callers."""
+    """A thread pool made for each call, which is safe in forked children and under many callers.
+
+    Its own `map` never leaves this process. Only work that asks for the `remote` goes there.
+    """
 
     workers: int
+    remote: Remote | None = None
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         # Even one worker gets its own thread: the caller then only waits, and so hears Ctrl-C at once.
@@ -55,6 +100,34 @@ class Inline:
 
 
 INLINE = Inline()
+
+_lent: ContextVar[Threads | None] = ContextVar("lent", default=None)
+
+
+def remote_of(executor: Executor) -> Remote | None:
+    return executor.remote if isinstance(executor, Threads) else None
+
+
+def map_coarse(
+    executor: Executor, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+) -> Iterator[Result]:
+    """For self-contained tasks that are worth a journey: on the remote workers, if there are any."""
+    remote = remote_of(executor)
+    return executor.map(partial(task, shared), items) if remote is None else remote.map(task, shared, items)
+
+
+@contextmanager
+def lending(threads: Threads) -> Iterator[None]:
+    """An estimator's `fit` takes no executor. In this block and thread, it uses `threads`, not `n_jobs`."""
+    token = _lent.set(threads)
+    try:
+        yield
+    finally:
+        _lent.reset(token)
+
+
+def lent_threads() -> Threads | None:
+    return _lent.get()
 
 
 def usable_cores() -> int:

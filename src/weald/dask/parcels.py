@@ -1,0 +1,114 @@
+"""What travels between the client and the workers, and what a task does there."""
+
+import io
+import pickle
+import time
+from collections.abc import Callable
+from dataclasses import fields
+from functools import cache
+from importlib import metadata
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from distributed import get_worker
+
+from weald.core.errors import WealdError
+from weald.core.tasks import Threads, lending
+
+TOPIC = "weald-progress"
+_SECONDS_BETWEEN_REPORTS = 0.25
+
+_last_report = 0.0
+
+
+class Abandoned(Exception):
+    """Ends a task whose client has stopped waiting."""
+
+
+class Parcel:
+    """Dask would look inside lists and tuples, and hand over arrays that are unaligned or read-only."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _opened, (np.frombuffer(_dumps(self.content), np.uint8),)
+
+    def __sizeof__(self) -> int:
+        """By this Dask decides what to move, and what to spill to disk."""
+        counter = _Counter()
+        _Pickler(counter, protocol=5, buffer_callback=counter.write).dump(self.content)
+        return counter.size
+
+
+class Call:
+    """`function` as a task. Its own `arguments` come after the results of the tasks that it waits for.
+
+    They stay packed until it runs, so that the scheduler imports none of the code and opens none of the data.
+    """
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        try:
+            self._packed, self._version = bytes(_dumps((function, arguments))), own_version()
+        except (pickle.PicklingError, TypeError) as error:
+            raise WealdError(f"The job cannot be sent to the Dask workers: {error}.") from error
+
+    def __call__(self, *inputs: Any) -> Parcel:
+        if self._version != own_version():  # a worker that joined after the others were checked
+            raise WealdError(
+                other_version(f"The Dask worker {get_worker().address}", own_version(), self._version)
+            )
+        function, arguments = pickle.loads(self._packed)
+        contents = (one.content if isinstance(one, Parcel) else one for one in inputs)
+        with lending(Threads(1)):
+            return Parcel(function(*contents, *arguments))
+
+
+def relay(done: float) -> None:
+    """The progress callback of a task on a worker."""
+    global _last_report
+    worker = get_worker()
+    key = worker.get_current_task()
+    if (task := worker.state.tasks.get(key)) is None or task.state == "cancelled":
+        raise Abandoned
+    if done == 1 or time.monotonic() > _last_report + _SECONDS_BETWEEN_REPORTS:
+        _last_report = time.monotonic()
+        worker.log_event(TOPIC, [key, float(done)])
+
+
+@cache
+def own_version() -> str:
+    return metadata.version("weald")
+
+
+def other_version(who: str, theirs: str | None, ours: str) -> str:
+    has = "has no weald" if theirs is None else f"has weald {theirs}"
+    return (
+        f'{who} {has}, and this is weald {ours}. Run pip install "weald[dask]=={ours}" there, and restart it.'
+    )
+
+
+def _dumps(content: Any) -> memoryview:
+    stream = io.BytesIO()
+    _Pickler(stream, protocol=5).dump(content)
+    return stream.getbuffer()
+
+
+def _opened(packed: Any) -> Parcel:
+    return Parcel(pickle.loads(packed))
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """A forest's own pickle is compressed for the disk, which takes longer than a network would."""
+        if type(value).__module__ == "weald.forest.model" and type(value).__name__ == "Forest":
+            return type(value), tuple(getattr(value, field.name) for field in fields(value))
+        return super().reducer_override(value)
+
+
+class _Counter:
+    size = 0
+
+    def write(self, data: Any) -> None:
+        self.size += memoryview(data).nbytes

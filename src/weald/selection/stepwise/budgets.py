@@ -30,7 +30,7 @@ def best_by_budget(
         return (Step(tuple(sorted(problem.forced.tolist())), math.nan),)
     with single_threaded():
         space = space_for(problem, "forward", seed, executor)
-        stopping = usual_stopping(space, "forward", None)
+        stopping = usual_stopping(problem, space, "forward", None)
         search = search_for(problem, "forward", stopping, seed, executor)
         path = search.run(space, portion(progress, 0, 0.2)).path
         return improve_frontier(space, path, prices, stopping, portion(progress, 0.2, 1))

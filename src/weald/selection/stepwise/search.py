@@ -51,7 +51,14 @@ class Search:
             return ()
         # A pair with a column in the set was within reach of a single step.
         pairs = [pair for pair in self.find_pairs(space.scorer.predictions(best)) if outside.issuperset(pair)]
-        return min(pairs[:_MOST_PAIRS], key=lambda pair: space.scorer.loss(_joined(best, pair)), default=())
+        # Alone too, since the set's other columns may be noise that drowns the pair.
+        tried = [
+            (pair, space.step(_joined(rest, pair)))
+            for pair in pairs[:_MOST_PAIRS]
+            for rest in (best, opening)
+        ]
+        pair, step = min(tried, key=lambda trial: trial[1].loss, default=((), _best(trail)))
+        return pair if self._is_gain(space, step, _best(trail)) else ()
 
     def _is_gain(self, space: Space, step: Step, rival: Step) -> bool:
         gained = max(space.scorer.loss(()) - rival.loss, 0.0) if self.pair_margin else 0.0
@@ -60,7 +67,7 @@ class Search:
     def _reason(self, space: Space, trail: Trail, has_pair: bool) -> str:
         size, n_forced = len(_best(trail).columns), len(space.forced)
         if size == n_forced:
-            why = f"found no {'further ' * bool(n_forced)}column that improved on held-out rows"
+            why = f"found no {'further ' * bool(n_forced)}column that helped by more than chance would"
         elif size == n_forced + len(space.free):
             why = "found that every column helped"
         elif size == self.stopping.largest:

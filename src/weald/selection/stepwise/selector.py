@@ -1,5 +1,6 @@
 """The searches as a step of the recipe."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,7 +21,8 @@ from weald.selection.stepwise.search import Search
 from weald.selection.stepwise.strategies import GROWING, Space
 from weald.selection.stepwise.trail import Stopping
 
-_PATIENCE = 2
+_PATIENCE = 3
+_PAIR_MARGIN = 0.03
 _SHARE_OF_LOSS, _SHARE_OF_BASELINE = 0.004, 0.001  # a column must save their sum
 _MOST_SETS_BY_ROWS, _FEWEST_ROWS_COUNTED = 10_000_000, 1_000
 _MOST_FOR_BACKWARD = 200
@@ -64,7 +66,7 @@ class Stepwise:
             self.check(
                 problem.matrix.n_rows, n_forced + len(space.free), n_forced, has_shortlist=has_shortlist
             )
-            stopping = usual_stopping(space, self.direction, self.max_columns)
+            stopping = usual_stopping(problem, space, self.direction, self.max_columns)
             return search_for(problem, self.direction, stopping, seed, executor).run(space, progress)
 
 
@@ -77,18 +79,20 @@ def space_for(problem: Problem, direction: str, seed: int, executor: Executor) -
     return Space(scorer, np.setdiff1d(problem.owners, problem.forced), tuple(sorted(problem.forced.tolist())))
 
 
-def usual_stopping(space: Space, direction: str, max_columns: int | None) -> Stopping:
-    """Going backward, the small sets are the cheap ones, so every size is tried."""
+def usual_stopping(problem: Problem, space: Space, direction: str, max_columns: int | None) -> Stopping:
     smallest, every = len(space.forced), len(space.forced) + len(space.free)
-    worth = _SHARE_OF_BASELINE * abs(space.scorer.loss(())) or 1e-300  # a tie goes to the smaller set
-    patience = _PATIENCE if direction in GROWING else None
     return Stopping(
-        smallest, max(min(max_columns or every, every), smallest), patience, worth, _SHARE_OF_LOSS
+        smallest,
+        largest=max(min(max_columns or every, every), smallest),
+        patience=_PATIENCE if direction in GROWING else None,  # going backward, the last steps are cheap
+        worth=_SHARE_OF_BASELINE * abs(space.scorer.loss(())) or 1e-300,  # a tie goes to the smaller set
+        share=_SHARE_OF_LOSS,
+        luck=2 * math.log(max(len(space.free), 2)) / problem.matrix.n_rows,  # the risk inflation criterion
     )
 
 
 def search_for(problem: Problem, direction: str, stopping: Stopping, seed: int, executor: Executor) -> Search:
-    can_use_pairs = not isinstance(problem.learner, LinearLearner)
-    return Search(
-        direction, stopping, partial(pairs_left, problem, seed, executor) if can_use_pairs else None
+    pairs = (
+        None if isinstance(problem.learner, LinearLearner) else partial(pairs_left, problem, seed, executor)
     )
+    return Search(direction, stopping, pairs, _PAIR_MARGIN)

@@ -24,6 +24,7 @@ class Stopping:
     patience: int | None = None  # how many sizes past the best to try; None goes on to the end
     worth: float = 0.0  # by how much a column must lower the loss ...
     share: float = 0.0  # ... and by what share of it besides
+    luck: float = 0.0  # by how much a column of noise may lower its logarithm
 
     def allows(self, size: int) -> bool:
         return self.smallest <= size <= self.largest
@@ -32,7 +33,12 @@ class Stopping:
         gain, extra = rival.loss - step.loss, len(step.columns) - len(rival.columns)
         if extra == 0 or not math.isfinite(gain):
             return gain > 0
-        return gain >= extra * (self.worth + self.share * abs(min(step.loss, rival.loss)))
+        lower = abs(min(step.loss, rival.loss))
+        needed = extra * (self.worth + self.share * lower)
+        if min(len(step.columns), len(rival.columns)) == self.smallest:
+            # Luck is ruled out only for choosing anything at all. Asked of every column, it costs accuracy.
+            needed += math.copysign(math.expm1(min(abs(extra) * self.luck, 100)) * lower, extra)
+        return gain >= needed
 
 
 class Trail:
@@ -46,10 +52,15 @@ class Trail:
         size = len(step.columns)
         if size and not math.isfinite(step.loss):
             raise UnscorableError(f"No set of {size} column{'s' * (size > 1)} could be scored.")
+        rivals = [] if self.best is None else [self.best]
+        if size == self.stopping.smallest:  # reached last, by going backward
+            rivals = [
+                rival for rival in self._best_of_size.values() if self.stopping.allows(len(rival.columns))
+            ]
         self.steps.append(step)
         if size not in self._best_of_size or step.loss < self._best_of_size[size].loss:
             self._best_of_size[size] = step
-        if self.stopping.allows(size) and (self.best is None or self.stopping.prefers(step, self.best)):
+        if self.stopping.allows(size) and all(self.stopping.prefers(step, rival) for rival in rivals):
             self.best = step
         return step.columns
 
@@ -64,7 +75,7 @@ class Trail:
         return len(columns) > self.stopping.smallest and self._is_patient(len(columns), -1)
 
     def selection(self, forced: Subset, reason: str) -> Selection:
-        """The best set, or the latest if none is yet of an allowed size. Columns of smaller sets rank first."""
+        """The best set, or the latest if none has an allowed size. Columns of smaller sets rank first."""
         chosen = (self.best or self.steps[-1]).columns if self.steps else forced
         by_size = (step.columns for _, step in sorted(self._best_of_size.items()))
         order = dict.fromkeys(column for columns in (forced, *by_size, chosen) for column in columns)

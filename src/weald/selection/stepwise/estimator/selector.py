@@ -45,7 +45,7 @@ class StepwiseSelector(MetaEstimatorMixin, ColumnSelector):  # type: ignore[misc
     """Chooses columns by an estimator's held-out score, as scikit-learn's `SequentialFeatureSelector` does.
 
     direction: "forward", "backward", "floating", "add-drop" or "exhaustive".
-    n_features_to_select: a count, a share, "auto" (half, or with `tol`, until the score gains less than that),
+    n_features_to_select: a count, a share, "auto" (half; with `tol`, until a step gains less than that),
         or "best": the best size, which may be none or all.
     patience: how many sizes past the best to try, when the size is open. None tries them all.
     force: columns that are always kept, by name or position. They count towards the size.
@@ -162,7 +162,7 @@ class StepwiseSelector(MetaEstimatorMixin, ColumnSelector):  # type: ignore[misc
         refits = Refits(trials, executor, trials.floor)
         if not (self.shortcuts and self._has_target(trials.y) and needs_only_predictions(self.scoring)):
             return refits
-        # A splitter of the user's own may say something, such as an order in time, that a bootstrap would not.
+        # The user's own splitter may know something, such as an order in time, that a bootstrap would not.
         forests = _is_count(self.cv) and out_of_bag(
             trials, problem, seed, executor, shortlist=direction != "exhaustive"
         )

@@ -33,7 +33,7 @@ class Inputs:
 
     @classmethod
     def for_estimator(cls, estimator: Any, X: Any, matrix: FeatureMatrix, y: Array | None) -> Self:
-        """As it came, unless it has categories or gaps that the estimator refuses. Those then become flags."""
+        """As it came, unless it has categories or gaps that the estimator refuses. Those become flags."""
         cells, columns = (
             matrix.values.data if matrix.is_sparse else matrix.values,
             np.arange(matrix.n_features),

@@ -1,4 +1,4 @@
-"""Scoring a set with one forest, out of bag. The rows are binned once, and every set gets the same bootstraps."""
+"""Scoring a set with one forest, out of bag. Rows are binned once, and all sets share the bootstraps."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -11,11 +11,13 @@ from weald.core.arrays import Floats
 from weald.core.tasks import Executor
 from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.losses import Loss, squared_loss
-from weald.forest.binning import MAX_BYTE_BINS, bin_matrix
+from weald.forest.binning import MAX_BYTE_BINS, BinnedMatrix, bin_matrix
 from weald.forest.settings import Bagging, Settings
 from weald.forest.target import Target
 from weald.learners.constant import ConstantLearner
+from weald.learners.neighbours import NeighboursLearner
 from weald.learners.outputs import average
+from weald.learners.protocol import Learner
 from weald.learners.trees import TreeLearner
 from weald.selection.forests import QuickForest, few_trees
 from weald.selection.problem import Problem
@@ -24,9 +26,11 @@ from weald.selection.stepwise.scorers.protocol import Scorer, Subset
 from weald.selection.stepwise.scorers.refits import Refits
 from weald.selection.stepwise.scorers.residuals import ResidualGuess
 from weald.selection.stepwise.scorers.shortlist import Shortlist
-from weald.selection.stepwise.scorers.stand_ins import stand_in_for
+from weald.selection.stepwise.scorers.stand_ins import QuickNeighbours, stand_in_for
 
-_LONG = 1_500  # rows, from which a fit is dear and its loss steady
+_FOLDS = 3
+_FINALISTS, _CHEAP_FINALISTS = 3, 5
+_LONG = 1_500  # rows; with fewer, a forest is cheap
 _FULL_BAGS = 1_000  # rows; a longer table's trees draw a falling share of it
 _MOST_STRETCH = 2.0
 _TIE_BREAK = 1e-6
@@ -34,33 +38,52 @@ _TIE_BREAK = 1e-6
 
 def scorer_for(problem: Problem, seed: int, executor: Executor, *, shortlist: bool = True) -> Scorer:
     """The rows must allow folds."""
-    n_rows, learner = problem.matrix.n_rows, problem.learner
-    binned, trials = bin_matrix(problem.matrix, MAX_BYTE_BINS, executor), None
-    if isinstance(learner, TreeLearner) and learner.kind != "tree":
-        trees, leaf_size = min(learner.trees, few_trees(n_rows)), learner.leaf_size or _leaf_size(n_rows)
-        problem = replace(problem, learner=QuickForest(learner.kind, trees, leaf_size))
-        if problem.target.times is None:  # a bootstrap would learn from the future
-            bagging = Bagging(draws=min(math.sqrt(_FULL_BAGS / n_rows), 1.0))
-            settings = partial(_settings, learner, problem.target, leaf_size)
-            measure = partial(mean_loss, problem.loss, problem.target)
-            trials = OutOfBag.of(problem, binned, bagging, trees, settings, measure, seed)
+    problem = replace(problem, learner=quick_version(problem.learner, problem.matrix.n_rows))
+    binned = bin_matrix(problem.matrix, MAX_BYTE_BINS, executor)
+    forests = _out_of_bag(problem, binned, seed)
     floor = 0.0 if problem.loss is None else -math.inf  # a stated cost may be a gain
-    refits = Refits(trials or _Folded(problem, inner_folds(problem, seed), seed), executor, floor)
+    refits = Refits(forests or _Folded(problem, inner_folds(problem, seed), seed), executor, floor)
     if not shortlist:
         return refits
-    finalists = 5 if n_rows < _LONG else 3
     if stand_in := stand_in_for(problem, seed, executor):
-        return Shortlist(refits, 3, stand_in, stand_in)
-    dropping = partial(trials.importances, executor) if trials else None
-    return Shortlist(refits, finalists, ResidualGuess(problem, binned, refits, executor), dropping)
+        return Shortlist(refits, _FINALISTS, stand_in, stand_in)
+    adding = ResidualGuess(problem, binned, refits, executor)
+    if forests is None:
+        return Shortlist(refits, _FINALISTS, adding)
+    finalists = _CHEAP_FINALISTS if problem.matrix.n_rows < _LONG else _FINALISTS
+    return Shortlist(refits, finalists, adding, partial(forests.importances, executor))
 
 
 def inner_folds(problem: Problem, seed: int) -> list[Fold]:
-    return folds_for(problem.target, 5 if problem.matrix.n_rows < _LONG else 3, seed)
+    return folds_for(problem.target, _FOLDS, seed)
+
+
+def quick_version(learner: Learner, n_rows: int) -> Learner:
+    """The same learner, without the search for its own settings that it would repeat for every set."""
+    if isinstance(learner, NeighboursLearner):
+        return QuickNeighbours(learner.scale)
+    if not isinstance(learner, TreeLearner) or learner.kind == "tree":
+        return learner
+    leaf_size = max(round(n_rows**0.4 / 3), 1)  # a few columns bear far less detail than the rows could give
+    return QuickForest(learner.kind, min(learner.trees, few_trees(n_rows)), learner.leaf_size or leaf_size)
+
+
+def _out_of_bag(problem: Problem, binned: BinnedMatrix, seed: int) -> OutOfBag | None:
+    """None if the rows have an order, since a bootstrap would learn from the future."""
+    forest, target = problem.learner, problem.target
+    if not isinstance(forest, QuickForest) or target.times is not None:
+        return None
+    bagging = Bagging(draws=min(math.sqrt(_FULL_BAGS / binned.n_rows), 1.0))
+    settings, measure = partial(_settings, forest, target), partial(mean_loss, problem.loss, target)
+    return OutOfBag.of(problem, binned, bagging, forest.trees, settings, measure, seed)
+
+
+def _settings(forest: QuickForest, target: Target, n_features: int) -> Settings:
+    return Settings(forest._n_candidates(n_features, target), min_rows_in_leaf=forest.leaf_size or 1)
 
 
 def mean_loss(loss: Loss | None, target: Target, predictions: Floats) -> float:
-    """Over the rows that have a prediction. A stated loss moves in steps, so the squared loss breaks its ties."""
+    """Over the rows with a prediction. A stated loss moves in steps, so the squared loss breaks ties."""
     if not (known := ~np.isnan(predictions[:, 0])).any():
         return math.inf
     target = target if known.all() else target.take(known)
@@ -89,15 +112,6 @@ def _calibrated(predictions: Floats, target: Target) -> Floats:
         moved = np.maximum(moved, 0)
         moved /= moved.sum(axis=1, keepdims=True)
     return moved
-
-
-def _leaf_size(n_rows: int) -> int:
-    """A few columns bear far less detail than the rows could give."""
-    return max(round(n_rows**0.4 / 3), 1)
-
-
-def _settings(learner: TreeLearner, target: Target, leaf_size: int, n_features: int) -> Settings:
-    return Settings(learner._n_candidates(n_features, target), min_rows_in_leaf=leaf_size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,10 @@
 
 Both predict x' G⁻¹ m. For a discriminant, G is the covariance within classes and m a class's mean; for least
 squares, G is the covariance and m that with the target. A new column, once those of the set are regressed out
-of it, adds one term to that sum. Dropping a column takes one away. Every array has the folds as its first axis.
+of it, adds one term to that sum. Dropping a column takes one away. Arrays have the folds as their first axis.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from weald.core.arrays import Bools, Floats, Ints
 from weald.evaluation.folds import Fold
 from weald.forest.target import Target
-from weald.selection.stepwise.scorers.protocol import Subset, changed
+from weald.selection.stepwise.scorers.protocol import Subset
 from weald.selection.stepwise.scorers.shortcut import Columns, Tests
 
 # The summed variance inflation of a set. Past 1e8 scikit-learn's discriminant may discard a direction.
@@ -33,7 +32,7 @@ class _Fit(NamedTuple):
 class Linear:
     """For classes the outputs are log probabilities, up to a constant for each row.
 
-    ridge: added to the sums of squares, in the columns' own units, or with `scaled`, in each fold's variances.
+    ridge: added to the sums of squares, in the columns' own units, or if `scaled`, in each fold's variances.
     cutoff: a solver that is being imitated discards singular values below this share of the largest.
     """
 
@@ -91,18 +90,14 @@ class Linear:
             outputs += fit.outputs[:, None]
             trusted = np.asarray((inflation < self._most_inflation(fit.features, features)).all(axis=0))
         for place in np.flatnonzero(self._columns.widths(changes) != 1):
-            whole = self._fit(changed(base, changes[place]))
-            outputs[:, place] = whole.outputs
-            trusted[place] = (
-                whole.inflation < self._most_inflation(whole.features, whole.features[:1])
-            ).all()
+            outputs[:, place], trusted[place] = self._with_block(fit, changes[place], changes[0] in base)
         return outputs, trusted
 
     def _adding(self, fit: _Fit, features: Ints) -> tuple[Floats, Floats, Floats]:
         shared = fit.covariances[:, :, features]
         slopes = fit.inverse @ shared
         pivots = self._diagonal[:, features] - (shared * slopes).sum(axis=1)
-        vectors = self._vectors[:, features] - shared.transpose(0, 2, 1) @ fit.solved
+        vectors = self._vectors[:, features] - shared.mT @ fit.solved
         spread = self._moments[:, features] + (self._moments[:, None, fit.features] @ slopes**2)[:, 0]
         return vectors, pivots, np.where(pivots > 0, fit.inflation + spread / pivots, np.inf)
 
@@ -111,23 +106,48 @@ class Linear:
         pivots = -fit.inverse[:, places, places]
         return fit.solved[:, places], pivots, np.broadcast_to(fit.inflation, pivots.shape)
 
+    def _with_block(self, fit: _Fit, column: int, dropping: bool) -> tuple[Floats, bool]:
+        """The same for a column of several features, whose pivot is a matrix."""
+        features, inflation = self._columns.features_of((column,)), fit.inflation[:, 0]
+        if dropping:
+            places = fit.features.searchsorted(features)
+            vectors, inverse = fit.solved[:, places], _inverse(-fit.inverse[:, places[:, None], places])
+        else:
+            shared = fit.covariances[:, :, features]
+            slopes = fit.inverse @ shared
+            inverse = _inverse(self._covariances(features)[:, :, features] - shared.mT @ slopes)
+            vectors = self._vectors[:, features] - shared.mT @ fit.solved
+            inflation = inflation + self._inflation(features, inverse.diagonal(0, 1, 2))
+            inflation += self._inflation(fit.features, (slopes @ inverse * slopes).sum(axis=2))
+        limit = self._most_inflation(np.union1d(fit.features, features), features[:1])
+        return fit.outputs + self._terms(vectors, inverse @ vectors), bool((inflation[:, None] < limit).all())
+
     def _fit(self, columns: Subset) -> _Fit:
         features = self._columns.features_of(columns)
+        covariances, vectors = self._covariances(features), self._vectors[:, features]
+        inverse = _inverse(covariances[:, :, features])
+        solved, inflation = inverse @ vectors, self._inflation(features, inverse.diagonal(0, 1, 2))
+        outputs = self._constants.T[:, :, None] + self._terms(vectors, solved)
+        return _Fit(features, covariances, inverse, solved, outputs, inflation[:, None])
+
+    def _terms(self, vectors: Floats, solved: Floats) -> Floats:
+        """(outputs, folds, tests) of x' G⁻¹ m, less half of m' G⁻¹ m for a discriminant."""
+        slopes, tested, aims = (
+            solved[:, :, self._n_tests :],
+            vectors[:, :, : self._n_tests],
+            vectors[:, :, self._n_tests :],
+        )
+        terms: Floats = slopes.mT @ tested - self._half * (slopes * aims).sum(axis=1)[:, :, None]
+        return terms.transpose(1, 0, 2)
+
+    def _inflation(self, features: Ints, precisions: Floats) -> Floats:
+        return np.asarray((np.abs(precisions) * self._moments[:, features]).sum(axis=1))
+
+    def _covariances(self, features: Ints) -> Floats:
         covariances = np.empty((len(self._weights), len(features), len(self._values)))
         for place, feature in enumerate(features.tolist()):
             covariances[:, place] = self._row_of_covariance(feature)
-        inverse = np.full((len(self._weights), len(features), len(features)), np.nan)
-        with suppress(np.linalg.LinAlgError):
-            inverse = np.linalg.inv(covariances[:, :, features])
-        vectors = self._vectors[:, features]
-        solved = inverse @ vectors
-        slopes = solved[:, :, self._n_tests :]
-        constants = self._constants - self._half * (slopes * vectors[:, :, self._n_tests :]).sum(axis=1)
-        outputs = slopes.transpose(0, 2, 1) @ vectors[:, :, : self._n_tests] + constants[:, :, None]
-        inflation = (np.abs(inverse.diagonal(0, 1, 2)) * self._moments[:, features]).sum(
-            axis=1, keepdims=True
-        )
-        return _Fit(features, covariances, inverse, solved, outputs.transpose(1, 0, 2), inflation)
+        return covariances
 
     def _row_of_covariance(self, feature: int) -> Floats:
         """Made only for features that enter a set, as the whole matrix would not fit for a wide table."""
@@ -146,3 +166,10 @@ class Linear:
         least = np.minimum(own, others.min(axis=1, keepdims=True, initial=np.inf))
         total = own + others.sum(axis=1, keepdims=True)
         return np.asarray(np.minimum(_MOST_INFLATION, least / total / self._cutoff**2))
+
+
+def _inverse(matrices: Floats) -> Floats:
+    try:
+        return np.asarray(np.linalg.inv(matrices), np.float64)
+    except np.linalg.LinAlgError:
+        return np.full_like(matrices, np.nan)

@@ -35,6 +35,10 @@ Threads = Annotated[
     int | None,
     typer.Option(metavar="N", callback=_limit_polars, help="By default, every core that may be used."),
 ]
+Device = Annotated[
+    str,
+    typer.Option(metavar="auto|cpu|cuda", help="Where trees run; cuda is an NVIDIA GPU. auto is the CPU."),
+]
 Interval = Annotated[
     str | None,
     typer.Option(
@@ -60,9 +64,11 @@ def level_map(renamings: Iterable[tuple[str, str, str]] | None) -> dict[str, dic
     return renamed
 
 
-def check_not_an_input(output: str | os.PathLike[str], *inputs: Any) -> None:
+def check_not_an_input(output: str | os.PathLike[str], *inputs: Any, option: str = "-o") -> None:
     """Links and other spellings of a path count as the same file."""
     for source in inputs:
         with suppress(OSError, TypeError):  # absent, or not a path
             if Path(output).samefile(source):
-                raise WealdError(f"The output would overwrite the input {source}. Give -o another name.")
+                raise WealdError(
+                    f"The output would overwrite the input {source}. Give {option} another name."
+                )

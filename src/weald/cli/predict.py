@@ -16,6 +16,7 @@ from weald.cli.arguments import (
     AllowAbsent,
     AsJson,
     DataFile,
+    Device,
     Interval,
     LevelMap,
     ModelFile,
@@ -90,6 +91,7 @@ def predict_command(
     max_reasons: Annotated[
         int | None, typer.Option(metavar="N", help="Give this many reasons for each row. By default 3.")
     ] = None,
+    device: Device = "auto",
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
@@ -102,7 +104,7 @@ def predict_command(
     from weald.workflow.model import open_rows
     from weald.workflow.model_file import load
     from weald.workflow.options import thread_pool
-    from weald.workflow.overrides import overridden, standing_notes
+    from weald.workflow.overrides import on_device, overridden, standing_notes
     from weald.workflow.predicting import decision_frames
     from weald.workflow.reasons import Reasons
 
@@ -112,6 +114,7 @@ def predict_command(
         check_table_output(Path(destination))
     executor, loaded = thread_pool(threads), load(model)
     fitted = overridden(loaded.fitted, loaded.overview, interval=interval, **keywords(modelling))
+    fitted = on_device(fitted, device)
     tracer = Reasons.asked_for(fitted, reasons if max_reasons is None else max_reasons)
     tally = Tally(has_decisions=fitted.policy is not None)
     listed: dict[str, Any] = {}

@@ -18,7 +18,7 @@ FEWEST_ROWS = 20  # with fewer, leaving a row out shifts the classes' shares eno
 # Rows are counted in bands of the sigmoid's probability. Model files rely on these edges.
 BAND_EDGES = np.concatenate([10 ** np.arange(-12, -0.9, 0.25), np.arange(2, 10) / 10])
 _TAIL, _LEAST_TAIL = 0.005, 0.0015  # the highest floor: for all the other classes together, and for each
-_TIE_BREAK = 0.01  # of the sigmoid is kept under a floor, so that the surest rows stay in order
+TIE_BREAK = 0.01  # of the sigmoid is kept under a floor, so that the surest rows stay in order
 _MOST_CELLS = 500_000
 
 
@@ -47,7 +47,7 @@ class Calibration:
     def apply(self, scores: Floats) -> Floats:
         smooth = self.sigmoid.apply(scores)
         floors = self.floors[np.arange(len(self.floors)), np.searchsorted(BAND_EDGES, smooth)]
-        raised = (1 - _TIE_BREAK) * np.maximum(smooth, floors) + _TIE_BREAK * smooth
+        raised = (1 - TIE_BREAK) * np.maximum(smooth, floors) + TIE_BREAK * smooth
         return np.asarray(raised / raised.sum(axis=1, keepdims=True))
 
     def surest(self) -> Floats:

@@ -95,6 +95,19 @@ class Policy:
         cheapest = costs == costs.min(axis=1, keepdims=True)
         return np.hstack([np.eye(n_classes, dtype=bool), cheapest[:, n_classes:]])
 
+    @property
+    def tie_order(self) -> Ints:
+        """A tie goes to the earlier decision, and never to the positive class."""
+        return np.argsort([name == self.positive for name in self.decisions], kind="stable")
+
+    @property
+    def is_plain(self) -> Bools:
+        """The decisions whose loss is just the chance of being wrong, as most are among many classes."""
+        losses = self.losses()
+        plain = (losses == 1 - np.eye(*losses.shape)).all(axis=0) & (len(self.classes) > 2)
+        plain[len(self.classes) :] = False
+        return np.asarray(plain)
+
     def is_wrong(self, truth: Ints, chosen: Ints) -> Bools:
         """No decision is right for a label beyond the classes."""
         known = truth < len(self.classes)
@@ -105,9 +118,7 @@ class Policy:
         return np.vstack([self.costs, np.tile(np.max(self.costs, axis=0), (unseen, 1))])
 
     def decide(self, probabilities: Floats) -> Decisions:
-        """A tie goes to the earlier decision, and never to the positive class."""
-        order = np.argsort([name == self.positive for name in self.decisions], kind="stable")
-        probabilities = np.ascontiguousarray(probabilities)
+        order, probabilities = self.tie_order, np.ascontiguousarray(probabilities)
         expected = self._expected_losses(probabilities)[order]
         chosen, least = order[expected.argmin(axis=0)], expected.min(axis=0)
         sureness = (probabilities * self.right.T[chosen]).sum(axis=1)
@@ -122,10 +133,7 @@ class Policy:
 
     def _expected_losses(self, probabilities: Floats) -> Floats:
         """(decisions, rows). Not a matrix product, whose order of summing varies with threads and rows."""
-        losses, total = self.losses(), probabilities.sum(axis=1)
-        # Among many classes most have no stated cost, and then the loss is just the chance of being wrong.
-        plain = (losses == 1 - np.eye(*losses.shape)).all(axis=0) & (len(self.classes) > 2)
-        plain[len(self.classes) :] = False
+        losses, plain, total = self.losses(), self.is_plain, probabilities.sum(axis=1)
         return np.array(
             [
                 total - probabilities[:, j] if plain[j] else (probabilities * costs).sum(axis=1)

@@ -18,8 +18,8 @@ from weald.forest.describe import Node, describe
 from weald.forest.held_out import grow_cross_validated
 from weald.forest.importance import impurity_importances
 from weald.forest.matrix import FeatureMatrix
-from weald.forest.model import Forest, concatenate
-from weald.forest.out_of_bag import out_of_bag_predictions
+from weald.forest.model import Forest
+from weald.forest.out_of_bag import grow_with_out_of_bag
 from weald.forest.packing import pack, unpack
 from weald.forest.settings import Bagging, Settings
 from weald.forest.target import Target
@@ -207,18 +207,16 @@ class TreeLearner:
         executor: Executor,
         progress: Progress,
     ) -> tuple[FittedTrees, Settings]:
-        parts, done = [], 0.0
+        pilot, done = None, 0.0
         if self.leaf_size is None:
             done = 200 / (200 + self.trees)
             settings, pilot = choose_leaf_size(
                 trainer, matrix, settings, self.trees, executor, portion(progress, 0, done)
             )
-            parts.append(pilot)
-        if rest := range(sum(part.n_trees for part in parts), self.trees):
-            parts.append(trainer.grow_forest(settings, rest, executor, portion(progress, done, 1)))
-        forest = concatenate(parts)
+        forest, out_of_bag = grow_with_out_of_bag(
+            trainer, matrix, settings, self.trees, pilot, executor, portion(progress, done, 1)
+        )
         reach = None if forest.n_classes else Reach.out_of_bag(forest, matrix, trainer, executor)
-        out_of_bag = out_of_bag_predictions(forest, matrix, trainer, executor)
         return FittedTrees(
             self.kind, forest, settings.min_rows_in_leaf, None, reach, None, out_of_bag
         ), settings

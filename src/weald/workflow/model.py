@@ -25,7 +25,7 @@ from weald.workflow.fitted import FittedRecipe
 from weald.workflow.labelled import Labelling
 from weald.workflow.missing import gap_handling
 from weald.workflow.options import reading_options, thread_pool
-from weald.workflow.overrides import overridden, promise_to_test, standing_notes
+from weald.workflow.overrides import on_device, overridden, promise_to_test, standing_notes
 from weald.workflow.roles import carrying_roles
 
 if TYPE_CHECKING:
@@ -87,6 +87,7 @@ class Model:
         strict: bool = False,
         allow_absent: bool = False,
         reasons: bool | int = False,
+        device: str = "auto",
         threads: int | None = None,
         **reading: Any,
     ) -> pl.DataFrame:
@@ -98,7 +99,8 @@ class Model:
         The first five keywords are those of `weald.fit`, and replace the saved ones for this call. `map`
         renames levels, as {column: {old: new}}. With `strict`, a row that would be flagged is an error. With
         `allow_absent`, an input column that `data` lacks is averaged over. `reasons` adds the three columns,
-        or as many as it says, that moved each prediction most. Other keywords are those of `weald.read`.
+        or as many as it says, that moved each prediction most. With `device="cuda"`, trees are walked on the
+        GPU. Other keywords are those of `weald.read`.
         """
         import polars as pl
 
@@ -106,7 +108,8 @@ class Model:
         from weald.workflow.reasons import Reasons
 
         fitted = overridden(self.fitted, self.overview, costs, action, min_probability, reject_cost, interval)
-        executor, options = thread_pool(threads), reading_options(reading, (*_KEYWORDS, "reasons"))
+        fitted = on_device(fitted, device)
+        executor, options = thread_pool(threads), reading_options(reading, (*_KEYWORDS, "reasons", "device"))
         tracer = Reasons.asked_for(fitted, reasons)
         rows = open_rows(self, data, options, map, strict, executor, allow_absent)
         decisions = pl.concat(decision_frames(fitted, rows, executor, tracer))
@@ -180,7 +183,7 @@ class Model:
         """Draw one of `evaluation.curves`, such as "roc", on Matplotlib axes, or else in a new figure."""
         from weald.workflow.reporting.pages import plots_of
 
-        return plots_of(self, self.evaluation, self.certificate).draw(curve, ax)
+        return plots_of(self, self.evaluation, self.certificate).plot(curve, ax)
 
     def _repr_html_(self) -> str:
         from weald.report.html.render import fragment

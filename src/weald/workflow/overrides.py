@@ -11,6 +11,8 @@ from weald.decision.costs import Cost, make_policy
 from weald.decision.demand import Demand, Promise
 from weald.decision.policy import Policy
 from weald.decision.rejection import with_stated_rule
+from weald.gpu.devices import checked_device, uses_cuda
+from weald.learners.trees import FittedTrees
 from weald.report.overview import Overview
 from weald.tables import Note
 from weald.tables.hints import as_texts
@@ -46,6 +48,18 @@ def overridden(
     if demand:
         policy = with_stated_rule(replace(policy, min_sureness=None), demand)
     return fitted if policy == fitted.policy else replace(fitted, policy=policy, certificate=None)
+
+
+def on_device(fitted: FittedRecipe, device: str) -> FittedRecipe:
+    """The same recipe, with its trees walked on `device`."""
+    if isinstance(fitted.learner, FittedTrees):
+        return replace(fitted, learner=replace(fitted.learner, on_gpu=uses_cuda(device)))
+    if checked_device(device) == "cuda":
+        raise WealdError(
+            "Only a forest, bagged trees or a tree runs on the device cuda, and this model's learner is "
+            f"{quoted(fitted.learner.kind)}. Use the device cpu."
+        )
+    return fitted
 
 
 def standing_notes(saved: FittedRecipe, used: FittedRecipe) -> list[Note]:

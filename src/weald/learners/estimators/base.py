@@ -202,7 +202,7 @@ class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
 
     def _answers(self, outputs: Floats) -> Array:
         classes, chosen = like(outputs, self.classes_), outputs.argmax(axis=1)
-        return classes[chosen if is_on_device(classes) else to_host(chosen)]
+        return classes[chosen if is_on_device(classes) else to_host(chosen)]  # type: ignore[no-any-return]
 
 
 class Regressor(RegressorMixin, TreeModel):  # type: ignore[misc]

@@ -17,7 +17,7 @@ from weald.core.progress import silent
 from weald.forest import prediction
 from weald.forest.importance import permutation_importances
 from weald.forest.model import Forest, concatenate
-from weald.forest.out_of_bag import out_of_bag_predictions
+from weald.forest.out_of_bag import grow_with_out_of_bag
 from weald.forest.settings import Bagging
 from weald.forest.training import Trainer
 from weald.gpu.devices import like
@@ -36,14 +36,7 @@ class _ForestModel(TreeModel):
         bagging, threads, earlier = self._bagging(), self._threads(), self._trees_to_keep(problem)
         seed = self._seed if earlier else seed_from(self.random_state)
         trainer = Trainer.prepare(problem.matrix, problem.target, bagging, seed, self.max_bins, threads)
-        parts = [earlier] if earlier else []
-        if trees := range(earlier.n_trees if earlier else 0, self.n_estimators):
-            grown = trainer.grow_forest(
-                problem.settings, trees, threads, _print_progress if self.verbose else silent
-            )
-            parts.append(grown.with_majority_votes() if getattr(self, "voting", None) == "hard" else grown)
-        forest = concatenate(parts)
-        outputs = out_of_bag_predictions(forest, problem.matrix, trainer, threads) if self.oob_score else None
+        forest, outputs = self._grow(trainer, problem, earlier)
 
         self._adopt(X, problem, forest, trainer, problem.settings)
         self._seed: int = seed
@@ -84,6 +77,20 @@ class _ForestModel(TreeModel):
         features = [np.array([position_of(column, names, "groups") for column in group]) for group in listed]
         rows = self._trainer.binned.representatives()
         return permutation_importances(self._forest, rows, self._trainer, features, self._threads())
+
+    def _grow(self, trainer: Trainer, problem: Problem, earlier: Forest | None) -> tuple[Forest, Floats | None]:
+        """The whole forest, and its out-of-bag predictions if they are wanted."""
+        threads, progress = self._threads(), _print_progress if self.verbose else silent
+        settings, n_trees, hard = problem.settings, self.n_estimators, getattr(self, "voting", None) == "hard"
+        if self.oob_score:
+            return grow_with_out_of_bag(
+                trainer, problem.matrix, settings, n_trees, earlier, threads, progress, hard_votes=hard
+            )
+        parts = [earlier] if earlier else []
+        if trees := range(earlier.n_trees if earlier else 0, n_trees):
+            grown = trainer.grow_forest(settings, trees, threads, progress)
+            parts.append(grown.with_majority_votes() if hard else grown)
+        return concatenate(parts), None
 
     def _bagging(self) -> Bagging:
         equal_classes = getattr(self, "balanced_bootstrap", False)

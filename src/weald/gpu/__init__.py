@@ -1,0 +1,1 @@
+"""Applying forests on an NVIDIA GPU, through CuPy."""

@@ -151,7 +151,7 @@ def test_bad_input_gets_one_message_and_changes_no_file(run, monkeypatch, line, 
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_the_demo_leaves_files_that_its_commands_work_on(run):
+def test_the_demo_leaves_files_that_its_commands_work_on(run, tmp_path, monkeypatch):
     summary = json.loads(run("demo -o demo --json").out)
     assert summary["costs"]["malignant"]["benign"] == 20
     assert summary["metrics"]["loss"]["value"] < summary["baseline"]["loss"]["value"]
@@ -160,11 +160,19 @@ def test_the_demo_leaves_files_that_its_commands_work_on(run):
         == Path("demo/decisions.csv").read_text()
     )
     assert "would overwrite" in run("demo -o demo", status=2).err
-    assert "Decide malignant when" in run("demo").out
+    assert "Try cancer, digits or churn" in run("demo iris", status=2).err
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    printed = run("demo").out
+    [folder] = tmp_path.glob("weald-demo-*")
+    assert "malignant" in (folder / "report.html").read_text()
+    monkeypatch.chdir(folder)
+    command = printed.replace("\\\n", "").partition("$ weald ")[2].partition("\n")[0]
+    assert run(command.replace("--report report.html", "")).out in printed
 
 
 def test_a_promise_that_is_not_met_gives_status_3_and_a_model_that_works(run):
-    assert "cannot certify" in run(f"{FIT} --max-error 1% --min-handled 10% -o hope.weald", status=3).out
+    assert "Out of reach" in run(f"{FIT} --max-error 1% --min-handled 10% -o hope.weald", status=3).out
     said = json.loads(run("predict hope.weald new.csv --json").out)
     assert said["rejected"] == sum(row["decision"] is None for row in said["predictions"]) > 0
     assert "not-certified" in {note["kind"] for note in said["notes"]}

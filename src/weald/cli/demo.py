@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,100 +13,170 @@ from weald.cli import console
 from weald.cli.arguments import AsJson, Seed, Threads
 from weald.core.errors import WealdError
 from weald.core.output import check_writable
-from weald.core.wording import percent
+from weald.core.text import quoted
+from weald.core.wording import listing, percent
 
 if TYPE_CHECKING:
     import polars as pl
 
-_MISSED_CANCER = 20
-_EVERY = 70  # one patient in this many is kept back to be a new case
-_FILES = _PAST, _NEW, _MODEL, _DECISIONS = (
-    "patients.csv",
-    "new_patients.csv",
-    "screening.weald",
-    "decisions.csv",
-)
+_DECISIONS, _REPORT = "decisions.csv", "report.html"
+_CASES_SHOWN = 9
+
+
+@dataclass(frozen=True)
+class Demo:
+    """`cases` names its table in demo_tables, of which one row in `every` is kept back as a new case."""
+
+    story: str
+    cases: str
+    every: int
+    model: str
+    target: str
+    options: dict[str, Any]
+
+    @property
+    def tables(self) -> tuple[str, str, str]:
+        """The rows to learn from, the new ones, and those again with their truth."""
+        return f"{self.cases}.csv", f"new_{self.cases}.csv", f"labelled_{self.cases}.csv"
+
+    @property
+    def command(self) -> str:
+        options = dict(self.options)
+        costs = options.pop("costs", {})
+        flags = [f"--cost {truth} {wrong} {cost}" for truth in costs for wrong, cost in costs[truth].items()]
+        flags += [f"--{name.replace('_', '-')} {value}" for name, value in options.items()]
+        return (
+            f"weald fit {self.tables[0]} --target {self.target} -o {self.model} --report {_REPORT} \\\n"
+            f"      {' '.join(flags)}"
+        )
+
+
+DEMOS = {
+    "cancer": Demo(
+        "Breast cancer screening, on the Wisconsin diagnostic table.\n"
+        "A missed cancer costs as much as 20 false alarms.",
+        "patients",
+        70,
+        "screening.weald",
+        "diagnosis",
+        {"costs": {"malignant": {"benign": 20}}},
+    ),
+    "digits": Demo(
+        "A postcode reader, on handwritten digits of 8 by 8 pixels.\n"
+        "It must read 90% of them, get at most 3% of those wrong, and pass the rest on.",
+        "digits",
+        7,
+        "reader.weald",
+        "digit",
+        {"min_handled": "90%", "max_error": "3%"},
+    ),
+    "churn": Demo(
+        "Who will leave, on generated customers: none of this data is real.\n"
+        "Missing one who leaves costs as much as 5 needless offers.",
+        "customers",
+        4,
+        "churn.weald",
+        "Churn",
+        {"costs": {"Yes": {"No": 5}}},
+    ),
+}
 
 
 def demo_command(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help=f"{listing(list(DEMOS), last='or')}.")
+    ] = "cancer",
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FOLDER", help="Keep the demo's files in this folder."),
+        typer.Option(
+            "--output", "-o", metavar="FOLDER", help="For the demo's files. By default, a temporary one."
+        ),
     ] = None,
     seed: Seed = 0,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Screen for cancer, on a table that scikit-learn ships."""
-    if output is not None:
-        _make_room(output)
-        _screen(output, seed, threads, as_json)
-        console.note(f"The demo's files are in {output}.")
-    else:
-        with tempfile.TemporaryDirectory(prefix="weald-demo-") as folder:
-            _screen(Path(folder), seed, threads, as_json)
-        console.note("To keep the files and try these commands yourself: weald demo -o FOLDER")
+    """Fit, decide and report, on data that is at hand.
+
+    Example: weald demo churn -o churn
+    """
+    from weald.workflow.options import thread_pool
+
+    if (demo := DEMOS.get(name)) is None:
+        raise WealdError(f"There is no demo named {quoted(name)}. Try {listing(list(DEMOS), last='or')}.")
+    workers = thread_pool(threads).workers
+    folder = output or Path(
+        tempfile.mkdtemp(prefix="weald-demo-")
+    )  # it stays, so that the report can be read
+    _make_room(folder, demo)
+    _run(demo, folder, seed, workers, as_json)
+    console.note(f"The demo's files are in {folder}. Open {_REPORT}, or try the commands there.")
 
 
-def _make_room(folder: Path) -> None:
+def _make_room(folder: Path, demo: Demo) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise WealdError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    for name in _FILES:
+    for name in (*demo.tables, demo.model, _DECISIONS, _REPORT):
         check_writable(folder / name)
         if (folder / name).exists():
             raise WealdError(f"The demo would overwrite {folder / name}. Give -o a new folder.")
 
 
-def _screen(folder: Path, seed: int, threads: int | None, as_json: bool) -> None:
+def _run(demo: Demo, folder: Path, seed: int, threads: int, as_json: bool) -> None:
     from weald.cli.fit import train
-    from weald.decision.costs import Cost
+    from weald.cli.reporting import write_model_report
     from weald.files import ReadOptions, write_table
     from weald.workflow.model_file import load
-    from weald.workflow.options import FitOptions, thread_pool
+    from weald.workflow.options import FitOptions
 
-    options = FitOptions(target="diagnosis", costs=[Cost("malignant", "benign", _MISSED_CANCER)], seed=seed)
-    workers = thread_pool(threads).workers
+    options, (past, new, _) = FitOptions.stated(demo.target, seed=seed, **demo.options), demo.tables
     if not as_json:
-        console.result(
-            "Breast cancer screening, on the Wisconsin diagnostic table.\n"
-            f"A missed cancer costs as much as {_MISSED_CANCER} false alarms.\n\n"
-            f"$ weald fit {_PAST} --target diagnosis \\\n"
-            f"      --cost malignant benign {_MISSED_CANCER} -o {_MODEL}\n"
-        )
-    past, new = _patients()
-    write_table([past], folder / _PAST)
-    write_table([new.drop("diagnosis")], folder / _NEW)
-    train(str(folder / _PAST), options, ReadOptions(), workers).save(folder / _MODEL)
-    model = load(folder / _MODEL)
-    decisions = model.predict(folder / _NEW, threads=workers)
+        console.result(f"{demo.story}\n\n$ {demo.command}{f' --seed {seed}' if seed else ''}\n")
+    truths = _write_tables(demo, folder)
+    model = train(str(folder / past), options, ReadOptions(), threads)
+    model.save(folder / demo.model)
+    write_model_report(str(folder / _REPORT), model, threads)
+    decisions = load(folder / demo.model).predict(folder / new, threads=threads)
     write_table([decisions], folder / _DECISIONS)
     if as_json:
         console.print_json(model.to_dict() | {"predictions": decisions.to_dicts()})
     else:
-        console.result(f"{model}\n\n$ weald predict {_MODEL} {_NEW} -o {_DECISIONS}\n")
-        console.result(_beside_the_truth(decisions, new["diagnosis"]))
+        console.result(f"{model}\n\n$ weald predict {demo.model} {new} -o {_DECISIONS}\n")
+        console.result(_beside_the_truth(decisions, truths, model.evaluation.positive))
 
 
-def _patients() -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Those to learn from, and a few that the model will not have seen."""
+def _write_tables(demo: Demo, folder: Path) -> pl.Series:
+    """Return the truth about the new cases."""
     import polars as pl
-    from sklearn.datasets import load_breast_cancer
 
-    bundle = load_breast_cancer()
-    table = pl.DataFrame(bundle.data, schema=bundle.feature_names.tolist(), orient="row").select(
-        pl.Series("patient_id", [f"P{number + 1:03}" for number in range(len(bundle.data))]),
-        pl.all(),
-        pl.Series("diagnosis", bundle.target_names[bundle.target].tolist()),
-    )
-    is_new = pl.int_range(pl.len()) % _EVERY == 0
-    return table.filter(~is_new), table.filter(is_new)
+    from weald.cli import demo_tables
+    from weald.files import write_table
+
+    table: pl.DataFrame = getattr(demo_tables, demo.cases)()
+    is_new = pl.int_range(pl.len()) % demo.every == 0
+    new = table.filter(is_new)
+    for name, rows in zip(demo.tables, (table.filter(~is_new), new.drop(demo.target), new), strict=True):
+        write_table([rows], folder / name)
+    return new[demo.target]
 
 
-def _beside_the_truth(decisions: pl.DataFrame, truths: pl.Series) -> str:
+def _beside_the_truth(decisions: pl.DataFrame, truths: pl.Series, positive: str | None) -> str:
+    """The first few cases, and one that was referred."""
+    import polars as pl
+
     from weald.report.layout import grid
 
-    cases = zip(decisions["patient_id"], decisions["p_malignant"], decisions["decision"], truths, strict=True)
-    rows = [[patient, percent(chance), decision, truth] for patient, chance, decision, truth in cases]
-    return "\n".join(grid([["Patient", "Chance of malignant", "Decision", "Truth"], *rows], "<><<"))
+    chance = pl.col(f"p_{positive}") if positive else pl.max_horizontal("^p_.*$")
+    cases = decisions.select(pl.first(), chance.alias("chance"), "decision", truths.cast(pl.String))
+    shown = pl.concat(
+        [cases.head(_CASES_SHOWN), cases[_CASES_SHOWN:].filter(pl.col("decision").is_null()).head(1)]
+    )
+    rows = [
+        [case, percent(share), decision or "(referred)", truth]
+        for case, share, decision, truth in shown.rows()
+    ]
+    header = ["Case", f"Chance of {positive}" if positive else "Largest chance", "Decision", "Truth"]
+    more = [f"  and {cases.height - shown.height:,} more"] if cases.height > shown.height else []
+    return "\n".join([*grid([header, *rows], "<><<"), *more])

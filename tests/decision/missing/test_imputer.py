@@ -154,7 +154,7 @@ def test_auto_follows_the_route_only_where_one_could_be_learned(n_gaps, label, i
 
 
 @pytest.mark.parametrize("method", ["auto", "route"])
-def test_an_absent_column_is_averaged_over_though_its_gaps_mean_something(method):
+def test_an_absent_column_does_not_take_the_route_of_its_gaps(method):
     matrix, target = telling_gaps(100, 1)
     fitted, imputer = fit(method, matrix, target)
     rows = without(matrix, np.s_[:, 1])

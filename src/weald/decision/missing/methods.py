@@ -92,12 +92,12 @@ def imputer_from_archive(
 
 
 def _way(method: str, matrix: FeatureMatrix) -> str:
-    """With the route, only the values of an absent column are unknown."""
-    if not matrix.n_features:
+    """With the route, only the values of an absent column are unknown, and they get the cheapest way."""
+    if method == "route" or not matrix.n_features:
         return "mean"
     if method == "auto":
         return "donors" if affords_donors(matrix) else "gaussian"
-    return "gaussian" if method == "route" else method
+    return method
 
 
 def _routes(method: str, matrix: FeatureMatrix, target: Target) -> Routes:

@@ -8,8 +8,9 @@ import typer
 
 from weald.cli import console
 from weald.cli.arguments import AsJson, DataFile, Seed, Threads
-from weald.cli.modelling import COSTS, keywords, with_modelling_options
+from weald.cli.modelling import COSTS, files_among, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
+from weald.cli.reporting import Report, check_report, write_report
 from weald.files import ReadOptions
 from weald.selection.catalogue import METHODS
 
@@ -31,6 +32,7 @@ def select_command(
     method: Annotated[
         str, typer.Option("--select", "--method", metavar="METHOD", help=f"One of {', '.join(METHODS)}.")
     ] = "auto",
+    report: Report = None,
     seed: Seed = 0,
     threads: Threads = None,
     as_json: AsJson = False,
@@ -44,6 +46,7 @@ def select_command(
     from weald.workflow.preparing import prepare
     from weald.workflow.selecting.selected import Stopped, run_selection
 
+    check_report(report, None, file, reading.labels, *files_among(modelling))
     options = FitOptions.stated(target, select=method, seed=seed, **keywords(modelling))
     executor = thread_pool(threads)
     with console.progress_bar("Reading", measured=False):
@@ -55,6 +58,8 @@ def select_command(
     except Stopped as stopped:
         _show(stopped.so_far, as_json)
         raise
+    if report is not None:
+        write_report(report, lambda _: selected._page())
     _show(selected, as_json)
 
 

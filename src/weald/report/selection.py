@@ -19,7 +19,7 @@ _TITLES = {"loss": "Loss", "accuracy": "Accuracy", "auc": "AUC", "r2": "R2", "rm
 
 def choice_text(findings: Findings) -> str:
     count, offered = len(findings.chosen), findings.offered
-    share = "None" if count == 0 else "All" if count == offered else f"{count:,}"
+    share = "None" if count == 0 else "All" if count == offered > 1 else f"{count:,}"
     prices = [candidate.price for candidate in findings.chosen if candidate.price is not None]
     cost = f", at a price of {amount(sum(prices))}" if prices else ""
     return f"{share} of {offered:,}{cost}, by {findings.method}. {findings.reason}"
@@ -29,14 +29,16 @@ def stability_text(findings: Findings) -> str:
     sizes, stability = findings.fold_sizes, findings.stability
     if not sizes:
         return ""
+    if set(sizes) == {findings.offered}:
+        return "Every fold kept every column."
     span = (
         counted(sizes[0], "column") if len(set(sizes)) == 1 else f"{min(sizes):,} to {max(sizes):,} columns"
     )
     text = f"The folds chose {span}"
     if stability is None:
         return f"{text}. There are too few rows to select from each half of them."
-    if stability.fold_overlap is not None:
-        text += f" and overlap by {stability.fold_overlap:.0%}, but they share most of their rows"
+    if overlap := stability.fold_overlap:
+        text += f". Their sets overlap by {overlap:.0%}, which flatters, since they share most of their rows"
     (first, second), shared = stability.half_sizes, stability.half_shared
     if not first and not second:
         return (

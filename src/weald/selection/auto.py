@@ -1,15 +1,17 @@
 """A chain of selectors to suit the table's shape."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from weald.core.arrays import Ints
 from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
-from weald.selection.elimination import FEW_ENOUGH, Elimination
+from weald.selection.elimination import Elimination
 from weald.selection.filters.screen import Screen
-from weald.selection.problem import Problem, Selection, no_columns
+from weald.selection.forests import Gauge
+from weald.selection.problem import Problem, Selection
 from weald.selection.ranking import put_first
 from weald.selection.sampling import thinned
 from weald.selection.sizing import choose_size
@@ -18,7 +20,9 @@ from weald.selection.stepwise.pairs import find_pairs
 _FOREST_ROWS = 300  # with fewer rows, and more columns than rows, a plain test ranks better than a forest
 _FOREST_COLUMNS = 1000  # among more, a forest seldom meets the good ones
 _PAIRED_COLUMNS = 10_000  # among more, a scan could cover only a small share of the pairs
-_MOST_PAIRS = 4
+_MOST_PAIRS = 3
+_PLACES = (0, 2, 4, 8)
+_FEW = 10  # among so few columns, a forest notices a pair that predicts only together
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,9 @@ class Auto:
         n_rows, n_columns = problem.matrix.n_rows, problem.n_columns
         shortlist = 0 if n_rows < min(n_columns, _FOREST_ROWS) else min(n_columns, n_rows, _FOREST_COLUMNS)
         screen = Screen.of(problem, executor) if shortlist < n_columns else None
-        paired = (
-            _paired(problem, seed, executor) if FEW_ENOUGH < n_columns <= _PAIRED_COLUMNS else no_columns()
-        )
-        chain = _Chain(problem, screen, shortlist, paired, executor)
+        scans = _FEW < n_columns <= _PAIRED_COLUMNS
+        pairs = find_pairs(problem, seed, executor, most=_MOST_PAIRS) if scans else []
+        chain = _Chain(problem, screen, shortlist, pairs, executor)
         return choose_size(problem, chain.rank, chain.describe(), self.max_columns, seed, executor, progress)
 
 
@@ -44,11 +47,11 @@ class _Chain:
     problem: Problem
     screen: Screen | None
     shortlist: int  # the columns that go on from the screen to the forest
-    paired: Ints  # found in all the rows
+    pairs: list[tuple[int, int]]  # found in all the rows
     executor: Executor
 
     def describe(self) -> str:
-        pairs = ", helped by a scan for pairs" if len(self.paired) else ""
+        pairs = ", helped by a scan for pairs" if self.pairs else ""
         if not self.shortlist:
             return f"Ranked by a test of each column, as suits few rows and many columns{pairs}"
         screened = (
@@ -59,18 +62,32 @@ class _Chain:
         return f"{screened} by recursive elimination with a forest{pairs}"
 
     def rank(self, rows: Ints, seed: int) -> Ints:
-        problem, paired = self.problem, self.paired
-        if len(paired) and len(rows) < problem.matrix.n_rows:  # a fold must find them for itself
-            paired = _paired(problem.take(rows), seed, self.executor)
+        problem, pairs = self.problem, self.pairs
         ranking = self.screen.ranking(rows, self.executor) if self.screen else np.arange(problem.n_columns)
-        if not self.shortlist and not len(paired):
+        if self.shortlist:
+            pool = put_first(problem.forced, ranking[: self.shortlist])
+            order = Elimination().ranking(problem.narrowed(pool).take(rows), seed, self.executor)
+            ranking = put_first(pool[order], ranking)
+        if pairs and len(rows) < problem.matrix.n_rows:  # a fold must find them for itself
+            pairs = find_pairs(problem.take(rows), seed, self.executor, most=_MOST_PAIRS)
+        return self._with_pairs(ranking, pairs, rows, seed)
+
+    def _with_pairs(self, ranking: Ints, pairs: list[tuple[int, int]], rows: Ints, seed: int) -> Ints:
+        """Move each pair to the first of a few places where it gains more than the two columns now there."""
+        head = ranking[:_FEW]
+        if not (pairs := [pair for pair in pairs if not np.isin(pair, head).all()]):
             return ranking
-        pool = put_first(paired, put_first(problem.forced, ranking[: self.shortlist or FEW_ENOUGH]))
-        narrowed = problem.narrowed(pool).take(rows)
-        return put_first(
-            pool[Elimination().ranking(narrowed, seed, self.executor, np.arange(len(paired)))], ranking
-        )
+        pool = np.union1d(head, pairs)
+        gauge = Gauge.of(self.problem.narrowed(pool).take(rows), executor=self.executor)
 
+        @cache
+        def gain(*columns: int) -> float:
+            return float(gauge.importances(np.searchsorted(pool, columns), seed, self.executor).sum())
 
-def _paired(problem: Problem, seed: int, executor: Executor) -> Ints:
-    return np.unique(np.array(find_pairs(problem, seed, executor, most=_MOST_PAIRS), np.intp))
+        for pair in pairs:
+            for place in _PLACES:
+                promoted = put_first(head[:place], put_first(np.array(pair), head))
+                if gain(*promoted[: place + 2]) > gain(*head[: place + 2]):
+                    head = promoted
+                    break
+        return put_first(head, ranking)

@@ -10,12 +10,11 @@ from weald.core.progress import Progress, silent
 from weald.core.seeds import derive_seed
 from weald.core.tasks import INLINE, Executor
 from weald.selection.forests import Gauge
-from weald.selection.problem import Problem, Selection, no_columns
+from weald.selection.problem import Problem, Selection
 from weald.selection.ranking import best_first, first_of, put_first
 from weald.selection.sampling import thinned
 from weald.selection.sizing import choose_size
 
-FEW_ENOUGH = 12  # among so few columns a forest notices a pair that predicts only together
 _RANKED_BY = "Ranked by recursive elimination with a forest"
 
 
@@ -38,18 +37,18 @@ class Elimination:
         rank = partial(self._of_rows, problem, executor)
         return choose_size(problem, rank, _RANKED_BY, self.max_columns, seed, executor, progress)
 
-    def ranking(self, problem: Problem, seed: int, executor: Executor, spared: Ints | None = None) -> Ints:
-        """The columns that lasted longest come first. The `spared` ones stay until few others are left."""
-        gauge, spared = Gauge.of(problem, self.trees, executor), no_columns() if spared is None else spared
-        ranking, size, last = np.arange(problem.n_columns), problem.n_columns, max(self.count or 2, 1)
+    def ranking(self, problem: Problem, seed: int, executor: Executor) -> Ints:
+        """The columns that lasted longest come first."""
+        gauge, ranking, size = (
+            Gauge.of(problem, self.trees, executor),
+            np.arange(problem.n_columns),
+            problem.n_columns,
+        )
         while True:
             importances = gauge.importances(ranking[:size], derive_seed(seed, size), executor)
-            alive: Ints = ranking[best_first(importances)]
-            if size > len(spared) + FEW_ENOUGH:
-                alive = put_first(alive[np.isin(alive, spared)], alive)
-            ranking[:size] = put_first(problem.forced, alive)
+            ranking[:size] = put_first(problem.forced, ranking[best_first(importances)])
             size = min(round(size * (1 - self.step)), size - 1)
-            if size <= max(last, len(problem.forced)):
+            if size <= max(self.count or 2, len(problem.forced)):
                 return ranking
 
     def _of_rows(self, problem: Problem, executor: Executor, rows: Ints, seed: int) -> Ints:

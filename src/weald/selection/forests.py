@@ -27,6 +27,7 @@ _BREADTH = 3  # times the usual number of features at a node, so that the few go
 _LOOKS = 12  # how often each feature should be offered near the top of some tree
 _TOP_NODES = 15
 _MOST_TREES = 200
+_MANY_ROWS = 1500
 
 
 def few_trees(n_rows: int) -> int:
@@ -107,5 +108,6 @@ def stand_ins(learner: Learner, n_rows: int) -> list[Learner]:
     if not isinstance(learner, TreeLearner) or learner.kind == "tree":
         return [learner]
     quick = QuickForest(**{**vars(learner), "trees": min(learner.trees, few_trees(n_rows))})
-    sizes = [size for size in LEAF_SIZES if size == 1 or 20 * size <= n_rows]
+    # On many rows the smallest leaves take the longest, and hardly change which set is better.
+    sizes = [size for size in LEAF_SIZES[n_rows > _MANY_ROWS :] if size == 1 or 20 * size <= n_rows]
     return [quick] if learner.leaf_size else [replace(quick, leaf_size=size) for size in reversed(sizes)]

@@ -23,10 +23,11 @@ from weald.selection.ranking import first_of, put_first
 # From some of a problem's rows, and a seed, to all its columns in order of merit.
 Ranker: TypeAlias = Callable[[Ints, int], Ints]
 
-_ALWAYS_TRIED = 128  # beyond this, sizes double only while that still helps
+_PATIENCE, _PATIENCE_WITH_NOTHING = 32, 128  # beyond these, sizes double only while that helps
+_MOST_FORGONE = 0.01  # of what the best set gains over none
 _PRECISION = 0.1  # of the size that is chosen
-_STRETCHES = np.geomspace(1 / 32, 4, 22)
-_ONE_MISS = 2  # what one row that is missed adds, in units of the mean loss with no columns
+_STRETCH, _POWERS = 1.25, range(-15, 7)
+_ONE_MISS = 3  # what one row that is missed adds, in units of the mean loss with no columns
 _UNTESTED = 10  # columns to keep when the rows allow no folds
 
 
@@ -98,7 +99,7 @@ class _Trials:
         least = len(self.problem.forced)
         sizes = [least, *(least + size for size in sizes_up_to(most - least) if size > 0)]
         for k, size in enumerate(sizes):
-            if size > least + _ALWAYS_TRIED and self.smallest_good() not in sizes[k - 2 : k]:
+            if k and self._has_peaked(least, sizes[k - 1]):
                 break
             self._try(size)
             progress(0.5 + 0.4 * (k + 1) / len(sizes))
@@ -116,14 +117,30 @@ class _Trials:
         return min(sorted(self.losses), key=self.mean)
 
     def smallest_good(self) -> int:
-        """The error is that of the difference from the best, since every size was tested on the same rows."""
-        best, tested = self.losses[self.best()], self._tested()
-        one_miss = _ONE_MISS * self.mean(min(self.losses)) / len(best)
-        return next(
-            size
-            for size in sorted(self.losses)
-            if _is_within_error(self.losses[size] - best, tested, one_miss)
+        """The standard error of the best loss is the usual allowance, but it can be far too large.
+
+        With a rare class or a skewed target it may exceed all that the columns gain. So it is capped, though
+        never below the error of the difference itself. That one allows for one more row being missed, since a
+        few rows that are all right show no spread.
+        """
+        best, tested, sizes = self.best(), self._tested(), sorted(self.losses)
+        gain, one_miss = (
+            self.mean(sizes[0]) - self.mean(best),
+            _ONE_MISS * self.mean(sizes[0]) / len(tested.values),
         )
+        usual = min(_standard_error(self.losses[best], tested), _MOST_FORGONE * gain)
+
+        def allowance(size: int) -> float:
+            return max(
+                usual, math.hypot(_standard_error(self.losses[size] - self.losses[best], tested), one_miss)
+            )
+
+        return next(size for size in sizes if self.mean(size) <= self.mean(best) + allowance(size))
+
+    def _has_peaked(self, least: int, last: int) -> bool:
+        """Look further while nothing predicts at all: many weak columns may do so together."""
+        patience = _PATIENCE if self.smallest_good() > least else _PATIENCE_WITH_NOTHING
+        return last >= least + patience and self.best() != last
 
     def _tested(self) -> Target:
         return self.problem.target.take(np.concatenate([fold.test for fold, _ in self.ranked]))
@@ -173,13 +190,18 @@ def _calibrated_losses(usual: Floats, predicted: Floats, target: Target) -> Floa
             stretched /= stretched.sum(axis=1, keepdims=True)
         return squared_loss(stretched, target)
 
-    return min(map(losses, _STRETCHES), key=lambda each: np.average(each, weights=target.weights))
+    def mean(power: int) -> float:
+        return float(np.average(losses(_STRETCH**power), weights=target.weights))
+
+    power, least = 0, mean(0)
+    for step in (-1, 1):
+        while power + step in _POWERS and (trial := mean(power + step)) < least:
+            power, least = power + step, trial
+    return losses(_STRETCH**power)
 
 
-def _is_within_error(excess: Floats, target: Target, one_miss: float) -> bool:
-    """The error allows for one more row being missed, since a few that are all right show no spread."""
+def _standard_error(values: Floats, target: Target) -> float:
     weights = target.relative_weights / target.relative_weights.sum()
-    mean = float(weights @ excess)
-    terms = weights * (excess - mean)
+    terms = weights * (values - weights @ values)
     units = terms if target.groups is None else np.bincount(target.groups, terms)
-    return mean <= math.sqrt(units @ units + one_miss**2)
+    return math.sqrt(units @ units)

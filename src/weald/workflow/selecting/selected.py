@@ -11,6 +11,8 @@ from weald.core.progress import Progress, portion, silent
 from weald.core.tasks import Executor
 from weald.decision.policy import Policy
 from weald.evaluation.figures import Evaluation
+from weald.report.html.blocks import Page
+from weald.report.html.reportable import Reportable
 from weald.report.overview import Overview, policy_dict
 from weald.report.summary import select_summary
 from weald.selection.problem import Interrupted
@@ -25,7 +27,7 @@ from weald.workflow.training import Training
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Selected:
+class Selected(Reportable):
     """What `weald.select` returns. Printing it shows the summary.
 
     `selection` holds the checks on the choice. `evaluation` is the score of selecting and then learning, with
@@ -54,6 +56,11 @@ class Selected:
             **(self.evaluation.to_dict() if self.evaluation else {}),
             "notes": [note.to_dict() for note in self.notes],
         }
+
+    def _page(self) -> Page:
+        from weald.report.html.selection_page import selection_page
+
+        return selection_page(self.overview, self.policy, self.selection, self.evaluation, self.notes)
 
     def __repr__(self) -> str:
         return select_summary(self.overview, self.policy, self.selection, self.evaluation, self.notes)

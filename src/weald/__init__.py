@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from weald.evaluation.figures import Evaluation
     from weald.files import read
     from weald.files.events import events
+    from weald.imaging.estimator import PixelClassifier
     from weald.learners.estimators import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
+    from weald.loading import load
     from weald.selection.estimators.selectors import FilterSelector, ImportanceSelector, ShadowSelector
     from weald.learners.estimators.networks import NetworkClassifier, NetworkRegressor
     from weald.selection.stepwise.estimator import StepwiseSelector
@@ -27,7 +29,6 @@ if TYPE_CHECKING:
     from weald.workflow.clustering import cluster
     from weald.workflow.fitting import fit
     from weald.workflow.model import Model
-    from weald.workflow.model_file import load
     from weald.workflow.selecting.selected import select
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "NetworkClassifier",
     "NetworkRegressor",
     "PercentileCoder",
+    "PixelClassifier",
     "ShadowSelector",
     "StepwiseSelector",
     "Table",
@@ -70,6 +72,7 @@ _HOMES = {
     "NetworkClassifier": "learners.estimators",
     "NetworkRegressor": "learners.estimators",
     "PercentileCoder": "coding.ordered",
+    "PixelClassifier": "imaging.estimator",
     "ShadowSelector": "selection.estimators.selectors",
     "StepwiseSelector": "selection.stepwise.estimator",
     "Table": "tables",
@@ -80,7 +83,7 @@ _HOMES = {
     "cluster": "workflow.clustering",
     "events": "files.events",
     "fit": "workflow.fitting",
-    "load": "workflow.model_file",
+    "load": "loading",
     "read": "files",
     "select": "workflow.selecting.selected",
 }

@@ -65,7 +65,7 @@ def test_nonsense_behind_a_good_checksum_never_crashes(name, monkeypatch):
                 model_file, "read_archive", {"model.weald": (changed(content, path, value), arrays)}.get
             )
             try:
-                model = weald.load("model.weald")
+                model = model_file.load("model.weald")
             except WealdError:
                 refused += 1
                 continue

@@ -15,6 +15,7 @@ from weald.cli.events import events_command
 from weald.cli.explain import explain_command
 from weald.cli.fit import fit_command
 from weald.cli.inspect import inspect_command
+from weald.cli.pixels import PIXEL_COMMANDS
 from weald.cli.predict import predict_command
 from weald.cli.select import select_command
 from weald.core.errors import WealdError
@@ -69,6 +70,11 @@ COMMANDS: dict[str, Callable[..., None]] = {
 }
 for name, function in COMMANDS.items():
     app.command(name, cls=Command)(function)
+
+pixels = typer.Typer(help="Label images and volumes from a few painted pixels.")
+for name, function in PIXEL_COMMANDS.items():
+    pixels.command(name, cls=Command)(function)
+app.add_typer(pixels, name="pixels")
 
 
 def run(arguments: list[str]) -> int:

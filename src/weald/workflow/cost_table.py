@@ -7,7 +7,6 @@ from typing import Any
 
 from weald.core.errors import WealdError
 from weald.decision.costs import Cost, costs_from_mapping, stated_cost
-from weald.files import read
 
 _LAYOUT = "In a table of costs, the first column names the truths and the header names the decisions."
 
@@ -26,6 +25,8 @@ def stated_costs(costs: Any) -> list[Cost]:
 
 def _read_costs(path: str | os.PathLike[str]) -> list[Cost]:
     """A blank cell is unstated. The ordinary reader does the work, so "1,5" and "$5" are amounts too."""
+    from weald.files import read  # here, as it needs Polars
+
     written = read(path, header=True)
     labels, *decisions = written.schema.names
     amounts = read(written, kind=dict.fromkeys(decisions, "number"))

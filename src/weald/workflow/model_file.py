@@ -1,14 +1,13 @@
 """A model as the content of an archive: format version 1, which docs/model-file.md describes."""
 
 import os
-from dataclasses import asdict, dataclass
-from typing import Any, TypeVar
-
-from pydantic import TypeAdapter, ValidationError
+from dataclasses import asdict
+from typing import Any
 
 from weald.coding.table_coding import TableCoding
 from weald.core.archive import Damaged, damaged_file, read_archive, write_archive
 from weald.core.arrays import Array
+from weald.core.errors import WealdError
 from weald.decision.calibration import Calibration
 from weald.decision.certificate import Certificate
 from weald.decision.curve import Curve
@@ -25,8 +24,7 @@ from weald.selection.review.findings import Findings
 from weald.tables import Note, Schema
 from weald.workflow.fitted import FittedRecipe
 from weald.workflow.model import Model
-
-T = TypeVar("T")
+from weald.workflow.parts import Saved, is_for_pixels
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -59,7 +57,13 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model file. It is checked in full, and no code in it is ever run."""
-    saved = _Saved(*read_archive(path))
+    return restore(path, *read_archive(path))
+
+
+def restore(path: str | os.PathLike[str], content: dict[str, Any], arrays: dict[str, Array]) -> Model:
+    if is_for_pixels(content):
+        raise WealdError(f"{path} is a model for images, not tables. Use it with `weald pixels apply`.")
+    saved = Saved(content, arrays)
     try:
         model = _model(saved)
         _check_parts_agree(model)
@@ -68,26 +72,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     return model
 
 
-@dataclass(frozen=True)
-class _Saved:
-    content: dict[str, Any]
-    arrays: dict[str, Array]
-
-    def part(self, name: str, kind: type[T] | Any) -> T:
-        try:
-            return TypeAdapter[T](kind).validate_python(self.content[name])
-        except (KeyError, ValidationError) as error:
-            raise Damaged(f"its part '{name}' is not valid") from error
-
-    def step(self, name: str) -> tuple[dict[str, Any], dict[str, Array]]:
-        folder = f"{name}/"
-        own = {
-            key.removeprefix(folder): array for key, array in self.arrays.items() if key.startswith(folder)
-        }
-        return self.part(name, dict), own
-
-
-def _model(saved: _Saved) -> Model:
+def _model(saved: Saved) -> Model:
     return Model(
         schema=Schema.from_dict(saved.part("schema", dict)),
         fitted=_fitted(saved),
@@ -101,7 +86,7 @@ def _model(saved: _Saved) -> Model:
     )
 
 
-def _fitted(saved: _Saved) -> FittedRecipe:
+def _fitted(saved: Saved) -> FittedRecipe:
     learner, arrays = from_archive(*saved.step("learner")), saved.arrays
     policy: Policy | None = saved.part("policy", Policy | None)
     return FittedRecipe(

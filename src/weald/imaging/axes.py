@@ -1,0 +1,119 @@
+"""Which axes are slices, rows, columns and channels. Where that cannot be told, the user is asked."""
+
+from dataclasses import replace
+
+from weald.core.errors import WealdError
+from weald.core.text import counted, quoted
+from weald.imaging.image import SPARE, UNKNOWN, Image
+
+MOST_CHANNELS = 64
+_FEW = 4  # an axis no longer than this looks like channels
+_HOW = "Say which with --axes, such as zyx for slices, yxc for channels, or czyx for both."
+
+
+def for_training(image: Image, labels: Image, stated: str | None) -> tuple[Image, Image]:
+    """The labels have no channels, so their shape shows which axis of the image those are."""
+    image = _settled(image, _stated(image, stated) or _beside(image, labels))
+    spatial, n_axes = image.spatial_axes, len(labels.axes)
+    if n_axes == len(spatial) and (UNKNOWN in labels.axes or (stated and "c" in labels.axes)):
+        own = spatial
+    elif UNKNOWN not in labels.axes:
+        own = labels.axes
+    elif n_axes == len(image.axes):
+        own = image.axes
+    else:
+        own = "czyx"[-n_axes:] if n_axes <= len("czyx") else _refuse(labels, "has too many axes for labels.")
+    return image, _settled(labels, own)
+
+
+def for_applying(image: Image, stated: str | None, trained: str, channels: int) -> Image:
+    """An image that does not name its axes is taken to lie as the one in training did."""
+    image = _settled(image, _stated(image, stated) or _like(image, trained, channels))
+    if image.channels != channels:
+        raise WealdError(
+            f"{image.name} has {counted(image.channels, 'channel')}, and the model was trained on {channels}. "
+            "Give an image like the one in training, or if its axes were misread, name them with --axes."
+        )
+    return image
+
+
+def _stated(image: Image, stated: str | None) -> str | None:
+    if stated is None:
+        return None
+    letters, shape = str(stated).lower(), image.data.shape
+    if not {"y", "x"} <= set(letters) <= set("czyxt") or len(set(letters)) < len(letters):
+        raise WealdError(
+            "--axes takes a letter for each axis: y and x, and any of z (slices), c (channels) and t (time). "
+            f"It is {quoted(str(stated))}."
+        )
+    if len(letters) == len(shape):
+        return letters
+    if len(letters) != sum(size > 1 for size in shape):
+        raise WealdError(f"--axes names {len(letters)} axes, and {image.name} has the shape {shape}.")
+    remaining = iter(letters)
+    return "".join(next(remaining) if size > 1 else SPARE for size in shape)
+
+
+def _beside(image: Image, labels: Image) -> str:
+    if UNKNOWN not in image.axes:
+        return image.axes
+    shape, named = tuple(image.data.shape), UNKNOWN not in labels.axes
+    labels = _settled(labels, labels.axes) if named else labels
+    theirs = tuple(
+        size for size, axis in zip(labels.data.shape, labels.axes, strict=True) if axis not in "c-"
+    )
+    spatial = labels.spatial_axes if named else "zyx"[-len(theirs) :]
+    if len(theirs) <= 3 and shape == theirs:
+        return spatial
+    places = [at for at in range(len(shape)) if len(theirs) <= 3 and shape[:at] + shape[at + 1 :] == theirs]
+    if len(places) == 1:
+        return spatial[: places[0]] + "c" + spatial[places[0] :]
+    if places or shape == theirs:
+        _refuse(image, f"has the shape {shape}, and it is not clear which axis holds the channels.")
+    raise WealdError(
+        f"{image.name} has the shape {shape}, and {labels.name} has {theirs}. "
+        "The labels need one value for each pixel."
+    )
+
+
+def _like(image: Image, trained: str, channels: int) -> str:
+    if UNKNOWN not in image.axes:
+        return image.axes
+    shape, spatial = tuple(image.data.shape), trained.replace("c", "")
+    solid = spatial if "z" in spatial else "z" + spatial
+    if len(shape) == 2:
+        return spatial.replace("z", "")
+    if len(shape) > 4:
+        _refuse(image, f"has {len(shape)} axes.")
+    if len(shape) == 3 and channels == 1:
+        if shape[-1] > _FEW or solid[-1] == "z":
+            return solid
+        return spatial.replace("z", "") + "c"
+    around = solid if len(shape) == 4 else spatial.replace("z", "")
+    usual = [len(around) - len(trained.partition("c")[2])] if "c" in trained and trained[0] != "c" else [0]
+    fitting = [at for at in range(len(shape)) if shape[at] == channels]
+    place = next((at for at in usual if at in fitting), fitting[0] if len(fitting) == 1 else None)
+    if place is None and fitting:
+        _refuse(image, f"has the shape {shape}, and it is not clear which axis holds the channels.")
+    if place is None:
+        raise WealdError(
+            f"{image.name} has the shape {shape}, with no axis for the {counted(channels, 'channel')} that "
+            "the model was trained on. Give an image like the one in training."
+        )
+    return around[:place] + "c" + around[place:]
+
+
+def _settled(image: Image, axes: str) -> Image:
+    """With only the letters c, z, y and x, and SPARE."""
+    sizes = dict(zip(axes, image.data.shape, strict=True))
+    is_film = sizes.get("t", 1) > 1
+    if is_film and sizes.get("z", 1) > 1:
+        raise WealdError(f"{image.name} has both time points and slices. Save each time point as a file.")
+    axes = axes.replace("z", SPARE).replace("t", "z") if is_film else axes.replace("t", SPARE)
+    if sizes.get("c", 1) > MOST_CHANNELS:
+        _refuse(image, f"seems to have {sizes['c']:,} channels, and the limit is {MOST_CHANNELS}.")
+    return replace(image, axes=axes, is_film=is_film or (image.is_film and axes == image.axes))
+
+
+def _refuse(image: Image, fault: str) -> str:
+    raise WealdError(f"{image.name} {fault} {_HOW}")

@@ -1,0 +1,114 @@
+"""Images from files and to files. Each format has `read` and `create`, and is imported when it is met."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from weald.core.errors import WealdError
+from weald.core.output import replacing
+from weald.imaging.formats.canvas import Canvas, Sheet
+from weald.imaging.image import UNKNOWN, Image, missing_library, reading
+
+_BY_ENDING = {
+    ".png": "pictures",
+    ".tif": "tiff",
+    ".tiff": "tiff",
+    ".nii": "nifti",
+    ".nii.gz": "nifti",
+    ".npy": "npy",
+    ".zarr": "zarrs",
+}
+_ONLY_READ = {".jpg": "pictures", ".jpeg": "pictures", ".lsm": "tiff", ".btf": "tiff"}
+_ZARR_FILES = ("zarr.json", ".zarray", ".zgroup")
+_KNOWN = ".png, .tif, .nii, .nii.gz, .npy or .zarr"
+
+
+def open_image(source: Any, *, as_labels: bool = False) -> Image:
+    """From a path, or anything that can be sliced like an array. Its axes are still to be settled."""
+    if not isinstance(source, str | os.PathLike):
+        return _from_array(source, "The array of labels" if as_labels else "The image")
+    path = Path(source)
+    with reading(str(path)):
+        if not path.exists():
+            raise WealdError(f"{path} does not exist.")
+        if path.is_dir():
+            kind = "zarrs" if any((path / name).is_file() for name in _ZARR_FILES) else "folders"
+        else:
+            kind = _kind(path, _BY_ENDING | _ONLY_READ) if path.is_file() else ""
+        if not kind:
+            raise WealdError(
+                f"{path} is not a kind of image that weald reads: {_KNOWN}, or a folder of slices."
+            )
+        image: Image = _module(kind).read(path, as_labels)
+    return image
+
+
+def _from_array(source: Any, name: str) -> Image:
+    """Zarr's and HDF5's arrays stay where they are, and are read by boxes."""
+    is_lazy = type(source).__module__.partition(".")[0] in ("zarr", "h5py", "cupy")
+    try:
+        data = source if is_lazy else np.asarray(source)
+    except ValueError as error:
+        raise WealdError(f"{name} is not one array: its slices or rows differ in size.") from error
+    if data.dtype == object:
+        raise WealdError(f"{name} must be a path or an array of numbers, not {type(source).__name__}.")
+    return Image(name, data, UNKNOWN * len(data.shape))
+
+
+@contextmanager
+def creating(sheet: Sheet) -> Iterator[Canvas]:
+    """A canvas whose file appears only if the block succeeds. The block must call `finish`."""
+    path = Path(sheet.name)
+    kind = _kind(path, _BY_ENDING) or ("folders" if path.is_dir() or not path.suffix else "")
+    if not kind:
+        raise WealdError(
+            f"Cannot write {path}: end its name in {_KNOWN}, or in nothing for a folder of slices."
+        )
+    try:
+        module = _module(kind)
+    except ModuleNotFoundError as error:
+        raise missing_library(f"Writing {path}", error) from error
+    is_folder = kind in ("zarrs", "folders")
+    with _replacing_folder(path, kind) if is_folder else replacing(path) as temporary:
+        yield module.create(temporary, sheet)
+
+
+@contextmanager
+def _replacing_folder(path: Path, kind: str) -> Iterator[Path]:
+    """A folder may hold anything, so only an empty one or weald's own Zarr store is replaced."""
+    real = path.resolve()
+    temporary, former = (real.with_name(f".weald-{secrets.token_hex(6)}.part") for _ in range(2))
+    try:
+        if not real.parent.is_dir():
+            raise WealdError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+        if real.exists() and (not real.is_dir() or any(real.iterdir())):
+            with reading(str(path)):
+                if kind != "zarrs" or not _module(kind).is_replaceable(real):
+                    raise WealdError(
+                        f"Cannot write {path}: it exists, and is not an empty folder. Remove it."
+                    )
+        temporary.mkdir()
+        yield temporary
+        if real.exists():
+            real.rename(former)
+        temporary.rename(real)
+    except OSError as error:
+        raise WealdError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+        shutil.rmtree(former, ignore_errors=True)
+
+
+def _kind(path: Path, by_ending: dict[str, str]) -> str:
+    return next((kind for ending, kind in by_ending.items() if path.name.lower().endswith(ending)), "")
+
+
+def _module(kind: str) -> Any:
+    return import_module(f"{__name__}.{kind}")

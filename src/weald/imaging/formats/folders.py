@@ -1,0 +1,108 @@
+"""A folder with a file for each slice."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from weald.core.errors import WealdError
+from weald.core.text import counted, listed
+from weald.imaging.formats import pictures, tiff
+from weald.imaging.formats.canvas import Canvas, Sheet
+from weald.imaging.formats.raw import scratch
+from weald.imaging.image import SPARE, UNKNOWN, Image, reading
+from weald.tables import Note
+
+_READERS = {".png": pictures, ".jpg": pictures, ".jpeg": pictures, ".tif": tiff, ".tiff": tiff}
+_NUMBER = re.compile(r"(\d+)")
+
+
+def read(path: Path, as_labels: bool) -> Image:
+    files = _slice_files(path)
+    first = _slice(files[0], as_labels)
+    data = scratch(str(path), (len(files), *first.data.shape), first.data.dtype)
+    for number, file in enumerate(files):
+        own = _slice(file, as_labels) if number else first
+        if (own.data.shape, own.data.dtype) != (first.data.shape, first.data.dtype):
+            raise WealdError(
+                f"The slices in {path} differ: {files[0].name} is {first.data.dtype} of shape "
+                f"{first.data.shape}, and {file.name} is {own.data.dtype} of shape {own.data.shape}. "
+                "Keep one stack in a folder."
+            )
+        data[number] = own.data[:]
+    names = tuple(file.name for file in files)
+    axes = UNKNOWN * (len(first.axes) + 1) if UNKNOWN in first.axes else "z" + first.axes
+    notes = first.notes + (() if as_labels else _doubts(path, names))
+    return Image(str(path), data, axes, first.spacing, slice_names=names, notes=notes)
+
+
+def numbers_in(name: str) -> list[int]:
+    return [int(digits) for digits in _NUMBER.findall(Path(name).stem)]
+
+
+def _slice_files(folder: Path) -> list[Path]:
+    """In natural order: 2 comes before 10."""
+    files = [
+        file
+        for file in folder.iterdir()
+        if file.suffix.lower() in _READERS and not file.name.startswith(".") and not file.is_dir()
+    ]
+    if not files:
+        raise WealdError(f"The folder {folder} holds no PNG, JPEG or TIFF slices, and is not a Zarr array.")
+    if twice := [stem for stem, count in Counter(file.stem for file in files).items() if count > 1]:
+        raise WealdError(
+            f"{folder} has two files for the slice {listed(twice, 1)}. Keep one stack in a folder."
+        )
+
+    def key(file: Path) -> tuple[list[str | int], str]:
+        parts = _NUMBER.split(file.stem.casefold())
+        return [int(part) if at % 2 else part for at, part in enumerate(parts)], file.name
+
+    return sorted(files, key=key)
+
+
+def _slice(file: Path, as_labels: bool) -> Image:
+    with reading(str(file)):
+        image: Image = _READERS[file.suffix.lower()].read(file, as_labels)
+    if set(image.axes) & set("zt") or len(image.axes.replace(SPARE, "")) > 3:
+        raise WealdError(f"{file} is a stack, and a folder holds single slices. Give the file itself.")
+    return image
+
+
+def _doubts(folder: Path, names: tuple[str, ...]) -> tuple[Note, ...]:
+    patterns = {_NUMBER.sub("#", Path(name).stem.casefold()): name for name in names}
+    changing = [column for column in zip(*map(numbers_in, names), strict=False) if len(set(column)) > 1]
+    if len(patterns) > 1 or len(changing) > 1:
+        message = (
+            f"The files in {folder} are not numbered as one series. They are taken as "
+            f"{counted(len(names), 'slice')}, in the order {listed(names, 3)}."
+        )
+        return (Note("slice-order", message, warning=True),)
+    steps = [after - before for before, after in pairwise(changing[0])] if changing else []
+    if len(set(steps)) > 1:
+        at = steps.index(max(steps))
+        message = (
+            f"The slices in {folder} jump from {names[at]} to {names[at + 1]}. They are taken as neighbours."
+        )
+        return (Note("slice-order", message, warning=True),)
+    return ()
+
+
+def create(path: Path, sheet: Sheet) -> Canvas:
+    """Slices are named as the input's. They are PNG, unless those were TIFF or PNG cannot hold them."""
+    axes, image = "z" + sheet.axes("cyx"), sheet.image
+    data = scratch(sheet.name, sheet.shape(axes), sheet.dtype, path.parent)
+    digits = len(str(image.shape[0] - 1))
+    names = image.slice_names or [f"{number:0{digits}}.png" for number in range(image.shape[0])]
+    is_png = sheet.dtype in pictures.PNG_TYPES and _READERS[Path(names[0]).suffix.lower()] is pictures
+    flat = sheet._replace(name="", image=replace(image, is_film=False))
+
+    def finish() -> None:
+        for number, name in enumerate(names):
+            if is_png:
+                pictures.save((path / name).with_suffix(".png"), data[number])
+            else:
+                tiff.save((path / name).with_suffix(".tif"), data[number], axes[1:], flat)
+
+    return Canvas(data, axes, finish)

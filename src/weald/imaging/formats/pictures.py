@@ -1,0 +1,74 @@
+"""PNG, and for images but not labels, JPEG."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from weald.core.arrays import Array
+from weald.core.errors import WealdError
+from weald.imaging.formats.canvas import Canvas, Sheet
+from weald.imaging.formats.raw import scratch
+from weald.imaging.image import Image
+from weald.tables import Note
+
+PNG_TYPES = (np.uint8, np.uint16)
+_BIT_DEPTH_AT = 24  # in a PNG
+
+
+def read(path: Path, as_labels: bool) -> Image:
+    with _opened(path) as picture:
+        if as_labels and picture.format != "PNG":
+            raise WealdError(f"{path} is a JPEG, which blurs labels into other values. Save them as PNG.")
+        if getattr(picture, "n_frames", 1) > 1 and picture.format == "PNG":
+            raise WealdError(f"{path} is an animation. Save it as a TIFF stack, or a folder of slices.")
+        values, has_alpha = _values(path, picture, as_labels), picture.mode in ("LA", "RGBA")
+    notes = []
+    if has_alpha:
+        if (values[..., -1] != values[0, 0, -1]).any():
+            notes.append(Note("alpha", f"The transparency in {path.name} is not a channel, and is ignored."))
+        values = values[..., 0] if values.shape[-1] == 2 else values[..., :3]
+    return Image(str(path), values, "yxc"[: values.ndim], notes=tuple(notes))
+
+
+def _opened(path: Path) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
+            with PIL.Image.open(path, formats=("PNG", "JPEG")) as picture:
+                picture.verify()  # loading alone does not test a PNG's checksums
+            return PIL.Image.open(path, formats=("PNG", "JPEG"))
+    except PIL.Image.DecompressionBombError as error:
+        raise WealdError(f"{path} has too many pixels for its format. Save it as TIFF or Zarr.") from error
+
+
+def _values(path: Path, picture: Any, as_labels: bool) -> Array:
+    if picture.mode == "P" and not as_labels:  # a label is its place in the palette; an image is its colours
+        colours = np.asarray(picture.convert("RGBA"))[..., :3]
+        return colours[..., 0] if (colours == colours[..., :1]).all() else colours
+    if picture.format == "PNG" and picture.mode in ("RGB", "RGBA", "LA"):
+        data = path.read_bytes()
+        if data[_BIT_DEPTH_AT] == 16:  # Pillow would keep only the high byte
+            import imagecodecs
+
+            return np.asarray(imagecodecs.png_decode(data))
+    return np.asarray(picture.convert("RGB") if picture.mode == "CMYK" else picture)
+
+
+def create(path: Path, sheet: Sheet) -> Canvas:
+    if sheet.layers:
+        raise WealdError(f"A PNG cannot hold probabilities, as {sheet.name} would. Use .tif or .npy.")
+    if sheet.image.shape[0] > 1:
+        raise WealdError(
+            f"A PNG holds one slice, and {sheet.name} would need {sheet.image.shape[0]:,}. "
+            "Use .tif, or a folder's name."
+        )
+    if sheet.dtype not in PNG_TYPES:
+        raise WealdError(f"A PNG holds labels from 0 to 65,535 only. Use .tif in place of {sheet.name}.")
+    data = scratch(sheet.name, sheet.shape("yx"), sheet.dtype, path.parent)
+    return Canvas(data, "yx", lambda: save(path, data[:]))
+
+
+def save(path: Path, values: Array) -> None:
+    PIL.Image.fromarray(values).save(path, "PNG", compress_level=3)

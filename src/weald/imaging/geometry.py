@@ -1,0 +1,134 @@
+"""Fitting the filters to an image: to its spacing, and to the range of its values."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from weald.core.errors import WealdError
+from weald.core.text import quoted
+from weald.imaging.bank import Bank, all_features
+from weald.imaging.image import Image
+from weald.imaging.model import PixelModel
+from weald.imaging.options import LARGEST_SCALE, PixelOptions
+from weald.imaging.spacing import Spacing, conversion
+from weald.imaging.survey import Intensities, Survey
+from weald.tables import Note
+
+_SAME = 0.02  # spacings that differ by less are rounded versions of one another
+_ODD_SPACING, _WRONG_SPACING = 1.5, 8.0  # times that in training
+_ODD_RANGE, _WRONG_RANGE = 3.0, 8.0
+_WIDEST_IN_3D = 32  # pixels; a tile's halo is three times this on every side
+_SPACING_ORDER = "Check the order of --spacing, or name the axes, as in z=50,y=4,x=4."
+
+
+def with_spacing(image: Image, stated: object) -> Image:
+    return image if stated is None else replace(image, spacing=Spacing.stated(stated, image.spatial_axes))
+
+
+def bank_for_training(image: Image, survey: Survey, options: PixelOptions) -> tuple[Bank, list[Note]]:
+    dims, notes = _dims(image, survey, options)
+    spacing, found = image.spacing or Spacing(1, 1, 1), survey.intensities
+    features = all_features(options.scales, image.channels, dims)
+    bank = Bank(features, dims, _steps(spacing, spacing.finest(dims), dims), found.lows, found.gains)
+    _check_reach(bank, "Use smaller --scales.")
+    if options.spacing is not None and "x" in image.spatial_axes[-1] and spacing.z == spacing.y != spacing.x:
+        notes.append(Note("spacing", f"That gives {spacing}. {_SPACING_ORDER}", warning=True))
+    return bank, notes
+
+
+def _dims(image: Image, survey: Survey, options: PixelOptions) -> tuple[int, list[Note]]:
+    if image.shape[0] == 1 or image.is_film:
+        if options.dims == 3:
+            raise WealdError(f"--dims 3 needs a stack of slices, and {image.name} is not one. Drop it.")
+        return 2, []
+    if options.dims == 2:
+        return 2, []
+    if image.spacing is not None and image.spacing.z is not None:
+        return 3, []
+    if survey.slices_are_apart and options.dims is None:
+        finding = "Neighbouring slices differ too much to filter together, so each is filtered alone"
+    else:
+        finding = "The slices are taken to be as close together as the pixels"
+    message = f"The distance between slices is not known. {finding}. If you know it, give --spacing."
+    return options.dims or (2 if survey.slices_are_apart else 3), [Note("spacing", message)]
+
+
+def bank_for_applying(model: PixelModel, image: Image, intensity: str | None) -> tuple[Bank, list[Note]]:
+    """The same filters in real units, whatever the size of this image's pixels."""
+    if model.bank.dims == 3 and (image.shape[0] == 1 or image.is_film):
+        raise WealdError(
+            f"The model looks at neighbouring slices, and {image.name} has none. Give it a stack, or fit a "
+            "model with --dims 2."
+        )
+    bank, notes = _for_spacing(model, image)
+    found, trained = Survey.of(image).intensities, model.provenance.intensities
+    if intensity == "match":
+        return replace(bank, centres=found.lows, gains=found.gains), notes
+    return bank, notes + ([] if intensity == "keep" else _check_range(found, trained, image.name))
+
+
+def check_intensity(intensity: object) -> None:
+    if intensity not in (None, "keep", "match"):
+        raise WealdError(f"--intensity must be keep or match, not {quoted(str(intensity))}.")
+
+
+def _for_spacing(model: PixelModel, image: Image) -> tuple[Bank, list[Note]]:
+    bank, trained, own = model.bank, model.provenance.spacing, image.spacing
+    if own is None:
+        assumed = f"{image.name} states no spacing, so it is taken to be as in training: {trained}."
+        return bank, [Note("spacing", assumed)] * (trained is not None)
+    unit = (
+        own.finest(bank.dims)
+        if trained is None
+        else trained.finest(bank.dims) * conversion(trained.unit, own.unit)
+    )
+    steps = _steps(own, unit, bank.dims)
+    if own.z is None or (trained is not None and trained.z is None):
+        steps = (bank.steps[0], *steps[1:])
+    ratios = np.divide(steps, bank.steps)
+    if (change := float(np.maximum(ratios, 1 / ratios).max())) < 1 + _SAME:
+        return bank, []
+    if trained is None:
+        unknown = (
+            f"{image.name} has {own}, but the spacing in training was not known, so this one is ignored."
+        )
+        return bank, [Note("spacing", unknown, warning=True)]
+    both = f"{image.name} has {own}, and the model was trained on {trained}."
+    if change > _WRONG_SPACING:
+        raise WealdError(f"{both} If the file is wrong, give --spacing. Otherwise train on an image like it.")
+    bank = replace(bank, steps=steps)
+    _check_reach(bank, "Check --spacing, or train on an image with pixels of this size.")
+    doubt = ", but detail differs and the Dice scores may not hold" * (change > _ODD_SPACING)
+    return bank, [Note("spacing", f"{both} The filters keep their real size{doubt}.", warning=bool(doubt))]
+
+
+def _steps(spacing: Spacing, unit: float, dims: int) -> tuple[float, float, float]:
+    return spacing.along("z") / unit if dims == 3 else 1.0, spacing.y / unit, spacing.x / unit
+
+
+def _check_reach(bank: Bank, remedy: str) -> None:
+    widest = float(bank.sigmas(max(feature.scale for feature in bank.features)).max())
+    if widest > (most := _WIDEST_IN_3D if bank.dims == 3 else LARGEST_SCALE):
+        raise WealdError(
+            f"A filter would have a scale of {widest:.3g} pixels, and the limit is {most}. {remedy}"
+        )
+
+
+def _check_range(found: Intensities, trained: Intensities, name: str) -> list[Note]:
+    """An image on another scale, as 16 bits are to 8, would get confident and meaningless labels."""
+    usual, spreads = trained.spreads, found.spreads
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        ratios = np.where((spreads > 0) & (usual > 0), np.maximum(spreads / usual, usual / spreads), 1)
+    apart = np.greater(found.lows, trained.highs) | np.less(found.highs, trained.lows)
+    ratios = np.where(apart, np.inf, ratios)
+    if ratios[worst := int(ratios.argmax())] < _ODD_RANGE:
+        return []
+    where = f"{name}, in channel {worst + 1},"
+    message = (
+        f"{where if len(ratios) > 1 else name} holds {found.describe(worst)}, and the model was trained on "
+        f"{trained.describe(worst)}. Add --intensity match to stretch one range onto the other, or "
+        "--intensity keep if the values mean the same."
+    )
+    if found.dtype != trained.dtype and ratios[worst] > _WRONG_RANGE and spreads[worst] > 0:
+        raise WealdError(message)
+    return [Note("intensity", message, warning=True)]

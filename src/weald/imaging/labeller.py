@@ -1,0 +1,63 @@
+"""From a padded tile to its labels: the whole of a model's work, and the seam at which a device takes over."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from weald.core.arrays import Array, Bools, Floats
+from weald.core.tasks import spans
+from weald.decision.calibration import Calibration
+from weald.decision.policy import Policy
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.model import Forest
+from weald.forest.prediction import predict
+from weald.imaging.bank import Bank
+from weald.imaging.filters import Smoothed
+
+NO_VALUE = 255  # in `chosen`, for a pixel that is NaN or infinite
+_PIXELS_AT_ONCE = 1 << 13
+
+
+class Labelled(NamedTuple):
+    """A tile without its halo."""
+
+    chosen: Array  # (z, y, x) of uint8: an index into the policy's decisions, or NO_VALUE
+    rejected: Bools  # (z, y, x)
+    probabilities: Array | None  # (classes, z, y, x) of float32
+
+
+@dataclass(frozen=True, eq=False)
+class Labeller:
+    """The forest's features are the bank's, in order. A pixel with no value gets the classes' `shares`."""
+
+    bank: Bank
+    forest: Forest
+    calibration: Calibration
+    policy: Policy
+    shares: Floats
+    with_probabilities: bool = False
+
+    def __call__(self, tile: Array) -> Labelled:
+        """`tile` is (channels, z, y, x) of any type, padded by the bank's halo."""
+        smoothed = Smoothed.of(self.bank, tile)
+        depth, height, width = shape = smoothed.shape
+        chosen, rejected = np.empty(math.prod(shape), np.uint8), np.empty(math.prod(shape), bool)
+        kept = np.empty((len(self.shares), len(chosen) * self.with_probabilities), np.float32)
+        for rows in spans(depth * height, math.ceil(len(chosen) / _PIXELS_AT_ONCE)):
+            votes = predict(self.forest, FeatureMatrix.numeric(smoothed.features(rows).T))
+            probabilities = self.calibration.apply(votes)
+            made, pixels = self.policy.decide(probabilities), slice(rows.start * width, rows.stop * width)
+            chosen[pixels], rejected[pixels] = made.chosen, made.rejected
+            if self.with_probabilities:
+                kept[:, pixels] = probabilities.T
+        if smoothed.gaps is not None:
+            gaps = smoothed.gaps.ravel()
+            chosen[gaps], rejected[gaps] = NO_VALUE, True
+            kept[:, gaps[: kept.shape[1]]] = self.shares[:, None]
+        return Labelled(
+            chosen.reshape(shape),
+            rejected.reshape(shape),
+            kept.reshape(-1, *shape) if self.with_probabilities else None,
+        )

@@ -1,0 +1,109 @@
+"""An image of labels, checked against the image that it belongs to."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Bools
+from weald.core.errors import WealdError
+from weald.core.text import counted
+from weald.gpu.devices import to_host
+from weald.imaging.image import Image
+from weald.imaging.tiling import Box
+from weald.tables import Note
+
+_ROUNDING = 1e-3  # NIfTI's scaling leaves whole numbers a little off
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Slice `k` of `image` belongs to slice `places[k]` of the volume. The others are unlabelled."""
+
+    image: Image
+    unlabelled: int | None
+    places: Array
+    notes: tuple[Note, ...] = ()
+
+    @classmethod
+    def of(cls, labels: Image, image: Image, unlabelled: int | None) -> Self:
+        places = _places(labels, image)
+        if labels.shape[1:] != image.shape[1:] or places is None:
+            channels = labels.channels > 1 or image.channels > 1
+            raise WealdError(
+                f"{image.name} has {image.extent}, and {labels.name} has {labels.extent}. The labels need one "
+                "value for each pixel."
+                + " If slices were taken for channels, say so with --axes zyx."
+                * channels
+            )
+        return cls(labels, unlabelled, places, _check_orientation(labels, image))
+
+    def read(self, box: Box) -> tuple[Array, Bools]:
+        """(z, y, x) of whole numbers, and which of them are labels."""
+        first, last = np.searchsorted(self.places, [box[0].start, box[0].stop]).tolist()
+        shape = tuple(part.stop - part.start for part in box)
+        if first == last:
+            return np.zeros(shape, np.uint8), np.zeros(shape, bool)
+        values, known = self._checked(to_host(self.image.read((slice(first, last), *box[1:]))))
+        if last - first == shape[0]:
+            return values, known
+        spread, marked = np.zeros(shape, values.dtype), np.zeros(shape, bool)
+        slices = self.places[first:last] - box[0].start
+        spread[slices], marked[slices] = values, known
+        return spread, marked
+
+    def _checked(self, channels: Array) -> tuple[Array, Bools]:
+        values, name = channels[0], self.image.name
+        if len(channels) > 1 and (channels != values).any():
+            raise WealdError(
+                f"{name} has {counted(len(channels), 'channel')} that differ, and a label is one number. Save it "
+                "in grey or with a palette; or if those are slices, say so with --axes zyx."
+            )
+        known = np.ones(values.shape, bool)
+        if values.dtype.kind == "f":
+            known = ~np.isnan(values)
+            values = np.where(known, values, 0).astype(np.float64)
+            with np.errstate(invalid="ignore"):
+                odd = ~((np.abs(values - np.rint(values)) < _ROUNDING) & (np.abs(values) < 2**53))
+            if odd.any():
+                raise WealdError(
+                    f"{name} holds the value {values[odd][0]:.6g}, and labels are whole numbers. If it is a map of "
+                    "probabilities, threshold it. If it was resized, do that with nearest neighbours."
+                )
+            values = np.rint(values).astype(np.int64)
+        elif values.dtype == bool:
+            values = values.astype(np.uint8)
+        return values, known if self.unlabelled is None else known & (values != self.unlabelled)
+
+
+def _places(labels: Image, image: Image) -> Array | None:
+    """A folder may hold labels for only some slices, under the same names or numbers."""
+    if labels.shape[0] == image.shape[0]:
+        return np.arange(image.shape[0])
+    if not labels.slice_names or not image.slice_names:
+        return None
+    from weald.imaging.formats.folders import numbers_in
+
+    for key in (lambda name: Path(name).stem, lambda name: tuple(numbers_in(name))):
+        slices = {key(name): number for number, name in enumerate(image.slice_names)}
+        places = np.array([slices.get(key(name), -1) for name in labels.slice_names])
+        if len(slices) == image.shape[0] and (np.diff(places, prepend=-1) > 0).all():
+            return places
+    return None
+
+
+def _check_orientation(labels: Image, image: Image) -> tuple[Note, ...]:
+    """Two NIfTI files of one shape may still be flipped or turned against each other."""
+    ours, theirs = image.kept.get("affine"), labels.kept.get("affine")
+    if ours is None or theirs is None or np.allclose(ours, theirs, atol=1e-3 * np.abs(ours[:3, :3]).max()):
+        return ()
+    with np.errstate(invalid="ignore"):
+        first, second = (affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0) for affine in (ours, theirs))
+    if (first * second).sum(axis=0).min() < 0.9 and not np.array_equal(theirs, np.eye(4)):
+        raise WealdError(
+            f"{labels.name} is flipped or turned against {image.name}, by their affines. Resample the labels "
+            "onto the image, or if their voxels do correspond, give them the image's affine."
+        )
+    message = f"{labels.name} and {image.name} have different affines. Their voxels are paired by position."
+    return (Note("affine", message, warning=True),)

@@ -1,0 +1,114 @@
+"""A fitted model for pixels."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from weald.core.arrays import Array, Floats
+from weald.decision.calibration import Calibration
+from weald.decision.costs import make_policy
+from weald.decision.demand import Demand
+from weald.decision.policy import Policy
+from weald.decision.rejection import with_stated_rule
+from weald.evaluation.figures import Evaluation
+from weald.imaging.bank import Bank
+from weald.imaging.labeller import NO_VALUE
+from weald.imaging.options import PixelOptions
+from weald.imaging.spacing import Spacing
+from weald.imaging.survey import Intensities
+from weald.learners.trees import FittedTrees
+from weald.tables import Note
+
+_LABEL_TYPES = (np.uint8, np.uint16, np.int16, np.int32, np.int64)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What the model learned from. `labelled` and `sampled` count the pixels of each class."""
+
+    image: str
+    shape: tuple[int, int, int]
+    axes: str
+    spacing: Spacing | None
+    intensities: Intensities
+    unlabelled: int | None
+    label_type: str
+    labelled: tuple[int, ...]
+    sampled: tuple[int, ...]
+    scales: tuple[float, ...]
+    features: int  # on offer
+    seed: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PixelModel:
+    """The bank holds just the features that the trees use. A decision's name is its label, as text."""
+
+    bank: Bank
+    trees: FittedTrees
+    calibration: Calibration
+    policy: Policy
+    provenance: Provenance
+    evaluation: Evaluation | None
+    held_out: Literal["slices", "blocks"] | None
+    notes: tuple[Note, ...]
+
+    @property
+    def shares(self) -> Floats:
+        labelled = np.array(self.provenance.labelled, np.float64)
+        return np.asarray(labelled / labelled.sum())
+
+    @property
+    def no_value(self) -> int:
+        """The label of a pixel that is NaN or infinite."""
+        unlabelled = self.provenance.unlabelled
+        return int(self.policy.classes[self.shares.argmax()]) if unlabelled is None else unlabelled
+
+    def palette(self, *, as_trained: bool = False) -> Array:
+        """The label for each value of `chosen`: in the smallest type, or that of the training labels."""
+        labels = np.full(NO_VALUE + 1, self.no_value, np.int64)
+        labels[: len(self.policy.decisions)] = [int(name) for name in self.policy.decisions]
+        types = [np.dtype(self.provenance.label_type)] * as_trained + list(map(np.dtype, _LABEL_TYPES))
+        return next(labels.astype(kind) for kind in types if (labels.astype(kind) == labels).all())
+
+    @property
+    def importances(self) -> dict[str, float]:
+        """The largest first."""
+        assert self.trees.importances is not None
+        named = zip(self.bank.names, self.trees.importances.tolist(), strict=True)
+        return dict(sorted(named, key=lambda item: -item[1]))
+
+    def with_rule(self, **keywords: Any) -> "PixelModel":
+        """New costs replace all the saved ones, and a new reject rule the saved one. Nothing is refitted."""
+        options, policy = PixelOptions.stated(self.provenance.unlabelled, **keywords), self.policy
+        if options.costs or options.actions:
+            named = {cost.decision for cost in options.costs}
+            actions = [*(action for action in policy.actions if action in named), *options.actions]
+            counts = dict(zip(policy.classes, self.provenance.labelled, strict=True))
+            new = make_policy(counts, options.costs, actions, policy.positive)
+            policy = replace(policy, actions=new.actions, costs=new.costs)
+        if options.demand != Demand():
+            policy = with_stated_rule(replace(policy, min_sureness=None), options.demand)
+        return replace(self, policy=policy)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        known = self.provenance
+        counts = zip(self.policy.classes, known.labelled, known.sampled, strict=True)
+        return {
+            "image": known.image,
+            "shape": dict(zip("zyx", known.shape, strict=True)),
+            "channels": len(self.bank.centres),
+            "spacing": known.spacing and asdict(known.spacing),
+            "dims": self.bank.dims,
+            "scales": list(known.scales),
+            "unlabelled": known.unlabelled,
+            "classes": {name: {"labelled": labelled, "sampled": n} for name, labelled, n in counts},
+            "learner": self.trees.to_dict(),
+            "features": self.importances,
+            "held_out": self.held_out,
+            "evaluation": self.evaluation and self.evaluation.to_dict(),
+            "seed": known.seed,
+            "notes": [note.to_dict() for note in self.notes],
+        }

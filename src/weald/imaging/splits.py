@@ -1,0 +1,99 @@
+"""Keeping neighbours together. A pixel is nearly a copy of the next, so a random split would flatter."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.evaluation.folds import Fold, folds_for
+from weald.forest.target import Target
+from weald.imaging.bank import Bank
+from weald.imaging.sampling import Pixels
+
+GUARD = 3.5  # no pixel this near to a tested one is learned from, in the finest pixel's widths
+_PATCH_SIDES, _ENOUGH_PATCHES = (16, 8, 4, 2), 40
+_SMALLEST_BLOCK, _ENOUGH_BLOCKS, _ENOUGH_FOR_A_CLASS = 16, 12, 3
+_MOST_RUNS = 20
+_FAR = 1e6
+
+
+def positions(pixels: Pixels, bank: Bank) -> Floats:
+    """Slices that are filtered alone count as far apart."""
+    return np.asarray(pixels.places * np.array([bank.steps[0] if bank.dims == 3 else _FAR, *bank.steps[1:]]))
+
+
+def patches(where: Floats, classes: Ints) -> Ints:
+    """Small groups, which enter or leave a tree's sample whole, so that out-of-bag scores can calibrate.
+
+    A class that was painted in few of them gets smaller ones, or some trees would never meet it.
+    """
+    groups = _cells(where, _PATCH_SIDES[0])
+    for own in (np.flatnonzero(classes == k) for k in np.unique(classes)):
+        for side in (*_PATCH_SIDES[1:], 0.5):
+            if len(np.unique(groups[own])) >= _ENOUGH_PATCHES:
+                break
+            groups[own] = groups.max() + 1 + _cells(where[own], side)
+    return _from_zero(groups)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """`units` numbers each row's slice or block. A row that no fold could fairly test is in no `test`."""
+
+    kind: Literal["slices", "blocks"]
+    units: Ints
+    folds: list[Fold]
+
+    @classmethod
+    def of(cls, where: Floats, target: Target, count: int, seed: int) -> Self:
+        slices = _slices(where, target.values)
+        units = _blocks(where, target.values) if slices is None else slices
+        whole = folds_for(Target(target.values, target.n_classes, groups=units), count, seed)
+        folds = [_guarded(fold, where, target.values) for fold in whole]
+        kept = [fold for fold in folds if len(fold.test) and len(np.unique(target.values[fold.train])) > 1]
+        return cls("blocks" if slices is None else "slices", units, kept)
+
+
+def _slices(where: Floats, classes: Ints) -> Ints | None:
+    """If the labels lie in planes that are well apart, on any axis: those, or runs of them."""
+    for axis in sorted(range(3), key=lambda axis: len(np.unique(where[:, axis])))[:1]:
+        planes, units = np.unique(where[:, axis], return_inverse=True)
+        units = units * min(len(planes), _MOST_RUNS) // len(planes)
+        is_spread = len(planes) >= _ENOUGH_FOR_A_CLASS and _reach(units, classes).min() > 1
+        if is_spread and np.median(np.diff(planes)) > GUARD:
+            return units
+    return None
+
+
+def _blocks(where: Floats, classes: Ints) -> Ints:
+    """The largest that are enough, in all and for each class."""
+    side, units = _SMALLEST_BLOCK, _cells(where, _SMALLEST_BLOCK)
+    needed = np.minimum(_reach(units, classes), _ENOUGH_FOR_A_CLASS)
+    while side < _FAR / 2:
+        larger = _cells(where, side := 2 * side)
+        if larger.max() + 1 < _ENOUGH_BLOCKS or (_reach(larger, classes) < needed).any():
+            break
+        units = larger
+    return units
+
+
+def _guarded(fold: Fold, where: Floats, classes: Ints) -> Fold:
+    distances = KDTree(where[fold.test]).query(where[fold.train], distance_upper_bound=GUARD)[0]
+    train = fold.train[np.isinf(distances)]
+    return Fold(train, fold.test[np.isin(classes[fold.test], classes[train])])
+
+
+def _reach(units: Ints, classes: Ints) -> Array:
+    """In how many units each class is found."""
+    return np.array([len(np.unique(units[classes == k])) for k in np.unique(classes)])
+
+
+def _cells(where: Floats, side: float) -> Ints:
+    z, y, x = (_from_zero(column // side) for column in (where - where.min(axis=0)).T)
+    return _from_zero(_from_zero(z * (y.max() + 1) + y) * (x.max() + 1) + x)
+
+
+def _from_zero(values: Array) -> Ints:
+    return np.unique(values, return_inverse=True)[1]

@@ -1,0 +1,112 @@
+"""What a fit and a labelling came to, in words."""
+
+import math
+
+from weald.core.shares import stated_share
+from weald.core.text import counted
+from weald.core.wording import amount, figure, listing, percent
+from weald.decision.policy import Policy
+from weald.evaluation.figures import Estimate, Evaluation
+from weald.imaging.applying import Tally
+from weald.imaging.model import PixelModel
+from weald.report.layout import grid, paragraph, sections, wrapped
+from weald.report.rule import costs_text
+
+_FEATURES_NAMED = 3
+_SPARSE = 0.02  # of the image
+
+
+def fit_text(model: PixelModel) -> str:
+    heads = [
+        *paragraph("Image", _image(model)),
+        *paragraph("Filters", _filters(model)),
+        *paragraph("Model", f"{model.trees.describe().replace(' row', ' pixel')}. {_leaders(model)}"),
+        *paragraph(
+            "Costs", costs_text(model.policy).replace("a case", "a pixel").replace("Referring", "Rejecting")
+        ),
+        *paragraph("Reject", _rejecting(model.policy)),
+    ]
+    return sections(heads, wrapped(_testing(model)), _classes(model), wrapped(_overall(model)))
+
+
+def tally_text(tally: Tally) -> str:
+    total = sum(tally.decisions.values()) + tally.no_value
+    rows = [(name, f"{count:,}", percent(count / total)) for name, count in tally.decisions.items()]
+    rejected = f"Of these, {tally.rejected:,} ({percent(tally.rejected / total)}) are rejected as unsure."
+    return sections(grid([("Label", "Pixels", "Share"), *rows], "<>>"), [rejected] * bool(tally.rejected))
+
+
+def _image(model: PixelModel) -> str:
+    known, channels = model.provenance, len(model.bank.centres)
+    depth, height, width = known.shape
+    size = f"{counted(depth, 'slice')} of " * (depth > 1) + f"{width:,} x {height:,}"
+    kind = known.intensities.dtype + (f", {channels} channels" if channels > 1 else "")
+    return f"{known.image}: {size}, {kind}" + (f"; {known.spacing}." if known.spacing else ".")
+
+
+def _filters(model: PixelModel) -> str:
+    known, dims = model.provenance, model.bank.dims
+    scales = f"{listing([f'{scale:g}' for scale in known.scales], most=12)} pixels"
+    if known.spacing and known.spacing.unit:
+        scales += f" of {known.spacing.finest(dims):.4g} {known.spacing.unit}"
+    where = "In 3D" if dims == 3 else "In 2D" + ", slice by slice" * (known.shape[0] > 1)
+    return f"{where}, at scales of {scales}. The model uses {len(model.bank.features)} of {known.features}."
+
+
+def _leaders(model: PixelModel) -> str:
+    return f"It leans most on {listing(list(model.importances)[:_FEATURES_NAMED])}."
+
+
+def _rejecting(policy: Policy) -> str:
+    if policy.reject_cost is not None:
+        return f"A pixel whose expected loss is {amount(policy.reject_cost)} or more."
+    if policy.min_probability is not None:
+        return f"A pixel for which no class is {stated_share(policy.min_probability)} likely."
+    if policy.min_sureness:
+        return f"A pixel whose label is under {stated_share(policy.min_sureness)} likely to be right."
+    return ""
+
+
+def _testing(model: PixelModel) -> str:
+    if (evaluation := model.evaluation) is None:
+        return "The model was not tested."
+    parts = "whole slices" if model.held_out == "slices" else "whole blocks"
+    return f"Tested on {parts} that were held out, in {counted(evaluation.folds or 1, 'fold')}:"
+
+
+def _classes(model: PixelModel) -> list[str]:
+    known, scores = model.provenance, model.evaluation.by_class if model.evaluation else {}
+    rows = [("Label", "Pixels", "Share", "Learned from", "Dice", "95% interval")]
+    for name, n, share, used in zip(
+        model.policy.classes, known.labelled, model.shares, known.sampled, strict=True
+    ):
+        rows.append((name, f"{n:,}", percent(share), f"{used:,}", *_dice(scores.get(name, {}).get("dice"))))
+    return grid(rows, "<>>>><") if scores else grid([row[:4] for row in rows], "<>>>")
+
+
+def _dice(dice: Estimate | None) -> tuple[str, str]:
+    return ("-", "") if dice is None else (f"{dice.value:.3f}", f"{dice.low:.3f} to {dice.high:.3f}")
+
+
+def _overall(model: PixelModel) -> str:
+    if model.evaluation is None:
+        return ""
+    known, text = model.provenance, _figures(model.evaluation, model.policy)
+    if sum(known.labelled) < _SPARSE * math.prod(known.shape):
+        text += " Only labelled pixels can be tested, and brush strokes are easier than borders."
+    return text
+
+
+def _figures(evaluation: Evaluation, policy: Policy) -> str:
+    metrics, sentences = evaluation.metrics, []
+    if "handled" in metrics:
+        error = f", and {percent(metrics['error'].value)} of the rest are wrong" if "error" in metrics else ""
+        sentences.append(f"{percent(1 - metrics['handled'].value)} of pixels are rejected{error}.")
+    elif "accuracy" in metrics:
+        sentences.append(f"{percent(metrics['accuracy'].value)} of pixels get the right label.")
+    if evaluation.baseline is not None and (not policy.counts_mistakes or policy.reject_cost is not None):
+        own, best = metrics["loss"].value, evaluation.baseline.loss.value
+        sentences.append(
+            f"The loss is {figure(own)} a pixel, against {figure(best)} if all were treated alike."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,201 @@
+"""From an image and its labels to a tested model. All bad input is refused before the long work."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import Any, Self
+
+import numpy as np
+
+from weald.core.errors import WealdError
+from weald.core.progress import Progress, portion, silent
+from weald.core.seeds import derive_seed
+from weald.core.tasks import Executor
+from weald.core.text import counted
+from weald.core.wording import listing, percent
+from weald.decision.costs import make_policy
+from weald.decision.policy import Policy
+from weald.decision.rejection import with_stated_rule
+from weald.evaluation.figures import Evaluation
+from weald.forest.target import Target
+from weald.imaging.axes import for_training
+from weald.imaging.bank import Bank
+from weald.imaging.formats import open_image
+from weald.imaging.geometry import bank_for_training, with_spacing
+from weald.imaging.image import SPARE, Image
+from weald.imaging.labels import Labels
+from weald.imaging.model import PixelModel, Provenance
+from weald.imaging.options import PixelOptions
+from weald.imaging.recipe import PixelRecipe, as_table
+from weald.imaging.sampling import Census, Pixels, check_size, sample_pixels, take_census
+from weald.imaging.scores import evaluate
+from weald.imaging.splits import Split, patches, positions
+from weald.imaging.survey import Intensities, Survey
+from weald.learners.trees import FittedTrees, TreeLearner
+from weald.selection.catalogue import make_selector
+from weald.tables import Note
+from weald.workflow.doubts import too_little_evidence
+from weald.workflow.fitted import FittedRecipe
+from weald.workflow.validation import cross_validate
+
+# Each use of chance has a stream of its own.
+_SAMPLING, _SPLITTING, _VALIDATING, _FINAL_FIT = range(2_000, 2_004)
+_SAMPLING_TURN = 0.1
+_SUSPICIOUSLY_FULL = 0.05  # of the image; nobody paints that much by hand
+
+
+@dataclass(frozen=True, eq=False)
+class PixelTraining:
+    """A job that has passed its checks. Its `notes` can be shown before `run` starts."""
+
+    image: Image
+    labels: Labels
+    census: Census
+    intensities: Intensities
+    bank: Bank
+    recipe: PixelRecipe
+    options: PixelOptions
+    notes: tuple[Note, ...]
+
+    @classmethod
+    def prepare(cls, source: Any, painted: Any, options: PixelOptions, executor: Executor) -> Self:
+        image, marks = for_training(open_image(source), open_image(painted, as_labels=True), options.axes)
+        image = with_spacing(image, options.spacing)
+        labels, survey = Labels.of(marks, image, options.unlabelled), Survey.of(image)
+        bank, spacing_notes = bank_for_training(image, survey, options)
+        census = take_census(labels, image, bank.dims, executor)
+        check_size(census, options.max_pixels, bank)
+        notes = *image.notes, *labels.notes, *spacing_notes, *_forgotten_background(labels, census)
+        return cls(
+            image, labels, census, survey.intensities, bank, _recipe(census, bank, options), options, notes
+        )
+
+    def run(self, executor: Executor, progress: Progress = silent) -> PixelModel:
+        seed, recipe = int(self.options.seed), self.recipe
+        pixels = self._sample(executor, portion(progress, 0, _SAMPLING_TURN))
+        table, where = (
+            as_table(pixels.features, self.bank.names, self.image.name),
+            positions(pixels, self.bank),
+        )
+        target = Target(
+            pixels.classes, len(self.census.values), pixels.weights, patches(where, pixels.classes)
+        )
+        split = Split.of(where, target, int(self.options.folds), derive_seed(seed, _SPLITTING))
+        cut = 1 - (1 - _SAMPLING_TURN) / (1 + len(split.folds))
+        tested = None
+        if split.folds:
+            step = portion(progress, _SAMPLING_TURN, cut)
+            tested = cross_validate(
+                recipe, table, target, split.folds, derive_seed(seed, _VALIDATING), executor, step
+            )
+        step = portion(progress, cut, 1)
+        fitted = recipe.fit(table, target, derive_seed(seed, _FINAL_FIT), executor, step, explain=True)
+        assert fitted.policy is not None
+        assert fitted.calibration is not None
+        evaluation = tested and evaluate(tested, split, fitted.policy)
+        bank, trees = _narrowed(self.bank, fitted, self.image.name)
+        return PixelModel(
+            bank=bank,
+            trees=trees,
+            calibration=fitted.calibration,
+            policy=fitted.policy,
+            provenance=self._provenance(pixels),
+            evaluation=evaluation,
+            held_out=split.kind if evaluation else None,
+            notes=(*self.notes, *self._doubts(pixels, evaluation), *too_little_evidence(fitted)),
+        )
+
+    def _sample(self, executor: Executor, progress: Progress) -> Pixels:
+        most, seed = int(self.options.max_pixels), derive_seed(int(self.options.seed), _SAMPLING)
+        pixels = sample_pixels(
+            self.image, self.labels, self.census, self.bank, most, seed, executor, progress
+        )
+        if lost := np.delete(self.census.values, pixels.classes).tolist():
+            raise WealdError(
+                f"{self.image.name} is NaN or infinite wherever the label is {lost[0]}, so that class cannot be "
+                "learned. Fill those pixels with a number, or leave them unlabelled."
+            )
+        return pixels
+
+    def _provenance(self, pixels: Pixels) -> Provenance:
+        return Provenance(
+            PurePath(
+                self.image.name
+            ).name,  # a model gets passed on, and need not say where its data was kept
+            self.image.shape,
+            self.image.axes.replace(SPARE, ""),
+            self.image.spacing,
+            self.intensities,
+            self.options.unlabelled,
+            self.labels.image.data.dtype.name,
+            tuple(self.census.totals.tolist()),
+            tuple(np.bincount(pixels.classes).tolist()),
+            self.options.scales,
+            len(self.bank.features),
+            int(self.options.seed),
+        )
+
+    def _doubts(self, pixels: Pixels, evaluation: Evaluation | None) -> Iterator[Note]:
+        if pixels.n_gaps:
+            message = (
+                f"About {counted(pixels.n_gaps, 'labelled pixel')} with no value (NaN or infinite): left out."
+            )
+            yield Note("no-value", message, count=pixels.n_gaps)
+        scores = evaluation.by_class if evaluation else {}
+        untested = [str(value) for value in self.census.values if str(value) not in scores]
+        if untested and self.options.folds:
+            message = (
+                f"There is no Dice for {listing(untested, last='or')}, as too little would be left to learn from "
+                "with a part held out. Paint each class in several places that are well apart."
+            )
+            yield Note("untested-class", message, warning=True)
+        if missed := [name for name, own in scores.items() if own["dice"].value < 0.01]:
+            message = (
+                f"The model almost never finds {listing(missed, last='or')} in parts that it did not see. "
+                "Paint more of it, try larger --scales, or make missing it dearer with --cost."
+            )
+            yield Note("missed-class", message, warning=True)
+
+
+def _recipe(census: Census, bank: Bank, options: PixelOptions) -> PixelRecipe:
+    counts = dict(zip(map(str, census.values), census.totals.tolist(), strict=True))
+    policy: Policy = with_stated_rule(make_policy(counts, options.costs, options.actions), options.demand)
+    learner = TreeLearner("forest", int(options.trees), options.leaf_size and int(options.leaf_size))
+    selector, n_rows = None, int(np.minimum(census.totals, options.max_pixels).sum())
+    if options.select is not None:
+        selector = make_selector(
+            options.select, options.max_columns, n_rows=n_rows, n_columns=len(bank.names)
+        )
+    return PixelRecipe(bank.names, learner, policy, None, options.demand, "mean", selector)
+
+
+def _forgotten_background(labels: Labels, census: Census) -> Iterator[Note]:
+    """Full masks mostly use 0 for the background, and skipping it would spread the objects over it."""
+    if labels.unlabelled != 0:
+        return
+    size = len(labels.places) * labels.image.shape[1] * labels.image.shape[2]
+    if _SUSPICIOUSLY_FULL < (share := int(census.totals.sum()) / size) < 1:
+        message = (
+            f"The {percent(1 - share)} of pixels whose label is 0 count as unlabelled, and will be given one of "
+            "the other classes. If 0 is the background, add --unlabelled none."
+        )
+        yield Note("unlabelled", message)
+
+
+def _narrowed(bank: Bank, fitted: FittedRecipe, name: str) -> tuple[Bank, FittedTrees]:
+    """Only the features that the trees split on, so that no others are ever computed."""
+    trees = fitted.learner
+    if not isinstance(trees, FittedTrees) or not len(used := trees.used_features):
+        raise WealdError(
+            f"No feature of {name} tells the classes apart. Check that the labels belong to this image, "
+            "paint more pixels, or lower any --leaf-size."
+        )
+    assert trees.importances is not None
+    nodes = trees.forest.nodes.copy()
+    nodes["feature"] = np.searchsorted(used, nodes["feature"]) * trees.forest.is_split
+    forest = replace(trees.forest, nodes=nodes, levels=trees.levels[used])
+    named = dict(zip(bank.names, bank.features, strict=True))
+    features = tuple(named[fitted.columns[feature]] for feature in used.tolist())
+    return replace(bank, features=features), FittedTrees(
+        "forest", forest, trees.leaf_size, trees.importances[used]
+    )

@@ -8,7 +8,8 @@ from weald import WealdError
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Forecast, Origin, Predictions
 from weald.evaluation.scheme import Scheme
-from weald.report.scores import rival_text, scores_text
+from weald.report.scores import scores_text
+from weald.report.verdicts import rival_text
 from weald.tables import Column, Kind, Schema
 from weald.workflow.roles import roles_of_new_rows
 from weald.workflow.scoring import compare, score

@@ -1,5 +1,6 @@
 """`weald evaluate`."""
 
+from pathlib import PurePath
 from typing import Any
 
 import typer
@@ -17,8 +18,9 @@ from weald.cli.arguments import (
     Threads,
     level_map,
 )
-from weald.cli.modelling import RULE, keywords, with_modelling_options
+from weald.cli.modelling import RULE, files_among, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
+from weald.cli.reporting import Report, check_report, write_report
 from weald.files import ReadOptions
 
 _PROMISE = ("max_error", "min_handled", "confidence")
@@ -31,6 +33,7 @@ def evaluate_command(
     file: DataFile,
     modelling: dict[str, Any],
     reading: ReadOptions,
+    report: Report = None,
     interval: Interval = None,
     renamings: LevelMap = None,
     strict: Strict = False,
@@ -52,6 +55,7 @@ def evaluate_command(
     from weald.workflow.options import thread_pool
     from weald.workflow.overrides import overridden, promise_to_test
 
+    check_report(report, None, model, file, reading.labels, *files_among(modelling))
     executor, loaded = thread_pool(threads), load(model)
     promise = promise_to_test(
         loaded.fitted, loaded.overview, *(modelling.pop(name, None) for name in _PROMISE)
@@ -63,6 +67,10 @@ def evaluate_command(
         labelling = Labelling(loaded.schema, loaded.evaluation.scheme, fitted.policy, strict)
         evaluation, policy = evaluate_new(fitted, loaded.fingerprint, rows, labelling, promise, executor)
     show_notes(evaluation.notes)
+    if report is not None:
+        from weald.workflow.reporting.pages import fresh_page
+
+        write_report(report, lambda _: fresh_page(loaded, evaluation, policy, PurePath(file).name))
     target, certificate = loaded.overview.target, evaluation.certificate
     if as_json:
         console.print_json(

@@ -116,7 +116,9 @@ def _cheapest(probabilities: Floats, costs: Floats, positive: int) -> Ints:
 def _sweep(scores: Floats, hits: Bools, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """Each different score, falling, with the weight of all rows and of `hits` that reach it."""
     distinct, which = np.unique(scores, return_inverse=True)
-    reached, hit = (np.cumsum(np.bincount(which, part)[::-1]) for part in (weights, weights * hits))
+    reached, hit = (
+        np.bincount(which, part)[::-1].cumsum(dtype=np.float64) for part in (weights, weights * hits)
+    )
     return distinct[::-1], reached, hit
 
 

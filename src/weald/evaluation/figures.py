@@ -54,6 +54,16 @@ class Confusion:
         """The counts of each truth, then its rejected cases if there is a reject rule."""
         return [row + self.rejected[i : i + 1] for i, row in enumerate(self.counts)]
 
+    def mistakes(self, n_classes: int) -> list[tuple[int, str, str, int]]:
+        """Each count of a wrong class, largest first, with its truth, its decision and that truth's total."""
+        found = [
+            (count, truth, self.decisions[j], sum(row))
+            for i, (truth, row) in enumerate(zip(self.truths, self.rows, strict=True))
+            for j, count in enumerate(row[:n_classes])
+            if count and i != j
+        ]
+        return sorted(found, key=lambda mistake: -mistake[0])
+
 
 @dataclass(frozen=True)
 class Baseline:
@@ -114,6 +124,12 @@ class Evaluation:
             lengths = {len(column) for column in curve.values()}
             if set(curve) != CURVE_COLUMNS.get(name) or len(lengths) != 1 or 0 in lengths:
                 raise ValueError("a curve does not have the points that it should")
+
+    @property
+    def beats_luck(self) -> bool:
+        """Whether it clearly beats using no column. Judged on the ranking, which costs do not affect."""
+        auc, r2 = self.metrics.get("auc"), self.metrics.get("r2")
+        return bool((auc and auc.low > 0.5) or (r2 and r2.low > 0))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""

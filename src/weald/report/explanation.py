@@ -83,7 +83,7 @@ class Explanation:
         ]
         heading = f"It uses {used} of its {total}. Their share of the importance"
         if self.effects:
-            heading += f", and what raises {self.output} most"
+            heading += f", and what raises {self.output} most when the other columns stay fixed"
             for row, (name, _) in zip(rows, ranked, strict=False):
                 row[2] = shortened(self.effects[name], _BAR)
         lines = [*wrapped(f"{heading}:"), *grid(rows, "<><")]

@@ -1,7 +1,7 @@
 """An evaluation in words and small tables."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import zip_longest
 
@@ -10,9 +10,7 @@ from weald.core.wording import figure, listing, percent
 from weald.decision.policy import Policy
 from weald.evaluation.figures import Confusion, Estimate, Evaluation
 from weald.report.layout import fits, grid, sections, wrapped
-from weald.report.verdicts import decimals, fine_percent, how_tested, loss_verdict, number_verdict, rival_text
-
-__all__ = ["rival_text", "scores_text"]
+from weald.report.verdicts import decimals, fine_percent, how_tested, loss_verdict, number_verdict
 
 _MOST_MATRIX_ROWS = 10
 _COMMONEST_MISTAKES = 4
@@ -115,15 +113,9 @@ def _confusion(confusion: Confusion, n_classes: int) -> list[str]:
 
 def _commonest_mistakes(confusion: Confusion, n_classes: int) -> list[str]:
     """For a matrix too large to show."""
-    mistakes = [
-        (count, truth, confusion.decisions[j], sum(row))
-        for i, (truth, row) in enumerate(zip(confusion.truths, confusion.rows, strict=True))
-        for j, count in enumerate(row[:n_classes])
-        if count and i != j
-    ]
+    mistakes = confusion.mistakes(n_classes)
     if not mistakes:
         return ["  No case was given a wrong class (--json has the confusion matrix)."]
-    mistakes.sort(key=lambda mistake: -mistake[0])
     rows = [
         [f"Truly {truth}, decided {decision}", f"{count:,}", f"of {counted(total, 'row')}"]
         for count, truth, decision, total in mistakes[:_COMMONEST_MISTAKES]
@@ -164,6 +156,13 @@ def _weakest_class(evaluation: Evaluation) -> str:
     return (
         "" if name is None or caught[name] == 1 else f"Least often caught: {name} ({percent(caught[name])})."
     )
+
+
+def class_meanings(classes: Sequence[str], positive: str | None) -> dict[str, tuple[str, str]]:
+    """The name and the meaning of accuracy and its kin."""
+    negative = shortened(classes[classes[0] == positive])
+    meanings = _MEANINGS_OF_AVERAGES if positive is None else _meanings(shortened(positive), negative)
+    return {key: (name, meanings[key]) for key, name in _NAMES.items()}
 
 
 def _meanings(positive: str, negative: str) -> dict[str, str]:

@@ -126,7 +126,7 @@ def carrying_roles(schema: Schema, scheme: Scheme) -> Schema:
 
 def roles_of_new_rows(identifiers: pl.DataFrame, lines: Ints, scheme: Scheme, schema: Schema) -> NewRoles:
     """The weights and groups of fresh labelled rows, where they have those columns."""
-    weights, groups, notes = None, None, []
+    weights, groups, notes = None, None, list[Note]()
     if scheme.group in identifiers.columns and identifiers[scheme.group].count():
         groups, notes = groups_of(identifiers[scheme.group].str.strip_chars(), lines)
     elif scheme.group is not None:

@@ -12,6 +12,7 @@ from weald.evaluation.chance import ShuffleCheck
 from weald.evaluation.figures import Comparison, Evaluation
 from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.overlap import Fingerprint, row_hashes
+from weald.evaluation.predictions import Predictions
 from weald.evaluation.scheme import Scheme
 from weald.forest.target import Target
 from weald.learners.linear import LinearLearner, LinearRival
@@ -51,6 +52,7 @@ class Training:
     notes: tuple[Note, ...]
     test: TestRows | None = None
     shuffle_check: bool = False
+    predictions: Predictions | None = None  # once it has run: those that were scored, for the report
     wishes: Wishes | None = None  # of a selection
 
     def run(self, executor: Executor, progress: Progress = silent) -> Model:
@@ -79,7 +81,7 @@ class Training:
             rival=rival,
             shuffle_check=shuffled,
             selection=self._review(fitted, tested, executor, reviewing),
-            training=self,
+            training=replace(self, predictions=tested.predictions),
         )
 
     def validate(self, recipe: Recipe, executor: Executor, progress: Progress = silent) -> Tested:

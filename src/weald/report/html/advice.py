@@ -1,0 +1,75 @@
+"""The top of a model's report: what to do, what it costs, and any reason not to believe it."""
+
+from dataclasses import replace
+
+from weald.core.wording import listing
+from weald.report.html.blocks import Block, Callout, Text
+from weald.report.html.facts import Facts
+from weald.report.html.phrases import named
+from weald.report.html.recommendation import Recommendation, on_decisions, on_numbers, rival_name
+from weald.report.rule import costs_text, rule_text
+from weald.report.verdicts import ranges_are_narrow
+
+LEAK_HEADLINE = "Do not act on this yet: the data may give the answer away"
+_SERIOUS = {
+    "training-rows": "The test is not a fair one",
+    "shuffle-check": "A check on the test failed",
+    "too-little-evidence": "Too few cases for costs this steep",
+}
+
+
+def advise(facts: Facts) -> tuple[Recommendation, bool]:
+    """The recommendation, and whether a doubt has taken its headline."""
+    found = on_decisions(facts, facts.policy) if facts.policy else on_numbers(facts)
+    doubt, policy, small_print = _doubt(facts, found), facts.policy, []
+    if policy and found.headline != rule_text(policy).removesuffix(".") and (doubt or policy.rejects):
+        small_print.append(f"The model's rule: {rule_text(policy)}")
+    if policy:
+        small_print.append(
+            costs_text(policy) if facts.loss_noun == "cost" else "Every mistake counts the same."
+        )
+    if all(note.kind != "training-rows" for note in facts.notes):
+        small_print.append("Every figure comes from cases that the model had not seen.")
+    blocks = [
+        *_alerts(facts),
+        *found.blocks,
+        Text(" ".join([*small_print, "Ranges are 95% intervals."]), "small"),
+    ]
+    return replace(found, headline=doubt or found.headline, blocks=blocks), bool(doubt)
+
+
+def _doubt(facts: Facts, found: Recommendation) -> str:
+    kinds, gain = {note.kind for note in facts.notes}, found.gain
+    if "leak" in kinds:
+        return LEAK_HEADLINE
+    if kinds & {"training-rows", "shuffle-check"}:
+        return "Do not act on this yet: the scores may be too good"
+    if gain is None:
+        return "Keep deciding by hand: this rule refers every case to a person"
+    if facts.rival and facts.rival.verdict == "worse" and facts.rival.rival.high < found.without_model:
+        return f"Consider a {rival_name(facts)} instead: it does better than this one"
+    if gain.value <= 0:
+        return "Do not use this model: it does no better than having none"
+    return "Gather more cases before relying on this model: its gain could be luck" if gain.low <= 0 else ""
+
+
+def leak_alerts(leaks: list[str], target: str) -> list[Block]:
+    verb, it = ("gives", "it") if len(leaks) == 1 else ("each give", "them")
+    text = (
+        f"{listing([named(name) for name in leaks])} {verb} {named(target)} away almost exactly. If you "
+        f"will not know {it} when the decision is made, every figure below is too good: leave {it} out "
+        "(--ignore), and run this again."
+    )
+    return [Callout("A likely leak", text, "bad")] if leaks else []
+
+
+def _alerts(facts: Facts) -> list[Block]:
+    leaks = [note.column for note in facts.notes if note.kind == "leak" and note.column]
+    alerts = leak_alerts(leaks, facts.overview.target)
+    alerts += [Callout(_SERIOUS[note.kind], note.message) for note in facts.notes if note.kind in _SERIOUS]
+    if (certificate := facts.certificate) and not certificate.certified:
+        alerts.append(Callout("The promise that was asked for is not met", certificate.statement))
+    if ranges_are_narrow(facts.evaluation):
+        text = "The ranges given with each prediction miss the truth more often than they should."
+        alerts.append(Callout("The ranges are too narrow", text))
+    return alerts

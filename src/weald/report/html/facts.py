@@ -1,0 +1,57 @@
+"""All that a model's report draws on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from weald.decision.certificate import Certificate
+from weald.decision.policy import Policy
+from weald.evaluation.chance import ShuffleCheck
+from weald.evaluation.figures import Comparison, Evaluation
+from weald.report.findings import Effect, LearningCurve, Surrogate
+from weald.report.html.blocks import Block, Chart
+from weald.report.overview import Overview
+from weald.report.plots import Plots
+from weald.tables import Note
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """`selection` shows how the columns were chosen, and `omitted` says what could not be worked out."""
+
+    overview: Overview
+    columns: Sequence[str]
+    learner: str
+    rows_learned_from: int
+    policy: Policy | None
+    evaluation: Evaluation
+    plots: Plots
+    notes: Sequence[Note]
+    importances: Mapping[str, float]
+    certificate: Certificate | None = None
+    rival: Comparison | None = None
+    shuffled: ShuffleCheck | None = None
+    selection: Sequence[Block] = ()
+    effects: Mapping[str, Effect] = field(default_factory=dict)
+    surrogate: Surrogate | None = None
+    learning: LearningCurve | None = None
+    omitted: str = ""
+
+    @property
+    def loss_noun(self) -> str:
+        policy = self.policy
+        return "mistakes" if policy and policy.counts_mistakes and policy.reject_cost is None else "cost"
+
+    @property
+    def loss_title(self) -> str:
+        """Where referring is free, the loss counts only the cases that are handled."""
+        is_free = "handled" in self.evaluation.metrics and self.policy and self.policy.reject_cost is None
+        return f"{self.loss_noun.capitalize()} per 1,000 {'handled ' if is_free else ''}cases"
+
+    def chart(self, curve: str, title: str, caption: str) -> list[Block]:
+        """The chart, if there is such a curve."""
+        return (
+            [Chart(title, partial(self.plots.draw, curve), caption)]
+            if curve in self.evaluation.curves
+            else []
+        )

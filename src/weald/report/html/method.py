@@ -1,0 +1,104 @@
+"""The small print: what was found in the data, how the model was tested, and when that stops holding."""
+
+from collections.abc import Sequence
+
+from weald.core.text import counted, shortened
+from weald.core.wording import percent
+from weald.evaluation.predictions import Origin
+from weald.report.html.blocks import Beside, Block, Points, Row, Table, Text
+from weald.report.html.facts import Facts
+from weald.report.html.phrases import named
+from weald.report.overview import shards_text
+from weald.report.verdicts import decimals, how_tested
+from weald.tables import Note
+
+_MOST_NOTES = 30
+_LONGEST_NOTE = 600
+
+
+def data_notes(notes: Sequence[Note]) -> list[Block]:
+    """The warnings first."""
+    if not notes:
+        return [Text("Nothing had to be repaired, and nothing looked wrong.")]
+    warnings = sum(note.warning for note in notes)
+    text = "Nothing looked wrong. These were repaired, guessed or left out."
+    if warnings:
+        verb = "needs" if warnings == 1 else "need"
+        text = f"{counted(warnings, 'finding')} {verb} a look from someone who knows the data."
+    rows = [_note_row(note) for note in sorted(notes, key=lambda note: not note.warning)[:_MOST_NOTES]]
+    rest = f"--json lists {counted(len(notes) - len(rows), 'more note')}." if len(notes) > len(rows) else ""
+    return [Text(text), Table("", ["Column", "Count", "Finding"], "tnw", rows, rest)]
+
+
+def _note_row(note: Note) -> Row:
+    finding = shortened(str(Note(note.kind, note.message, None, note.count, note.line)), _LONGEST_NOTE)
+    finding = f"Check: {finding}" if note.warning else finding[:1].upper() + finding[1:]
+    column = "Whole table" if note.column is None else shortened(note.column)
+    return Row([column, "" if note.count is None else f"{note.count:,}", finding], marked=note.warning)
+
+
+def method(facts: Facts) -> list[Block]:
+    lists = [
+        Points("What is assumed", _assumptions(facts)),
+        Points("When the figures stop holding", _limits(facts)),
+    ]
+    omitted = [Text(facts.omitted, "small")] if facts.omitted else []
+    return [Points("The test", _test(facts)), Beside(lists), *omitted]
+
+
+def _test(facts: Facts) -> list[str]:
+    overview, evaluation = facts.overview, facts.evaluation
+    learned = f"{counted(facts.rows_learned_from, 'row')} and {counted(len(facts.columns), 'column')}"
+    points = [
+        f"{facts.learner}. It learned from {learned} of {overview.source}.",
+        f"It was tested on {how_tested(evaluation)}.",
+    ]
+    if evaluation.origin is Origin.OUT_OF_FOLD:
+        points[-1] += (
+            " Every step that learns was redone each time, so none had seen the cases that it was judged on."
+        )
+    if duplicates := evaluation.scheme.duplicates:
+        points.append(f"Identical rows ({duplicates:,}) were never on both sides of a test.")
+    if overview.shards:
+        points.append(shards_text(overview, facts.rows_learned_from))
+    elif (held := overview.rows - facts.rows_learned_from) > 0:
+        points.append(f"For the promise, {held:,} of the rows were set aside before anything was learned.")
+    if (shuffled := facts.shuffled) and shuffled.score:
+        verdict = "no better than chance, as it should be" if shuffled.passed else "above chance"
+        score = f"{shuffled.metric.upper()} {decimals(shuffled.score.value)}"
+        points.append(f"With the answers shuffled it scored {score}: {verdict}.")
+    return [*points, f"The same data and options, with seed {overview.seed}, give the same figures."]
+
+
+def _assumptions(facts: Facts) -> list[str]:
+    scheme, counts = facts.evaluation.scheme, facts.overview.class_counts
+    points = [
+        f"Rows with different {named(scheme.group)} are independent of one another."
+        if scheme.group
+        else "Rows are independent. If several belong to one person or site, the figures are too good.",
+        "Every column is known at the moment when the decision is made.",
+        f"The recorded values of {named(facts.overview.target)} are right.",
+    ]
+    if facts.policy and facts.policy.positive and not scheme.weight:
+        share = percent(counts[facts.policy.positive] / sum(counts.values()))
+        points.append(f"About {share} of new cases are {named(facts.policy.positive)}, as in the past.")
+    if facts.policy and facts.policy.rejects and facts.policy.reject_cost is None:
+        points.append("A person decides the referred cases. That work, and its mistakes, are not counted.")
+    return points
+
+
+def _limits(facts: Facts) -> list[str]:
+    drift = (
+        "The data drifts faster than it did in the periods tested."
+        if facts.evaluation.scheme.time
+        else "New cases come from another time, place or kind of source. Nothing here tests for drift."
+    )
+    points = [
+        drift,
+        "A column is recorded in a new way, or is blank more often. Such rows are flagged when predicting.",
+    ]
+    if facts.certificate and facts.certificate.certified:
+        points.append(
+            "The model is refitted, or its costs or threshold are changed. That voids the certificate."
+        )
+    return [*points, "To find out, test it on recent cases whose outcome is known (weald evaluate)."]

@@ -1,0 +1,158 @@
+"""What to do if the figures can be believed, and how it compares with the alternatives."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from weald.core.shares import stated_share
+from weald.core.text import shortened
+from weald.core.wording import figure, percent
+from weald.decision.policy import Policy
+from weald.evaluation.classes import REFERRAL
+from weald.evaluation.figures import Baseline, Estimate
+from weald.report.html.blocks import Bar, Bars, Block, Text, Tile, Tiles, Tone
+from weald.report.html.facts import Facts
+from weald.report.html.phrases import Style, named, per_thousand, roughly, span
+from weald.report.rule import rule_text
+from weald.report.verdicts import fine_percent
+
+_RIVAL = {
+    "better": "does worse.",
+    "level": "does about as well.",
+    "worse": "does better (--learner linear).",
+}
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """`gain` is over having no model, whose loss or RMSE is `without_model`; None if nothing is decided."""
+
+    headline: str
+    blocks: list[Block]
+    gain: Estimate | None = None
+    without_model: float = 0.0
+
+
+def on_decisions(facts: Facts, policy: Policy) -> Recommendation:
+    metrics, baseline = facts.evaluation.metrics, facts.evaluation.baseline
+    if baseline is None:
+        return Recommendation("", [Text("No tested case was sure enough to be decided.", "lead")])
+    tiles = [tile(facts.loss_title, metrics["loss"], per_thousand, "loss"), _saving_tile(baseline)]
+    if "handled" in metrics:
+        tiles.append(tile("Handled without a person", metrics["handled"], percent, "handled"))
+    elif policy.positive is not None and "sensitivity" in metrics and not policy.actions:
+        caught = f"Cases of {named(policy.positive)} caught"
+        tiles.append(tile(caught, metrics["sensitivity"], percent, "sensitivity"))
+    elif "accuracy" in metrics and not policy.actions:
+        tiles.append(tile("Decided rightly", metrics["accuracy"], fine_percent, "accuracy"))
+    bars = _bars(facts, metrics["loss"], _everyone(baseline), baseline.loss, per_thousand)
+    sentences = [_saving(facts, baseline), _rival(facts)]
+    if (certificate := facts.certificate) and certificate.certified:
+        sentences.append(f"The promise of {certificate.promise} is certified.")
+    lead = Text(" ".join(sentences), "lead")
+    blocks: list[Block] = [lead, Tiles(tiles), Bars(f"{facts.loss_title}: less is better", bars)]
+    return Recommendation(_action(facts, policy), blocks, baseline.saving, baseline.loss.value)
+
+
+def on_numbers(facts: Facts) -> Recommendation:
+    metrics, target = facts.evaluation.metrics, named(facts.overview.target)
+    mae, rmse, r2 = metrics["mae"], metrics["rmse"], metrics.get("r2", Estimate(0, 0, 0))
+    style, meant = partial(figure, scale=mae.value), stated_share(facts.evaluation.interval or 0)
+    tiles = [tile("Average error", mae, style, "mae")]
+    sentences = [f"Its predictions are off by {style(mae.value)} on average."]
+    if r2.value > 0:
+        tiles.append(tile("Variation explained", r2, percent, "r2"))
+        sentences.append(f"It explains {percent(r2.value)} of the variation in {target}, which {_luck(r2)}.")
+    else:
+        sentences.append("Predicting the average for every case does as well.")
+    if coverage := metrics.get("coverage"):
+        tiles.append(tile(f"Within their {meant} range", coverage, percent, "coverage"))
+        width = roughly(metrics["width"].value, mae.value)
+        sentences.append(f"Each prediction comes with a {meant} range, {width} wide on average.")
+    spread = rmse.value / (1 - r2.value) ** 0.5 if r2.value < 1 and "r2" in metrics else 0
+    bars = _bars(facts, rmse, "the average for everyone", Estimate(*[spread] * 3) if spread else None, style)
+    lead = Text(" ".join([*sentences, _rival(facts)]), "lead")
+    blocks: list[Block] = [lead, Tiles(tiles), Bars("Error, with large misses stressed (RMSE)", bars)]
+    usual = roughly(mae.value, 10 * mae.value)
+    headline = f"Use the model to estimate {target}, and expect it to be off by about {usual}"
+    return Recommendation(headline, blocks, r2, spread)
+
+
+def tile(label: str, estimate: Estimate, style: Style, key: str) -> Tile:
+    return Tile(label, style(estimate.value), f"Range: {span(estimate, style)}", key)
+
+
+def _saving_tile(baseline: Baseline) -> Tile:
+    if _share_saved(baseline) is None:
+        return tile("Saved per 1,000, against no model", baseline.saving, per_thousand, "saving")
+    whole = baseline.loss.value
+    return tile(
+        "Saved against no model", baseline.saving, lambda saved: percent(min(1, saved / whole)), "saving"
+    )
+
+
+def _share_saved(baseline: Baseline) -> float | None:
+    """Where some costs are gains, a share means nothing."""
+    saved, whole = baseline.saving.value, baseline.loss.value
+    return saved / whole if whole > 0 and abs(saved) <= whole else None
+
+
+def _bars(facts: Facts, own: Estimate, everyone: str, no_model: Estimate | None, style: Style) -> list[Bar]:
+    options: list[tuple[str, Estimate | None, Tone]] = [
+        ("This model", own, "main"),
+        ("A linear model", facts.rival.rival if facts.rival else None, "plain"),
+        (f"No model: {everyone}", no_model, "plain"),
+    ]
+    return [
+        Bar(name, one.value, one.low, one.high, style(one.value), tone) for name, one, tone in options if one
+    ]
+
+
+def _action(facts: Facts, policy: Policy) -> str:
+    bands, handled = policy.bands(), facts.evaluation.metrics.get("handled")
+    if handled and handled.value < 1 and (not policy.actions or not bands):
+        share = percent(handled.value)
+        return f"Let the model decide the {share} of cases that it is sure of, and refer the rest to a person"
+    if not bands:
+        best = "most probable class" if policy.counts_mistakes else "decision that is expected to cost least"
+        return f"Give each case the {best}"
+    if len(bands) == 2 and bands[0].decision in policy.classes and bands[1].decision == policy.positive:
+        threshold = f"{100 * bands[1].low:.3g}%" if 1e-6 <= bands[1].low < 0.99 else percent(bands[1].low)
+        flag = f"{shortened(facts.overview.target, 28)}: {shortened(str(policy.positive), 28)}"
+        return f"Flag a case as {named(flag)} when the chance of that is above {threshold}"
+    return rule_text(policy).removesuffix(".")
+
+
+def _saving(facts: Facts, baseline: Baseline) -> str:
+    def spent(loss: float) -> str:
+        if facts.loss_noun == "mistakes":
+            return f"made {per_thousand(loss)} mistakes"
+        return f"{'gained' if loss < 0 else 'cost'} {per_thousand(abs(loss))}"
+
+    own, per_cases = spent(facts.evaluation.metrics["loss"].value), facts.loss_title.partition(" ")[2]
+    text = (
+        f"In testing, the model's decisions {own} {per_cases}. "
+        f"The best choice without a model, {_everyone(baseline)}, {spent(baseline.loss.value)}."
+    )
+    if baseline.saving.value > 0:
+        return f"{text} The saving {_luck(baseline.saving)}."
+    return f"{text} So the model saves nothing."
+
+
+def _luck(gain: Estimate) -> str:
+    return "is more than luck would explain" if gain.low > 0 else "could be luck"
+
+
+def _everyone(baseline: Baseline) -> str:
+    return (
+        "referring every case"
+        if baseline.decision == REFERRAL
+        else f"{named(baseline.decision)} for everyone"
+    )
+
+
+def rival_name(facts: Facts) -> str:
+    return "linear model on all the columns" if facts.selection else "simpler, linear model"
+
+
+def _rival(facts: Facts) -> str:
+    return f"A {rival_name(facts)} {_RIVAL[facts.rival.verdict]}" if facts.rival else ""

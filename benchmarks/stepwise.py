@@ -104,7 +104,7 @@ def madelon() -> Rows:
 
 
 def pairs() -> Rows:
-    """An exclusive-or pair among 2,000 columns and 500 rows, with a tenth of the labels flipped; five seeds"""
+    """An exclusive-or pair among 2,000 columns and 500 rows, with a tenth of the labels flipped; 5 seeds"""
     yield ["Search", "Found", "Mean columns kept", "Mean s"]
 
     def recipe(learner: Any) -> Callable[..., Any]:

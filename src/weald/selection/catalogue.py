@@ -25,7 +25,9 @@ def method_named(name: Any, among: Sequence[str] = METHODS) -> str:
     )
 
 
-def make_selector(method: str | Any, max_columns: int | None, *, n_rows: int, n_columns: int) -> "Selector":
+def make_selector(
+    method: str | Any, max_columns: int | None, *, n_rows: int, n_columns: int, n_forced: int = 0
+) -> "Selector":
     """`method` is one of METHODS, or a scikit-learn selector. A search that could not finish is refused."""
     if not isinstance(method, str):
         from weald.selection.foreign import ForeignSelector
@@ -35,7 +37,7 @@ def make_selector(method: str | Any, max_columns: int | None, *, n_rows: int, n_
         from weald.selection.stepwise.selector import Stepwise
 
         search = Stepwise(method, max_columns)
-        search.check(n_rows, n_columns)
+        search.check(n_rows, n_columns, n_forced)
         return search
 
     from weald.selection.auto import Auto

@@ -92,6 +92,14 @@ def test_sparse_input_weights_and_groups():
     assert kept(KNeighborsClassifier(1), visits, labels, {"groups": patients}) == [1]
 
 
+def test_rows_of_weight_0_are_as_if_removed():
+    kept_rows = np.arange(90) % 4 > 0
+    weighted = StepwiseSelector(KNeighborsClassifier()).fit(X, CLASSES, sample_weight=kept_rows * 1.0)
+    assert (
+        weighted.path_ == StepwiseSelector(KNeighborsClassifier()).fit(X[kept_rows], CLASSES[kept_rows]).path_
+    )
+
+
 def test_ctrl_c_leaves_the_best_set_so_far():
     def impatient(estimator, X, y):
         if X.shape[1] == 3:

@@ -10,7 +10,7 @@ from weald.core.tasks import Threads
 from weald.learners.linear import LinearLearner
 from weald.learners.neighbours import NeighboursLearner
 from weald.learners.trees import TreeLearner
-from weald.selection.catalogue import WRAPPERS
+from weald.selection.catalogue import WRAPPERS, make_selector
 from weald.selection.stepwise.budgets import best_by_budget
 from weald.selection.stepwise.selector import Stepwise
 
@@ -79,6 +79,17 @@ def test_a_column_that_only_names_the_group_is_not_chosen():
     assert chosen(problem) == [0]
     selection = Stepwise("forward").select(replace(problem, target=replace(problem.target, groups=groups)), 0)
     assert (len(selection.columns), "no column" in selection.reason) == (0, True)
+
+
+def test_noise_usually_gives_no_column():
+    kept = [chosen(problem_of(noise(100, 30, seed), np.arange(100) % 2, FOREST)) for seed in range(10)]
+    assert kept.count([]) >= 6
+
+
+def test_forced_columns_make_an_exhaustive_search_smaller():
+    assert make_selector("exhaustive", 5, n_rows=500, n_columns=30, n_forced=3) == Stepwise("exhaustive", 5)
+    with pytest.raises(WealdError, match="174,437 fits"):
+        make_selector("exhaustive", 5, n_rows=500, n_columns=30)
 
 
 def test_the_users_loss_steers_the_search():

@@ -15,7 +15,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from tests.selection.stepwise.samples import noise, problem_of
 from weald.core.tasks import INLINE, Threads
-from weald.evaluation.folds import folds_for
+from weald.evaluation.folds import Fold, folds_for
 from weald.forest.binning import bin_matrix
 from weald.forest.out_of_bag import out_of_bag_predictions
 from weald.forest.settings import Bagging, Settings
@@ -24,8 +24,9 @@ from weald.selection.stepwise.estimator.recognition import exact_shortcut
 from weald.selection.stepwise.estimator.trials import EstimatorTrials, Inputs
 from weald.selection.stepwise.scorers import residuals
 from weald.selection.stepwise.scorers.forests import OutOfBag
+from weald.selection.stepwise.scorers.linear import Linear
 from weald.selection.stepwise.scorers.refits import Refits
-from weald.selection.stepwise.scorers.shortcut import updated_losses
+from weald.selection.stepwise.scorers.shortcut import Columns, updated_losses
 
 scaled = partial(make_pipeline, StandardScaler())
 OWNERS = np.array([0, 1, 2, 1, 3, 4, 4, 5])
@@ -69,6 +70,16 @@ def test_an_update_equals_a_refit(estimator, scoring, options):
     for base, changes in MOVES:
         fast = updated_losses(shortcut.model, shortcut.measure, base, np.array(changes))
         np.testing.assert_allclose(fast, refits.losses(base, np.array(changes)), rtol=1e-8, atol=1e-10)
+
+
+def test_the_unbiased_discriminant_of_older_scikit_learn():
+    X, y = noise(30, 2), np.arange(30) % 3 // 2
+    fold = Fold(np.arange(20), np.arange(20, 30))
+    model = Linear(Columns.of(X, np.arange(2), 2), problem_of(X, y).target, [fold], unbiased=True)
+    first, second = model.outputs((0,), np.array([1]))[0][:, 0, 0]
+    means = np.array([X[:20][y[:20] == label].mean(axis=0) for label in (0, 1)])
+    slopes = np.linalg.solve(np.cov((X[:20] - means[y[:20]]).T, ddof=2), means[1] - means[0])
+    np.testing.assert_allclose(second - first, (X[20:] - means.mean(axis=0)) @ slopes + np.log(6 / 14))
 
 
 @pytest.mark.parametrize("estimator", [Discriminant(), LinearRegression(), KNeighborsRegressor()])

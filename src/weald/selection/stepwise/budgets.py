@@ -70,16 +70,16 @@ def _price_bands(prices: Floats) -> Ints:
 
 
 def _frontier(steps: Iterable[Step], prices: Floats, stopping: Stopping) -> tuple[Step, ...]:
-    """A dearer set must beat the last by at least what one column is asked to gain."""
+    """Of so many sets, some look better by luck. So each column that a dearer one brings must beat luck."""
 
     def price(step: Step) -> float:
         return float(f"{prices[list(step.columns)].sum():.12g}")  # 0.1 + 0.2 costs the same as 0.3
 
     kept: list[Step] = []
     for step in sorted(steps, key=lambda step: (price(step), len(step.columns), step.loss)):
-        if not kept or (
-            kept[-1].loss - step.loss >= stopping.worth + stopping.share * abs(step.loss)
-            and stopping.prefers(step, kept[-1])
+        margin = stopping.worth + (stopping.share + stopping.luck) * abs(step.loss)
+        if not kept or kept[-1].loss - step.loss >= margin * max(
+            len({*step.columns} - {*kept[-1].columns}), 1
         ):
             if kept and price(kept[-1]) == price(step):
                 kept.pop()

@@ -128,7 +128,9 @@ def _sides(matrix: FeatureMatrix, owners: Ints, width: int) -> _Sides:
             sources.append(np.full(len(levels), feature))
     values, split_owners = np.concatenate(parts), owners[np.concatenate(sources)]
     spread = np.abs(values).sum(axis=1)
-    kept = np.argsort(-spread, kind="stable")[: min(width, np.count_nonzero(spread))]
+    # With fewer than about sqrt(rows) on one side, a split could not stand out from the shuffles.
+    n_useful = np.count_nonzero(spread >= 3 * _SIDE * math.sqrt(matrix.n_rows))
+    kept = np.argsort(-spread, kind="stable")[: min(width, n_useful)]
     kept = kept[np.argsort(split_owners[kept], kind="stable")]
     return _Sides(values[kept], split_owners[kept])
 

@@ -73,9 +73,9 @@ class Search:
         elif size == self.stopping.largest:
             why = "kept as many columns as it was allowed"
         else:
-            why = "found that more columns did not help enough, and that fewer did worse"
+            why = "stopped where more columns no longer helped enough"
         pair = " It began from a pair of columns that predict only together." * has_pair
-        return f"The {self.direction} search {why}.{pair}"
+        return f"The search {why}.{pair}"
 
 
 def _best(trail: Trail) -> Step:

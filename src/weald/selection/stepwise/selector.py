@@ -35,6 +35,7 @@ class Stepwise:
 
     def check(self, n_rows: int, n_columns: int, n_forced: int = 0, *, has_shortlist: bool = True) -> None:
         """Refuse a search that would take hours, as every fold of the recipe repeats it."""
+        n_forced = min(n_forced, n_columns)
         n_free, largest = n_columns - n_forced, min(self.max_columns or n_columns, n_columns)
         n_sets = count_sets(self.direction, n_free, n_forced, Stopping(n_forced, largest))
         most = _MOST_SETS_BY_ROWS // min(max(n_rows, _FEWEST_ROWS_COUNTED), MOST_ROWS)

@@ -1,7 +1,7 @@
 """Recognising the estimators, and the settings, that have a faster way than refitting."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -72,7 +72,8 @@ def _updatable(trials: EstimatorTrials, problem: Problem, executor: Executor) ->
     if len(folds) * (len(target.values) + len(trials.inputs.owners)) * target.n_outputs > _MOST_FOLDS_BY_SIZE:
         return None
     if type(estimator) is LinearDiscriminantAnalysis and _is_plain_discriminant(estimator):
-        return Linear(columns(), replace(target, weights=None), folds)  # it takes no weights
+        unweighted = replace(target, weights=None)  # as it takes no weights
+        return Linear(columns(), unweighted, folds, unbiased=_discriminant_is_unbiased())
     if type(estimator) not in (LinearRegression, Ridge) or not estimator.fit_intercept or estimator.positive:
         return None
     if type(estimator) is LinearRegression:
@@ -110,6 +111,12 @@ def _is_euclidean(estimator: Any) -> bool:
 def _is_plain_discriminant(estimator: Any) -> bool:
     unset = estimator.priors, estimator.shrinkage, estimator.covariance_estimator, estimator.n_components
     return estimator.solver == "svd" and estimator.tol <= 1e-4 and all(value is None for value in unset)
+
+
+@cache
+def _discriminant_is_unbiased() -> bool:
+    """scikit-learn changed its divisor in 1.9.1. Here the slope is 4 with the rows, and 2 with two fewer."""
+    return bool(LinearDiscriminantAnalysis().fit([[0.0], [2.0], [4.0], [6.0]], [0, 0, 1, 1]).coef_[0, 0] < 3)
 
 
 def _has_every_class(trials: EstimatorTrials, problem: Problem) -> bool:

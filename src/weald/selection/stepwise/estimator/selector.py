@@ -142,16 +142,17 @@ class StepwiseSelector(MetaEstimatorMixin, ColumnSelector):  # type: ignore[misc
         )
 
     def _folds(self, y: Array | None, target: Target, groups: Any) -> list[Fold]:
+        """Rows of weight 0 are in none, since the estimator may take no weights."""
+        rows, has_weight = np.arange(len(target.values)), target.row_weights() > 0
         with as_weald_errors("cv"):
             if _is_count(self.cv):
                 kinds = (KFold, StratifiedKFold) if groups is None else (GroupKFold, StratifiedGroupKFold)
                 splitter = kinds[target.n_classes > 0](5 if self.cv is None else self.cv)
+                rows, kept = rows[has_weight], target.take(has_weight)
+                splits = splitter.split(rows[:, None], kept.values, kept.groups)
             else:
-                splitter = check_cv(self.cv)
-            rows = np.arange(len(target.values))
-            folds = [
-                Fold(rows[train], rows[test]) for train, test in splitter.split(rows[:, None], y, groups)
-            ]
+                splits = check_cv(self.cv).split(rows[:, None], y, groups)
+            folds = [Fold(*(rows[side][has_weight[rows[side]]] for side in split)) for split in splits]
         if not folds or not all(len(fold.train) and len(fold.test) for fold in folds):
             raise WealdError("cv must give at least one fold, each with rows to learn from and rows to test.")
         return folds
@@ -190,7 +191,7 @@ def _warn_of_failures(trials: EstimatorTrials) -> None:
     if trials.failures:
         first = min(trials.failures)
         warnings.warn(
-            f"The estimator failed on {len(trials.failures):,} of the sets of columns, which were passed over. "
+            f"The estimator failed on {len(trials.failures):,} of the sets of columns, so they lost. "
             f"On {list(first)}: {trials.failures[first]!r}",
             FitFailedWarning,
             stacklevel=3,

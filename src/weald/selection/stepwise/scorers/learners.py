@@ -79,7 +79,7 @@ def _out_of_bag(problem: Problem, binned: BinnedMatrix, seed: int) -> OutOfBag |
 
 
 def _settings(forest: QuickForest, target: Target, n_features: int) -> Settings:
-    return Settings(forest._n_candidates(n_features, target), min_rows_in_leaf=forest.leaf_size or 1)
+    return Settings(forest.n_candidates(n_features, target), min_rows_in_leaf=forest.leaf_size or 1)
 
 
 def mean_loss(loss: Loss | None, target: Target, predictions: Floats) -> float:

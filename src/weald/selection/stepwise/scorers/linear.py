@@ -34,6 +34,7 @@ class Linear:
 
     ridge: added to the sums of squares, in the columns' own units, or if `scaled`, in each fold's variances.
     cutoff: a solver that is being imitated discards singular values below this share of the largest.
+    unbiased: divide the sums of squares by the rows less the classes, not by the rows.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class Linear:
         ridge: float = 0.0,
         scaled: bool = False,
         cutoff: float = 0.0,
+        unbiased: bool = False,
     ) -> None:
         self.n_rows, self.n_outputs, self.tests = len(target.values), target.n_outputs, Tests.of(folds)
         self._columns, self._n_tests = columns, self.tests.rows.shape[1]
@@ -67,6 +69,8 @@ class Linear:
             aims = (((target.values - self._constants) * weights) @ values.T)[:, :, None]
         tested = values[:, self.tests.rows].transpose(1, 0, 2) - centres[:, :, None]
         self._vectors = np.concatenate([tested, aims], axis=2)  # each test row's x, then each output's m
+        if unbiased:
+            self._vectors *= np.sqrt(np.maximum(1 - self.n_outputs / totals, 0))[:, :, None]
         variances = self._moments - centres**2
         self._ridge = (
             ridge / totals * (np.where(variances > 0, variances, 1) if scaled else np.ones_like(variances))

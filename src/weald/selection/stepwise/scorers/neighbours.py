@@ -42,13 +42,15 @@ class _Scratch(NamedTuple):
     base: Array  # squared distances on the set's features ...
     total: Array  # ... and with one candidate
     minima: Array  # of `total`, each over its own share of the rows
+    close: Array  # the rows that may be among the nearest
     distances: Array  # the nearest so far, in order
     rows: Array
 
     @classmethod
     def empty(cls, length: int, count: int) -> Self:
         minima = np.empty(WIDTH * math.ceil(1.5 * count / WIDTH))
-        return cls(np.empty(length), np.empty(length), minima, np.empty(count), np.zeros(count, np.int64))
+        close, rows = np.empty(length, np.int64), np.zeros(count, np.int64)
+        return cls(np.empty(length), np.empty(length), minima, close, np.empty(count), rows)
 
 
 class Neighbours:
@@ -157,19 +159,27 @@ def _add_term(source: Array, column: Array, own: float, sign: float, total: Arra
 def _find_nearest(scratch: _Scratch) -> None:
     """The k-th least of the minima is no nearer than the k-th neighbour, so few rows need a closer look."""
     last = len(scratch.rows) - 1
-    bound = _kth_least(scratch.minima, last)
     for place in range(last + 1):
         scratch.distances[place] = np.inf
-    for first in range(0, len(scratch.total), WIDTH):
-        if bits_of(load(scratch.total, first) <= bound):
-            for row in range(first, first + WIDTH):
-                distance, place = scratch.total[row], last
-                if distance <= bound and distance < scratch.distances[last]:
-                    while place and distance < scratch.distances[place - 1]:
-                        scratch.distances[place] = scratch.distances[place - 1]
-                        scratch.rows[place] = scratch.rows[place - 1]
-                        place -= 1
-                    scratch.distances[place], scratch.rows[place] = distance, row
+    for i in range(_list_within(scratch.total, _kth_least(scratch.minima, last), scratch.close)):
+        distance, place = scratch.total[scratch.close[i]], last
+        if distance < scratch.distances[last]:
+            while place and distance < scratch.distances[place - 1]:
+                scratch.distances[place] = scratch.distances[place - 1]
+                scratch.rows[place] = scratch.rows[place - 1]
+                place -= 1
+            scratch.distances[place], scratch.rows[place] = distance, scratch.close[i]
+
+
+@helper
+def _list_within(distances: Array, bound: float, rows: Array) -> int:
+    count = 0
+    for first in range(0, len(distances), WIDTH):
+        if bits_of(load(distances, first) <= bound):
+            for lane in range(WIDTH):  # with no branch, as it would be guessed wrongly
+                rows[count] = first + lane
+                count += distances[first + lane] <= bound
+    return count
 
 
 @helper

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from weald.core.arrays import Floats, Ints
-from weald.core.tasks import Executor
+from weald.core.tasks import Executor, map_coarse, remote_of
 from weald.selection.stepwise.scorers.protocol import Subset, changed
 
 _ROUNDING = 1e-9
@@ -63,9 +62,11 @@ class Refits:
             for columns in subsets
             for fold in range(len(self._by_fold.setdefault(columns, [])), n_folds)
         ]
-        for (columns, _), loss in zip(
-            wanted, self._executor.map(partial(_try, self.trials), wanted), strict=True
+        for (columns, fold), loss in zip(
+            wanted, map_coarse(self._executor, _try, self.trials, wanted), strict=True
         ):
+            if math.isnan(loss) and remote_of(self._executor):
+                self.trials.loss(columns, fold)  # the worker's copy of the trials kept the reason to itself
             self._by_fold[columns].append(math.inf if math.isnan(loss) else loss)
 
     def _mean(self, columns: Subset) -> float:

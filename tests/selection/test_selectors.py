@@ -18,9 +18,9 @@ SELECTORS = [
 
 
 def expected_failures(selector):
-    if getattr(selector, "method", "") == "f-test":
+    if getattr(selector, "method", "") != "mutual-info":
         return {}
-    reason = "bins and bootstraps count a row of weight 2 as one row, and two copies of it as two"
+    reason = "the bins count a row of weight 2 as one row, and two copies of it as two"
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
 
 

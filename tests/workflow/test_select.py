@@ -56,7 +56,7 @@ def test_categories_and_texts_are_chosen_by_name_with_their_substitutes(model):
         "dose": ["dose_mg"],
         "note": [],
     }
-    assert chosen["ward"].folds == chosen["dose"].folds == 3
+    assert chosen["ward"].folds == chosen["note"].folds == 3
     assert model.selection.stability.half_sizes == (3, 3)
     losses = {point.columns: point.metrics["loss"].value for point in model.selection.curve}
     assert losses[3] < losses[1] <= losses[0]
@@ -85,7 +85,7 @@ def test_a_model_from_a_wide_table_forgets_the_other_columns(tmp_path, header):
 
 
 def test_select_and_fit_choose_alike():
-    options = {"select": "importance", "seed": 3, **QUICK}
+    options = {"select": "shadow", "seed": 3, **QUICK, "folds": 2}
     table = patients(60).drop("note")
     assert weald.select(table, "ill", **options).selection == weald.fit(table, "ill", **options).selection
 

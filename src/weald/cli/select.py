@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from weald.cli import console
-from weald.cli.arguments import AsJson, DataFile, Seed, Threads
+from weald.cli.arguments import AsJson, Dask, DataFile, Seed, Threads
 from weald.cli.modelling import COSTS, files_among, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
 from weald.cli.reporting import Report, check_report, write_report
@@ -35,6 +35,7 @@ def select_command(
     report: Report = None,
     seed: Seed = 0,
     threads: Threads = None,
+    dask: Dask = None,
     as_json: AsJson = False,
 ) -> None:
     """Find which columns matter, and how far to trust that. Ctrl-C shows the best set so far.
@@ -42,6 +43,7 @@ def select_command(
     Example: weald select genes.csv --target diagnosis --max-columns 20
     """
     from weald.cli.notes import show_notes
+    from weald.dask.connection import with_remote
     from weald.workflow.options import FitOptions, thread_pool
     from weald.workflow.preparing import prepare
     from weald.workflow.selecting.selected import Stopped, run_selection
@@ -53,8 +55,8 @@ def select_command(
         training = prepare(file, options, reading, executor)
     show_notes(training.notes)
     try:
-        with console.progress_bar("Selecting and testing") as progress:
-            selected = run_selection(training, executor, progress)
+        with with_remote(executor, dask) as spread, console.progress_bar("Selecting and testing") as progress:
+            selected = run_selection(training, spread, progress)
     except Stopped as stopped:
         _show(stopped.so_far, as_json)
         raise

@@ -22,7 +22,8 @@ def choice_text(findings: Findings) -> str:
     share = "None" if count == 0 else "All" if count == offered > 1 else f"{count:,}"
     prices = [candidate.price for candidate in findings.chosen if candidate.price is not None]
     cost = f", at a price of {amount(sum(prices))}" if prices else ""
-    return f"{share} of {offered:,}{cost}, by {findings.method}. {findings.reason}"
+    forced = f", {n_forced:,} forced" if (n_forced := sum(each.forced for each in findings.chosen)) else ""
+    return f"{share} of {offered:,} chosen ({findings.method}{forced}){cost}. {findings.reason}"
 
 
 def stability_text(findings: Findings) -> str:

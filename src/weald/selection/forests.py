@@ -96,7 +96,7 @@ class QuickForest(TreeLearner):
         explain: bool = False,
     ) -> FittedTrees:
         settings = Settings(
-            self._n_candidates(matrix.n_features, target), min_rows_in_leaf=self.leaf_size or 1
+            self.n_candidates(matrix.n_features, target), min_rows_in_leaf=self.leaf_size or 1
         )
         trainer = Trainer.prepare(matrix, target, Bagging(), seed, 255, executor)
         forest = trainer.grow_forest(settings, range(self.trees), executor, progress)

@@ -72,14 +72,16 @@ def choose_size(
         ) from None
     progress(1.0)
     path = tuple(Step(tuple(ranking[:k].tolist()), trials.mean(k)) for k in sorted(trials.losses))
-    return first_of(problem, ranking, size, f"{ranked_by}. {_why(size, problem.n_columns)}", path)
+    return first_of(problem, ranking, size, f"{ranked_by}. {_why(size, most, problem.n_columns)}", path)
 
 
-def _why(size: int, n_columns: int) -> str:
+def _why(size: int, most: int, n_columns: int) -> str:
     if size == 0:
         return "No set of columns predicted clearly better than none, so none is kept."
     if size == n_columns:
         return "Every column is kept, since fewer predicted clearly worse."
+    if size == most:
+        return "This is as many as were allowed. Fewer predicted clearly worse, and more might do better."
     return "This is the smallest set that predicted within one standard error of the best."
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, portion, silent
 from weald.core.tasks import Executor
+from weald.dask.connection import with_remote
 from weald.decision.policy import Policy
 from weald.evaluation.figures import Evaluation
 from weald.report.html.blocks import Page
@@ -97,6 +98,7 @@ def select(
     weight: str | None = None,
     seed: int = 0,
     threads: int | None = None,
+    dask: Any = None,
     **reading: Any,
 ) -> Selected:
     """Find the columns that matter for predicting `target`, and check how far that choice can be trusted.
@@ -106,16 +108,17 @@ def select(
     logged, and the KeyboardInterrupt carries it as `so_far`.
     """
     modelling = {
-        name: value for name, value in locals().items() if name not in ("data", "threads", "reading")
+        name: value for name, value in locals().items() if name not in ("data", "threads", "dask", "reading")
     }
     if select is not None and method is not None:
         raise WealdError("select and method are two names for one option. Give only one.")
     chosen = next(each for each in (modelling.pop("method"), select, "auto") if each is not None)
     options, executor = FitOptions.stated(**modelling | {"select": chosen}), thread_pool(threads)
-    training = prepare(data, options, reading_options(reading, [*modelling, "threads"]), executor)
+    training = prepare(data, options, reading_options(reading, [*modelling, "threads", "dask"]), executor)
     log_warnings(training.notes)
     try:
-        return run_selection(training, executor)
+        with with_remote(executor, dask) as spread:
+            return run_selection(training, spread)
     except Stopped as stopped:
         logging.getLogger("weald").warning("%s", stopped.so_far)
         raise

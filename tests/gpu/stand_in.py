@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import threading
 import weakref
+from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -35,6 +36,10 @@ class Stream:
                 self.queue.pop(0)()
 
 
+class Device(nullcontext):
+    id = 0
+
+
 _NULL_STREAM = Stream()
 
 
@@ -55,6 +60,8 @@ def _on_values(function):
 
 
 class ndarray:
+    __module__ = "cupy"
+
     def __init__(self, values):
         assert values.dtype.kind in "biufc", "CuPy holds only numbers"
         assert values.dtype != np.longdouble or np.longdouble().itemsize == 8
@@ -77,6 +84,9 @@ class ndarray:
     def T(self):
         return ndarray(self._values.T)
 
+    def take(self, places, axis):
+        return _on_values(np.take)(self, asarray(places), axis)
+
     def get(self, out=None, blocking=True):
         out = _rubbish(self.shape, self.dtype) if out is None else out
         assert (out.shape, out.dtype) == (self.shape, self.dtype)
@@ -86,7 +96,7 @@ class ndarray:
         return out
 
 
-for _name in ("__getitem__", "__setitem__", "__add__", "all", "any", "argmax", "astype", "reshape", "take"):
+for _name in ("__getitem__", "__setitem__", "__add__", "all", "any", "argmax", "astype", "transpose"):
     setattr(ndarray, _name, _on_values(getattr(np.ndarray, _name)))
 
 
@@ -115,10 +125,12 @@ def asarray(values):
 ascontiguousarray, isinf, zeros = map(_on_values, (np.ascontiguousarray, np.isinf, np.zeros))
 cuda = SimpleNamespace(
     is_available=lambda: True,
-    Device=lambda: SimpleNamespace(id=0),
+    Device=Device,
     Stream=Stream,
+    runtime=SimpleNamespace(getDeviceProperties=lambda gpu: {"name": b"The host, standing in"}),
     get_current_stream=_current_stream,
 )
+__version__ = "absent"
 cupyx = SimpleNamespace(empty_pinned=_rubbish)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from weald.cli import console
-from weald.cli.arguments import AsJson, Seed, Threads
+from weald.cli.arguments import AsJson, Device, Seed, Threads
 from weald.cli.flags import Repeated, flag, with_flags
 from weald.cli.modelling import FLAGS, files_among, keywords
 from weald.core.errors import WealdError
@@ -133,6 +133,7 @@ def _apply(
         str, typer.Option("--output", "-o", metavar="FILE", help="The labels. Its ending gives the format.")
     ],
     given: dict[str, Any],
+    device: Device = "auto",
     threads: Threads = None,
     dask: Annotated[_Text, typer.Option(metavar="local|ADDRESS", help="Label the tiles on Dask.")] = None,
     as_json: AsJson = False,
@@ -156,7 +157,7 @@ def _apply(
     show_notes(job.notes)
     if "rejected" in paths and not loaded.policy.rejects:
         console.note("Note: The model has no rule for rejecting unsure pixels. Try --min-probability 90%.")
-    with engine_for(threads, dask) as engine, console.progress_bar("Labelling") as progress:
+    with engine_for(threads, dask, device) as engine, console.progress_bar("Labelling") as progress:
         tally = job.to_files(engine, paths, progress)
     show_notes(tally.notes)
     if as_json:

@@ -9,7 +9,10 @@ from itertools import islice
 from typing import Any, Protocol
 
 from weald.core.arrays import Array
+from weald.core.errors import WealdError
+from weald.gpu.devices import uses_cuda
 from weald.imaging.bank import Triple
+from weald.imaging.device import OnGpu
 from weald.imaging.labeller import Labelled, Labeller
 from weald.imaging.tiling import Box, usual_tile
 from weald.workflow.options import thread_pool
@@ -63,8 +66,13 @@ def _label(labeller: Labeller, tile: Array) -> Labelled:
 
 
 @contextmanager
-def engine_for(threads: int | None, dask: Any = None) -> Iterator[Engine]:
+def engine_for(threads: int | None, dask: Any = None, device: str = "auto") -> Iterator[Engine]:
     workers = thread_pool(threads).workers
+    if device == "cuda" and dask is not None:
+        raise WealdError("Tiles go either to the device cuda or to Dask. Choose one.")
+    if uses_cuda(device):
+        yield OnGpu(workers)
+        return
     if dask is None:
         yield OnThreads(workers)
         return

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from weald.core.arrays import Array
 from weald.evaluation.figures import Evaluation
+from weald.gpu.devices import like, to_host, uses_cuda
 from weald.imaging.applying import FilePath, Labelling, check_outputs
 from weald.imaging.bank import USUAL_SCALES
 from weald.imaging.engines import engine_for
@@ -20,7 +21,7 @@ from weald.imaging.training import PixelTraining
 from weald.learners.estimators.parameters import check_parameters, seed_from, threads_for
 from weald.tables import Note
 
-_NOT_OPTIONS = ("n_estimators", "min_samples_leaf", "random_state", "n_jobs", "tile", "dask")
+_NOT_OPTIONS = ("n_estimators", "min_samples_leaf", "random_state", "n_jobs", "tile", "dask", "device")
 
 
 class PixelClassifier(BaseEstimator):  # type: ignore[misc]
@@ -39,6 +40,7 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
     min_samples_leaf: int | None
     tile: int | None
     dask: Any
+    device: str
     n_jobs: int | None
     random_state: Any
     _model: PixelModel
@@ -64,6 +66,7 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         folds: int = USUAL_FOLDS,
         tile: int | None = None,
         dask: Any = None,
+        device: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -89,6 +92,7 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         """Learn, and test on held-out slices or blocks. `folds=0` skips the test."""
         given = self.get_params(deep=False)
         check_parameters({name: given[name] for name in ("n_estimators", "n_jobs", "random_state")}, True)
+        uses_cuda(self.device)  # so that a missing GPU is reported before the work
         options = PixelOptions.stated(
             trees=self.n_estimators,
             leaf_size=self.min_samples_leaf,
@@ -102,11 +106,11 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
 
     def predict(self, image: Any, **reading: Any) -> Array:
         """A label for every pixel, in the image's shape less any channels."""
-        return self._label(image, reading, "labels")[0]
+        return like(image, self._label(image, reading, "labels")[0])
 
     def predict_proba(self, image: Any, **reading: Any) -> Array:
         """As `predict`, with a last axis for the probability of each of `classes_`, in float32."""
-        return self._label(image, reading, "probabilities")[0]
+        return like(image, self._label(image, reading, "probabilities")[0])
 
     def decide(self, image: Any, **reading: Any) -> Array:
         """As `predict`, but a masked array, whose `mask` is the map of rejected pixels."""
@@ -128,7 +132,7 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         paths = {name: path for name, path in named.items() if path is not None}
         check_outputs(paths, image)
         job = self._job(image, reading)
-        with engine_for(threads_for(self.n_jobs).workers, self.dask) as engine:
+        with engine_for(threads_for(self.n_jobs).workers, self.dask, self.device) as engine:
             _warn(job.notes + job.to_files(engine, paths).notes)
 
     def save(self, path: FilePath) -> None:
@@ -154,11 +158,12 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
     def _job(self, image: Any, reading: dict[str, Any]) -> Labelling:
         check_is_fitted(self)
         check_parameters({"n_jobs": self.n_jobs}, True)
+        image = image if uses_cuda(self.device) else to_host(image)
         return Labelling.prepare(self._model, image, tile=self.tile, **reading)
 
     def _label(self, image: Any, reading: dict[str, Any], *outputs: str) -> list[Array]:
         job = self._job(image, reading)
-        with engine_for(threads_for(self.n_jobs).workers, self.dask) as engine:
+        with engine_for(threads_for(self.n_jobs).workers, self.dask, self.device) as engine:
             arrays, tally = job.to_arrays(engine, *outputs)
         _warn(job.notes + tally.notes, depth=4)
         return arrays

@@ -26,5 +26,6 @@ def test_no_kernel_leaves_its_arrays(tmp_path):
         return subprocess.run([sys.executable, *arguments], env=checked, capture_output=True, text=True)
 
     assert "IndexError" in run("-c", OVERRUN).stderr
-    result = run("-m", "pytest", "-qx", "-p", "no:cacheprovider", str(HERE), "--ignore", __file__)
+    tests = str(HERE), str(HERE.parent / "decision" / "missing" / "test_nearest.py")
+    result = run("-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests, "--ignore", __file__)
     assert result.returncode == 0, result.stdout[-3000:]

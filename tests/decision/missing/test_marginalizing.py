@@ -96,6 +96,13 @@ def test_gaps_in_training_keep_their_meaning_for_an_estimator_that_refuses_them(
     assert MarginalizingClassifier(LogisticRegression()).fit(X, y).score(X, y) == 1
 
 
+def test_a_pipeline_that_cannot_be_fitted_gives_its_own_complaint():
+    X, y = customers()
+    X.iloc[0, 1] = np.nan
+    with pytest.raises(ValueError, match="contains NaN"):
+        MarginalizingClassifier(by_name()).fit(X, y)
+
+
 def test_both_branches_keeps_no_rows_and_needs_our_trees():
     X, y = customers()
     model = MarginalizingClassifier(ForestClassifier(20, random_state=0), method="branches").fit(X, y)

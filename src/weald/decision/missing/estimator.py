@@ -1,5 +1,6 @@
 """Averaging over missing inputs, around any scikit-learn classifier."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -158,7 +159,8 @@ def _fit_model(
         return Wrapped(estimator.fit(X, y, **options), Form.of(X, matrix, encoding), matrix.levels)
     except (ValueError, TypeError):
         # Tags do not say what a pipeline will take, so only trying can tell.
-        if not (encoding.categories or len(gap_places(matrix)[0])):
-            raise
-    coding = ScaledCoding.fit(matrix)
-    return Wrapped(estimator.fit(coding.apply(matrix), y, **options), coding.apply, matrix.levels)
+        if encoding.categories or len(gap_places(matrix)[0]):
+            coding = ScaledCoding.fit(matrix)
+            with suppress(ValueError, TypeError):  # the first complaint is the one about the user's own X
+                return Wrapped(estimator.fit(coding.apply(matrix), y, **options), coding.apply, matrix.levels)
+        raise

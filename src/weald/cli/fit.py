@@ -8,9 +8,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from weald.cli import console
-from weald.cli.arguments import PROMISE_NOT_MET, AsJson, DataFile, Interval, Seed, Threads, check_not_an_input
+from weald.cli.arguments import (
+    PROMISE_NOT_MET,
+    AsJson,
+    Dask,
+    DataFile,
+    Interval,
+    Seed,
+    Threads,
+    check_not_an_input,
+)
 from weald.cli.modelling import files_among, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
+from weald.cli.reporting import Report, check_report, write_model_report
 from weald.core.errors import WealdError
 from weald.core.output import check_writable
 from weald.files import ReadOptions
@@ -32,9 +42,14 @@ def fit_command(
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
     ] = None,
+    report: Report = None,
     interval: Interval = None,
     seed: Seed = 0,
     threads: Threads = None,
+    dask: Dask = None,
+    shards: Annotated[
+        int | None, typer.Option(metavar="N", help="With --dask, deal a folder's rows into this many parts.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn to predict a column, and test how well that works.
@@ -46,34 +61,44 @@ def fit_command(
     if output is not None:
         check_not_an_input(output, file, reading.labels, *files_among(modelling))
         check_writable(output)
+    check_report(report, output, file, reading.labels, *files_among(modelling))
 
+    from weald.workflow.model_file import save, stored_rows_note
     from weald.workflow.options import FitOptions
 
-    options = FitOptions.stated(target, interval=interval, seed=seed, **keywords(modelling))
-    model = train(file, options, reading, threads)
+    options = FitOptions.stated(target, interval=interval, seed=seed, shards=shards, **keywords(modelling))
+    model = train(file, options, reading, threads, dask)
     if output is not None:
-        model.save(output)  # before printing, so that a reader who leaves early does not cost the model
+        save(model, output)  # before printing, so that a reader who leaves early does not cost the model
+    if report is not None:
+        write_model_report(report, model, threads)
     _show(model, as_json)
     if output is None:
         console.note("The model was not saved. To keep it, add -o NAME.weald.")
     else:
+        if note := stored_rows_note(model):
+            console.note(note)
         console.note(f"Saved {output}. To use it: weald predict {shlex.quote(output)} FILE -o decisions.csv")
     if model.certificate is not None and not model.certificate.certified:
         raise typer.Exit(PROMISE_NOT_MET)
 
 
-def train(file: str, options: FitOptions, reading: ReadOptions, threads: int | None) -> Model:
+def train(
+    file: str, options: FitOptions, reading: ReadOptions, threads: int | None, dask: str | None = None
+) -> Model:
     """Notes and warnings come before the long work, while stopping is still cheap."""
     from weald.cli.notes import show_notes
+    from weald.dask.connection import with_remote
     from weald.workflow.options import thread_pool
-    from weald.workflow.preparing import prepare
+    from weald.workflow.partitioned.entry import on_shards, prepare_anywhere
 
-    executor = thread_pool(threads)
-    with console.progress_bar("Reading", measured=False):
-        training = prepare(file, options, reading, executor)
-    show_notes(training.notes)
-    with console.progress_bar("Testing and fitting") as progress:
-        model = training.run(executor, progress)
+    is_sharded = on_shards(file, options, reading, dask)
+    with with_remote(thread_pool(threads), dask) as executor:
+        with console.progress_bar("Reading", measured=is_sharded) as progress:
+            training = prepare_anywhere(file, options, reading, executor, progress)
+        show_notes(training.notes)
+        with console.progress_bar("Testing and fitting") as progress:
+            model = training.run(executor, progress)
     show_notes(model.notes[len(training.notes) :])
     return model
 

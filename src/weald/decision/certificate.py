@@ -93,13 +93,13 @@ def _shortfall(promise: Promise, seen: Curve, evidence: Evidence) -> tuple[Verdi
         at = int(np.flatnonzero(needs == needs.min())[-1])
         # If the evidence should have been enough, it was unlucky, and the estimate is too hopeful.
         needed = int(needs[at]) if needs[at] > evidence.rows else 2 * evidence.rows
-        remedy = f"it would take about {needed:,}"
+        remedy = f"it would take about {needed:,} such rows"
     else:
         at, best = _best_to_be_had(promise, seen, judged)
         if seen.rows >= 2 * fewest or _is_refuted(promise, seen)[judged].all():
             return "out of reach", at, None, f"Out of reach: this model does not give {promise}; {best}."
         needed = max(fewest, 2 * evidence.rows)
-        remedy = f"it would take at least {needed:,}"
+        remedy = f"it would take at least {needed:,} such rows"
     figures = f" ({_seen(evidence, at)})" if evidence.curve.rows else ""
     statement = (
         f"Not certified: {counted(evidence.rows, evidence.unit)} cannot certify {promise} at "

@@ -11,7 +11,7 @@ from weald.decision.policy import Policy
 from weald.evaluation.chance import ShuffleCheck
 from weald.evaluation.figures import Comparison, Evaluation
 from weald.report.layout import paragraph, sections, wrapped
-from weald.report.overview import Overview
+from weald.report.overview import Overview, shards_text
 from weald.report.rule import costs_text, rule_text
 from weald.report.scores import scores_text
 from weald.report.selection import choice_text, findings_text, tested_lines
@@ -49,7 +49,8 @@ class FitSummary:
             *_decision_lines(self.policy, self.certificate),
             *_cautions(self.notes),
         ]
-        checks = [*([rival_text(self.rival)] if self.rival else []), *_shuffle_text(self.shuffled)]
+        rival = "A linear model" + (" on all the columns" if self.selection else "")
+        checks = [*([rival_text(self.rival, rival)] if self.rival else []), *_shuffle_text(self.shuffled)]
         return sections(
             lines,
             [scores_text(self.evaluation, self.policy)],
@@ -61,7 +62,9 @@ class FitSummary:
         text = f"{self.learner}."
         if self.candidates > 1:
             text += f" It did best of {self.candidates:,} candidates, a choice that each fold made afresh."
-        if held := self.overview.rows - self.rows:
+        if self.overview.shards:
+            text += " " + shards_text(self.overview, self.rows)
+        elif held := self.overview.rows - self.rows:
             text += f" It learned from {counted(self.rows, 'row')}; {held:,} were set aside for the promise."
         return text
 

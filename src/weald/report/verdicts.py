@@ -76,7 +76,7 @@ def ranges_are_narrow(evaluation: Evaluation) -> bool:
     return coverage is not None and coverage.high < (evaluation.interval or 0) - _COVERAGE_SLACK
 
 
-def rival_text(comparison: Comparison) -> str:
+def rival_text(comparison: Comparison, subject: str = "A linear model") -> str:
     """How a linear model compares."""
     style = partial(figure, scale=max(abs(comparison.own.value), abs(comparison.rival.value)))
     what = "loses {} a case" if comparison.metric == "loss" else "has an RMSE of {}"
@@ -87,4 +87,4 @@ def rival_text(comparison: Comparison) -> str:
         "worse": "so it does better: use --learner linear",
     }[comparison.verdict]
     own, rival = style(comparison.own.value), style(comparison.rival.value)
-    return f"A linear model {what.format(rival)}{share}, against {own}, {verdict}."
+    return f"{subject} {what.format(rival)}{share}, against {own}, {verdict}."

@@ -5,13 +5,13 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from weald.core.errors import WealdError
 from weald.core.output import check_writable
 from weald.core.tasks import Executor
-from weald.core.text import counted
+from weald.dask.connection import connect
 from weald.decision.certificate import Certificate
 from weald.evaluation.chance import ShuffleCheck
 from weald.evaluation.figures import Comparison, Evaluation
@@ -89,6 +89,7 @@ class Model:
         reasons: bool | int = False,
         device: str = "auto",
         threads: int | None = None,
+        dask: Any = None,
         **reading: Any,
     ) -> pl.DataFrame:
         """A Polars table with one row for each row of `data`, in order.
@@ -100,20 +101,32 @@ class Model:
         renames levels, as {column: {old: new}}. With `strict`, a row that would be flagged is an error. With
         `allow_absent`, an input column that `data` lacks is averaged over. `reasons` adds the three columns,
         or as many as it says, that moved each prediction most. With `device="cuda"`, trees are walked on the
-        GPU. Other keywords are those of `weald.read`.
+        GPU. With `dask`, as in `weald.fit`, `data` may be a folder or pattern of files, which the workers
+        read. Other keywords are those of `weald.read`.
         """
         import polars as pl
 
+        from weald.workflow.partitioned.entry import in_partitions
         from weald.workflow.predicting import decision_frames
         from weald.workflow.reasons import Reasons
 
         fitted = overridden(self.fitted, self.overview, costs, action, min_probability, reject_cost, interval)
         fitted = on_device(fitted, device)
-        executor, options = thread_pool(threads), reading_options(reading, (*_KEYWORDS, "reasons", "device"))
+        executor, options = (
+            thread_pool(threads),
+            reading_options(reading, (*_KEYWORDS, "reasons", "device", "dask")),
+        )
         tracer = Reasons.asked_for(fitted, reasons)
-        rows = open_rows(self, data, options, map, strict, executor, allow_absent)
-        decisions = pl.concat(decision_frames(fitted, rows, executor, tracer))
-        log_warnings([*rows.notes, *standing_notes(self.fitted, fitted)])
+        if in_partitions(data, options, dask):
+            from weald.workflow.partitioned.predicting import Decider
+
+            decider = Decider(replace(self, fitted=fitted), options, map, strict, allow_absent, tracer)
+            with connect(dask, executor.workers) as cluster:
+                decisions, notes = decider.gather(data, cluster)
+        else:
+            rows = open_rows(self, data, options, map, strict, executor, allow_absent)
+            decisions, notes = pl.concat(decision_frames(fitted, rows, executor, tracer)), list(rows.notes)
+        log_warnings([*notes, *standing_notes(self.fitted, fitted)])
         return decisions
 
     def evaluate(
@@ -193,21 +206,11 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, whole or not at all."""
-        from weald.workflow.model_file import save
+        from weald.workflow.model_file import save, stored_rows_note
 
         save(self, path)
-        if note := self._stored_rows_note():
-            logging.getLogger("weald").info(note)
-
-    def _stored_rows_note(self) -> str:
-        if count := self.fitted.learner.stored_rows:
-            return f"The model file holds {counted(count, 'training row')}, to compare cases with."
-        if count := self.fitted.imputer.stored_rows:
-            return (
-                f"The model file holds the inputs of {counted(count, 'training row')}, to fill blanks from. "
-                "To store none, use --impute branches or gaussian."
-            )
-        return ""
+        if note := stored_rows_note(self):
+            logging.getLogger("weald").warning(note)
 
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain JSON values: what `weald fit --json` prints."""

@@ -8,6 +8,7 @@ from weald.coding.table_coding import TableCoding
 from weald.core.archive import Damaged, damaged_file, read_archive, write_archive
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
+from weald.core.text import counted
 from weald.decision.calibration import Calibration
 from weald.decision.certificate import Certificate
 from weald.decision.curve import Curve
@@ -53,6 +54,18 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         content[name], own = (None, {}) if step is None else step.to_archive()  # type: ignore[attr-defined]
         arrays |= {f"{name}/{key}": array for key, array in own.items()}
     write_archive(path, content, arrays)
+
+
+def stored_rows_note(model: Model) -> str:
+    """Someone who passes the file on should know that it holds their data."""
+    if count := model.fitted.learner.stored_rows:
+        return f"The model file holds {counted(count, 'training row')}, to compare cases with."
+    if count := model.fitted.imputer.stored_rows:
+        return (
+            f"The model file holds the inputs of {counted(count, 'training row')}, to fill blanks from. "
+            "To store none, use --impute branches or gaussian."
+        )
+    return ""
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -92,6 +92,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("weald")
+    if name == "dask":
+        return import_module("weald.dask")
     if name not in _HOMES:
         raise AttributeError(f"module 'weald' has no attribute '{name}'")
     value = globals()[name] = getattr(import_module(f"weald.{_HOMES[name]}"), name)

@@ -39,6 +39,12 @@ Device = Annotated[
     str,
     typer.Option(metavar="auto|cpu|cuda", help="Where trees run; cuda is an NVIDIA GPU. auto is the CPU."),
 ]
+Dask = Annotated[
+    str | None,
+    typer.Option(
+        metavar="local|ADDRESS", help="Work on a Dask cluster: one that is started here, or your own."
+    ),
+]
 Interval = Annotated[
     str | None,
     typer.Option(

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +13,7 @@ from weald.cli import console
 from weald.cli.arguments import (
     AllowAbsent,
     AsJson,
+    Dask,
     DataFile,
     Device,
     Interval,
@@ -27,45 +26,13 @@ from weald.cli.arguments import (
 )
 from weald.cli.modelling import RULE, files_among, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
-from weald.core.text import counted
-from weald.core.wording import listing
+from weald.core.errors import WealdError
 from weald.files import ReadOptions
 
 if TYPE_CHECKING:
-    import polars as pl
-
-
-@dataclass
-class Tally:
-    """Counts of what has streamed past."""
-
-    has_decisions: bool
-    rows: int = 0
-    flagged: int = 0
-    rejected: int = 0
-    decisions: Counter[str] = field(default_factory=Counter)
-
-    def watch(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        for frame in frames:
-            self.rows += frame.height
-            self.flagged += int((frame["flags"] != "").sum())
-            if self.has_decisions:
-                self.decisions.update(dict(frame["decision"].drop_nulls().value_counts().iter_rows()))
-                self.rejected += frame["decision"].null_count()
-            yield frame
-
-    def ranked(self) -> dict[str, int]:
-        return dict(sorted(self.decisions.items(), key=lambda item: (-item[1], item[0])))
-
-    def sentence(self, destination: str | None) -> str:
-        text = f"Wrote {counted(self.rows, 'decision' if self.has_decisions else 'prediction')}"
-        text += f" to {destination}" if destination else ""
-        if self.decisions:
-            text += ": " + listing([f"{name} for {count:,}" for name, count in self.ranked().items()], most=4)
-        text += f"; {self.rejected:,} referred to a person" if self.rejected else ""
-        return text + (
-            f". {counted(self.flagged, 'row')} flagged: see the column flags." if self.flagged else "."
-        )
+    from weald.tables import Note
+    from weald.workflow.partitioned.predicting import Decider
+    from weald.workflow.predicting import Tally
 
 
 @with_reading_options
@@ -78,7 +45,10 @@ def predict_command(
     output: Annotated[
         str | None,
         typer.Option(
-            "--output", "-o", metavar="FILE", help="CSV, Parquet or xlsx. By default, CSV on standard output."
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="CSV, Parquet or xlsx; with --dask, a folder. By default, CSV on standard output.",
         ),
     ] = None,
     interval: Interval = None,
@@ -93,6 +63,7 @@ def predict_command(
     ] = None,
     device: Device = "auto",
     threads: Threads = None,
+    dask: Dask = None,
     as_json: AsJson = False,
 ) -> None:
     """Decide each row of a new table.
@@ -105,29 +76,43 @@ def predict_command(
     from weald.workflow.model_file import load
     from weald.workflow.options import thread_pool
     from weald.workflow.overrides import on_device, overridden, standing_notes
-    from weald.workflow.predicting import decision_frames
+    from weald.workflow.partitioned.entry import check_folder_output, in_partitions
+    from weald.workflow.predicting import Tally, decision_frames
     from weald.workflow.reasons import Reasons
 
     destination = None if output in (None, "-") else output
-    if destination is not None:
+    if is_spread := in_partitions(file, reading, dask):
+        check_folder_output(destination, file)
+    elif dask is not None:
+        raise WealdError("--dask predicts a folder or pattern of files. For one file, drop it.")
+    elif destination is not None:
         check_not_an_input(destination, model, file, reading.labels, *files_among(modelling))
         check_table_output(Path(destination))
     executor, loaded = thread_pool(threads), load(model)
     fitted = overridden(loaded.fitted, loaded.overview, interval=interval, **keywords(modelling))
     fitted = on_device(fitted, device)
     tracer = Reasons.asked_for(fitted, reasons if max_reasons is None else max_reasons)
-    tally = Tally(has_decisions=fitted.policy is not None)
     listed: dict[str, Any] = {}
-    # A bar would be drawn among the rows if they went to a terminal, even by way of a pipe.
-    to_screen = destination is None and not as_json
-    with nullcontext() if to_screen else console.progress_bar("Predicting", measured=False):
-        rows = open_rows(loaded, file, reading, level_map(renamings), strict, executor, allow_absent)
-        frames = tally.watch(decision_frames(fitted, rows, executor, tracer))
-        if as_json and destination is None:
-            listed["predictions"] = [row for frame in frames for row in frame.to_dicts()]
-        else:
-            write_table(frames, None if destination is None else Path(destination))
-    notes = [*rows.notes, *standing_notes(loaded.fitted, fitted)]
+    if is_spread:
+        from weald.workflow.partitioned.predicting import Decider
+
+        decider = Decider(
+            replace(loaded, fitted=fitted), reading, level_map(renamings), strict, allow_absent, tracer
+        )
+        tally, notes = _write_partitions(decider, file, str(destination), dask, executor.workers)
+    else:
+        tally = Tally(has_decisions=fitted.policy is not None)
+        # A bar would be drawn among the rows if they went to a terminal, even by way of a pipe.
+        to_screen = destination is None and not as_json
+        with nullcontext() if to_screen else console.progress_bar("Predicting", measured=False):
+            rows = open_rows(loaded, file, reading, level_map(renamings), strict, executor, allow_absent)
+            frames = tally.watch(decision_frames(fitted, rows, executor, tracer))
+            if as_json and destination is None:
+                listed["predictions"] = [row for frame in frames for row in frame.to_dicts()]
+            else:
+                write_table(frames, None if destination is None else Path(destination))
+        notes = list(rows.notes)
+    notes += standing_notes(loaded.fitted, fitted)
     show_notes(notes)
     if as_json:
         counts = {"rows": tally.rows, "flagged": tally.flagged, "decisions": tally.ranked() or None}
@@ -135,3 +120,12 @@ def predict_command(
         console.print_json({**counts, "output": destination, "notes": [n.to_dict() for n in notes], **listed})
     else:
         console.note(tally.sentence(destination))
+
+
+def _write_partitions(
+    decider: Decider, files: str, folder: str, dask: str | None, workers: int
+) -> tuple[Tally, list[Note]]:
+    from weald.dask.connection import connect
+
+    with connect(dask, workers) as cluster, console.progress_bar("Predicting") as progress:
+        return decider.write(files, folder, cluster, progress)

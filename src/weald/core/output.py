@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from weald.core.errors import WealdError
@@ -29,6 +29,45 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise WealdError(f"Cannot write {destination}: {error.strerror or error}.") from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def check_new_folder(path: str | os.PathLike[str]) -> None:
+    """Fail now, before any long work, if `replacing_folder(path)` could not succeed."""
+    _create_temporary_folder(Path(path)).rmdir()
+
+
+@contextmanager
+def replacing_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """As `replacing`, for a folder of files. It takes the place of nothing but an empty folder."""
+    destination = Path(path)
+    temporary = _create_temporary_folder(destination)
+    try:
+        yield temporary
+        for leftover in temporary.glob(".weald-*"):  # of a writer that was killed
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        if destination.exists():
+            destination.resolve().rmdir()
+        temporary.rename(destination.resolve())
+    except OSError as error:
+        raise WealdError(f"Cannot write {destination}: {error.strerror or error}.") from error
+    finally:
+        # Renamed first, so that a writer who is still at work cannot put anything more in it.
+        with suppress(OSError):
+            shutil.rmtree(temporary.rename(temporary.with_suffix(".gone")))
+
+
+def _create_temporary_folder(destination: Path) -> Path:
+    try:
+        real = destination.resolve()
+        if real.exists() and not (real.is_dir() and not any(real.iterdir())):
+            raise WealdError(f"Cannot write {destination}: it exists. Give a new or empty folder.")
+        if not real.parent.is_dir():
+            raise WealdError(f"Cannot write {destination}: the folder {destination.parent} does not exist.")
+        temporary = real.with_name(f".weald-{secrets.token_hex(6)}.part")
+        temporary.mkdir()
+    except OSError as error:
+        raise WealdError(f"Cannot write {destination}: {error.strerror or error}.") from error
+    return temporary
 
 
 def _create_temporary(destination: Path) -> Path:

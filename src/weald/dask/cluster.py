@@ -130,7 +130,7 @@ class Cluster:
     def merged(
         self, parts: Iterable[Future], merge: Callable[[Result, Result], Result], progress: Progress = silent
     ) -> Result:
-        """Merge N parts on the workers in ceil(log2 N) rounds. Give a generator, so each is freed once merged."""
+        """Merge N parts on the workers in ceil(log2 N) rounds. From a generator, each is then freed."""
         level = list(parts)
         keys = [str(part.key) for part in level]
         try:

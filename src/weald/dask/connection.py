@@ -56,7 +56,7 @@ def connect(dask: Any, workers: int) -> Iterator[Cluster]:
             client = dask
         else:
             raise WealdError(
-                f"dask must be a distributed.Client, a scheduler's address or 'local', not {type(dask).__name__}."
+                f"dask must be a distributed.Client, an address or 'local', not {type(dask).__name__}."
             )
         _check(client)
         cluster = Cluster(client)

@@ -49,6 +49,30 @@ class Fingerprint:
         return matches / len(comparable)
 
 
+@dataclass(frozen=True, eq=False)
+class RowSketch:
+    """The smallest hashes of some rows, and how often each came. Sketches of parts add up to the whole's."""
+
+    hashes: Array
+    counts: Array
+
+    @classmethod
+    def of(cls, hashes: Array, counts: Array | None = None) -> Self:
+        distinct, which = np.unique(hashes, return_inverse=True)
+        return cls(distinct[: _SAMPLE + 1], np.bincount(which, counts)[: _SAMPLE + 1])
+
+    def __add__(self, other: Self) -> Self:
+        return self.of(np.append(self.hashes, other.hashes), np.append(self.counts, other.counts))
+
+    def fingerprint(self) -> Fingerprint:
+        """Of more rows than it keeps, `distinct` and `repeated` are estimates."""
+        distinct, counts = len(self.hashes), self.counts
+        if distinct > _SAMPLE:
+            distinct = max(distinct, round(_SAMPLE * 2**53 / int(self.hashes[-1])))
+        repeated = float(counts[counts > 1].sum() / counts.sum())
+        return Fingerprint(tuple(self.hashes[:_SAMPLE].tolist()), distinct, repeated)
+
+
 def row_hashes(table: Table, columns: Sequence[str]) -> Array:
     """A number below 2**53 for each row. Model files hold these, so the method is part of their format."""
     hashes = np.zeros(table.n_rows, np.uint64)

@@ -10,6 +10,7 @@ from weald.files.arff import read_arff
 from weald.files.delimited import read_delimited
 from weald.files.json_lines import read_json
 from weald.files.parquet import read_parquet
+from weald.files.partitions import Partition
 from weald.files.request import BATCH_CELLS, Request
 from weald.files.source import Source, opened
 from weald.files.svmlight import read_svmlight
@@ -36,7 +37,10 @@ _OTHERS = {
 
 
 def raw_grids(data: Any, request: Request) -> Iterator[Grid]:
-    """The cells of a path, standard input, a data frame or a `Table`."""
+    """The cells of a path, standard input, a data frame, a `Table` or a `Partition`."""
+    if isinstance(data, Partition):
+        yield from data.completed(raw_grids(data.path, request))
+        return
     if isinstance(data, str | os.PathLike):
         with opened(data) as source:
             if request.options.sheet is not None and not source.head.startswith(_WORKBOOKS):

@@ -160,9 +160,12 @@ def _suffix(name: str) -> str:
 
 def _unreadable(name: str, error: Exception) -> WealdError:
     if isinstance(error, FileNotFoundError):
-        return WealdError(f"Cannot read {name}: there is no such file.")
+        pattern = " To fit or predict on a pattern of files, add --dask local." * ("*" in name)
+        return WealdError(f"Cannot read {name}: there is no such file.{pattern}")
     if isinstance(error, IsADirectoryError):
-        return WealdError(f"Cannot read {name}: it is a folder. Give a file in it.")
+        return WealdError(
+            f"Cannot read {name}: it is a folder. Give a file in it; or to fit or predict, add --dask local."
+        )
     if isinstance(error, OSError) and error.strerror:
         return WealdError(f"Cannot read {name}: {error.strerror}.")
     return WealdError(f"Cannot read {name}: it is damaged, encrypted or cut short ({printable(str(error))}).")

@@ -12,7 +12,7 @@ from weald.core.arrays import Ints
 from weald.core.errors import WealdError
 from weald.core.memory import available_bytes, in_gigabytes
 from weald.core.progress import Progress, portion, silent
-from weald.core.tasks import INLINE, Executor
+from weald.core.tasks import INLINE, Executor, remote_of, spans
 from weald.forest.binning import BinnedMatrix, bin_matrix
 from weald.forest.growth.branches import CELLS_WORTH_SHARING, grow_in_branches
 from weald.forest.growth.jobs import Job
@@ -26,6 +26,7 @@ from weald.forest.tree import Tree
 
 MAX_ROWS = 250_000_000
 _SURELY_FITS = 1 << 28  # bytes
+_ROWS_IN_REMOTE_TASK, _MOST_ROUNDS = 1 << 18, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +65,25 @@ class Trainer:
     def grow_forest(
         self, settings: Settings, trees: range, executor: Executor = INLINE, progress: Progress = silent
     ) -> Forest:
+        if remote := remote_of(executor):
+            batches = self.remote_batches(settings, trees, executor, remote.workers)
+            return remote.reduce(
+                partial(_grow_remotely, settings, remote.relay), self, batches, joined, progress
+            )
         with self._job(settings) as job:
             self._check_room(job, trees, executor)
             return concatenate(self._grow_parts(job, trees, executor, progress), len(trees))
+
+    def remote_batches(
+        self, settings: Settings, trees: range, executor: Executor, workers: int
+    ) -> list[range]:
+        """Enough tasks for the `workers` to finish together. The forest must still fit on this machine."""
+        with self._job(settings) as job:
+            self._check_room(job, trees, executor)
+        rounds = min(
+            max(len(trees) * self.binned.n_rows // (_ROWS_IN_REMOTE_TASK * workers), 1), _MOST_ROUNDS
+        )
+        return [trees[part.start : part.stop] for part in spans(len(trees), rounds * workers)]
 
     def grow_tree(self, settings: Settings, executor: Executor = INLINE, progress: Progress = silent) -> Tree:
         with self._job(settings) as job:
@@ -125,6 +142,14 @@ class Trainer:
                 f"{in_gigabytes(room)} is free. Grow fewer trees (n_estimators, --trees) or smaller ones "
                 "(min_samples_leaf, --leaf-size, max_depth, max_leaf_nodes, max_samples)."
             )
+
+
+def joined(first: Forest, second: Forest) -> Forest:
+    return concatenate([first, second])
+
+
+def _grow_remotely(settings: Settings, relay: Progress, trainer: Trainer, trees: range) -> Forest:
+    return trainer.grow_forest(settings, trees, INLINE, relay)
 
 
 def without_weightless(matrix: FeatureMatrix, target: Target) -> tuple[FeatureMatrix, Target, Ints]:

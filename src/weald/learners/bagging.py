@@ -1,5 +1,6 @@
 """`--bag N`: any learner, fitted to N bootstrap samples and averaged."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +12,7 @@ from weald.core.archive import Damaged
 from weald.core.arrays import Floats, Ints
 from weald.core.progress import Progress, silent
 from weald.core.seeds import derive_seed
-from weald.core.tasks import INLINE, Executor
+from weald.core.tasks import INLINE, Executor, map_coarse
 from weald.forest.matrix import FeatureMatrix
 from weald.forest.target import Target
 from weald.learners.importance import as_shares
@@ -98,7 +99,7 @@ class BagLearner:
         members: list[Fitted] = []
         totals, counts = np.zeros((matrix.n_rows, target.n_outputs)), np.zeros((matrix.n_rows, 1))
         task = partial(_fit_member, self.learner, matrix, target, seed, explain)
-        for member, left_out, predictions in executor.map(task, range(self.size)):
+        for member, left_out, predictions in map_coarse(executor, operator.call, task, range(self.size)):
             members.append(member)
             totals[left_out] += predictions
             counts[left_out] += 1

@@ -10,7 +10,7 @@ import numpy as np
 from weald.core.arrays import Floats, Ints
 from weald.core.progress import Progress, silent
 from weald.core.seeds import derive_seed
-from weald.core.tasks import INLINE, Executor
+from weald.core.tasks import INLINE, Executor, map_coarse
 from weald.evaluation.folds import Fold
 from weald.evaluation.losses import Loss
 from weald.forest.matrix import FeatureMatrix
@@ -82,8 +82,8 @@ class _Race:
 
     def run(self, fold: Fold, seed: int, executor: Executor) -> None:
         waiting = [k for k in self.running if np.isnan(self.predictions[k, fold.test]).mean() > 0.5]
-        task = partial(_held_out, self.matrix, self.target, fold, seed)
-        results = executor.map(task, [self.candidates[k] for k in waiting])
+        task, entrants = partial(_held_out, fold, seed), [self.candidates[k] for k in waiting]
+        results = map_coarse(executor, task, (self.matrix, self.target), entrants)
         for k, (rows, predictions) in zip(waiting, results, strict=True):
             self.predictions[k, rows] = predictions
         self._judge()
@@ -105,8 +105,9 @@ class _Race:
 
 
 def _held_out(
-    matrix: FeatureMatrix, target: Target, fold: Fold, seed: int, candidate: Candidate
+    fold: Fold, seed: int, rows: tuple[FeatureMatrix, Target], candidate: Candidate
 ) -> tuple[Ints, Floats]:
+    matrix, target = rows
     if candidate.scores_itself and target.times is None:  # out of bag, later rows would predict earlier ones
         out_of_bag = candidate.stand_in.fit(matrix, target, seed).out_of_bag
         if out_of_bag is not None and np.isnan(out_of_bag[fold.test]).mean() <= 0.5:

@@ -175,7 +175,7 @@ class TreeLearner:
             matrix, target, Bagging(not is_tree), seed, None if is_tree else 255, executor
         )
         settings = Settings(
-            self._n_candidates(matrix.n_features, target),
+            self.n_candidates(matrix.n_features, target),
             entropy=is_tree and target.n_classes > 0,
             min_rows_in_leaf=self.leaf_size or 1,
             random_ties=not is_tree,
@@ -193,7 +193,7 @@ class TreeLearner:
         progress(1.0)
         return fitted
 
-    def _n_candidates(self, n_features: int, target: Target) -> int:
+    def n_candidates(self, n_features: int, target: Target) -> int:
         if self.kind != "forest":
             return n_features
         usual = max(math.isqrt(n_features), 0 if target.n_classes else math.ceil(n_features / 3))

@@ -23,9 +23,18 @@ class Overview:
     class_counts: dict[str, int]
     left_out: dict[str, str]
     seed: int
+    shards: int | None = None  # of a table in partitions; each tree saw one
 
     def to_dict(self) -> dict[str, Any]:
         return {"task": "classify" if self.class_counts else "regress", **asdict(self)}
+
+
+def shards_text(overview: Overview, rows_learned_from: int) -> str:
+    """How a table in partitions was learned from."""
+    shards, held = overview.shards or 1, overview.rows - rows_learned_from
+    seen = f"Each tree saw one of {shards:,} shards, of about {rows_learned_from // shards:,} rows each"
+    learned = seen if shards > 1 else f"It learned from {rows_learned_from:,} rows, as one shard"
+    return f"{learned}; {held:,} were held out to calibrate and test it."
 
 
 def policy_dict(policy: Policy) -> dict[str, Any]:

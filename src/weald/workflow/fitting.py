@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+from weald.dask.connection import with_remote
 from weald.workflow.model import Model, log_warnings
 from weald.workflow.options import FitOptions, Task, reading_options, thread_pool
-from weald.workflow.preparing import prepare
+from weald.workflow.partitioned.entry import on_shards, prepare_anywhere
 
 Share: TypeAlias = float | str | None
 
@@ -47,6 +48,8 @@ def fit(
     shuffle_check: bool = False,
     seed: int = 0,
     threads: int | None = None,
+    dask: Any = None,
+    shards: int | None = None,
     **reading: Any,
 ) -> Model:
     """Learn to predict the column `target`, and estimate by cross-validation how well that works.
@@ -88,17 +91,22 @@ def fit(
         shuffle_check: Rerun the recipe on shuffled labels, which should score as chance does.
         seed: Fixes the result to the bit, whatever the number of threads.
         threads: By default, all the cores that this process may use.
+        dask: A `distributed.Client`, a scheduler's address, or "local". The model is the same as without it.
+            But `data` may then be a folder or pattern of Parquet or CSV files, which is fitted on shards.
+        shards: How many to deal such files into. By default, enough for workers of 1.5 GB.
         **reading: The options of `weald.read`.
 
     Raises:
         WealdError: For bad input, before any long work starts.
     """
     modelling = {
-        name: value for name, value in locals().items() if name not in ("data", "threads", "reading")
+        name: value for name, value in locals().items() if name not in ("data", "threads", "dask", "reading")
     }
-    options, executor = FitOptions.stated(**modelling), thread_pool(threads)
-    training = prepare(data, options, reading_options(reading, [*modelling, "threads"]), executor)
-    log_warnings(training.notes)
-    model = training.run(executor)
+    options, read = FitOptions.stated(**modelling), reading_options(reading, [*modelling, "threads", "dask"])
+    on_shards(data, options, read, dask)
+    with with_remote(thread_pool(threads), dask) as executor:
+        training = prepare_anywhere(data, options, read, executor)
+        log_warnings(training.notes)
+        model = training.run(executor)
     log_warnings(model.notes[len(training.notes) :])
     return model

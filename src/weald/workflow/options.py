@@ -47,6 +47,7 @@ class FitOptions:
     learner: Any = "forest"
     trees: int | None = None
     leaf_size: int | None = None
+    shards: int | None = None
     bag: int | None = None
     tune: bool = False
     impute: str = "auto"
@@ -89,13 +90,14 @@ class FitOptions:
         _check_choice("--impute", self.impute, missing.METHODS)
         if isinstance(self.learner, str):
             _check_choice("--learner", self.learner, catalogue.NAMES)
-        _check_whole("--trees", self.trees, 1, MAX_TREES)
-        _check_whole("--leaf-size", self.leaf_size, 1, _ANY)
-        _check_whole("--bag", self.bag, 2, MAX_BAG)
-        _check_whole("--max-columns", self.max_columns, 1, _ANY)
-        _check_whole("--folds", self.folds, 2, MAX_FOLDS)
-        _check_whole("--repeats", self.repeats, 1, MAX_REPEATS)
-        _check_whole("--seed", "None" if self.seed is None else self.seed, 0, 2**63 - 1)
+        check_whole("--trees", self.trees, 1, MAX_TREES)
+        check_whole("--leaf-size", self.leaf_size, 1, _ANY)
+        check_whole("--shards", self.shards, 1, MAX_TREES)
+        check_whole("--bag", self.bag, 2, MAX_BAG)
+        check_whole("--max-columns", self.max_columns, 1, _ANY)
+        check_whole("--folds", self.folds, 2, MAX_FOLDS)
+        check_whole("--repeats", self.repeats, 1, MAX_REPEATS)
+        check_whole("--seed", "None" if self.seed is None else self.seed, 0, 2**63 - 1)
         self._check_together()
 
     @property
@@ -125,7 +127,7 @@ class FitOptions:
 
 
 def thread_pool(threads: int | None) -> Threads:
-    _check_whole("--threads", threads, 1, MAX_THREADS)
+    check_whole("--threads", threads, 1, MAX_THREADS)
     return Threads(int(threads or usable_cores()))
 
 
@@ -143,7 +145,7 @@ def _components(value: Any) -> int | float | None:
     """A whole number counts components. Anything else is a share of the variance."""
     if not str(value).strip().isdecimal():
         return share("--pca", value)
-    _check_whole("--pca", int(value), 1, _ANY)
+    check_whole("--pca", int(value), 1, _ANY)
     return int(value)
 
 
@@ -152,7 +154,7 @@ def _check_choice(option: str, value: object, choices: Sequence[str]) -> None:
         raise WealdError(f"{option} must be {listing(choices, most=20, last='or')}, not '{value}'.")
 
 
-def _check_whole(option: str, value: object, least: int, most: int) -> None:
+def check_whole(option: str, value: object, least: int, most: int) -> None:
     whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if value is not None and not (whole and least <= int(value) <= most):  # type: ignore[call-overload]
         span = f"from {least} to {most:,}" if most < _ANY else f"of at least {least}"

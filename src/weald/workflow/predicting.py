@@ -1,17 +1,58 @@
 """Decisions for new rows, a batch at a time."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from weald.core.arrays import Floats
 from weald.core.tasks import Executor
+from weald.core.text import counted
+from weald.core.wording import listing
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Forecast
 from weald.files import Batch
 from weald.workflow.fitted import FittedRecipe
 from weald.workflow.reasons import Reasons
+
+
+@dataclass
+class Tally:
+    """Counts of what has streamed past."""
+
+    has_decisions: bool
+    rows: int = 0
+    flagged: int = 0
+    rejected: int = 0
+    decisions: Counter[str] = field(default_factory=Counter)
+
+    def watch(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        for frame in frames:
+            self.rows += frame.height
+            self.flagged += int((frame["flags"] != "").sum())
+            if self.has_decisions:
+                self.decisions.update(dict(frame["decision"].drop_nulls().value_counts().iter_rows()))
+                self.rejected += frame["decision"].null_count()
+            yield frame
+
+    def __add__(self, other: "Tally") -> "Tally":
+        counts = self.rows + other.rows, self.flagged + other.flagged, self.rejected + other.rejected
+        return Tally(self.has_decisions, *counts, self.decisions + other.decisions)
+
+    def ranked(self) -> dict[str, int]:
+        return dict(sorted(self.decisions.items(), key=lambda item: (-item[1], item[0])))
+
+    def sentence(self, destination: str | None) -> str:
+        text = f"Wrote {counted(self.rows, 'decision' if self.has_decisions else 'prediction')}"
+        text += f" to {destination}" if destination else ""
+        if self.decisions:
+            text += ": " + listing([f"{name} for {count:,}" for name, count in self.ranked().items()], most=4)
+        text += f"; {self.rejected:,} referred to a person" if self.rejected else ""
+        return text + (
+            f". {counted(self.flagged, 'row')} flagged: see the column flags." if self.flagged else "."
+        )
 
 
 def decision_frames(
@@ -23,7 +64,9 @@ def decision_frames(
         results = _numbers(forecast) if fitted.policy is None else _decisions(forecast.values, fitted.policy)
         results.append(batch.flags.alias("flags"))
         results += reasons.series(batch.table, forecast, executor) if reasons else []
-        yield pl.DataFrame([*renamed_identifiers(batch.identifiers, {column.name for column in results}), *results])
+        yield pl.DataFrame(
+            [*renamed_identifiers(batch.identifiers, {column.name for column in results}), *results]
+        )
 
 
 def _decisions(probabilities: Floats, policy: Policy) -> list[pl.Series]:

@@ -36,11 +36,11 @@ def prepare(
     whole, unusable = usable_rows(_read(data, hints, options, executor), options.time, options.weight)
     name = whole.schema.target or options.target
     outcome = read_outcome(whole, name, options.task)
-    policy = _policy(outcome, options)
+    policy = policy_for(outcome, options)
     table = whole if outcome.known.all() else whole.take(np.flatnonzero(outcome.known))
     design = make_design(
         table,
-        _inputs(table, name),
+        input_columns(table, name),
         outcome.target,
         group=options.group,
         time=options.time,
@@ -73,7 +73,7 @@ def prepare(
         *whole.notes,
         *unusable,
         *no_target_notes(whole.lines[~outcome.known], name),
-        *_rare_classes(outcome, name),
+        *rare_classes(outcome, name),
         *design.notes,
         *(wishes.notes if wishes else ()),
         *target_warnings(table, name, recipe.inputs),
@@ -108,7 +108,7 @@ def _read(data: Any, hints: ReadOptions, options: FitOptions, executor: Executor
     return read_table(data, replace(hints, kind=kinds), options.target, executor)
 
 
-def _inputs(table: Table, target: str) -> tuple[str, ...]:
+def input_columns(table: Table, target: str) -> tuple[str, ...]:
     inputs = tuple(column.name for column in table.schema if column.kind.is_input and column.name != target)
     if not inputs:
         raise WealdError(
@@ -118,7 +118,7 @@ def _inputs(table: Table, target: str) -> tuple[str, ...]:
     return inputs
 
 
-def _policy(outcome: Outcome, options: FitOptions) -> Policy | None:
+def policy_for(outcome: Outcome, options: FitOptions) -> Policy | None:
     why = f", as {outcome.reason}" if outcome.reason else ""
     if outcome.classes:
         if options.interval is not None:
@@ -153,11 +153,17 @@ def _recipe(inputs: tuple[str, ...], n_rows: int, policy: Policy | None, options
     recipe = Recipe(inputs, learner, policy, interval, options.demand, options.impute)
     if options.select is None:
         return recipe
-    selector = make_selector(options.select, options.max_columns, n_rows=n_rows, n_columns=len(inputs))
+    selector = make_selector(
+        options.select,
+        options.max_columns,
+        n_rows=n_rows,
+        n_columns=len(inputs),
+        n_forced=len({*options.force}),
+    )
     return replace(recipe, selector=selector)
 
 
-def _rare_classes(outcome: Outcome, name: str) -> list[Note]:
+def rare_classes(outcome: Outcome, name: str) -> list[Note]:
     rare = {label: count for label, count in outcome.class_counts().items() if count < RARE_BELOW}
     if not rare:
         return []

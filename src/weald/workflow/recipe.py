@@ -90,7 +90,7 @@ class Recipe:
         """All the inputs as numbers. No label has been seen yet."""
         coding = self._coding(table, self.inputs)
         learner = self.learner.default if isinstance(self.learner, Search) else self.learner
-        matrix, owners = coding.transform(table), _owners(coding, self.inputs)
+        matrix, owners = coding.transform(table), owners_of(coding, self.inputs)
         return coding, Problem(
             matrix, owners, len(self.inputs), target, learner, self.loss, self.forced, self.prices
         )
@@ -106,7 +106,7 @@ class Recipe:
             selection = self.selector.select(problem, selecting_seed(seed), executor, selecting)
             columns = tuple(self.inputs[column] for column in np.sort(selection.columns))
             coding = self._coding(table, columns)
-            matrix, owners = coding.transform(table), _owners(coding, columns)
+            matrix, owners = coding.transform(table), owners_of(coding, columns)
 
         if not matrix.n_features:
             choice = Choice(ConstantLearner(), [])
@@ -172,6 +172,6 @@ def selecting_seed(seed: int) -> int:
     return derive_seed(seed, _SELECTING)
 
 
-def _owners(coding: TableCoding, columns: Sequence[str]) -> Ints:
+def owners_of(coding: TableCoding, columns: Sequence[str]) -> Ints:
     number_of = {name: number for number, name in enumerate(columns)}
     return np.array([number_of[column] for column in coding.sources()], np.intp)

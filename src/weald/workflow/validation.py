@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
-from weald.core.tasks import Executor
+from weald.core.tasks import INLINE, Executor, remote_of
 from weald.decision.policy import Decisions
 from weald.evaluation.folds import Fold
-from weald.evaluation.predictions import Predictions
+from weald.evaluation.predictions import Forecast, Predictions
 from weald.forest.target import Target
+from weald.learners.trees import TreeLearner
 from weald.selection.problem import Selection
 from weald.tables import Table
 from weald.workflow.recipe import Recipe
@@ -33,20 +35,31 @@ def cross_validate(
     executor: Executor,
     progress: Progress = silent,
 ) -> Tested:
-    """Fold after fold, so that only one fold's model is in memory at a time."""
-    forecasts, decisions, selections = [], [], []
-    for number, fold in enumerate(folds):
-        step = portion(progress, number / len(folds), (number + 1) / len(folds))
-        fitted = recipe.fit(
-            table.take(fold.train), target.take(fold.train), derive_seed(seed, number), executor, step
-        )
-        forecasts.append(fitted.forecast(table.take(fold.test), executor))
-        if fitted.policy is not None:
-            decisions.append(fitted.policy.decide(forecasts[-1].values))
-        if fitted.selection is not None:
-            selections.append(fitted.selection)
-        del fitted
+    """On threads, fold after fold, so that only one fold's model is in memory at a time."""
+    job, numbers, remote = (recipe, table, target, folds, seed), range(len(folds)), remote_of(executor)
+    # A fold takes one remote thread. Where that would leave most idle, each fold's forest is spread instead.
+    if remote and not (isinstance(recipe.learner, TreeLearner) and remote.workers > 2 * len(folds)):
+        results = list(remote.map(partial(_test_fold, INLINE, remote.relay), job, numbers, progress))
+    else:
+        steps = (portion(progress, k / len(folds), (k + 1) / len(folds)) for k in numbers)
+        results = [_test_fold(executor, step, job, number) for number, step in enumerate(steps)]
+    forecasts = [forecast for forecast, _, _ in results]
+    decisions = [made for _, made, _ in results if made is not None]
+    selections = [selection for _, _, selection in results if selection is not None]
     predictions = Predictions.out_of_fold(
         forecasts, target, folds, recipe.policy.classes if recipe.policy else ()
     )
     return Tested(predictions, Decisions.concatenate(decisions) if decisions else None, tuple(selections))
+
+
+def _test_fold(
+    executor: Executor,
+    progress: Progress,
+    job: tuple[Recipe, Table, Target, Sequence[Fold], int],
+    number: int,
+) -> tuple[Forecast, Decisions | None, Selection | None]:
+    recipe, table, target, folds, seed = job
+    train, test = folds[number].train, folds[number].test
+    fitted = recipe.fit(table.take(train), target.take(train), derive_seed(seed, number), executor, progress)
+    forecast = fitted.forecast(table.take(test), executor)
+    return forecast, fitted.policy.decide(forecast.values) if fitted.policy else None, fitted.selection

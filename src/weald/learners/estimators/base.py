@@ -131,7 +131,9 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
         classes, values = numbered_classes(labels) if is_classifier(self) else (None, labels)
         return encoding, matrix, classes, values
 
-    def _adopt(self, X: Any, problem: Problem, forest: Forest, trainer: Trainer, settings: Settings) -> None:
+    def _adopt(
+        self, X: Any, problem: Problem, forest: Forest, trainer: Trainer | None, settings: Settings
+    ) -> None:
         """Take on a finished fit. Until here, a failure or Ctrl-C leaves the estimator as it was."""
         validate_data(self, X, skip_check_array=True)
         self._forest, self._encoding, self._settings = forest, problem.encoding, settings

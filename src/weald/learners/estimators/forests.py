@@ -65,7 +65,8 @@ class _ForestModel(TreeModel):
         check_is_fitted(self)
         if self._trainer is None:
             raise WealdError(
-                "A pickled forest holds no training rows. Call permutation_importances before pickling."
+                "A forest that was pickled, or fitted on shards, holds no training rows. "
+                "Call permutation_importances before pickling."
             )
         if not self._trainer.population.draws:
             raise WealdError("permutation_importances needs out-of-bag rows, and so bootstrap=True.")
@@ -78,7 +79,9 @@ class _ForestModel(TreeModel):
         rows = self._trainer.binned.representatives()
         return permutation_importances(self._forest, rows, self._trainer, features, self._threads())
 
-    def _grow(self, trainer: Trainer, problem: Problem, earlier: Forest | None) -> tuple[Forest, Floats | None]:
+    def _grow(
+        self, trainer: Trainer, problem: Problem, earlier: Forest | None
+    ) -> tuple[Forest, Floats | None]:
         """The whole forest, and its out-of-bag predictions if they are wanted."""
         threads, progress = self._threads(), _print_progress if self.verbose else silent
         settings, n_trees, hard = problem.settings, self.n_estimators, getattr(self, "voting", None) == "hard"
@@ -91,6 +94,14 @@ class _ForestModel(TreeModel):
             grown = trainer.grow_forest(settings, trees, threads, progress)
             parts.append(grown.with_majority_votes() if hard else grown)
         return concatenate(parts), None
+
+    def _adopt_grown(self, X: Any, problem: Problem, forest: Forest, importances: Floats, seed: int) -> None:
+        """Take on a forest that was grown elsewhere, on rows that it can never look at again."""
+        hard = getattr(self, "voting", None) == "hard"
+        self._adopt(X, problem, forest.with_majority_votes() if hard else forest, None, problem.settings)
+        self._importances, self._seed = importances, seed
+        for name in _OUT_OF_BAG_ATTRIBUTES:
+            self.__dict__.pop(name, None)
 
     def _bagging(self) -> Bagging:
         equal_classes = getattr(self, "balanced_bootstrap", False)
@@ -237,7 +248,7 @@ class ForestRegressor(_ForestModel, Regressor):
         self._calibrate()
         if self._reach is None:
             raise WealdError(
-                "predict_quantiles is calibrated on out-of-bag rows, and so needs bootstrap=True."
+                "predict_quantiles is calibrated on out-of-bag rows, so needs bootstrap=True and no shards."
             )
         result = self._reach.quantiles(self._forest, matrix, levels.ravel().astype(float), self._threads())
         return like(X, result if levels.ndim else result[:, 0])

@@ -1,0 +1,118 @@
+"""`weald.dask.fit` and `weald.dask.predict`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from weald.core.arrays import Array
+from weald.core.errors import WealdError
+from weald.core.tasks import Threads, lending, spans
+from weald.dask.connection import connect
+from weald.learners.estimators.parameters import check_parameters, threads_for
+
+Estimator = TypeVar("Estimator")
+
+_METHODS = ("predict", "predict_proba")
+_ROWS_IN_TASK = 100_000
+
+
+def fit(
+    client: Any, estimator: Estimator, X: Any, y: Any, *, shards: int | None = None, **fit_params: Any
+) -> Estimator:
+    """Fit `estimator` with the cluster's help, and return it. It then works without Dask.
+
+    Forests are grown on the workers, and a `StepwiseSelector`'s candidates are tried there. The result is
+    that of `estimator.fit(X, y)`, to the bit.
+
+    The exception is a forest on a Dask array or frame that is too large for one worker. Its rows stay on
+    the cluster, dealt into shards, and each tree sees one shard. A warning is logged.
+
+    Args:
+        client: A `distributed.Client`, or a scheduler's address.
+        estimator: One of weald's, or a pipeline that holds one.
+        X: Whatever `estimator` takes, or a Dask array or frame.
+        y: Likewise.
+        shards: Use this many shards, whatever the size of the table.
+        **fit_params: For `estimator.fit`.
+    """
+    n_threads = _check_estimator(estimator)
+    if shards is not None and (not isinstance(shards, Integral) or isinstance(shards, bool) or shards < 1):
+        raise WealdError(f"shards must be a whole number of at least 1, not {shards!r}.")
+    with connect(client, n_threads) as cluster:
+        from weald.dask.collections import Rows, gathered, is_lazy
+        from weald.dask.sharded import fit_on_shards
+
+        if is_lazy(X):
+            rows = Rows.of(cluster, X)
+            if shards is not None or not rows.fits_on_one():
+                fit_on_shards(estimator, rows, y, shards, fit_params)
+                return estimator
+            X = rows.gathered()
+        elif shards is not None:
+            raise WealdError("shards is for a Dask array or frame. X is in memory already, so drop it.")
+        arguments = {name: gathered(cluster, value) for name, value in fit_params.items()}
+        with lending(Threads(n_threads, cluster)):
+            estimator.fit(X, gathered(cluster, y), **arguments)  # type: ignore[attr-defined]
+    return estimator
+
+
+def predict(client: Any, estimator: Any, X: Any, *, method: str = "predict") -> Any:
+    """`estimator.predict(X)`, or its "predict_proba", with the estimator sent once to each worker.
+
+    For a Dask array or frame the result is a Dask array, to be computed on `client`. Otherwise it is NumPy's.
+    """
+    n_threads = _check_estimator(estimator)
+    check_is_fitted(estimator)
+    if method not in _METHODS or not hasattr(estimator, method):
+        raise WealdError(f"method must be 'predict', or for a classifier 'predict_proba', not {method!r}.")
+    task = partial(_answers, method)
+    with connect(client, n_threads) as cluster:
+        from weald.dask.collections import is_lazy, map_rows
+
+        if not is_lazy(X):
+            return np.concatenate(list(cluster.map(task, estimator, _blocks(X, cluster.workers))))
+        if isinstance(client, str):
+            raise WealdError(
+                "The result for a Dask collection is computed later, so give a Client, not an address."
+            )
+        return map_rows(cluster, task, estimator, X, _no_answers(method, estimator))
+
+
+def _check_estimator(estimator: Any) -> int:
+    """The number of threads that it would use here."""
+    parameters = (
+        estimator.get_params() if hasattr(estimator, "fit") and not isinstance(estimator, type) else {}
+    )
+    parts = (estimator, *parameters.values())
+    if not any(kind.__module__.startswith("weald.") for part in parts for kind in type(part).__mro__):
+        raise WealdError(
+            f"weald.dask is for weald's estimators, and this {type(estimator).__name__} holds none."
+        )
+    check_parameters({"n_jobs": parameters.get("n_jobs")}, is_classifier(estimator))
+    return threads_for(parameters.get("n_jobs")).workers
+
+
+def _blocks(X: Any, workers: int) -> Iterator[Any]:
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    X = X.tocsr() if hasattr(X, "tocsr") else X
+    if not n_rows:
+        yield X  # for the estimator to refuse
+    for part in spans(n_rows, max(workers, n_rows // _ROWS_IN_TASK)):
+        yield getattr(X, "iloc", X)[part.start : part.stop]
+
+
+def _answers(method: str, estimator: Any, X: Any) -> Array:
+    return np.asarray(getattr(estimator, method)(X))
+
+
+def _no_answers(method: str, estimator: Any) -> Array:
+    if method == "predict_proba":
+        return np.empty((0, len(estimator.classes_)))
+    return np.empty(0, estimator.classes_.dtype if is_classifier(estimator) else np.float64)

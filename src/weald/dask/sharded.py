@@ -1,0 +1,173 @@
+"""A forest estimator on a Dask array or frame that no one machine holds."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from weald.core.arrays import Array
+from weald.core.errors import WealdError
+from weald.core.seeds import derive_seed
+from weald.dask import shards
+from weald.dask.collections import Rows
+from weald.forest.binning import MAX_BYTE_BINS
+from weald.forest.matrix import FeatureMatrix
+from weald.forest.rebinning import Bins
+from weald.forest.target import Target
+from weald.learners.estimators import ForestClassifier, ForestRegressor
+from weald.learners.estimators.base import Problem
+from weald.learners.estimators.inputs import Encoding, as_weald_errors
+from weald.learners.estimators.parameters import check_parameters, seed_from, settings_for
+from weald.learners.estimators.targets import checked_labels
+
+_SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 4_000_000
+_SAMPLING, _DEALING, _GROWING = range(3)
+
+
+def fit_on_shards(
+    estimator: Any, rows: Rows, y: Any, stated: int | None, fit_params: Mapping[str, Any]
+) -> None:
+    """Three passes over X: for its levels and classes, for a sample to choose bins on, and to code it."""
+    _check(estimator, fit_params)
+    cluster, n_rows, seed = rows.cluster, sum(rows.sizes), seed_from(estimator.random_state)
+    n_shards = shards.count_shards(n_rows, rows.n_columns, stated)
+    shards.check_trees(estimator.n_estimators, n_shards, "n_estimators")
+    bagging, labels = estimator._bagging(), rows.beside(y)
+
+    asked = _Asked(estimator.categorical_features, is_classifier(estimator))
+    seen = cluster.merged(rows.each(_look, asked, labels), _Seen.merged)
+    share = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // rows.n_columns, 1_000)) / n_rows
+    coder = _Coder(seen.encoding(rows.n_columns), seen.classes, share, derive_seed(seed, _SAMPLING))
+    sample = cluster.merged(rows.each(_sample, coder, labels), _stacked)
+    bins = Bins.of(FeatureMatrix(sample, coder.encoding.levels), estimator.max_bins)
+
+    parts, sizes = list(rows.each(_encode, (coder, bins), labels)), [size for size in rows.sizes if size]
+    dealt = shards.shuffle(cluster, parts, np.asarray, sizes, bins, n_shards, derive_seed(seed, _DEALING))
+    settings = settings_for(estimator.get_params(), n_rows // n_shards, rows.n_columns)
+    n_classes = 0 if seen.classes is None else len(seen.classes)
+    growth = shards.Growth(bins, n_classes, settings, bagging, derive_seed(seed, _GROWING))
+    grown = growth.run(cluster, dealt, estimator.n_estimators)
+
+    no_rows, nothing = coder.matrix(seen.head).take(slice(0)), np.zeros(0, np.intp)
+    problem = Problem(
+        no_rows, Target(nothing, n_classes), nothing, n_rows, settings, coder.encoding, seen.classes
+    )
+    estimator._adopt_grown(seen.head, problem, grown.forest, grown.importances, seed)
+    if n_shards > 1:
+        message = "Warning: each tree saw one of %d shards, of about %d of the %d rows."
+        logging.getLogger("weald").warning(message, n_shards, n_rows // n_shards, n_rows)
+
+
+def _check(estimator: Any, fit_params: Mapping[str, Any]) -> None:
+    if not isinstance(estimator, ForestClassifier | ForestRegressor):
+        raise WealdError(
+            f"Only a forest can be fitted on shards, and a {type(estimator).__name__} needs all its rows "
+            "on one machine. Fit it on a sample, or use weald.fit on a folder of Parquet files."
+        )
+    parameters = estimator.get_params()
+    check_parameters(parameters, is_classifier(estimator))
+    unusable = {
+        **{name: value is not None for name, value in fit_params.items()},
+        "oob_score": estimator.oob_score,
+        "warm_start": estimator.warm_start,
+        "bootstrap=False": not estimator.bootstrap,
+        "class_weight, other than 'balanced_subsample',": parameters.get("class_weight")
+        not in (None, "balanced_subsample"),
+        f"max_bins above {MAX_BYTE_BINS}": (estimator.max_bins or np.inf) > MAX_BYTE_BINS,
+    }
+    for name, is_asked in unusable.items():
+        if is_asked:
+            raise WealdError(
+                f"{name} does not work on shards. Drop it, or fit on rows that one worker can hold."
+            )
+
+
+class _Asked(NamedTuple):
+    categorical_features: Any
+    is_classifier: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    """What some partitions hold."""
+
+    head: Any  # one row, for the columns' names
+    levels: dict[int, set[Any]]  # of the columns that were categories
+    numeric: frozenset[int]
+    classes: Array | None
+
+    def merged(self, other: "_Seen") -> "_Seen":
+        if _names(self.head) != _names(other.head):
+            raise WealdError("The partitions of X have different columns, or have them in different orders.")
+        levels = {
+            at: self.levels.get(at, set()) | other.levels.get(at, set()) for at in self.levels | other.levels
+        }
+        classes = (
+            None if self.classes is None or other.classes is None else np.union1d(self.classes, other.classes)
+        )
+        return _Seen(self.head, levels, self.numeric | other.numeric, classes)
+
+    def encoding(self, n_columns: int) -> Encoding:
+        """A partition in which a column is blank has no say in its kind."""
+        if mixed := [at for at in sorted(self.numeric) if self.levels.get(at)]:
+            name = _names(self.head)[mixed[0]]
+            raise WealdError(f"Column {name!r} of X holds numbers in some partitions and text in others.")
+        categories = {
+            at: {level: number for number, level in enumerate(sorted(found, key=repr))}
+            for at, found in sorted(self.levels.items())
+            if at not in self.numeric
+        }
+        levels = np.zeros(n_columns, np.int32)
+        levels[list(categories)] = [max(len(known), 1) for known in categories.values()]
+        return Encoding(categories, levels)
+
+
+class _Coder(NamedTuple):
+    encoding: Encoding
+    classes: Array | None
+    share: float  # of the rows, to choose bins on
+    seed: int
+
+    def matrix(self, X: Any) -> FeatureMatrix:
+        if (matrix := self.encoding.apply(X)).is_sparse:
+            raise WealdError("A sparse X cannot be fitted on shards. Drop shards.")
+        return matrix
+
+
+def _names(X: Any) -> list[Any]:
+    return list(getattr(X, "columns", range(X.shape[1])))
+
+
+def _look(asked: _Asked, X: Any, y: Any, number: int) -> _Seen:
+    with as_weald_errors("X"):
+        categories = Encoding.learn(X, asked.categorical_features).categories
+    labels = checked_labels(y, X.shape[0], asked.is_classifier)
+    numeric = set(range(X.shape[1])) - set(categories)
+    if hasattr(X, "isna"):
+        numeric -= set(np.flatnonzero(X.isna().all()).tolist())
+    levels = {at: set(known) for at, known in categories.items()}
+    head = getattr(X, "iloc", X)[:1].copy()
+    return _Seen(head, levels, frozenset(numeric), np.unique(labels) if asked.is_classifier else None)
+
+
+def _sample(coder: _Coder, X: Any, y: Any, number: int) -> Array:
+    """Random rows, and each column's least and greatest value, lest a rare flag look constant."""
+    values = coder.matrix(X).values
+    chosen = np.random.default_rng(derive_seed(coder.seed, number)).random(len(values)) < coder.share
+    ends = [np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)]
+    return np.concatenate([values[chosen], ends])
+
+
+def _stacked(first: Array, second: Array) -> Array:
+    return np.concatenate([first, second])
+
+
+def _encode(shared: tuple[_Coder, Bins], X: Any, y: Any, number: int) -> Array:
+    coder, bins = shared
+    labels = checked_labels(y, X.shape[0], coder.classes is not None)
+    return bins.encode(
+        coder.matrix(X), labels if coder.classes is None else coder.classes.searchsorted(labels)
+    )

@@ -1,0 +1,156 @@
+"""A forest on more rows than a worker holds: deal them into shards, and grow each tree on one shard.
+
+No choice here depends on the cluster, so a seed gives the same forest on any number of workers.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from distributed import Future
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.progress import Progress, silent
+from weald.core.seeds import derive_seed
+from weald.core.tasks import INLINE, spans
+from weald.core.text import counted
+from weald.dask.cluster import Cluster
+from weald.dask.parcels import relay
+from weald.forest.counts import count_leaves
+from weald.forest.growth.sampling import Population
+from weald.forest.importance import confirmed_gains
+from weald.forest.model import Forest, value_width
+from weald.forest.rebinning import Bins
+from weald.forest.settings import Bagging, Settings
+from weald.forest.target import Target
+from weald.forest.training import Trainer, joined
+
+FOREST_BYTES = 256e6  # what leaves are capped to, unless the user sizes them
+FEWEST_ROWS = 20  # in a shard
+_SHARD_BYTES = 384e6  # while its trees are grown and measured
+_ENOUGH_TASKS = 32
+_IN_BAG = 1 - 1 / math.e
+
+
+def count_shards(n_rows: int, n_features: int, stated: int | None) -> int:
+    if stated is None:
+        return math.ceil(n_rows * (12 * n_features + 250) / _SHARD_BYTES)
+    if stated * FEWEST_ROWS > n_rows:
+        raise WealdError(
+            f"{counted(stated, 'shard')} of {counted(n_rows, 'row')} would each have under {FEWEST_ROWS}. "
+            "Ask for fewer."
+        )
+    return stated
+
+
+def check_trees(n_trees: int, n_shards: int, option: str) -> None:
+    if n_trees < n_shards:
+        raise WealdError(
+            f"Each tree sees one of {n_shards:,} shards, so {counted(n_trees, 'tree')} would leave rows "
+            f"unused. Raise {option} to at least {n_shards:,}, or ask for fewer shards."
+        )
+
+
+def least_leaf_size(n_trees: int, rows_in_shard: int, n_classes: int) -> int:
+    """The smallest with which the forest cannot outgrow FOREST_BYTES."""
+    leaf_bytes = 44 + 8 * value_width(n_classes)  # two nodes, the leaf's count and its values
+    return math.ceil(n_trees * _IN_BAG * rows_in_shard * leaf_bytes / FOREST_BYTES)
+
+
+def shuffle(
+    cluster: Cluster,
+    parts: list[Future],
+    records_of: Callable[[Any], Array],
+    sizes: Sequence[int],
+    bins: Bins,
+    n_shards: int,
+    seed: int,
+    progress: Progress = silent,
+) -> list[Future]:
+    """Shards that each hold an equal share of every part. `parts` is emptied, so that each can be freed.
+
+    A part is dealt into an array of (shards, rows, bytes). Dask's rechunking then does the moving, in
+    as many rounds as keep the number of tasks down.
+    """
+    import dask.array as da
+
+    def hand(part: Future, number: int, first: int) -> Any:
+        dealt = cluster.submit(_deal, [part], records_of, n_shards, first, derive_seed(seed, number))
+        shape = n_shards, math.ceil(sizes[number] / n_shards), bins.record.itemsize
+        return da.from_delayed(cluster.client.submit(attrgetter("content"), dealt), shape, np.uint8)
+
+    firsts = np.cumsum([0, *sizes]).tolist()
+    hands = [hand(part, number, firsts[number]) for number, part in enumerate(parts) if sizes[number]]
+    parts.clear()
+    table = da.concatenate(hands, axis=1).rechunk((1, -1, -1), method="tasks")
+    shards: list[Future] = cluster.client.compute(table.to_delayed().ravel().tolist())
+    del hands, table
+    cluster.wait(shards, progress)
+    return shards
+
+
+def _deal(part: Any, records_of: Callable[[Any], Array], n_shards: int, first: int, seed: int) -> Array:
+    """Like cards, from where the last part left off. In order of target, so that rare classes are spread."""
+    records = records_of(part)
+    order = np.random.default_rng(seed).permutation(len(records))
+    order = order[np.argsort(records["target"][order], kind="stable")]
+    hands, turns = (
+        np.zeros((n_shards, math.ceil(len(records) / n_shards)), records.dtype),
+        np.arange(len(records)),
+    )
+    hands["target"] = np.nan  # marks the padding
+    hands[(first + turns) % n_shards, turns // n_shards] = records[order]
+    return hands.view(np.uint8).reshape(*hands.shape, -1)
+
+
+class Grown(NamedTuple):
+    forest: Forest
+    gains: Floats  # for each feature, summed over the trees
+    counts: Ints  # of its shard's rows in each leaf
+
+    @property
+    def importances(self) -> Floats:
+        gains: Floats = np.maximum(self.gains, 0)
+        return gains / (gains.sum() or 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Growth:
+    bins: Bins
+    n_classes: int
+    settings: Settings
+    bagging: Bagging
+    seed: int
+
+    def run(
+        self, cluster: Cluster, shards: Sequence[Future], n_trees: int, progress: Progress = silent
+    ) -> Grown:
+        [growth], pieces = cluster.share(self), math.ceil(_ENOUGH_TASKS / len(shards))
+        batches = (
+            cluster.submit(_grow, [growth, shards[shard]], trees[part.start : part.stop])
+            for shard, trees in enumerate(spans(n_trees, len(shards)))
+            for part in spans(len(trees), pieces)
+        )
+        return cluster.merged(batches, _merged, progress)
+
+
+def _grow(growth: Growth, shard: Array, trees: range) -> Grown:
+    records = np.ascontiguousarray(shard).reshape(-1).view(growth.bins.record)
+    binned, values = growth.bins.decode(records[~np.isnan(records["target"])])
+    target = Target(values.astype(np.intp) if growth.n_classes else values, growth.n_classes)
+    trainer = Trainer(
+        binned, target, Population.of(target, growth.bagging), derive_seed(growth.seed, trees.start)
+    )
+    forest = trainer.grow_forest(growth.settings, range(len(trees)), INLINE, relay)
+    rows = binned.representatives()
+    gains = confirmed_gains(forest, rows, trainer) * len(trees)
+    return Grown(forest, gains, count_leaves(forest, rows, target.relative_weights))
+
+
+def _merged(first: Grown, second: Grown) -> Grown:
+    counts = np.concatenate([first.counts, second.counts])
+    return Grown(joined(first.forest, second.forest), first.gains + second.gains, counts)

@@ -1,0 +1,195 @@
+"""Reading a table in partitions and checking the job. Bad input is refused here, before any tree is grown."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from weald.coding.table_coding import TableCoding
+from weald.core.arrays import Ints
+from weald.core.errors import WealdError
+from weald.core.progress import Progress, portion, silent
+from weald.core.seeds import derive_seed
+from weald.core.text import counted, printable
+from weald.dask import shards
+from weald.dask.cluster import Cluster
+from weald.evaluation.duplicates import duplicates_in
+from weald.evaluation.overlap import row_hashes
+from weald.files import ReadOptions
+from weald.files.partitions import Partition, find_partitions
+from weald.forest.rebinning import Bins
+from weald.learners.trees import usual_trees
+from weald.report.overview import Overview
+from weald.tables import Kind, Note, Table, target_warnings
+from weald.tables.build import build_table
+from weald.tables.hints import find_column, hints_by_column
+from weald.tables.notes import condensed
+from weald.workflow.options import FitOptions
+from weald.workflow.outcome import Outcome, check_magnitude, read_outcome
+from weald.workflow.partitioned.coding import Census, Coder, Lottery, census_of
+from weald.workflow.partitioned.survey import Heading, Survey, Surveyor
+from weald.workflow.partitioned.training import ShardedTraining, stages
+from weald.workflow.preparing import input_columns, policy_for, rare_classes
+
+FEWEST_ROWS = 100
+_SURVEYING, _HOLDING = range(2_000, 2_002)
+# For each of calibrating, testing and any promise; and as a sample of the training rows.
+_PART_SHARE, _PART_ROWS, _PART_CELLS = 0.1, 100_000, 4_000_000
+_SAMPLE_ROWS = 50_000
+_MANY_COPIES = 20
+
+
+@dataclass(frozen=True)
+class _Counted(Outcome):
+    """The sample's outcome, with the whole table's counts."""
+
+    counts: Ints
+
+    def class_counts(self) -> dict[str, int]:
+        return dict(zip(self.classes, self.counts.tolist(), strict=True))
+
+
+def prepare_shards(
+    data: str | os.PathLike[str],
+    options: FitOptions,
+    reading: ReadOptions,
+    cluster: Cluster,
+    progress: Progress = silent,
+) -> ShardedTraining:
+    partitions, listing = find_partitions(data)
+    sample, n_rows = _typed_sample(
+        printable(os.fspath(data)), partitions, options, reading, cluster, portion(progress, 0, 0.4)
+    )
+    name = str(sample.schema.target)
+    outcome = read_outcome(sample, name, options.task)
+    policy_for(outcome, options)  # a slip in the costs need not wait for the second pass
+    labelled = round(n_rows * outcome.known.mean())
+    coder = _coder(sample, outcome, labelled, options, reading)
+    _plan(round(labelled * (1 - coder.lottery.held_share)), coder, options)
+
+    stages.debug("code")
+    parts = list(cluster.submit_each(Coder.code, coder, list(enumerate(partitions))))
+    cluster.wait(parts, portion(progress, 0.4, 1))
+    census: Census = cluster.merged((cluster.submit(census_of, [part]) for part in parts), Census.merged)
+    check_magnitude(np.array([census.lows[-1], census.highs[-1]]), name)
+    outcome = _Counted(outcome.known, outcome.target, outcome.classes, outcome.reason, census.class_counts)
+    schema, unlabelled = coder.exact_schema(census), int(census.gaps[-1])
+    _check_enough(census.n_rows - unlabelled, sample.source)
+    n_shards, n_trees = _plan(sum(census.sizes), coder, options)
+    kept = np.concatenate(census.kept)
+    table, lots = coder.table_of(kept[:, :-1], schema, sample.source), kept[:, -1]
+    overview = Overview(
+        Path(data).name if Path(data).name not in ("", "..") else Path(data).resolve().name,
+        census.n_rows - unlabelled,
+        unlabelled,
+        name,
+        outcome.reason,
+        outcome.class_counts(),
+        {column.name: str(column.kind) for column in schema if column.name not in coder.names},
+        int(options.seed),
+        n_shards,
+    )
+    notes = (
+        *listing,
+        *_typing_notes(sample, n_rows),
+        *condensed(census.notes),
+        *[Note("no-target", f"left out {counted(unlabelled, 'row')} with no target.", name, unlabelled)]
+        * bool(unlabelled),
+        *rare_classes(outcome, name),
+        *target_warnings(table, name, coder.inputs),
+    )
+    census, policy = replace(census, kept=[]), policy_for(outcome, options)
+    return ShardedTraining(
+        cluster, parts, coder, census, table, lots, schema, overview, policy, options, n_trees, notes
+    )
+
+
+def _typed_sample(
+    source: str,
+    partitions: Sequence[Partition],
+    options: FitOptions,
+    reading: ReadOptions,
+    cluster: Cluster,
+    progress: Progress,
+) -> tuple[Table, int]:
+    """A sample that has the agreed schema, and the number of rows that it stands for."""
+    stages.debug("survey")
+    total = sum(partition.size for partition in partitions)
+    surveyor = Surveyor(reading, options.target, total, derive_seed(int(options.seed), _SURVEYING))
+    heading = _first_heading(surveyor, partitions, cluster, source)
+    find_column(options.target, heading.grid.names, source)
+    said = hints_by_column(reading, heading.grid.names, source)
+    survey = cluster.reduce(surveyor.survey, heading, list(enumerate(partitions)), Survey.merged, progress)
+    survey.check_habits(
+        [name for name, hint in said.items() if hint.kind or hint.ignore] + [""] * bool(reading.decimal)
+    )
+    _check_enough(survey.n_rows, source)
+    sample = build_table(survey.grid(heading, f"A shuffled sample of {source}"), reading, options.target)
+    return replace(sample, source=source), survey.n_rows
+
+
+def _first_heading(
+    surveyor: Surveyor, partitions: Sequence[Partition], cluster: Cluster, source: str
+) -> Heading:
+    for partition in partitions:
+        [heading] = cluster.map(Surveyor.heading, surveyor, [partition])
+        if heading is not None:
+            return heading
+    raise WealdError(f"No file of {source} has any rows.")
+
+
+def _coder(sample: Table, outcome: Outcome, n_rows: int, options: FitOptions, reading: ReadOptions) -> Coder:
+    """`n_rows` is about how many have a target."""
+    name = str(sample.schema.target)
+    inputs = tuple(one for one in input_columns(sample, name) if sample.schema[one].kind is not Kind.TEXT)
+    if not inputs:
+        raise WealdError(f"{sample.source} has only free text to learn from, which does not work on shards.")
+    coding = TableCoding.fit(sample, inputs)
+    classes = np.unique(sample.numbers(name)[outcome.known]) if outcome.classes else np.zeros(0)
+
+    rows = min(_PART_ROWS, max(_PART_CELLS // len(inputs), 2_000))
+    held = (2 if options.demand.promise is None else 3) * min(_PART_SHARE, rows / n_rows)
+    copies = duplicates_in(sample.take(np.flatnonzero(outcome.known)), inputs, outcome.target)
+    hashes, counts = np.unique(row_hashes(sample, inputs), return_counts=True)
+    lottery = Lottery(
+        held,
+        min(rows, _SAMPLE_ROWS) / n_rows,
+        not copies.repeats or copies.first is not None,  # unless rows repeat because there are few kinds
+        hashes[counts > _MANY_COPIES],
+        derive_seed(int(options.seed), _HOLDING),
+    )
+    return Coder(sample.schema, reading, inputs, coding, Bins.of(coding.transform(sample)), classes, lottery)
+
+
+def _plan(n_rows: int, coder: Coder, options: FitOptions) -> tuple[int, int]:
+    """The number of shards, and of trees."""
+    n_shards = shards.count_shards(
+        max(n_rows, 1), len(coder.bins.levels), options.shards and int(options.shards)
+    )
+    n_trees = int(options.trees or max(usual_trees(n_rows, len(coder.inputs)), n_shards))
+    shards.check_trees(n_trees, n_shards, "--trees")
+    return n_shards, n_trees
+
+
+def _check_enough(n_rows: int, source: str) -> None:
+    if n_rows < FEWEST_ROWS:
+        raise WealdError(
+            f"{source} has {counted(n_rows, 'row')} to learn from, and partitions need {FEWEST_ROWS}, "
+            "since some are held out. Join the files into one, which is cross-validated instead."
+        )
+
+
+def _typing_notes(sample: Table, n_rows: int) -> Iterator[Note]:
+    """The sample's lines are no file's. Its strays are found again, and placed, in the second pass."""
+    for note in sample.notes:
+        if note.kind == "text" and note.column:
+            message = "left out of the inputs, because free text does not work on shards."
+            yield replace(note, message=message, warning=True)
+        elif (
+            note.count and sample.n_rows < n_rows and note.kind not in ("stray", "level-spelling", "ignored")
+        ):
+            yield replace(note, message=f"in a sample of {sample.n_rows:,} rows, {note.message}", line=None)
+        elif note.kind not in ("stray", "level-spelling"):
+            yield replace(note, line=None)

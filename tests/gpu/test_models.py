@@ -56,3 +56,9 @@ def test_the_command_refuses_before_it_writes(predict, options, message, monkeyp
     assert status == 2
     assert message in said
     assert not Path("cuda.csv").exists()
+
+
+def test_cuda_and_dask_together_are_refused():
+    model = weald.fit(churn_table(100), target="churn", folds=2, trees=5)
+    with pytest.raises(weald.WealdError, match="Choose one"):
+        model.predict(churn_table(10), device="cuda", dask="local")

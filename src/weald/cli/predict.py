@@ -90,7 +90,7 @@ def predict_command(
         check_table_output(Path(destination))
     executor, loaded = thread_pool(threads), load(model)
     fitted = overridden(loaded.fitted, loaded.overview, interval=interval, **keywords(modelling))
-    fitted = on_device(fitted, device)
+    fitted = on_device(fitted, device, dask)
     tracer = Reasons.asked_for(fitted, reasons if max_reasons is None else max_reasons)
     listed: dict[str, Any] = {}
     if is_spread:

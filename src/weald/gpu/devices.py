@@ -10,9 +10,11 @@ from weald.core.errors import WealdError
 DEVICES = ("auto", "cpu", "cuda")
 
 
-def checked_device(device: object) -> str:
+def checked_device(device: object, dask: object = None) -> str:
     if not isinstance(device, str) or device not in DEVICES:
         raise WealdError(f"The device must be auto, cpu or cuda, not {device!r}.")
+    if device == "cuda" and dask is not None:
+        raise WealdError("The work goes either to the device cuda or to Dask. Choose one.")
     return device
 
 

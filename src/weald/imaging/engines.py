@@ -9,8 +9,7 @@ from itertools import islice
 from typing import Any, Protocol
 
 from weald.core.arrays import Array
-from weald.core.errors import WealdError
-from weald.gpu.devices import uses_cuda
+from weald.gpu.devices import checked_device, uses_cuda
 from weald.imaging.bank import Triple
 from weald.imaging.device import OnGpu
 from weald.imaging.labeller import Labelled, Labeller
@@ -68,9 +67,7 @@ def _label(labeller: Labeller, tile: Array) -> Labelled:
 @contextmanager
 def engine_for(threads: int | None, dask: Any = None, device: str = "auto") -> Iterator[Engine]:
     workers = thread_pool(threads).workers
-    if device == "cuda" and dask is not None:
-        raise WealdError("Tiles go either to the device cuda or to Dask. Choose one.")
-    if uses_cuda(device):
+    if uses_cuda(checked_device(device, dask)):
         yield OnGpu(workers)
         return
     if dask is None:

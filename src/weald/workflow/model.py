@@ -111,7 +111,7 @@ class Model:
         from weald.workflow.reasons import Reasons
 
         fitted = overridden(self.fitted, self.overview, costs, action, min_probability, reject_cost, interval)
-        fitted = on_device(fitted, device)
+        fitted = on_device(fitted, device, dask)
         executor, options = (
             thread_pool(threads),
             reading_options(reading, (*_KEYWORDS, "reasons", "device", "dask")),

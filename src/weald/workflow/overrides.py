@@ -50,11 +50,12 @@ def overridden(
     return fitted if policy == fitted.policy else replace(fitted, policy=policy, certificate=None)
 
 
-def on_device(fitted: FittedRecipe, device: str) -> FittedRecipe:
+def on_device(fitted: FittedRecipe, device: str, dask: Any = None) -> FittedRecipe:
     """The same recipe, with its trees walked on `device`."""
+    checked_device(device, dask)
     if isinstance(fitted.learner, FittedTrees):
         return replace(fitted, learner=replace(fitted.learner, on_gpu=uses_cuda(device)))
-    if checked_device(device) == "cuda":
+    if device == "cuda":
         raise WealdError(
             "Only a forest, bagged trees or a tree runs on the device cuda, and this model's learner is "
             f"{quoted(fitted.learner.kind)}. Use the device cpu."

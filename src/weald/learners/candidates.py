@@ -39,7 +39,7 @@ class Steps:
         if self.pca is not None:
             learner = ComponentsLearner(learner, self.pca, scale)
         if self.transformer is not None:
-            from weald.learners.foreign import TransformedLearner
+            from weald.learners.transformed import TransformedLearner
 
             learner = TransformedLearner(learner, self.transformer)
         return learner if self.bag is None else BagLearner(learner, self.bag)
@@ -89,9 +89,11 @@ class Menu:
                 linear = LinearLearner(strength, scale)
                 yield Candidate(_named("linear", "penalty x", strength), linear, linear)
         elif family == "network":
-            for decay in (1, 0.1, 10) if self.tune else (1,):
-                network = NetworkLearner(decay=decay, scale=scale)
-                yield Candidate(_named("network", "decay ", decay), network, replace(network, refit=False))
+            for strength in (1, 0.1, 10) if self.tune else (1,):
+                network = NetworkLearner(decay=strength * NetworkLearner.decay, scale=scale)
+                yield Candidate(
+                    _named("network", "decay x", strength), network, replace(network, refit=False)
+                )
         else:
             for name, trees in self._tree_variants(matrix):
                 yield Candidate(name, trees, replace(trees, trees=min(trees.trees, _RACING_TREES)), True)

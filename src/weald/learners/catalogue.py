@@ -91,7 +91,7 @@ def _checked_size(pca: Any) -> int | float | None:
 
 def _checked_transformer(transformer: Any) -> Any:
     if transformer is not None:
-        from weald.learners.foreign import check_transformer
+        from weald.learners.transformed import check_transformer
 
         check_transformer(transformer)
     return transformer

@@ -18,7 +18,7 @@ from weald.learners.importance import as_shares, by_shuffling
 from weald.learners.numerics import RowSpace, single_threaded
 from weald.learners.protocol import Fitted, Learner
 from weald.learners.sampling import sample_of_rows
-from weald.learners.scaled import Coded, Scale, ScaledCoding, variances
+from weald.learners.scaled import Coded, Scale, ScaledCoding, scale_text, variances
 from weald.learners.stored import (
     Archive,
     Arrays,
@@ -92,7 +92,8 @@ class FittedComponents(Learned):
     def describe(self) -> str:
         components = counted(self.axes.shape[1], "principal component")
         unit = " of numbers on one scale" if self.coding.scale == "shared" else ""
-        return f"{components}{unit} ({percent(self.share)} of the variance), then {inner_text(self.inner)}"
+        inner = inner_text(self.inner).replace(scale_text("shared"), "")  # as components always are
+        return f"{components}{unit} ({percent(self.share)} of the variance), then {inner}"
 
     def to_dict(self) -> dict[str, Any]:
         own = {"components": self.axes.shape[1], "variance": self.share, "scale": self.coding.scale}

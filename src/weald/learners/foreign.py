@@ -1,6 +1,6 @@
-"""The user's own scikit-learn estimator as the learner, or transformer as a step before it.
+"""The user's own scikit-learn estimator as the learner.
 
-Each fit works on a clone. Neither can be saved: a model file holds no code.
+Each fit works on a clone. It cannot be saved: a model file holds no code.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from weald.core.arrays import Floats, Ints
 from weald.core.errors import WealdError
-from weald.core.progress import Progress, portion, silent
+from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
 from weald.forest.matrix import FeatureMatrix
 from weald.forest.target import Target
@@ -24,13 +24,13 @@ from weald.forest.training import without_weightless
 from weald.learners.constant import ConstantLearner
 from weald.learners.importance import by_shuffling
 from weald.learners.outputs import softmax
-from weald.learners.protocol import Fitted, Learner
+from weald.learners.protocol import Fitted
 from weald.learners.scaled import Coded, ScaledCoding
-from weald.learners.stored import Archive, Learned, inner_text
+from weald.learners.stored import Archive, Learned
 
 _MOST_COPIES = 20  # of the average row, to stand in for weights
 _MOST_CELLS_TO_FILL = 200_000_000
-_WORK_A_ROW = 500_000  # a guess, as nothing is known of the user's code
+WORK_A_ROW = 500_000  # a guess, as nothing is known of the user's code
 
 
 def check_estimator(estimator: Any) -> None:
@@ -43,19 +43,12 @@ def check_estimator(estimator: Any) -> None:
         )
 
 
-def check_transformer(transformer: Any) -> None:
-    if isinstance(transformer, type) or not all(hasattr(transformer, m) for m in ("get_params", "transform")):
-        raise WealdError(
-            f"transformer must be a scikit-learn transformer, not {transformer!r}. "
-            "For a plain function, use sklearn.preprocessing.FunctionTransformer."
-        )
-
-
 def check_task(estimator: Any, target: Target) -> None:
     if is_classifier(estimator) != bool(target.n_classes):
         kinds = ("a regressor", "a set of classes") if target.n_classes else ("a classifier", "a number")
         raise WealdError(
-            f"{_name(estimator)} is {kinds[0]}, but the target is {kinds[1]}. Change the learner or the task."
+            f"{name_of(estimator)} is {kinds[0]}, but the target is {kinds[1]}. "
+            "Change the learner or the task."
         )
 
 
@@ -67,7 +60,7 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class _Unsaved(Learned):
+class Unsaved(Learned):
     coding: ScaledCoding
     estimator: Any
 
@@ -77,13 +70,13 @@ class _Unsaved(Learned):
 
     def to_archive(self) -> Archive:
         raise WealdError(
-            f"A model that holds a {_name(self.estimator)} cannot be saved: a model file holds no code. "
+            f"A model that holds a {name_of(self.estimator)} cannot be saved: a model file holds no code. "
             "Use one of weald's own learners and no transformer, or fit this model again when you need it."
         )
 
 
 @dataclass(frozen=True, eq=False)
-class FittedForeign(_Unsaved):
+class FittedForeign(Unsaved):
     n_classes: int
 
     kind = "estimator"
@@ -93,22 +86,24 @@ class FittedForeign(_Unsaved):
         return max(self.n_classes, 1)
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
-        inputs, estimator = _inputs_for(self.estimator, self.coding.apply(matrix)), self.estimator
+        inputs, estimator = inputs_for(self.estimator, self.coding.apply(matrix)), self.estimator
         scores = np.zeros((matrix.n_rows, self.n_outputs))
-        with _blaming(estimator):
+        with blaming(estimator):
             if matrix.n_rows and self.n_classes:
                 scores[:, estimator.classes_] = _class_scores(estimator, inputs)
             elif matrix.n_rows:
                 scores[:, 0] = np.ravel(estimator.predict(inputs))
         if not np.isfinite(scores).all():
-            raise WealdError(f"{_name(estimator)} gave predictions that are not finite. Check its settings.")
+            raise WealdError(
+                f"{name_of(estimator)} gave predictions that are not finite. Check its settings."
+            )
         return scores
 
     def describe(self) -> str:
-        return f"Your {_name(self.estimator)}"
+        return f"Your {name_of(self.estimator)}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {"kind": self.kind, "estimator": _name(self.estimator)}
+        return {"kind": self.kind, "estimator": name_of(self.estimator)}
 
 
 @dataclass(frozen=True)
@@ -135,101 +130,37 @@ class ForeignLearner:
         coding = ScaledCoding.fit(
             matrix, "none" if get_tags(estimator).input_tags.positive_only else "standard"
         )
-        with _blaming(estimator):
-            _fit_weighted(estimator, _inputs_for(estimator, coding.apply(matrix)), target)
+        with blaming(estimator):
+            _fit_weighted(estimator, inputs_for(estimator, coding.apply(matrix)), target)
         fitted = FittedForeign(coding, estimator, target.n_classes)
         progress(1.0)
         return replace(
-            fitted, importances=by_shuffling(fitted.predict, matrix, _WORK_A_ROW, seed) if explain else None
+            fitted, importances=by_shuffling(fitted.predict, matrix, WORK_A_ROW, seed) if explain else None
         )
 
 
-@dataclass(frozen=True, eq=False)
-class FittedTransformed(_Unsaved):
-    inner: Fitted
-
-    kind = "transformed"
-
-    @property
-    def n_outputs(self) -> int:
-        return self.inner.n_outputs
-
-    @property
-    def stored_rows(self) -> int:
-        return self.inner.stored_rows
-
-    def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
-        if not matrix.n_rows:
-            return np.empty((0, self.n_outputs))
-        with _blaming(self.estimator):
-            made = self.estimator.transform(_inputs_for(self.estimator, self.coding.apply(matrix)))
-            features = _as_matrix(made, matrix.n_rows, len(self.inner.levels))
-        return self.inner.predict(features, executor)
-
-    def describe(self) -> str:
-        return f"Your {_name(self.estimator)}, then {inner_text(self.inner)}"
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"kind": self.kind, "transformer": _name(self.estimator), "learner": self.inner.to_dict()}
-
-
-@dataclass(frozen=True)
-class TransformedLearner:
-    """The transformer is given numbers in the user's units and order, and flags for categories.
-
-    It is also given the labels, so the learner's out-of-bag predictions would flatter, and are dropped.
-    """
-
-    learner: Learner
-    transformer: Any
-
-    def fit(
-        self,
-        matrix: FeatureMatrix,
-        target: Target,
-        seed: int,
-        executor: Executor = INLINE,
-        progress: Progress = silent,
-        *,
-        explain: bool = False,
-    ) -> FittedTransformed:
-        matrix, target, _ = without_weightless(matrix, target)
-        coding, transformer = ScaledCoding.fit(matrix, "none"), seeded_clone(self.transformer, seed)
-        coding = replace(coding, gapped=coding.gapped[:0])  # flags would come and go from fold to fold
-        inputs = _inputs_for(transformer, coding.apply(matrix))
-        with _blaming(transformer):
-            features = _as_matrix(transformer.fit_transform(inputs, target.values), matrix.n_rows, None)
-        inner: Any = self.learner.fit(features, target, seed, executor, portion(progress, 0.1, 1))
-        fitted = FittedTransformed(
-            coding, transformer, replace(inner, out_of_bag=None), cautions=inner.cautions
-        )
-        return replace(
-            fitted, importances=by_shuffling(fitted.predict, matrix, _WORK_A_ROW, seed) if explain else None
-        )
-
-
-def _name(estimator: Any) -> str:
+def name_of(estimator: Any) -> str:
     return type(estimator).__name__
 
 
 @contextmanager
-def _blaming(estimator: Any) -> Iterator[None]:
+def blaming(estimator: Any) -> Iterator[None]:
     try:
         yield
     except WealdError:
         raise
     except ValueError as error:
-        raise WealdError(f"Your {_name(estimator)} failed: {error}") from error
+        raise WealdError(f"Your {name_of(estimator)} failed: {error}") from error
 
 
-def _inputs_for(estimator: Any, coded: Coded) -> Coded:
+def inputs_for(estimator: Any, coded: Coded) -> Coded:
     if not sparse.issparse(coded) or (
         hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
     ):
         return coded
     if coded.shape[0] * coded.shape[1] > _MOST_CELLS_TO_FILL:
         raise WealdError(
-            f"{_name(estimator)} takes no sparse matrix, and this table is too large to make dense."
+            f"{name_of(estimator)} takes no sparse matrix, and this table is too large to make dense."
         )
     return coded.toarray()
 
@@ -244,7 +175,7 @@ def _fit_weighted(estimator: Any, inputs: Coded, target: Target) -> None:
         rows = np.repeat(np.arange(len(weights)), weights.astype(np.intp))
         estimator.fit(inputs[rows], target.values[rows])
     else:
-        raise WealdError(f"{_name(estimator)} takes no sample_weight. Drop weight, or use another learner.")
+        raise WealdError(f"{name_of(estimator)} takes no sample_weight. Drop weight, or use another learner.")
 
 
 def _class_scores(estimator: Any, inputs: Coded) -> Floats:
@@ -255,17 +186,3 @@ def _class_scores(estimator: Any, inputs: Coded) -> Floats:
         margins = estimator.decision_function(inputs)
         return softmax(np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins)
     return np.asarray(estimator.predict(inputs)[:, None] == estimator.classes_, np.float64)
-
-
-def _as_matrix(made: Any, n_rows: int, width: int | None) -> FeatureMatrix:
-    values = (
-        sparse.csr_array(made, dtype=np.float64) if sparse.issparse(made) else np.asarray(made, np.float64)
-    )
-    values = values[:, None] if values.ndim == 1 else values
-    if values.ndim != 2 or values.shape != (n_rows, width or values.shape[1]) or not values.shape[1]:
-        raise ValueError(
-            f"it must give the same columns for each of {n_rows:,} rows, but gave {values.shape}."
-        )
-    if np.isinf(values.data if sparse.issparse(values) else values).any():
-        raise ValueError("it gave an infinite value.")
-    return FeatureMatrix.numeric(values)

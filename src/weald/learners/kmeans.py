@@ -74,11 +74,12 @@ def find_groups(
     for trial in executor.map(partial(_try, view), counts):
         trials.append(trial)
         progress(len(trials) / (len(counts) + 1))
-    best, start = max(trials, key=lambda trial: _merit(trial[0]))
-    labels = _refined(coded, rows, start)
-    cut = view.judge(labels[sample], int(labels.max()) + 1)
-    tried = [cut if own is best else own for own, _ in trials]
-    return Grouping(labels, cut, tried, sample, view.points[:, :2])
+    cuts, refined = [cut for cut, _ in trials], dict[int, Ints]()
+    # Refining may undo what made a cut the best, and then the next best gets its turn.
+    while (best := max(range(len(cuts)), key=lambda number: _merit(cuts[number]))) not in refined:
+        labels = refined[best] = _refined(coded, rows, trials[best][1])
+        cuts[best] = view.judge(labels[sample], int(labels.max()) + 1)
+    return Grouping(refined[best], cuts[best], cuts, sample, view.points[:, :2])
 
 
 @dataclass(frozen=True, eq=False)

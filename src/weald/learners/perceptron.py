@@ -52,7 +52,7 @@ class Weights(NamedTuple):
         sums: Array = inputs @ self.first
         sums += self.first_biases
         if activation == "logistic":
-            return np.asarray(1 + np.tanh(sums / 2)) / 2  # which cannot overflow
+            return np.asarray((1 + np.tanh(sums / 2)) / 2)  # which cannot overflow
         return np.tanh(sums, out=sums) if activation == "tanh" else np.maximum(sums, 0, out=sums)
 
     def scores(self, inputs: Coded, activation: Activation) -> Floats:

@@ -90,7 +90,7 @@ class Clusters(Reportable):
             return "No real groups were found: all but one at most are too small to tell from chance."
         return (
             f"No real groups were found: the rows form one cloud, with no clear gap in it. The {self.k} "
-            "groups below are only convenient slices of it."
+            "groups below are only convenient slices of it. Groups that overlap much would look the same."
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -127,7 +127,8 @@ class Clusters(Reportable):
         heading = [
             *paragraph("Read", f"{read} from {self.source}."),
             *paragraph(
-                "Method", f"k-means, {self._why_k()}. The silhouette is {self.silhouette:.2f}, of at most 1."
+                "Method",
+                f"k-means, {self._why_k()}. The silhouette on the main components is {self.silhouette:.2f}.",
             ),
             *paragraph("Verdict", self.verdict),
         ]

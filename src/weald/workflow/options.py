@@ -25,7 +25,6 @@ DEFAULT_INTERVAL = 0.9
 MAX_TREES = 100_000
 MAX_FOLDS = 1_000
 MAX_REPEATS = 100
-MAX_BAG = 1_000
 MAX_THREADS = 1_024
 
 _DEMANDS = ("min_probability", "reject_cost", "min_handled", "max_error", "confidence", "holdout")
@@ -93,7 +92,7 @@ class FitOptions:
         check_whole("--trees", self.trees, 1, MAX_TREES)
         check_whole("--leaf-size", self.leaf_size, 1, _ANY)
         check_whole("--shards", self.shards, 1, MAX_TREES)
-        check_whole("--bag", self.bag, 2, MAX_BAG)
+        check_whole("--bag", self.bag, 2, _ANY)
         check_whole("--max-columns", self.max_columns, 1, _ANY)
         check_whole("--folds", self.folds, 2, MAX_FOLDS)
         check_whole("--repeats", self.repeats, 1, MAX_REPEATS)

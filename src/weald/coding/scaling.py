@@ -44,8 +44,10 @@ class Scaling:
 
 
 def _dense_moments(values: Any) -> tuple[Any, Any]:
-    present = ~np.isnan(values)
+    present: Any = ~np.isnan(values)
     counts = np.maximum(present.sum(axis=0), 1)
+    if present.all():
+        present = True  # masked sums are much slower
     # Working in shares of the largest value keeps the squares finite, and a constant's deviation exactly 0.
     sizes = np.abs(values).max(axis=0, where=present, initial=np.finfo(np.float64).tiny)
     shares = values / sizes

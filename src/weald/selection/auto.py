@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from weald.selection.stepwise.pairs import find_pairs
 _FOREST_ROWS = 300  # with fewer rows, and more columns than rows, a plain test ranks better than a forest
 _FOREST_COLUMNS = 1000  # among more, a forest seldom meets the good ones
 _PAIRED_COLUMNS = 10_000  # among more, a scan could cover only a small share of the pairs
+_CONTENDERS = 10_000
 _MOST_PAIRS = 3
 _PLACES = (0, 2, 4, 8)
 _FEW = 10  # among so few columns, a forest notices a pair that predicts only together
@@ -35,7 +37,7 @@ class Auto:
         problem = thinned(problem.without_weightless(), seed)
         n_rows, n_columns = problem.matrix.n_rows, problem.n_columns
         shortlist = 0 if n_rows < min(n_columns, _FOREST_ROWS) else min(n_columns, n_rows, _FOREST_COLUMNS)
-        screen = Screen.of(problem, executor) if shortlist < n_columns else None
+        screen = _Screening.of(problem, executor) if shortlist < n_columns else None
         scans = _FEW < n_columns <= _PAIRED_COLUMNS
         pairs = find_pairs(problem, seed, executor, most=_MOST_PAIRS) if scans else []
         chain = _Chain(problem, screen, shortlist, pairs, executor)
@@ -43,9 +45,30 @@ class Auto:
 
 
 @dataclass(frozen=True, eq=False)
+class _Screening:
+    """A fold has most of the rows, so a column far down the order of all of them cannot be among its best."""
+
+    overall: Ints
+    contenders: Ints
+    screen: Screen  # of the contenders
+
+    @classmethod
+    def of(cls, problem: Problem, executor: Executor) -> Self:
+        screen = Screen.of(problem, executor)
+        overall = screen.ranking(np.arange(problem.matrix.n_rows), executor)
+        contenders = np.sort(overall[: max(_CONTENDERS, problem.n_columns // 6)])
+        return cls(overall, contenders, screen.narrowed(contenders))
+
+    def ranking(self, rows: Ints, executor: Executor) -> Ints:
+        if len(rows) == self.screen.binned.n_rows:
+            return self.overall
+        return put_first(self.contenders[self.screen.ranking(rows, executor)], self.overall)
+
+
+@dataclass(frozen=True, eq=False)
 class _Chain:
     problem: Problem
-    screen: Screen | None
+    screen: _Screening | None
     shortlist: int  # the columns that go on from the screen to the forest
     pairs: list[tuple[int, int]]  # found in all the rows
     executor: Executor

@@ -5,7 +5,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from weald.core.arrays import Array, Floats, Ints
+from weald.core.arrays import Floats, Ints
 from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
 from weald.evaluation.losses import Loss
@@ -31,8 +31,13 @@ class Problem:
     forced: Ints = field(default_factory=no_columns)  # always chosen
     prices: Floats | None = None  # of measuring each column
 
-    def take(self, rows: Array) -> Self:
-        return replace(self, matrix=self.matrix.take(rows), target=self.target.take(rows))
+    def take(self, rows: Ints) -> Self:
+        matrix, values = self.matrix, self.matrix.values
+        if not matrix.is_sparse and values.flags.f_contiguous:  # as tables are coded; three times as fast
+            matrix = replace(matrix, values=values.T.take(rows, axis=1).T)
+        else:
+            matrix = matrix.take(rows)
+        return replace(self, matrix=matrix, target=self.target.take(rows))
 
     def features_of(self, columns: Ints) -> Ints:
         """In the matrix's order, whatever that of `columns`."""

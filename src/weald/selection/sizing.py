@@ -1,7 +1,7 @@
 """How many columns to keep: the fewest within one standard error of the best, on folds that rank anew."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeAlias
@@ -25,19 +25,11 @@ Ranker: TypeAlias = Callable[[Ints, int], Ints]
 
 _PATIENCE, _PATIENCE_WITH_NOTHING = 32, 128  # beyond these, sizes double only while that helps
 _MOST_FORGONE = 0.01  # of what the best set gains over none
+_FINE_UP_TO = 16  # beyond a small best, the best of all may lie short of the next doubling
 _PRECISION = 0.1  # of the size that is chosen
 _STRETCH, _POWERS = 1.25, range(-15, 7)
 _ONE_MISS = 3  # what one row that is missed adds, in units of the mean loss with no columns
 _UNTESTED = 10  # columns to keep when the rows allow no folds
-
-
-def sizes_up_to(most: int) -> Iterator[int]:
-    """1, 2, 3, 4, 6, 8, 12, 16, and then doubling, to `most` itself."""
-    size = 1
-    while size < most:
-        yield size
-        size += 1 if size < 4 else 2 if size < 8 else 4 if size < 16 else size
-    yield most
 
 
 def choose_size(
@@ -98,13 +90,19 @@ class _Trials:
     learner_at: dict[int, int] = field(default_factory=dict)
 
     def search(self, most: int, progress: Progress) -> int:
+        """Double the size while that helps, and then bisect."""
         least = len(self.problem.forced)
-        sizes = [least, *(least + size for size in sizes_up_to(most - least) if size > 0)]
+        sizes = sorted({least, most, *(least + 2**k for k in range((most - least).bit_length()))})
         for k, size in enumerate(sizes):
             if k and self._has_peaked(least, sizes[k - 1]):
                 break
             self._try(size)
             progress(0.5 + 0.4 * (k + 1) / len(sizes))
+        if (
+            2 <= (added := self.best() - least) <= _FINE_UP_TO
+            and (halfway := self.best() + added // 2) < most
+        ):
+            self._try(halfway)
         while True:
             size = self.smallest_good()
             below = max((tried for tried in self.losses if tried < size), default=size)

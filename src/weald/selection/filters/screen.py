@@ -8,6 +8,7 @@ import numpy as np
 from weald.core.arrays import Floats, Ints
 from weald.core.tasks import INLINE, Executor
 from weald.forest.binning import BinnedMatrix, bin_matrix
+from weald.selection.binned import subset
 from weald.selection.filters.contingency import associate
 from weald.selection.filters.sample import Sample, usual_bins
 from weald.selection.problem import Problem
@@ -28,6 +29,12 @@ class Screen:
     def of(cls, problem: Problem, executor: Executor = INLINE) -> Self:
         n_bins = max(usual_bins(problem.matrix.n_rows), _LEAST_BINS)
         return cls(problem, bin_matrix(problem.matrix, n_bins, executor))
+
+    def narrowed(self, columns: Ints) -> Self:
+        """As `Problem.narrowed`."""
+        return type(self)(
+            self.problem.narrowed(columns), subset(self.binned, self.problem.features_of(columns))
+        )
 
     def ranking(self, rows: Ints, executor: Executor = INLINE) -> Ints:
         """By the stronger evidence, in these rows, of a trend in the ranks or of any dependence at all."""

@@ -15,6 +15,7 @@ from weald.evaluation.folds import Fold
 from weald.evaluation.predictions import Forecast, Predictions
 from weald.learners.constant import ConstantLearner
 from weald.learners.trees import TreeLearner
+from weald.selection.forests import stand_ins
 from weald.selection.problem import Problem
 from weald.selection.review.findings import Metrics
 from weald.selection.sampling import thinned
@@ -22,6 +23,7 @@ from weald.workflow.scoring import score
 
 _KEPT = ("loss", "accuracy", "auc", "r2", "rmse")
 _LIGHT_TREES, _LIGHT_ROWS = 60, 1000
+_MOST_TUNED = 10_000  # features; with more, choosing a forest's leaf size takes most of the time
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,8 @@ class Tester:
         )
         rows = thinned(problem.take(fold.train), seed) if self.thins else problem.take(fold.train)
         learner = problem.learner if problem.matrix.n_features else ConstantLearner()
+        if self.thins and problem.matrix.n_features > _MOST_TUNED:
+            learner = stand_ins(learner, rows.matrix.n_rows)[-1]
         fitted = learner.fit(rows.matrix, rows.target, seed, self.executor)
         return fitted.predict(problem.matrix.take(fold.test), self.executor)
 

@@ -73,6 +73,16 @@ def test_copies_of_a_row_are_no_more_evidence_than_the_row():
     assert least == pytest.approx([1 / 3000, 1 / 300], rel=0.05)
 
 
+def test_a_few_large_groups_are_worth_many_rows_unless_their_rows_err_together():
+    scores, target, truth = timid_scores(3000, 2, 0)
+    sites = Calibration.fit(scores, Target(target.values, 2, groups=np.arange(3000) % 5))
+    assert np.abs(sites.apply(scores) - truth).mean() < 0.03  # 0.17 if each site were one row
+    rows = np.arange(3000) % 30
+    copies = Calibration.fit(scores[rows], Target(target.values[rows], 2, groups=rows))
+    once = Calibration.fit(scores[:30], target.take(np.arange(30)))
+    assert copies.apply(scores) == pytest.approx(once.apply(scores), abs=0.01)
+
+
 def test_a_tail_that_the_sigmoid_would_miss_is_caught():
     """One in 250 of the safest-looking cases is ill, whatever the score says."""
     rng = np.random.default_rng(4)

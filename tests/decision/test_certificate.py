@@ -58,6 +58,30 @@ def test_five_rows_cannot_certify_99_percent():
     assert "299" in certificate.statement
 
 
+def with_errors(errors, rows):
+    return Evidence(Curve.of(np.ones(rows), np.arange(rows) < errors, np.ones(1)), rows)
+
+
+def test_five_rows_cannot_certify_even_if_the_model_is_poor():
+    certificate = certify(Promise(0.01), None, with_errors(3, 5))
+    assert (certificate.verdict, certificate.rows_needed) == ("not certified", 299)
+    assert "better model" in certificate.statement
+
+
+@pytest.mark.parametrize(("errors", "expected"), [(11, "not certified"), (25, "out of reach")])
+def test_a_near_miss_is_no_evidence_against_a_fixed_rule(errors, expected):
+    assert certify(Promise(0.01), None, with_errors(errors, 1000)).verdict == expected
+
+
+def test_too_few_groups_to_certify_still_give_a_threshold_from_all_their_rows():
+    sureness, wrong = cases(6000, np.random.default_rng(5))
+    target, demand = Target(wrong.astype(int), 2, groups=np.arange(6000) % 4), Demand.stated(max_error=0.05)
+    probabilities = np.column_stack([sureness, 1 - sureness])
+    policy, certificate = settle(PLAIN, demand, target, Reserve.of(target, demand, 0), probabilities, None, 0)
+    assert not certificate.certified
+    assert 0.9 < policy.min_sureness < 0.995
+
+
 def test_a_certificate_is_rarely_wrong_and_the_naive_threshold_often():
     rng, draws, broken, naive, certified = np.random.default_rng(1), 300, 0, 0, 0
     for _ in range(draws):

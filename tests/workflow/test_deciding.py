@@ -102,6 +102,14 @@ def test_other_costs_void_a_certificate(promised, fresh, caplog):
     assert "does not cover" in caplog.text
 
 
+def test_other_costs_are_said_to_move_the_share_referred(promised, fresh, caplog):
+    with caplog.at_level(logging.WARNING, "weald"):
+        promised.predict(fresh.head(5), costs={"Yes": {"No": 5}}, reject_cost=0.5)
+        assert "different share" not in caplog.text
+        promised.predict(fresh.head(5), costs={"Yes": {"No": 5}})
+    assert "different share" in caplog.text
+
+
 def test_fresh_rows_certify_a_threshold_for_a_model_that_has_none(plain, fresh):
     evaluation = plain.evaluate(fresh, max_error="6%")
     certificate = evaluation.certificate
@@ -125,6 +133,21 @@ def test_neither_copies_nor_training_rows_certify(promised, fresh):
     copied = promised.evaluate(pl.concat([fresh.head(20)] * 10), max_error=0.1).certificate
     assert (copied.certified, copied.rows) == (False, 20)
     assert "training data" in promised.evaluate(churn_table(3000)).certificate.statement
+
+
+def test_rows_that_lack_a_column_could_be_training_rows_and_do_not_certify(promised):
+    evaluation = promised.evaluate(churn_table(3000).drop("noise"), max_error=0.2, allow_absent=True)
+    assert not evaluation.certificate.certified
+    assert "training-rows" in {note.kind for note in evaluation.notes}
+
+
+def test_groups_are_watched_in_a_test_file_and_named_in_a_certificate(fresh):
+    table = churn_table(300).with_columns(site=pl.int_range(pl.len()) // 3)
+    test = fresh.head(50).with_columns(site=pl.int_range(pl.len()) + 93)
+    model = weald.fit(table, "churn", group="site", test=test, max_error=0.5, trees=10)
+    assert [note.count for note in model.notes if note.kind == "shared-groups"] == [7]
+    assert "one random row of each site" in " ".join(str(model).split())
+    assert "same 'site'" in model.evaluate(fresh.head(300), max_error=0.5).certificate.statement
 
 
 def test_a_promise_in_time_is_made_on_the_latest_rows_and_mentions_drift():
@@ -166,6 +189,14 @@ def test_after_selection_noise_is_not_calibrated_into_confidence():
 def test_any_recipes_intervals_cover(options):
     model = weald.fit(spend_table(600), "spend", folds=2, **options)
     assert model.evaluate(spend_table(3000, seed=1)).metrics["coverage"].value == pytest.approx(0.9, abs=0.04)
+
+
+def test_intervals_cover_by_weight():
+    rng = np.random.default_rng(0)
+    x, weight = rng.normal(size=2000), rng.choice([1, 10], 2000, p=[0.8, 0.2])
+    table = pl.DataFrame({"x": x, "w": weight, "y": x + weight * rng.normal(size=2000)})
+    model = weald.fit(table, "y", weight="w", learner="linear", folds=2)
+    assert model.evaluation.metrics["coverage"].value == pytest.approx(0.9, abs=0.04)
 
 
 @pytest.mark.parametrize(("bend", "verdicts"), [(0, {"level", "worse"}), (1, {"better"})])

@@ -20,6 +20,7 @@ BAND_EDGES = np.concatenate([10 ** np.arange(-12, -0.9, 0.25), np.arange(2, 10) 
 _TAIL, _LEAST_TAIL = 0.005, 0.0015  # the highest floor: for all the other classes together, and for each
 TIE_BREAK = 0.01  # of the sigmoid is kept under a floor, so that the surest rows stay in order
 _MOST_CELLS = 500_000
+_AMPLE_EVIDENCE = 500  # independent rows, past which the sigmoid is hardly drawn towards even odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,7 @@ class Calibration:
         sigmoid = unfitted_sigmoid(target.n_classes)
         if len(usable) >= FEWEST_ROWS:
             sample, scale = _sample(labels, target.n_classes)
+            scale *= _worth_of_groups(scores, target, weights)
             sigmoid = fit_sigmoid(scores[sample], labels[sample], weights[sample] * scale)
         bands = np.searchsorted(BAND_EDGES, sigmoid.apply(scores)).T
         upper = [_upper_estimates(bands[k], weights, weights * (labels == k)) for k in range(len(bands))]
@@ -84,6 +86,24 @@ def _evidence(target: Target) -> Floats:
     weights = target.relative_weights
     units = weights if target.groups is None else np.bincount(target.groups, weights)
     return np.asarray(weights * units.sum() / (units**2).sum())
+
+
+def _worth_of_groups(scores: Floats, target: Target, weights: Floats) -> float:
+    """How many times more than `weights` allow. A large site is worth many rows, unless they err together."""
+    groups, total = target.groups, weights.sum()
+    if groups is None or total >= _AMPLE_EVIDENCE:
+        return 1.0
+    spread = noise = 0.0  # the variance of one row's error, and that of the mean as the groups show it
+    shares, count = weights / total, len(np.unique(groups))
+    for k, chances in enumerate(scores.T):
+        errors = (target.values == k) - chances
+        errors -= (shares * errors).sum()
+        spread += (shares * errors**2).sum()
+        noise += (np.bincount(groups, shares * errors) ** 2).sum() * count / max(count - 1, 1)
+    if not spread:
+        return 1.0
+    most = min(1 / (shares**2).sum(), _AMPLE_EVIDENCE)
+    return float(max(1, (spread / noise if spread < most * noise else most) / total))
 
 
 def _sample(labels: Ints, n_classes: int) -> tuple[Ints, Floats]:

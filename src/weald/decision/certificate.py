@@ -96,10 +96,14 @@ def _shortfall(promise: Promise, seen: Curve, evidence: Evidence) -> tuple[Verdi
         remedy = f"it would take about {needed:,} such rows"
     else:
         at, best = _best_to_be_had(promise, seen, judged)
-        if seen.rows >= 2 * fewest or _is_refuted(promise, seen)[judged].all():
+        # One fixed threshold misses by luck too often for a near miss to count against it.
+        searched = len(seen.thresholds) > 1 and seen.rows >= 2 * fewest
+        hopeless = searched or _is_refuted(promise, seen)[judged].all()
+        if hopeless and evidence.rows >= min(_FEWEST_TO_JUDGE, fewest):
             return "out of reach", at, None, f"Out of reach: this model does not give {promise}; {best}."
         needed = max(fewest, 2 * evidence.rows)
         remedy = f"it would take at least {needed:,} such rows"
+        remedy += f", and probably a better model, as {best}" if hopeless else ""
     figures = f" ({_seen(evidence, at)})" if evidence.curve.rows else ""
     statement = (
         f"Not certified: {counted(evidence.rows, evidence.unit)} cannot certify {promise} at "

@@ -20,11 +20,12 @@ class Margins:
     @classmethod
     def fit(cls, predictions: Floats, target: Target) -> Self:
         """A prediction of NaN is left out. With none at all, the errors are those of the mean."""
-        errors = np.abs(predictions[:, 0] - target.values)[target.row_weights() > 0]
-        if np.isnan(errors).all():
+        errors, weights = np.abs(predictions[:, 0] - target.values), target.relative_weights
+        if np.isnan(errors[weights > 0]).all():
             errors = np.abs(target.values - target.values.mean())
+        known = ~np.isnan(errors) & (weights > 0)
         floor = 0.0 if target.values.min() >= 0 else float(np.finfo(np.float64).min)
-        return cls(np.nanquantile(errors, COVERAGES, method="weibull"), floor)
+        return cls(_quantiles(errors[known], weights[known]), floor)
 
     def around(self, predictions: Floats, coverage: float) -> Floats:
         """(rows, 2). The bounds always include the prediction."""
@@ -41,3 +42,10 @@ class Margins:
         if not (is_sound and np.isfinite(array).all() and (array[:-1] >= 0).all()):
             raise ValueError("its intervals are not valid")
         return cls(array[:-1], float(array[-1]))
+
+
+def _quantiles(errors: Floats, weights: Floats) -> Floats:
+    """Leaving room for one more row, the new one. With equal weights these are Weibull's quantiles."""
+    order = np.argsort(errors, kind="stable")
+    below = np.cumsum(weights[order]) / (weights.sum() + (weights**2).sum() / weights.sum())
+    return np.asarray(np.interp(COVERAGES, below, errors[order]))

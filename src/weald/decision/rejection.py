@@ -87,7 +87,8 @@ def settle(
     if demand.promise is None:
         return replace(policy, min_sureness=_threshold_for(demand.min_handled, made.sureness, known)), None
 
-    units = one_of_each_group(known, seed)
+    # With no rows held, the threshold is only an estimate, and one row from each of a few groups is too few.
+    units = one_of_each_group(known, seed) if len(reserve.held) else np.arange(len(scored))
     guide = Curve.of(made.sureness[units], policy.is_wrong(known.values, made.chosen)[units])
     tested = policy.decide(predict(reserve.held) if len(reserve.held) else training[:0])
     wrong = policy.is_wrong(target.values[reserve.held], tested.chosen)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from weald.core.text import counted
+from weald.core.text import counted, shortened
 from weald.core.wording import listing
 from weald.decision.certificate import Certificate
 from weald.decision.policy import Policy
@@ -46,7 +46,7 @@ class FitSummary:
             *paragraph("Target", _target(self.overview, self.policy)),
             *paragraph("Columns", choice_text(found) if found else ""),
             *paragraph("Model", self._model()),
-            *_decision_lines(self.policy, self.certificate),
+            *_decision_lines(self.policy, self.certificate, self.evaluation),
             *_cautions(self.notes),
         ]
         rival = "A linear model" + (" on all the columns" if self.selection else "")
@@ -95,8 +95,8 @@ def evaluation_summary(
     about = (
         f"{target}; {policy.positive} is the positive class." if policy and policy.positive else f"{target}."
     )
-    lines = [*paragraph("Target", about), *_decision_lines(policy, certificate), *_cautions(evaluation.notes)]
-    return sections(lines, [scores_text(evaluation, policy)])
+    lines = [*paragraph("Target", about), *_decision_lines(policy, certificate, evaluation)]
+    return sections(lines + _cautions(evaluation.notes), [scores_text(evaluation, policy)])
 
 
 def _shuffle_text(shuffled: ShuffleCheck | None) -> list[str]:
@@ -137,12 +137,14 @@ def _target(overview: Overview, policy: Policy | None) -> str:
     return f"{name} has {len(counts):,} classes, of {size} each: {listing(policy.classes, most=5)}.{advice}"
 
 
-def _decision_lines(policy: Policy | None, certificate: Certificate | None) -> list[str]:
+def _decision_lines(policy: Policy | None, certificate: Certificate | None, tested: Evaluation) -> list[str]:
     if policy is None:
         return []
     is_estimate = policy.min_sureness is not None and not (certificate and certificate.certified)
     rule = rule_text(policy) + (" The threshold for referring is an estimate." if is_estimate else "")
     promise = certificate.statement if certificate else ""
+    if promise and tested.scheme.group and tested.groups:
+        promise += f" It counts one random row of each {shortened(tested.scheme.group)}."
     return paragraph("Costs", costs_text(policy)) + paragraph("Rule", rule) + paragraph("Promise", promise)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from weald.core.shares import stated_share
 from weald.core.tasks import Executor
+from weald.core.text import listed, quoted
 from weald.decision.certificate import Certificate, Evidence, certify
 from weald.decision.curve import Curve
 from weald.decision.demand import Demand, Promise
@@ -23,7 +24,7 @@ from weald.forest.matrix import FeatureMatrix
 from weald.forest.target import Target
 from weald.tables import Table
 from weald.workflow.fitted import FittedRecipe
-from weald.workflow.labelled import Labelling
+from weald.workflow.labelled import Labelled, Labelling
 from weald.workflow.scoring import score
 
 
@@ -57,13 +58,12 @@ def evaluate_new(
     predictions, policy, certificate = labelled.predictions, fitted.policy, None
     if promise is not None and policy is not None:
         check_can_certify(Demand(promise=promise), predictions.weights is not None)
-        if labelled.seen:
-            statement = (
-                "Not certified: some of these rows were in the training data, and it takes fresh ones."
-            )
-            certificate = Certificate("not certified", statement, promise, None, 0, 0, 0)
+        if flaw := _why_not_fresh(labelled):
+            certificate = Certificate("not certified", f"Not certified: {flaw}.", promise, None, 0, 0, 0)
         else:
             proviso = DRIFT_PROVISO if labelling.scheme.time else ""
+            if labelling.scheme.group and predictions.groups is None:
+                proviso += f", if no two of these rows have the same {quoted(labelling.scheme.group)}"
             units = predictions.take(_independent_rows(matrices, predictions))
             unit = "row" if units.n_rows == predictions.n_rows else "independent row"
             policy, certificate = _certified(policy, fitted.guide, promise, units, unit, proviso)
@@ -72,6 +72,15 @@ def evaluate_new(
     figures = {one.name: getattr(scored, one.name) for one in fields(scored)}
     figures["notes"] = (*rows.notes, *labelled.notes, *labelled.overlap_notes)
     return FreshEvaluation(**figures, certificate=certificate), policy
+
+
+def _why_not_fresh(labelled: Labelled) -> str:
+    if labelled.absent:
+        return (
+            f"without {listed(sorted(labelled.absent))} these rows cannot be told from training rows; "
+            "to certify doing without a column, fit again with --ignore"
+        )
+    return "some of these rows were in the training data, and it takes fresh ones" if labelled.seen else ""
 
 
 def _independent_rows(parts: Sequence[FeatureMatrix], predictions: Predictions) -> Any:

@@ -31,14 +31,21 @@ _NEARLY_ALL = 0.9
 
 @dataclass(frozen=True)
 class Labelled:
-    """About the share `seen` of these rows were in the training data."""
+    """About the share `seen` of these rows were in the training data; unknown if inputs are `absent`."""
 
     predictions: Predictions
     notes: tuple[Note, ...]
     seen: float = 0.0
+    absent: frozenset[str] = frozenset()
 
     @property
     def overlap_notes(self) -> tuple[Note, ...]:
+        if self.absent:
+            message = (
+                f"Without {listed(sorted(self.absent))}, training rows cannot be recognised. "
+                "If there are any here, the scores are too good."
+            )
+            return (Note("training-rows", message, warning=True),)
         message = (
             f"About {self.seen:.0%} of these rows were in the training data, so the scores are too good. "
             "Test on rows that it has not seen."
@@ -67,7 +74,9 @@ class Labelling:
 
         target = str(self.schema.target)
         forecasts, truths, hashes, carried, lines, unlabelled = [], [], [], [], [], []
+        absent = frozenset[str]()
         for table, identifiers, _ in batches:
+            absent |= table.absent
             truth = _labels(table, target) if self.policy else _values(table, target, self.strict)
             known = truth.is_not_null().to_numpy()
             unlabelled.append(table.lines[~known])
@@ -91,9 +100,8 @@ class Labelling:
         predictions = Predictions(
             Forecast.concatenate(forecasts), values, labels, origin, None, weights, groups
         )
-        return Labelled(
-            predictions, (*no_target_notes(np.concatenate(unlabelled), target), *notes, *on_roles), seen
-        )
+        notes = [*no_target_notes(np.concatenate(unlabelled), target), *notes, *on_roles]
+        return Labelled(predictions, tuple(notes), seen, absent)
 
     def _truth(self, truth: pl.Series) -> tuple[Array, tuple[str, ...], list[Note]]:
         import polars as pl
@@ -126,7 +134,7 @@ class TestRows:
 def read_test(
     data: Any,
     reading: ReadOptions,
-    schema: Schema,
+    training: Table,
     inputs: Sequence[str],
     scheme: Scheme,
     policy: Policy | None,
@@ -134,15 +142,32 @@ def read_test(
 ) -> TestRows:
     from weald.files import read_new
 
+    schema = training.schema
     rows = read_new(
         data, carrying_roles(schema, scheme), inputs, options=reading, target=schema.target, executor=executor
     )
     batches, labelling = list(rows), Labelling(schema, scheme, policy)
     checked = labelling.predict(batches, lambda table: Forecast(np.empty((table.n_rows, 0))))
-    notes = (
-        replace(note, message=f"in the test rows, {note.message}") for note in (*rows.notes, *checked.notes)
-    )
+    found = (*rows.notes, *checked.notes, *_shared_groups(batches, training, scheme.group))
+    notes = (replace(note, message=f"in the test rows, {note.message}") for note in found)
     return TestRows(batches, labelling, tuple(notes))
+
+
+def _shared_groups(batches: Sequence[Batch], training: Table, group: str | None) -> list[Note]:
+    """Folds keep each group on one side, but a test file comes already split."""
+    from weald.tables.cells import NULL_WORDS
+
+    if group is None:
+        return []
+    names = training.texts(group).unique()
+    known = names.filter(~names.str.contains(NULL_WORDS)).implode()
+    columns = (batch.identifiers[group] for batch in batches if group in batch.identifiers.columns)
+    count = sum(int(column.str.strip_chars().is_in(known).sum()) for column in columns)
+    message = (
+        f"groups from the training data have {counted(count, 'row')}, so the scores are too good for new "
+        "groups. Keep each group in one file."
+    )
+    return [Note("shared-groups", message, group, count, warning=True)] if count else []
 
 
 def _labels(table: Table, target: str) -> pl.Series:

@@ -74,6 +74,12 @@ def standing_notes(saved: FittedRecipe, used: FittedRecipe) -> list[Note]:
     if saved.certificate is not None and saved.certificate.certified:
         message = "The model's certificate is for its own costs and reject rule, and does not cover these."
         notes.append(Note("certificate-void", message, warning=True))
+    if used.policy is not None and used.policy.min_sureness:
+        message = (
+            "The threshold for referring was set under the model's own costs, so these may refer a very "
+            "different share of cases. Fit again with them, or give --reject-cost or --min-probability."
+        )
+        notes.append(Note("stale-threshold", message, warning=True))
     return notes
 
 

@@ -80,9 +80,7 @@ def prepare(
     )
     test = None
     if options.test is not None:
-        test = read_test(
-            options.test, reading, table.schema, recipe.inputs, scheme, policy, executor or INLINE
-        )
+        test = read_test(options.test, reading, table, recipe.inputs, scheme, policy, executor or INLINE)
         notes += test.notes
     return Training(
         table,

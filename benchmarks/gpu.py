@@ -32,7 +32,7 @@ from weald.imaging.filters import Smoothed
 
 DEPTH, GOAL = 12, 100e6  # voxels a second through the kernel
 THREADS = Threads(usable_cores())
-BANK = Bank(all_features(USUAL_SCALES, 1, 3), 3, (1.0, 1.0, 1.0), (0.0,), (1 / 255,))
+BANK = Bank(all_features(USUAL_SCALES[3], 1, 3), 3, (1.0, 1.0, 1.0), (0.0,), (1 / 255,))
 _TABLES = {
     "A number, float64": (0, 20, np.asarray),
     "3 classes, float32": (3, 20, partial(np.asarray, dtype=np.float32)),

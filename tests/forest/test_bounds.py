@@ -27,5 +27,6 @@ def test_no_kernel_leaves_its_arrays(tmp_path):
 
     assert "IndexError" in run("-c", OVERRUN).stderr
     tests = str(HERE), str(HERE.parent / "decision" / "missing" / "test_nearest.py")
+    tests += (str(HERE.parent / "imaging" / "test_kernels.py"),)
     result = run("-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests, "--ignore", __file__)
     assert result.returncode == 0, result.stdout[-3000:]

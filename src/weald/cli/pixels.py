@@ -15,7 +15,8 @@ from weald.core.wording import listing
 
 _IMAGE, _FILTERS, _MODEL, _OUTPUTS = "Reading the image", "Filters", "Model", "More outputs"
 _COSTS, _REJECTING = "Costs", "Rejecting unsure pixels"
-_Text, _Whole = str | None, int | None
+_Text = str | None
+_Whole = int | None
 
 _READING = {
     "spacing": flag(
@@ -36,12 +37,12 @@ _RULE = {
 }
 _FITTING = {
     **_READING,
-    "scales": flag(_Text, _FILTERS, "--scales", "LIST", "In pixels of the finest axis. By default 1,2,4,8."),
+    "scales": flag(_Text, _FILTERS, "--scales", "LIST", "In pixels. By default 1,2,4,8, and in 2D 16."),
     "dims": flag(_Whole, _FILTERS, "--dims", "2|3", "Filter each slice alone, or with its neighbours."),
     "select": flag(_Text, _FILTERS, "--select", "METHOD", "Use only the features that matter. Try auto."),
     "max_columns": flag(_Whole, _FILTERS, "--max-columns", "K", "The most features to select."),
     "max_pixels": flag(
-        _Whole, _MODEL, "--max-pixels", "N", "To learn from, for each class. By default 20000."
+        _Whole, _MODEL, "--max-pixels", "N", "To learn from, for each class. By default 40000."
     ),
     "trees": flag(_Whole, _MODEL, "--trees", "N", "By default 100."),
     "leaf_size": flag(_Whole, _MODEL, "--leaf-size", "N", "The fewest pixels in a leaf. By default, chosen."),

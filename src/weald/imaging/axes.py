@@ -31,8 +31,9 @@ def for_applying(image: Image, stated: str | None, trained: str, channels: int) 
     image = _settled(image, _stated(image, stated) or _like(image, trained, channels))
     if image.channels != channels:
         raise WealdError(
-            f"{image.name} has {counted(image.channels, 'channel')}, and the model was trained on {channels}. "
-            "Give an image like the one in training, or if its axes were misread, name them with --axes."
+            f"{image.name} has {counted(image.channels, 'channel')}, and the model was trained on "
+            f"{channels}. Give an image like the one in training, or if its axes were misread, name them "
+            "with --axes."
         )
     return image
 

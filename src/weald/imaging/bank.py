@@ -16,7 +16,7 @@ Triple = tuple[int, int, int]
 
 # The Hessian's eigenvalues are in falling order. A flat image has no middle one.
 KINDS = ("intensity", "gradient", "laplacian", "hessian_high", "hessian_low", "hessian_middle")
-USUAL_SCALES = (1.0, 2.0, 4.0, 8.0)
+USUAL_SCALES = {2: (1.0, 2.0, 4.0, 8.0, 16.0), 3: (1.0, 2.0, 4.0, 8.0)}  # a wide halo costs more in 3D
 LARGEST_VALUE = 1e6  # after standardising, so that no square overflows
 _REACH = 3.0  # of a Gaussian, in standard deviations
 
@@ -77,7 +77,7 @@ class Bank:
 
     def sigmas(self, scale: float) -> Array:
         """`scale` in the pixels of each axis. It also turns a difference into a derivative free of units."""
-        return scale / np.array(self.steps) * self.margin
+        return np.asarray(scale / np.array(self.steps) * self.margin)
 
     def weights(self, scale: float) -> list[Array]:
         """For each axis, half of a Gaussian as float32: the centre's weight, then those outwards."""

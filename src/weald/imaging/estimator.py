@@ -12,7 +12,6 @@ from weald.core.arrays import Array
 from weald.evaluation.figures import Evaluation
 from weald.gpu.devices import like, to_host, uses_cuda
 from weald.imaging.applying import FilePath, Labelling, check_outputs
-from weald.imaging.bank import USUAL_SCALES
 from weald.imaging.engines import engine_for
 from weald.imaging.model import PixelModel
 from weald.imaging.options import USUAL_FOLDS, USUAL_PIXELS, PixelOptions
@@ -50,7 +49,7 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         n_estimators: int = 100,
         *,
         unlabelled: int | None = 0,
-        scales: Sequence[float] = USUAL_SCALES,
+        scales: Sequence[float] | None = None,
         spacing: Sequence[float] | Mapping[str, float] | str | None = None,
         axes: str | None = None,
         dims: int | None = None,
@@ -127,7 +126,7 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         overlay: FilePath | None = None,
         **reading: Any,
     ) -> None:
-        """Write the labels, and any other outputs, to files. Neither they nor the image need fit in memory."""
+        """Write the labels, and any other outputs, to files. None of them need fit in memory."""
         named = {"labels": output, "probabilities": probabilities, "rejected": rejected, "overlay": overlay}
         paths = {name: path for name, path in named.items() if path is not None}
         check_outputs(paths, image)

@@ -48,9 +48,7 @@ class Smoothed:
     def of(cls, bank: Bank, tile: Array) -> Self:
         """`tile` is (channels, z, y, x) of any type, padded by the bank's halo."""
         z, y, x = (size - 2 * halo for size, halo in zip(tile.shape[1:], bank.halo, strict=True))
-        gaps = ~np.isfinite(tile).all(axis=0) if tile.dtype.kind == "f" else None
-        gaps = gaps if gaps is not None and gaps.any() else None
-        volumes = {}
+        gaps, volumes = _gaps(tile), {}
         for channel in sorted({channel for channel, _ in bank.slots}):
             values = _standardised(tile[channel], bank.centres[channel], bank.gains[channel], gaps)
             for scale in (scale for own, scale in bank.slots if own == channel):
@@ -65,6 +63,12 @@ class Smoothed:
             sigmas = bank.sigmas(scale).astype(np.float32)
             _measure(self.volumes[channel, scale], sigmas, bank.dims == 3, slots, rows.start, height, found)
         return found[:-2]
+
+
+def _gaps(tile: Array) -> Bools | None:
+    if tile.dtype.kind != "f" or (finite := np.isfinite(tile)).all():
+        return None
+    return np.asarray(~finite.all(axis=0))
 
 
 def _standardised(values: Array, centre: float, gain: float, gaps: Bools | None) -> Array:

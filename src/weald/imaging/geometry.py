@@ -6,7 +6,7 @@ import numpy as np
 
 from weald.core.errors import WealdError
 from weald.core.text import quoted
-from weald.imaging.bank import Bank, all_features
+from weald.imaging.bank import USUAL_SCALES, Bank, all_features
 from weald.imaging.image import Image
 from weald.imaging.model import PixelModel
 from weald.imaging.options import LARGEST_SCALE, PixelOptions
@@ -28,7 +28,7 @@ def with_spacing(image: Image, stated: object) -> Image:
 def bank_for_training(image: Image, survey: Survey, options: PixelOptions) -> tuple[Bank, list[Note]]:
     dims, notes = _dims(image, survey, options)
     spacing, found = image.spacing or Spacing(1, 1, 1), survey.intensities
-    features = all_features(options.scales, image.channels, dims)
+    features = all_features(options.scales or USUAL_SCALES[dims], image.channels, dims)
     bank = Bank(features, dims, _steps(spacing, spacing.finest(dims), dims), found.lows, found.gains)
     _check_reach(bank, "Use smaller --scales.")
     if options.spacing is not None and "x" in image.spatial_axes[-1] and spacing.z == spacing.y != spacing.x:

@@ -1,7 +1,8 @@
-"""From a padded tile to its labels: the whole of a model's work, and the seam at which a device takes over."""
+"""From a padded tile to its labels: all of a model's work, and the seam at which a device takes over."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,12 @@ from weald.forest.matrix import FeatureMatrix
 from weald.forest.model import Forest
 from weald.forest.prediction import predict
 from weald.imaging.bank import Bank
+from weald.imaging.circuit import Circuit, as_circuit
 from weald.imaging.filters import Smoothed
+from weald.imaging.sweeping import votes
 
 NO_VALUE = 255  # in `chosen`, for a pixel that is NaN or infinite
-_PIXELS_AT_ONCE = 1 << 13
+_PIXELS_AT_ONCE = 1 << 14
 
 
 class Labelled(NamedTuple):
@@ -46,8 +49,7 @@ class Labeller:
         chosen, rejected = np.empty(math.prod(shape), np.uint8), np.empty(math.prod(shape), bool)
         kept = np.empty((len(self.shares), len(chosen) * self.with_probabilities), np.float32)
         for rows in spans(depth * height, math.ceil(len(chosen) / _PIXELS_AT_ONCE)):
-            votes = predict(self.forest, FeatureMatrix.numeric(smoothed.features(rows).T))
-            probabilities = self.calibration.apply(votes)
+            probabilities = self.calibration.apply(self._votes(smoothed.features(rows)))
             made, pixels = self.policy.decide(probabilities), slice(rows.start * width, rows.stop * width)
             chosen[pixels], rejected[pixels] = made.chosen, made.rejected
             if self.with_probabilities:
@@ -61,3 +63,12 @@ class Labeller:
             rejected.reshape(shape),
             kept.reshape(-1, *shape) if self.with_probabilities else None,
         )
+
+    def _votes(self, features: Array) -> Floats:
+        if self._circuit is None:
+            return predict(self.forest, FeatureMatrix.numeric(features.T))
+        return votes(self._circuit, features)
+
+    @cached_property
+    def _circuit(self) -> Circuit | None:
+        return as_circuit(self.forest)

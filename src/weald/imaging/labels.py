@@ -32,8 +32,8 @@ class Labels:
         if labels.shape[1:] != image.shape[1:] or places is None:
             channels = labels.channels > 1 or image.channels > 1
             raise WealdError(
-                f"{image.name} has {image.extent}, and {labels.name} has {labels.extent}. The labels need one "
-                "value for each pixel."
+                f"{image.name} has {image.extent}, and {labels.name} has {labels.extent}. The labels need "
+                "one value for each pixel."
                 + " If slices were taken for channels, say so with --axes zyx."
                 * channels
             )
@@ -57,8 +57,8 @@ class Labels:
         values, name = channels[0], self.image.name
         if len(channels) > 1 and (channels != values).any():
             raise WealdError(
-                f"{name} has {counted(len(channels), 'channel')} that differ, and a label is one number. Save it "
-                "in grey or with a palette; or if those are slices, say so with --axes zyx."
+                f"{name} has {counted(len(channels), 'channel')} that differ, and a label is one number. "
+                "Save it in grey or with a palette; or if those are slices, say so with --axes zyx."
             )
         known = np.ones(values.shape, bool)
         if values.dtype.kind == "f":
@@ -68,8 +68,8 @@ class Labels:
                 odd = ~((np.abs(values - np.rint(values)) < _ROUNDING) & (np.abs(values) < 2**53))
             if odd.any():
                 raise WealdError(
-                    f"{name} holds the value {values[odd][0]:.6g}, and labels are whole numbers. If it is a map of "
-                    "probabilities, threshold it. If it was resized, do that with nearest neighbours."
+                    f"{name} holds the value {values[odd][0]:.6g}, and labels are whole numbers. If it is a "
+                    "map of probabilities, threshold it. If it was resized, do that with nearest neighbours."
                 )
             values = np.rint(values).astype(np.int64)
         elif values.dtype == bool:

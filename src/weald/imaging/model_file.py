@@ -33,7 +33,7 @@ def save(model: PixelModel, path: str | os.PathLike[str]) -> None:
         "held_out": model.held_out,
         "notes": [note.to_dict() for note in model.notes],
     }
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for name, step in (("learner", model.trees), ("calibration", model.calibration)):
         content[name], own = step.to_archive()
         arrays |= {f"{name}/{key}": array for key, array in own.items()}

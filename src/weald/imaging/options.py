@@ -9,13 +9,12 @@ from weald.core.errors import WealdError
 from weald.core.text import quoted
 from weald.decision.costs import Cost
 from weald.decision.demand import Demand
-from weald.imaging.bank import USUAL_SCALES
 from weald.selection.catalogue import method_named
 from weald.tables.hints import as_texts
 from weald.workflow.cost_table import stated_costs
 from weald.workflow.options import MAX_TREES, check_whole
 
-USUAL_PIXELS = 20_000
+USUAL_PIXELS = 40_000
 USUAL_FOLDS = 5
 MOST_SCALES, SMALLEST_SCALE, LARGEST_SCALE = 12, 0.3, 64
 MOST_FOLDS = 20
@@ -28,7 +27,7 @@ class PixelOptions:
     axes: str | None = None
     spacing: Any = None
     dims: int | None = None
-    scales: tuple[float, ...] = USUAL_SCALES
+    scales: tuple[float, ...] | None = None
 
     max_pixels: int = USUAL_PIXELS
     trees: int = 100
@@ -49,7 +48,7 @@ class PixelOptions:
         rule = {name: given.pop(name, None) for name in ("min_probability", "reject_cost", "min_handled")}
         return cls(
             unlabelled=_unlabelled(unlabelled),
-            scales=_scales(given.pop("scales", USUAL_SCALES)),
+            scales=_scales(given.pop("scales")) if "scales" in given else None,
             costs=stated_costs(given.pop("costs", None)),
             actions=as_texts(given.pop("action", ())),
             demand=Demand.stated(**rule),
@@ -72,8 +71,8 @@ class PixelOptions:
         for action in self.actions:
             if str(whole_number(action)) != action or int(action) == self.unlabelled:
                 raise WealdError(
-                    f"An --action is painted like a class, so {quoted(action)} will not do. Name it by a whole "
-                    "number that is neither a label nor the --unlabelled value."
+                    f"An --action is painted like a class, so {quoted(action)} will not do. Name it by a "
+                    "whole number that is neither a label nor the --unlabelled value."
                 )
 
 
@@ -94,7 +93,7 @@ def _unlabelled(value: Any) -> int | None:
 
 
 def _scales(given: Any) -> tuple[float, ...]:
-    words = given.replace(",", " ").split() if isinstance(given, str) else given
+    words: Any = given.replace(",", " ").split() if isinstance(given, str) else given
     try:
         scales = sorted({float(word) for word in (words if hasattr(words, "__iter__") else [words])})
     except (TypeError, ValueError):

@@ -52,8 +52,9 @@ def take_census(labels: Labels, image: Image, dims: int, executor: Executor) -> 
         tallies.append(tally)
         if len(seen := seen | tally.keys()) > MOST_CLASSES:
             raise WealdError(
-                f"{labels.image.name} has over {MOST_CLASSES} different values, and each would be a class. Give "
-                "the image first and its labels second, with one value for each kind of thing, not each object."
+                f"{labels.image.name} has over {MOST_CLASSES} different values, and each would be a class. "
+                "Give the image first and its labels second, with one value for each kind of thing and not "
+                "for each object."
             )
     values = tuple(sorted(seen))
     _check_classes(values, labels)
@@ -77,7 +78,7 @@ def _check_classes(values: tuple[int, ...], labels: Labels) -> None:
     if len(values) == 1:
         other = "" if skipped is None else f" If {skipped} is a class and not a blank, add --unlabelled none."
         raise WealdError(
-            f"{name} has only one class, {values[0]}. Paint at least two, such as object and background.{other}"
+            f"{name} has only one class, {values[0]}. Paint two or more, such as cell and background.{other}"
         )
     if values[-1] >= 2**63:
         raise WealdError(

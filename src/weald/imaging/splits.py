@@ -16,6 +16,8 @@ GUARD = 3.5  # no pixel this near to a tested one is learned from, in the finest
 _PATCH_SIDES, _ENOUGH_PATCHES = (16, 8, 4, 2), 40
 _SMALLEST_BLOCK, _ENOUGH_BLOCKS, _ENOUGH_FOR_A_CLASS = 16, 12, 3
 _MOST_RUNS = 20
+_PIXELS_IN_A_SLICE = 10  # on average; fewer are scattered points
+_LEAST_LEFT = 0.25  # of a class to learn from, for the rest of it to be tested
 _FAR = 1e6
 
 
@@ -53,16 +55,18 @@ class Split:
         whole = folds_for(Target(target.values, target.n_classes, groups=units), count, seed)
         folds = [_guarded(fold, where, target.values) for fold in whole]
         kept = [fold for fold in folds if len(fold.test) and len(np.unique(target.values[fold.train])) > 1]
-        return cls("blocks" if slices is None else "slices", units, kept)
+        tested = {k for fold in kept for k in np.unique(target.values[fold.test]).tolist()}
+        return cls("blocks" if slices is None else "slices", units, kept if len(tested) > 1 else [])
 
 
 def _slices(where: Floats, classes: Ints) -> Ints | None:
-    """If the labels lie in planes that are well apart, on any axis: those, or runs of them."""
-    for axis in sorted(range(3), key=lambda axis: len(np.unique(where[:, axis])))[:1]:
-        planes, units = np.unique(where[:, axis], return_inverse=True)
+    """If the labels lie in planes that are well apart, in 3D on any axis: those, or runs of them."""
+    for along in where.T[: 3 if 0 < np.ptp(where[:, 0]) < _FAR else 1]:
+        planes, units = np.unique(along, return_inverse=True)
+        if len(planes) < _ENOUGH_FOR_A_CLASS or np.median(np.diff(planes)) <= GUARD:
+            continue
         units = units * min(len(planes), _MOST_RUNS) // len(planes)
-        is_spread = len(planes) >= _ENOUGH_FOR_A_CLASS and _reach(units, classes).min() > 1
-        if is_spread and np.median(np.diff(planes)) > GUARD:
+        if len(where) >= _PIXELS_IN_A_SLICE * len(planes) and _reach(units, classes).min() > 1:
             return units
     return None
 
@@ -82,7 +86,9 @@ def _blocks(where: Floats, classes: Ints) -> Ints:
 def _guarded(fold: Fold, where: Floats, classes: Ints) -> Fold:
     distances = KDTree(where[fold.test]).query(where[fold.train], distance_upper_bound=GUARD)[0]
     train = fold.train[np.isinf(distances)]
-    return Fold(train, fold.test[np.isin(classes[fold.test], classes[train])])
+    totals = np.bincount(classes)
+    is_learned = np.bincount(classes[train], minlength=len(totals)) >= _LEAST_LEFT * totals
+    return Fold(train, fold.test[is_learned[classes[fold.test]]])
 
 
 def _reach(units: Ints, classes: Ints) -> Array:

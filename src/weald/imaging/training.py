@@ -20,6 +20,7 @@ from weald.evaluation.figures import Evaluation
 from weald.forest.target import Target
 from weald.imaging.axes import for_training
 from weald.imaging.bank import Bank
+from weald.imaging.circuit import with_few_thresholds
 from weald.imaging.formats import open_image
 from weald.imaging.geometry import bank_for_training, with_spacing
 from weald.imaging.image import SPARE, Image
@@ -33,7 +34,7 @@ from weald.imaging.splits import Split, patches, positions
 from weald.imaging.survey import Intensities, Survey
 from weald.learners.trees import FittedTrees, TreeLearner
 from weald.selection.catalogue import make_selector
-from weald.tables import Note
+from weald.tables import Note, Table
 from weald.workflow.doubts import too_little_evidence
 from weald.workflow.fitted import FittedRecipe
 from weald.workflow.validation import cross_validate
@@ -41,6 +42,8 @@ from weald.workflow.validation import cross_validate
 # Each use of chance has a stream of its own.
 _SAMPLING, _SPLITTING, _VALIDATING, _FINAL_FIT = range(2_000, 2_004)
 _SAMPLING_TURN = 0.1
+_MOST_LEAVES, _LEAVES_FOR_A_CLASS = 5_000, 50  # these set the usual leaf size
+_BREADTH = 2.0  # features are much alike, and the better splits give smaller trees, which apply faster
 _SUSPICIOUSLY_FULL = 0.05  # of the image; nobody paints that much by hand
 
 
@@ -92,8 +95,8 @@ class PixelTraining:
         fitted = recipe.fit(table, target, derive_seed(seed, _FINAL_FIT), executor, step, explain=True)
         assert fitted.policy is not None
         assert fitted.calibration is not None
-        evaluation = tested and evaluate(tested, split, fitted.policy)
-        bank, trees = _narrowed(self.bank, fitted, self.image.name)
+        evaluation = evaluate(tested, split, fitted.policy) if tested else None
+        bank, trees = _narrowed(self.bank, fitted, table)
         return PixelModel(
             bank=bank,
             trees=trees,
@@ -112,16 +115,14 @@ class PixelTraining:
         )
         if lost := np.delete(self.census.values, pixels.classes).tolist():
             raise WealdError(
-                f"{self.image.name} is NaN or infinite wherever the label is {lost[0]}, so that class cannot be "
-                "learned. Fill those pixels with a number, or leave them unlabelled."
+                f"{self.image.name} is NaN or infinite wherever the label is {lost[0]}, so that class "
+                "cannot be learned. Fill those pixels with a number, or leave them unlabelled."
             )
         return pixels
 
     def _provenance(self, pixels: Pixels) -> Provenance:
         return Provenance(
-            PurePath(
-                self.image.name
-            ).name,  # a model gets passed on, and need not say where its data was kept
+            PurePath(self.image.name).name,  # a model need not say where its data was kept
             self.image.shape,
             self.image.axes.replace(SPARE, ""),
             self.image.spacing,
@@ -130,23 +131,21 @@ class PixelTraining:
             self.labels.image.data.dtype.name,
             tuple(self.census.totals.tolist()),
             tuple(np.bincount(pixels.classes).tolist()),
-            self.options.scales,
+            tuple(sorted({feature.scale for feature in self.bank.features} - {0})),
             len(self.bank.features),
             int(self.options.seed),
         )
 
     def _doubts(self, pixels: Pixels, evaluation: Evaluation | None) -> Iterator[Note]:
         if pixels.n_gaps:
-            message = (
-                f"About {counted(pixels.n_gaps, 'labelled pixel')} with no value (NaN or infinite): left out."
-            )
+            message = f"Left out about {counted(pixels.n_gaps, 'labelled pixel')} with no finite value."
             yield Note("no-value", message, count=pixels.n_gaps)
         scores = evaluation.by_class if evaluation else {}
         untested = [str(value) for value in self.census.values if str(value) not in scores]
         if untested and self.options.folds:
             message = (
-                f"There is no Dice for {listing(untested, last='or')}, as too little would be left to learn from "
-                "with a part held out. Paint each class in several places that are well apart."
+                f"There is no Dice for {listing(untested, last='or')}, as too little would be left to "
+                "learn from with a part held out. Paint each class in several places that are well apart."
             )
             yield Note("untested-class", message, warning=True)
         if missed := [name for name, own in scores.items() if own["dice"].value < 0.01]:
@@ -160,8 +159,10 @@ class PixelTraining:
 def _recipe(census: Census, bank: Bank, options: PixelOptions) -> PixelRecipe:
     counts = dict(zip(map(str, census.values), census.totals.tolist(), strict=True))
     policy: Policy = with_stated_rule(make_policy(counts, options.costs, options.actions), options.demand)
-    learner = TreeLearner("forest", int(options.trees), options.leaf_size and int(options.leaf_size))
-    selector, n_rows = None, int(np.minimum(census.totals, options.max_pixels).sum())
+    sampled = np.minimum(census.totals, options.max_pixels)
+    selector, n_rows = None, int(sampled.sum())
+    usual = max(min(n_rows // _MOST_LEAVES, int(sampled.min()) // _LEAVES_FOR_A_CLASS), 1)
+    learner = TreeLearner("forest", int(options.trees), int(options.leaf_size or usual), _BREADTH)
     if options.select is not None:
         selector = make_selector(
             options.select, options.max_columns, n_rows=n_rows, n_columns=len(bank.names)
@@ -176,26 +177,27 @@ def _forgotten_background(labels: Labels, census: Census) -> Iterator[Note]:
     size = len(labels.places) * labels.image.shape[1] * labels.image.shape[2]
     if _SUSPICIOUSLY_FULL < (share := int(census.totals.sum()) / size) < 1:
         message = (
-            f"The {percent(1 - share)} of pixels whose label is 0 count as unlabelled, and will be given one of "
-            "the other classes. If 0 is the background, add --unlabelled none."
+            f"The {percent(1 - share)} of pixels whose label is 0 count as unlabelled, and will be given "
+            "one of the other classes. If 0 is the background, add --unlabelled none."
         )
         yield Note("unlabelled", message)
 
 
-def _narrowed(bank: Bank, fitted: FittedRecipe, name: str) -> tuple[Bank, FittedTrees]:
+def _narrowed(bank: Bank, fitted: FittedRecipe, table: Table) -> tuple[Bank, FittedTrees]:
     """Only the features that the trees split on, so that no others are ever computed."""
     trees = fitted.learner
     if not isinstance(trees, FittedTrees) or not len(used := trees.used_features):
         raise WealdError(
-            f"No feature of {name} tells the classes apart. Check that the labels belong to this image, "
+            f"No feature of {table.source} tells the classes apart. Check that the labels belong to it, "
             "paint more pixels, or lower any --leaf-size."
         )
     assert trees.importances is not None
     nodes = trees.forest.nodes.copy()
     nodes["feature"] = np.searchsorted(used, nodes["feature"]) * trees.forest.is_split
     forest = replace(trees.forest, nodes=nodes, levels=trees.levels[used])
-    named = dict(zip(bank.names, bank.features, strict=True))
-    features = tuple(named[fitted.columns[feature]] for feature in used.tolist())
+    names = [fitted.columns[feature] for feature in used.tolist()]
+    forest = with_few_thresholds(forest, table.matrix(names))
+    features = tuple(bank.features[bank.names.index(name)] for name in names)
     return replace(bank, features=features), FittedTrees(
         "forest", forest, trees.leaf_size, trees.importances[used]
     )

@@ -99,7 +99,8 @@ def _header(sheet: Sheet, shape: tuple[int, ...]) -> Any:
     """Only the geometry is copied. The input's scaling, display range and intent would be wrong here."""
     source, spacing = sheet.image.kept.get("nifti"), sheet.image.spacing
     is_large = max(shape) > _LONGEST_IN_VERSION_1 or isinstance(source, nibabel.Nifti2Header)
-    header: Any = (nibabel.Nifti2Header if is_large else nibabel.Nifti1Header)()
+    version: Any = nibabel.Nifti2Header if is_large else nibabel.Nifti1Header
+    header = version()
     header.set_data_shape(shape)
     header.set_data_dtype(sheet.dtype)
     if source is not None:

@@ -1,5 +1,6 @@
 """Zarr: a plain array, or the finest level of an OME-Zarr image."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import zarr
 from weald.core.errors import WealdError
 from weald.core.text import listed
 from weald.imaging.formats.canvas import Canvas, Sheet
-from weald.imaging.image import UNKNOWN, Image
+from weald.imaging.image import UNKNOWN, Image, damaged
 from weald.imaging.spacing import Spacing
 
 MARK = "written_by"  # only a store that has this attribute is ever replaced
@@ -20,6 +21,7 @@ def read(path: Path, as_labels: bool) -> Image:
     node: Any = zarr.open(zarr.storage.LocalStore(path, read_only=True), mode="r")
     attributes = node.attrs.asdict()
     if isinstance(node, zarr.Array):
+        _check_chunks(path, node)
         names = getattr(node.metadata, "dimension_names", None) or attributes.get("_ARRAY_DIMENSIONS", ())
         axes = _letters(names, node.ndim)
         lengths = zip(axes.replace("c", ""), attributes.get("spacing") or (), strict=False)
@@ -33,6 +35,18 @@ def read(path: Path, as_labels: bool) -> Image:
     )
 
 
+def _check_chunks(folder: Path, array: Any) -> None:
+    """Blosc, unlike the other codecs, reads past the end of a chunk that was cut short."""
+    if array.shards or not any("Blosc" in type(codec).__name__ for codec in array.compressors[-1:]):
+        return
+    for chunk in folder.rglob("*"):
+        if re.fullmatch(r"(c\.)?[\d.]+", chunk.name) and chunk.is_file():
+            with chunk.open("rb") as file:
+                header = file.read(16)
+            if len(header) < 16 or int.from_bytes(header[12:], "little") > chunk.stat().st_size:
+                raise damaged(str(folder), f"the chunk {chunk.relative_to(folder)} is cut short")
+
+
 def _letters(names: Any, count: int) -> str:
     letters = "".join(
         {"channel": "c", "time": "t"}.get(str(name).lower(), str(name).lower()) for name in names
@@ -44,6 +58,7 @@ def _letters(names: Any, count: int) -> str:
 def _from_ome(path: Path, group: Any, pyramid: dict[str, Any]) -> Image:
     level = pyramid["datasets"][0]
     array = group[level["path"]]
+    _check_chunks(path / array.path, array)
     described = [{"name": axis} if isinstance(axis, str) else axis for axis in pyramid.get("axes", "tczyx")]
     axes = _letters([axis["name"] for axis in described], array.ndim)
     scale, shift = np.ones(array.ndim), np.zeros(array.ndim)

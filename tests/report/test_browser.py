@@ -56,7 +56,7 @@ def assert_shows(text, *values):
 def many_classes(count, rows):
     rng = np.random.default_rng(0)
     labels = np.arange(rows) % count
-    points = rng.normal(size=(count, 4))[labels] + rng.normal(size=(rows, 4)) / 2
+    points = rng.normal(size=(count, 12))[labels] + rng.normal(size=(rows, 12))
     return pl.DataFrame(points).with_columns(kind=pl.Series([f"kind number {label}" for label in labels]))
 
 

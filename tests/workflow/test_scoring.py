@@ -34,6 +34,18 @@ def test_rejected_cases_are_counted_beside_the_matrix_and_left_out_of_the_scores
     assert "Truly y          0          3         1" in scores_text(found, policy)
 
 
+def test_a_model_that_only_clears_the_safe_cases_beats_clearing_everyone():
+    chance = np.repeat([0.05, 0.5], 500)
+    truth = np.concatenate([np.arange(500) % 20 == 0, np.arange(500) % 2]) * 1
+    policy = replace(PLAIN, min_probability=0.9)
+    baseline = score(predictions(chance, truth), policy, None).baseline
+    assert (baseline.decision, baseline.loss.value) == ("n", 0.275)
+    assert 0.18 < baseline.saving.low < baseline.saving.value == pytest.approx(0.275 - 0.05)
+    rng = np.random.default_rng(0)
+    by_lot = [score(predictions(chance, rng.permutation(truth)), policy, None) for _ in range(30)]
+    assert sum(found.baseline.saving.low > 0 for found in by_lot) <= 2
+
+
 def test_with_a_reject_cost_the_loss_counts_every_case():
     found = score(TEN, replace(PLAIN, reject_cost=0.25), None)
     assert found.metrics["loss"].value == pytest.approx((1 + 2 * 0.25) / 10)
@@ -86,6 +98,15 @@ def test_numeric_rivals_are_compared_row_by_row():
     found = compare(own, None, rival, None, None)
     assert found.verdict == "better"
     assert found.rival.value < found.own.high  # though the two intervals overlap
+
+
+def test_a_large_gap_that_is_not_proven_is_not_called_a_tie():
+    errors = np.random.default_rng(0).normal(size=(50, 1))
+    own, rival = (
+        Predictions(Forecast(one), np.zeros(50), (), Origin.NEW_ROWS) for one in (errors, errors.copy())
+    )
+    rival.forecast.values[0] = 10
+    assert "looks worse, though that could be luck" in rival_text(compare(own, None, rival, None, None))
 
 
 def new_roles(spelling="", **columns):

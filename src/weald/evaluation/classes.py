@@ -107,20 +107,26 @@ def score_decisions(predictions: Predictions, decided: Decided, stakes: Stakes) 
 def _losses(
     truth: Ints, decided: Decided, stakes: Stakes, sample: Sample
 ) -> tuple[dict[str, Estimate], Baseline | None]:
-    """The loss, and that of the best single action on the same rows."""
+    """The loss, and that of the best single action.
+
+    The action counts every row: with no model, there is no telling which cases to reject.
+    """
     counted, options, names = decided.handled, stakes.losses, stakes.decisions
     if stakes.reject_cost is not None:
         counted, names = np.ones(len(truth), bool), (*names, REFERRAL)
         options = np.column_stack([options, np.full(len(options), stakes.reject_cost)])
     if not counted.any():
         return {}, None
-    costs, possible = stakes.costs(truth, decided)[counted], stakes.possible(decided)
-    truth, sample = truth[counted], sample.take(counted)
+    costs, possible = stakes.costs(truth, decided), stakes.possible(decided)
+    loss = sample.take(counted).bounded_mean(costs[counted], possible)
     best = int((np.bincount(truth, sample.weights, len(options))[:, None] * options).sum(axis=0).argmin())
     single = options[:, best]
-    saving = sample.bounded_mean(single[truth] - costs, single[:, None] - possible)  # paired, row by row
-    baseline = Baseline(names[best], sample.bounded_mean(single[truth], single), saving)
-    return {"loss": sample.bounded_mean(costs, possible)}, baseline
+    # The comparison is paired, row by row. A handled row stands for its share of the rejected ones too.
+    stretch = 1 / sample.mean(counted) - 1
+    costs = np.where(counted, costs + stretch * (costs - loss.value), loss.value)
+    possible = possible + stretch * (possible - loss.value)
+    saving = sample.bounded_mean(single[truth] - costs, single[:, None] - possible)
+    return {"loss": loss}, Baseline(names[best], sample.bounded_mean(single[truth], single), saving)
 
 
 def _shares(sample: Sample, **tallies: tuple[Bools, Bools]) -> dict[str, Estimate]:

@@ -23,7 +23,7 @@ def compare_decisions(predictions: Predictions, own: Decided, rival: Decided, st
     handled, value = sample.mean(ours), rival_loss.value - own_loss.value
     # Each row's part in the difference of the two means.
     parts = (theirs * (rival_costs - rival_loss.value) - ours * (own_costs - own_loss.value)) / handled
-    spread = sample.bounded_mean(parts + value, np.array([-1, 1]) * np.ptp(stakes.possible(own)))
+    spread = sample.bounded_mean(parts + value, np.array([-1, 1]) * np.ptp(stakes.possible(own)) / handled)
     saving = Estimate(value, min(value, spread.low), max(value, spread.high))
     return Comparison("loss", own_loss, rival_loss, saving, None if ours.all() else handled)
 

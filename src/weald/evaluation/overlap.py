@@ -1,5 +1,6 @@
 """Noticing when the rows given for a fresh test are ones that the model learned from."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.tables import Table
+from weald.tables import Kind, Table
 
 _SAMPLE = 512
 _MOST_COLUMNS = 64
@@ -77,8 +78,16 @@ def row_hashes(table: Table, columns: Sequence[str]) -> Array:
     """A number below 2**53 for each row. Model files hold these, so the method is part of their format."""
     hashes = np.zeros(table.n_rows, np.uint64)
     for name in columns[:: -(-len(columns) // _MOST_COLUMNS) or 1]:
-        values = table.numbers(name)
+        values = _numbers(table, name)
         hashes ^= np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)  # one gap, and one zero
         for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
             hashes = (hashes ^ (hashes >> np.uint64(31))) * np.uint64(multiplier) + np.uint64(1)
     return hashes >> np.uint64(11)
+
+
+def _numbers(table: Table, name: str) -> Array:
+    if table.schema[name].kind is not Kind.TEXT:
+        return table.numbers(name)
+    return np.array(
+        [np.nan if text is None else zlib.crc32(text.encode()) for text in table.texts(name)], float
+    )

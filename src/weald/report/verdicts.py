@@ -9,6 +9,7 @@ from weald.evaluation.figures import Baseline, Comparison, Evaluation
 from weald.evaluation.predictions import Origin
 
 _COVERAGE_SLACK = 0.03
+_CLOSE = 0.1
 
 
 def decimals(value: float) -> str:
@@ -33,6 +34,7 @@ def how_tested(evaluation: Evaluation) -> str:
     elif origin is Origin.OUT_OF_FOLD:
         repeated = f", {scheme.repeats} times over" if scheme.repeats > 1 else ""
         units = f"{counted(evaluation.groups or 0, 'group')} by {group}" if group else "rows"
+        units += " and by copies" if group and scheme.duplicates else ""
         rows = f"{units} held out in turn ({evaluation.folds}-fold cross-validation{repeated})"
     elif origin is Origin.NEW_ROWS:
         rows = f"the {counted(evaluation.rows, 'labelled row')}"
@@ -76,15 +78,23 @@ def ranges_are_narrow(evaluation: Evaluation) -> bool:
     return coverage is not None and coverage.high < (evaluation.interval or 0) - _COVERAGE_SLACK
 
 
+def rival_standing(comparison: Comparison) -> str:
+    """A large gap that is not proven is still no tie."""
+    if comparison.verdict != "level":
+        return "does worse" if comparison.verdict == "better" else "does better"
+    is_close = comparison.saving.value <= _CLOSE * abs(comparison.own.value)
+    return "does about as well" if is_close else "looks worse, though that could be luck"
+
+
 def rival_text(comparison: Comparison, subject: str = "A linear model") -> str:
     """How a linear model compares."""
     style = partial(figure, scale=max(abs(comparison.own.value), abs(comparison.rival.value)))
     what = "loses {} a case" if comparison.metric == "loss" else "has an RMSE of {}"
     share = "" if comparison.handled is None else f" on its surest {percent(comparison.handled)}"
-    verdict = {
-        "better": "so it does worse",
-        "level": "so it does about as well, and is simpler (--learner linear)",
-        "worse": "so it does better: use --learner linear",
-    }[comparison.verdict]
+    advice = {
+        "does about as well": ", and is simpler (--learner linear)",
+        "does better": ": use --learner linear",
+    }
+    verdict = f"so it {rival_standing(comparison)}{advice.get(rival_standing(comparison), '')}"
     own, rival = style(comparison.own.value), style(comparison.rival.value)
     return f"{subject} {what.format(rival)}{share}, against {own}, {verdict}."

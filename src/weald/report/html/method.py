@@ -1,9 +1,10 @@
 """The small print: what was found in the data, how the model was tested, and when that stops holding."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from weald.core.text import counted, shortened
-from weald.core.wording import percent
+from weald.core.wording import listing, percent
 from weald.evaluation.predictions import Origin
 from weald.report.html.blocks import Beside, Block, Points, Row, Table, Text
 from weald.report.html.facts import Facts
@@ -12,7 +13,7 @@ from weald.report.overview import shards_text
 from weald.report.verdicts import decimals, how_tested
 from weald.tables import Note
 
-_MOST_NOTES = 30
+_MOST_NOTES, _MOST_OF_A_KIND = 30, 3
 _LONGEST_NOTE = 600
 
 
@@ -25,16 +26,39 @@ def data_notes(notes: Sequence[Note]) -> list[Block]:
     if warnings:
         verb = "needs" if warnings == 1 else "need"
         text = f"{counted(warnings, 'finding')} {verb} a look from someone who knows the data."
-    rows = [_note_row(note) for note in sorted(notes, key=lambda note: not note.warning)[:_MOST_NOTES]]
-    rest = f"--json lists {counted(len(notes) - len(rows), 'more note')}." if len(notes) > len(rows) else ""
-    return [Text(text), Table("", ["Column", "Count", "Finding"], "tnw", rows, rest)]
+    alike: dict[object, list[Note]] = defaultdict(list)
+    for note in sorted(notes, key=lambda note: not note.warning):
+        alike[note if note.warning or note.column is None else note.kind].append(note)
+    rows = [row for group in alike.values() for row in _note_rows(group)]
+    rest = f"Not shown: {len(rows) - _MOST_NOTES:,} more." if len(rows) > _MOST_NOTES else ""
+    return [Text(text), Table("", ["Column", "Count", "Finding"], "tnw", rows[:_MOST_NOTES], rest)]
 
 
-def _note_row(note: Note) -> Row:
+def _note_rows(group: Sequence[Note]) -> list[Row]:
+    """Many notes of one kind make one row."""
+    if len(group) <= _MOST_OF_A_KIND:
+        return [
+            Row(
+                [shortened(note.column or "Whole table"), _count([note]), _finding(note)], marked=note.warning
+            )
+            for note in group
+        ]
+    first, *others = sorted(group, key=lambda note: -(note.count or 0))
+    names = [
+        shortened(str(note.column), 40) + (f" ({note.count:,})" if note.count else "") for note in others
+    ]
+    finding = f"{shortened(str(first.column))}: {_finding(first)} Likewise {listing(names, most=12)}."
+    return [Row([counted(len(group), "column"), _count(group), finding])]
+
+
+def _count(notes: Sequence[Note]) -> str:
+    total = sum(note.count or 0 for note in notes)
+    return f"{total:,}" if total else ""
+
+
+def _finding(note: Note) -> str:
     finding = shortened(str(Note(note.kind, note.message, None, note.count, note.line)), _LONGEST_NOTE)
-    finding = f"Check: {finding}" if note.warning else finding[:1].upper() + finding[1:]
-    column = "Whole table" if note.column is None else shortened(note.column)
-    return Row([column, "" if note.count is None else f"{note.count:,}", finding], marked=note.warning)
+    return f"Check: {finding}" if note.warning else finding[:1].upper() + finding[1:]
 
 
 def method(facts: Facts) -> list[Block]:

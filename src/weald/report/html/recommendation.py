@@ -13,13 +13,7 @@ from weald.report.html.blocks import Bar, Bars, Block, Text, Tile, Tiles, Tone
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import Style, named, per_thousand, roughly, span
 from weald.report.rule import rule_text
-from weald.report.verdicts import fine_percent
-
-_RIVAL = {
-    "better": "does worse.",
-    "level": "does about as well.",
-    "worse": "does better (--learner linear).",
-}
+from weald.report.verdicts import fine_percent, rival_standing
 
 
 @dataclass(frozen=True)
@@ -155,4 +149,7 @@ def rival_name(facts: Facts) -> str:
 
 
 def _rival(facts: Facts) -> str:
-    return f"A {rival_name(facts)} {_RIVAL[facts.rival.verdict]}" if facts.rival else ""
+    if facts.rival is None:
+        return ""
+    option = " (--learner linear)" if facts.rival.verdict == "worse" else ""
+    return f"A {rival_name(facts)} {rival_standing(facts.rival)}{option}."

@@ -65,7 +65,7 @@ def _arrange(figure: Figure, axes: Axes) -> None:
     """By rule of thumb: a layout engine would draw it all twice, and measure the wrong font."""
     ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))
     figure.subplots_adjust(min(0.4, 0.08 + 0.02 * max(map(len, ticks), default=0)), 0.16, 0.955, 0.9)
-    if axes.get_legend_handles_labels()[0]:
+    if len(axes.get_legend_handles_labels()[0]) > 1:
         figure.legend(loc="upper right", ncols=3, frameon=False, borderaxespad=0, columnspacing=1)
 
 

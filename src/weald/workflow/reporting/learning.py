@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from weald.core.arrays import Ints
-from weald.core.errors import WealdError
 from weald.core.progress import Progress, portion
 from weald.core.tasks import Executor
 from weald.evaluation.folds import Fold, folds_for
@@ -86,6 +85,6 @@ def _refit(
         if training.test is None:
             return cross_validate(recipe, table, target, folds, seed, executor, progress).predictions
         fitted = recipe.fit(table.take(folds[0].train), target.take(folds[0].train), seed, executor, progress)
-    except WealdError:
+    except ValueError:  # a user's own estimator may refuse too
         return None
     return _weighty(training.test.predict(fitted, executor).predictions)

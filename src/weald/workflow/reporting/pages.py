@@ -19,7 +19,7 @@ from weald.report.html.facts import Facts
 from weald.report.html.model_page import model_page
 from weald.report.html.selection_page import selection_blocks
 from weald.report.plots import Plots
-from weald.tables.notes import Note, condensed
+from weald.tables import Note
 from weald.workflow.evaluating import FreshEvaluation
 from weald.workflow.model import Model
 from weald.workflow.reporting.effects import effects_of
@@ -92,7 +92,7 @@ def _blanks(model: Model) -> tuple[Note, ...]:
     """Reading notes a gap only where it was written as something, such as NA."""
     unnoted = set(model.columns) - {note.column for note in model.notes if note.kind == "missing"}
     gaps = {one.name: one.gaps for one in model.schema if one.gaps and one.name in unnoted}
-    return condensed(
+    return tuple(
         Note("blank", f"blank in {counted(count, 'row')}, which the model takes as unknown.", name, count)
         for name, count in gaps.items()
     )

@@ -59,7 +59,7 @@ def test_categories_and_texts_are_chosen_by_name_with_their_substitutes(model):
     assert chosen["ward"].folds == chosen["note"].folds == 3
     assert model.selection.stability.half_sizes == (3, 3)
     losses = {point.columns: point.metrics["loss"].value for point in model.selection.curve}
-    assert losses[3] < losses[1] <= losses[0]
+    assert losses[3] < min(losses[0], losses[1]) / 2
     assert "6 input columns" in str(model)
     assert "dose_mg (1.00)" in str(model)
 

@@ -25,7 +25,7 @@ Ranker: TypeAlias = Callable[[Ints, int], Ints]
 
 _PATIENCE, _PATIENCE_WITH_NOTHING = 32, 128  # beyond these, sizes double only while that helps
 _MOST_FORGONE = 0.01  # of what the best set gains over none
-_FINE_UP_TO = 16  # beyond a small best, the best of all may lie short of the next doubling
+_FINE_UP_TO = 32  # beyond a small best, the best of all may lie short of the next doubling
 _PRECISION = 0.1  # of the size that is chosen
 _STRETCH, _POWERS = 1.25, range(-15, 7)
 _ONE_MISS = 3  # what one row that is missed adds, in units of the mean loss with no columns
@@ -98,11 +98,11 @@ class _Trials:
                 break
             self._try(size)
             progress(0.5 + 0.4 * (k + 1) / len(sizes))
-        if (
-            2 <= (added := self.best() - least) <= _FINE_UP_TO
-            and (halfway := self.best() + added // 2) < most
-        ):
-            self._try(halfway)
+        while (best := self.best()) <= least + _FINE_UP_TO:
+            above = min((tried for tried in self.losses if tried > best), default=best)
+            if above - best <= max(1, (best - least) // 4):
+                break
+            self._try((best + above) // 2)
         while True:
             size = self.smallest_good()
             below = max((tried for tried in self.losses if tried < size), default=size)

@@ -170,6 +170,12 @@ def test_at_1000_to_1_a_small_table_clears_nobody_and_says_why():
     )
 
 
+def test_at_1000_to_1_many_rows_in_few_groups_are_said_to_count_as_few():
+    table = pl.DataFrame({"x": np.arange(1200.0), "y": np.arange(1200) > 900, "site": np.arange(1200) % 20})
+    model = weald.fit(table, "y", costs={True: {False: 1000}}, group="site", **QUICK)
+    assert any("one site count as one" in note.message for note in model.notes)
+
+
 def test_after_selection_noise_is_not_calibrated_into_confidence():
     rng = np.random.default_rng(0)
     rows = pl.DataFrame(rng.normal(size=(300, 1500)))

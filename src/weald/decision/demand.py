@@ -10,6 +10,7 @@ from weald.decision.costs import MAX_COST
 
 DEFAULT_CONFIDENCE = 0.95
 DEFAULT_HOLDOUT = 0.25
+_LEAST_ERROR = 1e-9
 _ENOUGH_ROWS, _ENOUGH_ERRORS = 10_000, 100  # past both, more held-out rows would gain little
 
 
@@ -72,6 +73,10 @@ class Demand:
                 option = "--confidence" if sure else "--holdout"
                 raise WealdError(f"{option} belongs to a promise. Add --max-error, or drop it.")
             return cls(least, cost, handled)
+        if error < _LEAST_ERROR:
+            raise WealdError(
+                f"--max-error {stated_share(error)} would take billions of rows to certify. Raise it."
+            )
         if sure is not None and sure < 0.5:
             raise WealdError(f"--confidence {stated_share(sure)} would promise nothing. The usual is 95%.")
         return cls(promise=Promise(error, sure or DEFAULT_CONFIDENCE, handled), holdout=held)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from weald.core.text import counted
+from weald.core.text import counted, shortened
 from weald.core.wording import listing, percent
 from weald.evaluation.chance import ShuffleCheck
 from weald.evaluation.figures import Evaluation
@@ -16,12 +16,12 @@ def doubts(fitted: FittedRecipe, evaluation: Evaluation, shuffled: ShuffleCheck 
     return (
         *(Note("learner", caution, warning=True) for caution in fitted.learner.cautions),
         *_idle_actions(fitted, evaluation),
-        *too_little_evidence(fitted),
+        *too_little_evidence(fitted, evaluation.scheme.group),
         *_above_chance(shuffled),
     )
 
 
-def too_little_evidence(fitted: FittedRecipe) -> Iterator[Note]:
+def too_little_evidence(fitted: FittedRecipe, group: str | None = None) -> Iterator[Note]:
     """A class that even a unanimous score does not earn, because so few rows cannot make anyone that sure."""
     policy, calibration = fitted.policy, fitted.calibration
     if policy is None or calibration is None:
@@ -43,6 +43,7 @@ def too_little_evidence(fitted: FittedRecipe) -> Iterator[Note]:
         f"{counted(calibration.rows, 'row')} cannot show the risk of that to be under "
         f"{percent(1 - surest[first, first])}.{remedy}"
     )
+    message += f" The rows of one {shortened(group)} count as one." if group else ""
     yield Note("too-little-evidence", message, warning=True)
 
 

@@ -149,8 +149,12 @@ class Cluster:
 
     def wait(self, futures: Sequence[Future], progress: Progress = silent) -> None:
         """Until all are done. Their results stay on the workers."""
-        for future in futures:
-            self._wait(future, lambda: progress(sum(map(Future.done, futures)) / len(futures)))
+        try:
+            for future in futures:
+                self._wait(future, lambda: progress(sum(map(Future.done, futures)) / len(futures)))
+        except BaseException:
+            self._cancel(futures)
+            raise
 
     def _result(self, future: Future, tick: Callable[[], None]) -> Any:
         self._wait(future, tick)

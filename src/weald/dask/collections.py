@@ -1,5 +1,6 @@
 """Dask arrays and frames, as runs of whole rows."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -66,7 +67,8 @@ class Rows:
         if not is_lazy(y):
             y = da.from_array(np.asarray(y), chunks=-1)
         elif not isinstance(y, da.Array):
-            y = y.to_dask_array(lengths=_sizes(self.cluster, y, y.to_delayed()))
+            with warnings.catch_warnings(action="ignore"):  # that text becomes objects, as it should
+                y = y.to_dask_array(lengths=_sizes(self.cluster, y, y.to_delayed()))
         elif np.isnan(y.shape[0]):
             with dask.config.set(scheduler=self.cluster.client):
                 y = y.copy().compute_chunk_sizes()
@@ -75,7 +77,7 @@ class Rows:
         return list(y.rechunk((tuple(self.sizes),)).to_delayed())
 
     def each(self, task: Callable[..., Any], shared: Any, y: list[Any]) -> Iterator[Future]:
-        """`task(shared, X, y, number)` for the partitions that have rows. Each is computed anew, and not kept."""
+        """`task(shared, X, y, number)` for each partition that has rows. It is computed anew, and not kept."""
         [sent] = self.cluster.share(shared)
         calls = [
             dask.delayed(Call(task, number), name=f"weald-rows-{task.__name__.strip('_')}")(

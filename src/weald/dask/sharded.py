@@ -45,7 +45,9 @@ def fit_on_shards(
     bins = Bins.of(FeatureMatrix(sample, coder.encoding.levels), estimator.max_bins)
 
     parts, sizes = list(rows.each(_encode, (coder, bins), labels)), [size for size in rows.sizes if size]
-    dealt = shards.shuffle(cluster, parts, np.asarray, sizes, bins, n_shards, derive_seed(seed, _DEALING))
+    dealt = shards.Deck(parts, np.asarray, sizes, bins).shuffled(
+        cluster, n_shards, derive_seed(seed, _DEALING)
+    )
     settings = settings_for(estimator.get_params(), n_rows // n_shards, rows.n_columns)
     n_classes = 0 if seen.classes is None else len(seen.classes)
     growth = shards.Growth(bins, n_classes, settings, bagging, derive_seed(seed, _GROWING))

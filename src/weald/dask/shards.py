@@ -61,36 +61,38 @@ def least_leaf_size(n_trees: int, rows_in_shard: int, n_classes: int) -> int:
     return math.ceil(n_trees * _IN_BAG * rows_in_shard * leaf_bytes / FOREST_BYTES)
 
 
-def shuffle(
-    cluster: Cluster,
-    parts: list[Future],
-    records_of: Callable[[Any], Array],
-    sizes: Sequence[int],
-    bins: Bins,
-    n_shards: int,
-    seed: int,
-    progress: Progress = silent,
-) -> list[Future]:
-    """Shards that each hold an equal share of every part. `parts` is emptied, so that each can be freed.
+class Deck(NamedTuple):
+    """Coded rows on the workers: `records_of` each of the `parts` has as many as `sizes` says."""
 
-    A part is dealt into an array of (shards, rows, bytes). Dask's rechunking then does the moving, in
-    as many rounds as keep the number of tasks down.
-    """
-    import dask.array as da
+    parts: list[Future]
+    records_of: Callable[[Any], Array]
+    sizes: Sequence[int]
+    bins: Bins
 
-    def hand(part: Future, number: int, first: int) -> Any:
-        dealt = cluster.submit(_deal, [part], records_of, n_shards, first, derive_seed(seed, number))
-        shape = n_shards, math.ceil(sizes[number] / n_shards), bins.record.itemsize
-        return da.from_delayed(cluster.client.submit(attrgetter("content"), dealt), shape, np.uint8)
+    def shuffled(
+        self, cluster: Cluster, n_shards: int, seed: int, progress: Progress = silent
+    ) -> list[Future]:
+        """Shards that each hold an equal share of every part. `parts` is emptied, so that each can be freed.
 
-    firsts = np.cumsum([0, *sizes]).tolist()
-    hands = [hand(part, number, firsts[number]) for number, part in enumerate(parts) if sizes[number]]
-    parts.clear()
-    table = da.concatenate(hands, axis=1).rechunk((1, -1, -1), method="tasks")
-    shards: list[Future] = cluster.client.compute(table.to_delayed().ravel().tolist())
-    del hands, table
-    cluster.wait(shards, progress)
-    return shards
+        A part is dealt into an array of (shards, rows, bytes). Dask's rechunking then does the moving, in
+        as many rounds as keep the number of tasks down.
+        """
+        import dask.array as da
+
+        def hand(part: Future, number: int) -> Any:
+            how = self.records_of, n_shards, firsts[number], derive_seed(seed, number)
+            dealt = cluster.client.submit(attrgetter("content"), cluster.submit(_deal, [part], *how))
+            shape = n_shards, math.ceil(self.sizes[number] / n_shards), self.bins.record.itemsize
+            return da.from_delayed(dealt, shape, np.uint8)
+
+        firsts = np.cumsum([0, *self.sizes]).tolist()
+        hands = [hand(part, number) for number, part in enumerate(self.parts) if self.sizes[number]]
+        self.parts.clear()
+        table = da.concatenate(hands, axis=1).rechunk((1, -1, -1), method="tasks")
+        shards: list[Future] = cluster.client.compute(table.to_delayed().ravel().tolist())
+        del hands, table
+        cluster.wait(shards, progress)
+        return shards
 
 
 def _deal(part: Any, records_of: Callable[[Any], Array], n_shards: int, first: int, seed: int) -> Array:

@@ -113,7 +113,7 @@ class Flags:
         gaps, outside, far = (
             _Places.sorted(found.col[mask], found.row[mask])
             if table.is_sparse
-            else _Places(*np.nonzero(mask))
+            else _Places(*np.divmod(np.flatnonzero(mask), max(table.n_rows, 1)))
             for mask in masks
         )
         return gaps, outside, far

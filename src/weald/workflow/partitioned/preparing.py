@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from distributed import Future
 
 from weald.coding.table_coding import TableCoding
 from weald.core.arrays import Ints
@@ -22,7 +23,7 @@ from weald.files.partitions import Partition, find_partitions
 from weald.forest.rebinning import Bins
 from weald.learners.trees import usual_trees
 from weald.report.overview import Overview
-from weald.tables import Kind, Note, Table, target_warnings
+from weald.tables import Kind, Note, Schema, Table, target_warnings
 from weald.tables.build import build_table
 from weald.tables.hints import find_column, hints_by_column
 from weald.tables.notes import condensed
@@ -58,49 +59,32 @@ def prepare_shards(
     cluster: Cluster,
     progress: Progress = silent,
 ) -> ShardedTraining:
-    partitions, listing = find_partitions(data)
-    sample, n_rows = _typed_sample(
-        printable(os.fspath(data)), partitions, options, reading, cluster, portion(progress, 0, 0.4)
-    )
+    (partitions, listing), source = find_partitions(data), printable(os.fspath(data))
+    sample, n_rows = _typed_sample(source, partitions, options, reading, cluster, portion(progress, 0, 0.4))
     name = str(sample.schema.target)
     outcome = read_outcome(sample, name, options.task)
-    policy_for(outcome, options)  # a slip in the costs need not wait for the second pass
     labelled = round(n_rows * outcome.known.mean())
     coder = _coder(sample, outcome, labelled, options, reading)
+    # A slip in the costs or the sizes need not wait for the second pass.
+    policy_for(outcome, options)
     _plan(round(labelled * (1 - coder.lottery.held_share)), coder, options)
 
-    stages.debug("code")
-    parts = list(cluster.submit_each(Coder.code, coder, list(enumerate(partitions))))
-    cluster.wait(parts, portion(progress, 0.4, 1))
-    census: Census = cluster.merged((cluster.submit(census_of, [part]) for part in parts), Census.merged)
-    check_magnitude(np.array([census.lows[-1], census.highs[-1]]), name)
+    parts, census = _coded(coder, partitions, cluster, portion(progress, 0.4, 1))
     outcome = _Counted(outcome.known, outcome.target, outcome.classes, outcome.reason, census.class_counts)
-    schema, unlabelled = coder.exact_schema(census), int(census.gaps[-1])
-    _check_enough(census.n_rows - unlabelled, sample.source)
-    n_shards, n_trees = _plan(sum(census.sizes), coder, options)
-    kept = np.concatenate(census.kept)
-    table, lots = coder.table_of(kept[:, :-1], schema, sample.source), kept[:, -1]
-    overview = Overview(
-        Path(data).name if Path(data).name not in ("", "..") else Path(data).resolve().name,
-        census.n_rows - unlabelled,
-        unlabelled,
-        name,
-        outcome.reason,
-        outcome.class_counts(),
-        {column.name: str(column.kind) for column in schema if column.name not in coder.names},
-        int(options.seed),
-        n_shards,
-    )
+    (n_shards, n_trees), schema = _plan(sum(census.sizes), coder, options), coder.exact_schema(census)
+    overview = _overview(data, schema, coder, outcome, int(options.seed), n_shards)
+    _check_enough(overview.rows, source)
+    kept, census = np.concatenate(census.kept), replace(census, kept=[])
+    table, lots = coder.table_of(kept[:, :-1], schema, source), kept[:, -1]
     notes = (
         *listing,
         *_typing_notes(sample, n_rows),
         *condensed(census.notes),
-        *[Note("no-target", f"left out {counted(unlabelled, 'row')} with no target.", name, unlabelled)]
-        * bool(unlabelled),
+        *_unlabelled(overview),
         *rare_classes(outcome, name),
         *target_warnings(table, name, coder.inputs),
     )
-    census, policy = replace(census, kept=[]), policy_for(outcome, options)
+    policy = policy_for(outcome, options)
     return ShardedTraining(
         cluster, parts, coder, census, table, lots, schema, overview, policy, options, n_trees, notes
     )
@@ -161,6 +145,39 @@ def _coder(sample: Table, outcome: Outcome, n_rows: int, options: FitOptions, re
         derive_seed(int(options.seed), _HOLDING),
     )
     return Coder(sample.schema, reading, inputs, coding, Bins.of(coding.transform(sample)), classes, lottery)
+
+
+def _coded(
+    coder: Coder, partitions: Sequence[Partition], cluster: Cluster, progress: Progress
+) -> tuple[list[Future], Census]:
+    stages.debug("code")
+    parts = list(cluster.submit_each(Coder.code, coder, enumerate(partitions)))
+    cluster.wait(parts, progress)
+    census: Census = cluster.merged((cluster.submit(census_of, [part]) for part in parts), Census.merged)
+    check_magnitude(np.array([census.lows[-1], census.highs[-1]]), coder.names[-1])
+    return parts, census
+
+
+def _overview(
+    data: str | os.PathLike[str], schema: Schema, coder: Coder, outcome: Outcome, seed: int, n_shards: int
+) -> Overview:
+    target, used = schema[coder.names[-1]], set(coder.names)
+    return Overview(
+        Path(data).resolve().name,
+        schema.n_rows - target.gaps,
+        target.gaps,
+        target.name,
+        outcome.reason,
+        outcome.class_counts(),
+        {column.name: str(column.kind) for column in schema if column.name not in used},
+        seed,
+        n_shards,
+    )
+
+
+def _unlabelled(overview: Overview) -> Iterator[Note]:
+    if count := overview.rows_without_target:
+        yield Note("no-target", f"left out {counted(count, 'row')} with no target.", overview.target, count)
 
 
 def _plan(n_rows: int, coder: Coder, options: FitOptions) -> tuple[int, int]:

@@ -20,9 +20,12 @@ from weald.files.formats import raw_grids
 from weald.files.naming import named
 from weald.files.partitions import Partition
 from weald.files.request import Request
-from weald.tables.cells import GAP_SIGNS, GAP_WORDS
+from weald.tables import Kind
+from weald.tables.cells import GAP_SIGNS, GAP_WORDS, cells_of
 from weald.tables.grid import Grid
+from weald.tables.guess import counts_rows, is_named_as_counter
 from weald.tables.habits import habits_of
+from weald.tables.hints import ColumnHint
 from weald.tables.table import numbers_as_text
 
 MOST_VALUES = 10_000  # of a column, that are all remembered
@@ -88,7 +91,7 @@ class Survey:
 
     def with_batch(self, columns: list[pl.Series], lots: Floats) -> Self:
         values = [
-            one.joined(column) if one.are_all else one
+            one.joined(_distinct(column)) if one.are_all else one
             for one, column in zip(self.values, columns, strict=True)
         ]
         hopeful = np.flatnonzero(lots < (self.lots[-1] if len(self.lots) == self.size else 1))
@@ -142,7 +145,8 @@ class Surveyor:
         """None if it has no rows."""
         for grid in self._grids(partition, [self.target]):
             empty = Grid.by_rows(grid.source, grid.names, np.arange(0), pl.Series(dtype=pl.String))
-            kept = replace(empty, declared=grid.declared, positions=grid.positions, separator=grid.separator)
+            declared = {**_counters(grid), **grid.declared}
+            kept = replace(empty, declared=declared, positions=grid.positions, separator=grid.separator)
             return Heading(str(partition), kept)
         return None
 
@@ -178,6 +182,13 @@ class Surveyor:
                 yield name, habit
 
 
+def _counters(grid: Grid) -> dict[str, ColumnHint]:
+    """Columns that number the rows, which a shuffled sample would not show."""
+    suspects = np.array([at for at, name in enumerate(grid.names) if is_named_as_counter(name)], np.intp)
+    hint = ColumnHint(Kind.IDENTIFIER, "it numbers the rows")
+    return {cells.name: hint for cells in cells_of(grid, suspects) if counts_rows(cells)}
+
+
 def _contents(values: pl.Series) -> str | None:
     """Only where there is no doubt: a few numbers beside words could well be the levels of one category."""
     if values.dtype != pl.String:
@@ -208,6 +219,11 @@ def _check_columns(grid: Grid, heading: Heading) -> None:
 
 def _column(grid: Grid, at: int) -> pl.Series:
     return grid.column(at).alias("") if grid.is_text[at] else pl.Series(grid.numbers[:, grid.slots[at]] + 0.0)
+
+
+def _distinct(column: pl.Series) -> pl.Series:
+    """NumPy sorts numbers faster than Polars hashes them."""
+    return column.unique() if column.dtype == pl.String else pl.Series(np.unique(column.to_numpy()))
 
 
 def _stacked(first: pl.Series, second: pl.Series) -> pl.Series:

@@ -70,16 +70,8 @@ class ShardedTraining:
         coder, (sample, tuning, test) = self.coder, self._rows()
         matrix, target = coder.coding.transform(self.table.take(sample)), self._target(sample)
         stages.debug("shuffle")
-        dealt = shards.shuffle(
-            self.cluster,
-            self.parts,
-            records_of,
-            self.census.sizes,
-            coder.bins,
-            self._n_shards,
-            self._seed(_DEALING),
-            portion(progress, 0, 0.05),
-        )
+        deck = shards.Deck(self.parts, records_of, self.census.sizes, coder.bins)
+        dealt = deck.shuffled(self.cluster, self._n_shards, self._seed(_DEALING), portion(progress, 0, 0.05))
         stages.debug("size")
         settings, capped = self._settings(matrix, target, executor, portion(progress, 0.05, 0.15))
         stages.debug("grow")
@@ -87,27 +79,9 @@ class ShardedTraining:
         grown = growth.run(self.cluster, dealt, self.n_trees, portion(progress, 0.15, 0.95))
         del dealt
         stages.debug("evaluate")
-        trees = FittedTrees(
-            self.options.learner,
-            grown.forest,
-            settings.min_rows_in_leaf,
-            grown.importances,
-            counts=grown.counts,
-        )
-        if self.policy is None:
-            trees = replace(trees, reach=self._reach(trees, tuning[:_ROWS_FOR_INTERVALS], executor))
-        owners = owners_of(coder.coding, coder.inputs)
-        fitted = FittedRecipe(
-            columns=coder.inputs,
-            coding=coder.coding,
-            learner=trees,
-            imputer=fit_imputer(
-                self.options.impute, matrix, owners, target, trees, self._seed(_IMPUTING), executor
-            ),
-            rows=sum(self.census.sizes),
-            interval=None if self.policy else self.options.interval or DEFAULT_INTERVAL,
-        )
-        fitted = fitted if self.policy is None else self._with_rule(fitted, self.policy, tuning, executor)
+        leaf_size, kind = settings.min_rows_in_leaf, self.options.learner
+        trees = FittedTrees(kind, grown.forest, leaf_size, grown.importances, counts=grown.counts)
+        fitted = self._around(trees, matrix, target, tuning, executor)
         evaluation = self._evaluation(fitted, test, executor)
         progress(1.0)
         return Model(
@@ -164,6 +138,24 @@ class ShardedTraining:
             f"{shards.FOREST_BYTES / 1e6:.0f} MB. --leaf-size sets another size."
         )
         return replace(settings, min_rows_in_leaf=least), [Note("capped-leaves", message)]
+
+    def _around(
+        self, trees: FittedTrees, sample: FeatureMatrix, target: Target, tuning: Ints, executor: Executor
+    ) -> FittedRecipe:
+        """The recipe's other steps: the imputer from the `sample`, and the rest from the `tuning` rows."""
+        coder, method, seed = self.coder, self.options.impute, self._seed(_IMPUTING)
+        if self.policy is None:
+            trees = replace(trees, reach=self._reach(trees, tuning[:_ROWS_FOR_INTERVALS], executor))
+        owners = owners_of(coder.coding, coder.inputs)
+        fitted = FittedRecipe(
+            columns=coder.inputs,
+            coding=coder.coding,
+            learner=trees,
+            imputer=fit_imputer(method, sample, owners, target, trees, seed, executor),
+            rows=sum(self.census.sizes),
+            interval=None if self.policy else self.options.interval or DEFAULT_INTERVAL,
+        )
+        return fitted if self.policy is None else self._with_rule(fitted, self.policy, tuning, executor)
 
     def _reach(self, trees: FittedTrees, rows: Ints, executor: Executor) -> Reach:
         forest, table = trees.forest, self.table.take(rows)

@@ -140,6 +140,7 @@ def test_costs_and_rejection_follow_from_the_probabilities():
     np.testing.assert_array_equal(decided.data == 2, chance > 0.1)
     np.testing.assert_array_equal(decided.mask, (chance > 0.2) & (chance < 0.8))
     assert 0.05 < decided.mask.mean() < 0.6
+    np.testing.assert_array_equal(model.predict(image, costs={1: {2: 3}}) == 2, chance > 0.75)
 
 
 def test_an_action_is_painted_with_its_own_value():
@@ -157,7 +158,7 @@ def test_the_share_handled_is_of_the_image_and_not_of_the_sample():
 def test_selection_leaves_fewer_filters_and_a_smaller_halo():
     image, truth = blobs((60, 60), noise=5)
     model = classifier(select="f-test", max_columns=2, scales=(1, 16)).fit(image, truth)
-    assert set(model.features_) <= {"intensity 0", "intensity 1"}
+    assert set(model.features_) <= {"intensity at scale 0", "intensity at scale 1"}
     assert max(model._model.bank.halo) <= 4
     assert dice(model.predict(image) == 2, truth == 2) > 0.99
 
@@ -184,6 +185,20 @@ def test_a_colour_image_is_not_taken_for_a_stack(flat_model, solid_model):
         classifier().fit(np.zeros((9, 9, 9)), np.zeros((9, 9)))
 
 
+def test_a_stack_with_the_labels_of_one_slice_is_not_taken_for_channels():
+    image, truth = blobs((12, 20, 20))
+    with pytest.raises(WealdError, match="12 slices or 12 channels"):
+        classifier().fit(image, truth[6])
+    assert classifier(axes="cyx").fit(image, truth[6]).predict(image).shape == (20, 20)
+
+
+def test_flat_regions_get_the_labels_of_a_pixel_by_pixel_pass(flat_model, monkeypatch):
+    image = np.pad(blobs((20, 20))[0], 30, constant_values=90)
+    by_runs = flat_model.predict_proba(image)
+    monkeypatch.setattr(labeller, "_runs", lambda values: (slice(None), np.arange(values.shape[1])))
+    np.testing.assert_array_equal(flat_model.predict_proba(image), by_runs)
+
+
 def test_unrelated_slices_are_filtered_alone_unless_told_otherwise(solid_model):
     images, truths = map(np.stack, zip(*(blobs((30, 30), seed) for seed in range(4)), strict=True))
     assert solid_model._model.bank.dims == 3
@@ -200,7 +215,7 @@ def test_filters_keep_their_real_size_at_another_spacing():
         told = model.predict_proba(finer, spacing="y=2000,x=666.7nm")[:, 1::3]
     untold, expected = model.predict_proba(finer)[:, 1::3], model.predict_proba(image)
     assert np.abs(told - expected).mean() < np.abs(untold - expected).mean() / 3
-    with pytest.raises(WealdError, match="trained on pixels of 2 x 2 µm"):
+    with pytest.raises(WealdError, match="trained on y=2, x=2 µm"):
         model.predict(image, spacing="2mm")
 
 

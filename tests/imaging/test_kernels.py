@@ -90,7 +90,7 @@ def test_gaps_do_not_dent_their_neighbours():
     bank = bank_of(3)
     found = measured(bank, volume)
     assert np.isfinite(found).all()
-    np.testing.assert_allclose(found[bank.names.index("intensity 2.5 of channel 1")], 0.5, rtol=1e-5)
+    np.testing.assert_allclose(found[bank.names.index("intensity at scale 2.5 in channel 1")], 0.5, rtol=1e-5)
 
 
 def grown(n_rows, n_classes, **parameters):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from weald.cli import console
-from weald.cli.arguments import AsJson, Device, Seed, Threads
+from weald.cli.arguments import AsJson, Dask, Device, Seed, Threads
 from weald.cli.flags import Repeated, flag, with_flags
 from weald.cli.modelling import FLAGS, files_among, keywords
 from weald.core.errors import WealdError
@@ -20,7 +20,7 @@ _Whole = int | None
 
 _READING = {
     "spacing": flag(
-        _Text, _IMAGE, "--spacing", "Z,Y,X", "Between pixels, as in z=50,y=4,x=4nm. By default, the file's."
+        _Text, _IMAGE, "--spacing", "LENGTHS", "Between pixels, as in z=50,y=4,x=4nm. By default, the file's."
     ),
     "axes": flag(_Text, _IMAGE, "--axes", "LETTERS", "Such as zyx or yxc, where the file does not say."),
 }
@@ -45,7 +45,7 @@ _FITTING = {
         _Whole, _MODEL, "--max-pixels", "N", "To learn from, for each class. By default 40000."
     ),
     "trees": flag(_Whole, _MODEL, "--trees", "N", "By default 100."),
-    "leaf_size": flag(_Whole, _MODEL, "--leaf-size", "N", "The fewest pixels in a leaf. By default, chosen."),
+    "leaf_size": flag(_Whole, _MODEL, "--leaf-size", "N", "The fewest pixels in a leaf."),
     "folds": flag(_Whole, _MODEL, "--folds", "N", "For the test. By default 5; 0 skips it."),
     **_RULE,
     "min_handled": flag(_Text, _REJECTING, "--min-handled", "SHARE", "Keep this share, and reject the rest."),
@@ -136,7 +136,7 @@ def _apply(
     given: dict[str, Any],
     device: Device = "auto",
     threads: Threads = None,
-    dask: Annotated[_Text, typer.Option(metavar="local|ADDRESS", help="Label the tiles on Dask.")] = None,
+    dask: Dask = None,
     as_json: AsJson = False,
 ) -> None:
     """Label every pixel of an image.

@@ -7,6 +7,7 @@ from weald.core.text import counted, quoted
 from weald.imaging.image import SPARE, UNKNOWN, Image
 
 MOST_CHANNELS = 64
+_MOST_GUESSED = 8  # more channels must be declared, as they are more likely to be slices
 _FEW = 4  # an axis no longer than this looks like channels
 _HOW = "Say which with --axes, such as zyx for slices, yxc for channels, or czyx for both."
 
@@ -67,9 +68,11 @@ def _beside(image: Image, labels: Image) -> str:
     if len(theirs) <= 3 and shape == theirs:
         return spatial
     places = [at for at in range(len(shape)) if len(theirs) <= 3 and shape[:at] + shape[at + 1 :] == theirs]
+    if len(places) == 1 and (count := shape[places[0]]) > _MOST_GUESSED:
+        _refuse(image, f"has an axis that its labels lack. Is that {count} slices or {count} channels?")
     if len(places) == 1:
         return spatial[: places[0]] + "c" + spatial[places[0] :]
-    if places or shape == theirs:
+    if places:
         _refuse(image, f"has the shape {shape}, and it is not clear which axis holds the channels.")
     raise WealdError(
         f"{image.name} has the shape {shape}, and {labels.name} has {theirs}. "

@@ -51,7 +51,7 @@ class Bank:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(
-            f"{kind} {scale:g}" + (f" of channel {channel + 1}" if len(self.centres) > 1 else "")
+            f"{kind} at scale {scale:g}" + (f" in channel {channel + 1}" if len(self.centres) > 1 else "")
             for kind, scale, channel in self.features
         )
 

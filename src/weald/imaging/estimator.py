@@ -20,6 +20,7 @@ from weald.imaging.training import PixelTraining
 from weald.learners.estimators.parameters import check_parameters, seed_from, threads_for
 from weald.tables import Note
 
+_RULE = ("costs", "action", "min_probability", "reject_cost")
 _NOT_OPTIONS = ("n_estimators", "min_samples_leaf", "random_state", "n_jobs", "tile", "dask", "device")
 
 
@@ -32,7 +33,8 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
     An image is an array or a path, with any channels on its first or last axis. `labels` has a whole number
     for each pixel, and `unlabelled` is the one to skip, or None. `axes` and `spacing` describe the training
     image. The methods that label take their own `axes` and `spacing`, and an `intensity` of "keep" or
-    "match", for an image that differs from it. docs/images.md has the other parameters.
+    "match", for an image that differs from it; and other `costs`, `action`, `min_probability` or
+    `reject_cost`, which need no new fit. docs/images.md has the other parameters.
     """
 
     n_estimators: int
@@ -103,17 +105,17 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         _warn(model.notes)
         return self._adopt(model)
 
-    def predict(self, image: Any, **reading: Any) -> Array:
+    def predict(self, image: Any, **keywords: Any) -> Array:
         """A label for every pixel, in the image's shape less any channels."""
-        return like(image, self._label(image, reading, "labels")[0])
+        return like(image, self._label(image, keywords, "labels")[0])
 
-    def predict_proba(self, image: Any, **reading: Any) -> Array:
+    def predict_proba(self, image: Any, **keywords: Any) -> Array:
         """As `predict`, with a last axis for the probability of each of `classes_`, in float32."""
-        return like(image, self._label(image, reading, "probabilities")[0])
+        return like(image, self._label(image, keywords, "probabilities")[0])
 
-    def decide(self, image: Any, **reading: Any) -> Array:
+    def decide(self, image: Any, **keywords: Any) -> Array:
         """As `predict`, but a masked array, whose `mask` is the map of rejected pixels."""
-        labels, rejected = self._label(image, reading, "labels", "rejected")
+        labels, rejected = self._label(image, keywords, "labels", "rejected")
         return np.ma.masked_array(labels, rejected.view(bool), shrink=False)
 
     def apply(
@@ -124,13 +126,13 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         probabilities: FilePath | None = None,
         rejected: FilePath | None = None,
         overlay: FilePath | None = None,
-        **reading: Any,
+        **keywords: Any,
     ) -> None:
         """Write the labels, and any other outputs, to files. None of them need fit in memory."""
         named = {"labels": output, "probabilities": probabilities, "rejected": rejected, "overlay": overlay}
         paths = {name: path for name, path in named.items() if path is not None}
         check_outputs(paths, image)
-        job = self._job(image, reading)
+        job = self._job(image, keywords)
         with engine_for(threads_for(self.n_jobs).workers, self.dask, self.device) as engine:
             _warn(job.notes + job.to_files(engine, paths).notes)
 
@@ -154,14 +156,15 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         self.notes_ = model.notes
         return self
 
-    def _job(self, image: Any, reading: dict[str, Any]) -> Labelling:
+    def _job(self, image: Any, keywords: dict[str, Any]) -> Labelling:
         check_is_fitted(self)
         check_parameters({"n_jobs": self.n_jobs}, True)
         image = image if uses_cuda(self.device) else to_host(image)
-        return Labelling.prepare(self._model, image, tile=self.tile, **reading)
+        rule = {name: keywords.pop(name) for name in _RULE if name in keywords}
+        return Labelling.prepare(self._model.with_rule(**rule), image, tile=self.tile, **keywords)
 
-    def _label(self, image: Any, reading: dict[str, Any], *outputs: str) -> list[Array]:
-        job = self._job(image, reading)
+    def _label(self, image: Any, keywords: dict[str, Any], *outputs: str) -> list[Array]:
+        job = self._job(image, keywords)
         with engine_for(threads_for(self.n_jobs).workers, self.dask, self.device) as engine:
             arrays, tally = job.to_arrays(engine, *outputs)
         _warn(job.notes + tally.notes, depth=4)

@@ -32,7 +32,7 @@ def bank_for_training(image: Image, survey: Survey, options: PixelOptions) -> tu
     bank = Bank(features, dims, _steps(spacing, spacing.finest(dims), dims), found.lows, found.gains)
     _check_reach(bank, "Use smaller --scales.")
     if options.spacing is not None and "x" in image.spatial_axes[-1] and spacing.z == spacing.y != spacing.x:
-        notes.append(Note("spacing", f"That gives {spacing}. {_SPACING_ORDER}", warning=True))
+        notes.append(Note("spacing", f"The spacing is taken as {spacing}. {_SPACING_ORDER}", warning=True))
     return bank, notes
 
 
@@ -89,11 +89,9 @@ def _for_spacing(model: PixelModel, image: Image) -> tuple[Bank, list[Note]]:
     if (change := float(np.maximum(ratios, 1 / ratios).max())) < 1 + _SAME:
         return bank, []
     if trained is None:
-        unknown = (
-            f"{image.name} has {own}, but the spacing in training was not known, so this one is ignored."
-        )
+        unknown = f"{image.name} has the spacing {own}. That in training was not known, so it is ignored."
         return bank, [Note("spacing", unknown, warning=True)]
-    both = f"{image.name} has {own}, and the model was trained on {trained}."
+    both = f"{image.name} has the spacing {own}, and the model was trained on {trained}."
     if change > _WRONG_SPACING:
         raise WealdError(f"{both} If the file is wrong, give --spacing. Otherwise train on an image like it.")
     bank = replace(bank, steps=steps)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weald.core.arrays import Array, Bools, Floats
+from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.tasks import spans
 from weald.decision.calibration import Calibration
 from weald.decision.policy import Policy
@@ -49,11 +49,11 @@ class Labeller:
         chosen, rejected = np.empty(math.prod(shape), np.uint8), np.empty(math.prod(shape), bool)
         kept = np.empty((len(self.shares), len(chosen) * self.with_probabilities), np.float32)
         for rows in spans(depth * height, math.ceil(len(chosen) / _PIXELS_AT_ONCE)):
-            probabilities = self.calibration.apply(self._votes(smoothed.features(rows)))
+            probabilities, own = self._probabilities(smoothed.features(rows))
             made, pixels = self.policy.decide(probabilities), slice(rows.start * width, rows.stop * width)
-            chosen[pixels], rejected[pixels] = made.chosen, made.rejected
+            chosen[pixels], rejected[pixels] = made.chosen[own], made.rejected[own]
             if self.with_probabilities:
-                kept[:, pixels] = probabilities.T
+                kept[:, pixels] = probabilities[own].T
         if smoothed.gaps is not None:
             gaps = smoothed.gaps.ravel()
             chosen[gaps], rejected[gaps] = NO_VALUE, True
@@ -64,6 +64,13 @@ class Labeller:
             kept.reshape(-1, *shape) if self.with_probabilities else None,
         )
 
+    def _probabilities(self, features: Array) -> tuple[Floats, Ints]:
+        """Once for each run of equal pixels, as in a blank background; and each pixel's row of them."""
+        firsts, run_of = _runs(features)
+        shares = self._votes(features[:, firsts])
+        firsts, row_of = _runs(shares.T)
+        return self.calibration.apply(shares[firsts]), row_of[run_of]
+
     def _votes(self, features: Array) -> Floats:
         if self._circuit is None:
             return predict(self.forest, FeatureMatrix.numeric(features.T))
@@ -72,3 +79,11 @@ class Labeller:
     @cached_property
     def _circuit(self) -> Circuit | None:
         return as_circuit(self.forest)
+
+
+def _runs(values: Array) -> tuple[Ints | slice, Ints]:
+    """The first of each run of equal columns, and the run that each column is in."""
+    is_first = np.arange(values.shape[1]) == 0
+    for row in values:
+        is_first[1:] |= row[1:] != row[:-1]
+    return slice(None) if is_first.all() else np.flatnonzero(is_first), is_first.cumsum() - 1

@@ -93,9 +93,8 @@ class Spacing:
         return min(map(self.along, "zyx"[-dims:]))
 
     def __str__(self) -> str:
-        unit = f" {self.unit}".rstrip()
-        between = "" if self.z is None else f", {self.z:.4g}{unit} between slices"
-        return f"pixels of {self.x:.4g} x {self.y:.4g}{unit}{between}"
+        lengths = (f"{axis}={self.along(axis):.4g}" for axis in "zyx"[self.z is None :])
+        return f"{', '.join(lengths)} {self.unit}".rstrip()
 
 
 def _words(given: Any) -> list[str]:

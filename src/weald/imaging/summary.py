@@ -13,7 +13,7 @@ from weald.report.layout import grid, paragraph, sections, wrapped
 from weald.report.rule import costs_text
 
 _FEATURES_NAMED = 3
-_SPARSE = 0.02  # of the image
+_SPARSE = 0.2  # of the image
 
 
 def fit_text(model: PixelModel) -> str:
@@ -41,7 +41,7 @@ def _image(model: PixelModel) -> str:
     depth, height, width = known.shape
     size = f"{counted(depth, 'slice')} of " * (depth > 1) + f"{width:,} x {height:,}"
     kind = known.intensities.dtype + (f", {channels} channels" if channels > 1 else "")
-    return f"{known.image}: {size}, {kind}" + (f"; {known.spacing}." if known.spacing else ".")
+    return f"{known.image}: {size}, {kind}" + (f"; spacing {known.spacing}." if known.spacing else ".")
 
 
 def _filters(model: PixelModel) -> str:
@@ -50,7 +50,9 @@ def _filters(model: PixelModel) -> str:
     if known.spacing and known.spacing.unit:
         scales += f" of {known.spacing.finest(dims):.4g} {known.spacing.unit}"
     where = "In 3D" if dims == 3 else "In 2D" + ", slice by slice" * (known.shape[0] > 1)
-    return f"{where}, at scales of {scales}. The model uses {len(model.bank.features)} of {known.features}."
+    return (
+        f"{where}, at scales of {scales}. {len(model.bank.features)} of {known.features} features are used."
+    )
 
 
 def _leaders(model: PixelModel) -> str:
@@ -92,8 +94,10 @@ def _overall(model: PixelModel) -> str:
     if model.evaluation is None:
         return ""
     known, text = model.provenance, _figures(model.evaluation, model.policy)
-    if sum(known.labelled) < _SPARSE * math.prod(known.shape):
-        text += " Only labelled pixels can be tested, and brush strokes are easier than borders."
+    labelled, size = sum(known.labelled), math.prod(known.shape)
+    is_whole_planes = any(labelled % (size // length) == 0 for length in known.shape)
+    if labelled < _SPARSE * size and not is_whole_planes:
+        text += " Only painted pixels can be tested. If they avoid the borders, the scores flatter."
     return text
 
 

@@ -13,7 +13,7 @@ from weald.tables import Kind, Table
 _SAMPLE = 512
 _MOST_COLUMNS = 64
 _FEWEST_MATCHES = 4
-_BEYOND_COINCIDENCE = 0.25
+_LEAST_MARGIN, _MOST_MARGIN = 0.03, 0.25
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,15 @@ class Fingerprint:
             else distinct[distinct <= max(self.hashes, default=0)]
         )
         matches = len(set(self.hashes).intersection(comparable.tolist()))
-        if matches < _FEWEST_MATCHES or matches / len(comparable) < self.repeated + _BEYOND_COINCIDENCE:
+        if matches < _FEWEST_MATCHES or matches / len(comparable) < self._by_coincidence(len(comparable)):
             return 0.0
         return matches / len(comparable)
+
+    def _by_coincidence(self, count: int) -> float:
+        """The most of `count` fresh rows that might match, allowing for luck in them and in `repeated`."""
+        distinct = max(self.distinct, 1)
+        luck = 10 / distinct + 4 * (abs(self.repeated) * (1 / count + 2 / distinct)) ** 0.5
+        return self.repeated + min(_LEAST_MARGIN + float(luck), _MOST_MARGIN)
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,8 +51,8 @@ class Fingerprint:
 
     def _by_coincidence(self, count: int) -> float:
         """The most of `count` fresh rows that might match, allowing for luck in them and in `repeated`."""
-        distinct = max(self.distinct, 1)
-        luck = 10 / distinct + 4 * (abs(self.repeated) * (1 / count + 2 / distinct)) ** 0.5
+        distinct, variance = max(self.distinct, 1), abs(self.repeated * (1 - self.repeated))
+        luck = 10 / distinct + 4 * (variance * (1 / count + 2 / distinct)) ** 0.5
         return self.repeated + min(_LEAST_MARGIN + float(luck), _MOST_MARGIN)
 
 

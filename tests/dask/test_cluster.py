@@ -124,7 +124,7 @@ def test_an_unreachable_scheduler_is_an_error(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("dask", "message"), [("locl", "--dask is local, or an address"), (True, "not bool")]
+    ("value", "message"), [("locl", "--dask is local, or an address"), (True, "not bool")]
 )
 def test_other_values_are_refused(value, message):
     with pytest.raises(weald.WealdError, match=message), connect(value, 1):

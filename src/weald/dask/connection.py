@@ -100,9 +100,17 @@ def _local(workers: int) -> Iterator[Client]:
             silence_logs=logging.CRITICAL,
         )
         stack.callback(_close, cluster)
+        stack.callback(cluster.sync, _stop_at_once, list(cluster.workers.values()))
         client = Client(cluster, set_as_default=False)
         stack.callback(_close, client)
         yield client
+
+
+async def _stop_at_once(nannies: list[Any]) -> None:
+    """The workers hold nothing that is still wanted, and Dask would give a busy one seconds to finish."""
+    import asyncio
+
+    await asyncio.gather(*(nanny.close(timeout=0.2) for nanny in nannies), return_exceptions=True)
 
 
 @contextmanager
@@ -111,9 +119,12 @@ def _joined(address: str) -> Iterator[Client]:
 
     if not address.rpartition(":")[2].isdecimal():
         raise WealdError(f"--dask is local, or an address such as tcp://HOST:8786, not {quoted(address)}.")
+    # Made in two steps, so that one that fails can be closed. Left to the collector, it hangs the exit.
+    client = Client.__new__(Client)
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client.__init__(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
+        _close(client)
         why = (
             "" if isinstance(error, OSError) and "imed out" in str(error) else f" ({str(error).rstrip('.')})"
         )

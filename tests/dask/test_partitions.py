@@ -1,5 +1,6 @@
 """Tables in many files. A silent misread is the worst fault, so the truth is one file read whole."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -66,6 +67,7 @@ def test_awkward_partitions_get_the_schema_of_the_whole(client, tmp_path, monkey
     folder = write(tmp_path / "in", [parts[1].clear(), *parts[:2], parts[1].clear(), *parts[2:]], suffix)
     for name in (f"part-9.{suffix}", "_SUCCESS"):
         (folder / name).touch()
+    (folder / "part-10.csv.gz").write_bytes(gzip.compress(b""))
     model = weald.fit(folder, "y", dask=client, shards=3, **QUICK)
     assert facts(model.schema) == facts(whole.schema)
     assert (model.overview.rows, model.overview.rows_without_target) == (1_999, 1)
@@ -136,6 +138,13 @@ def test_folders_named_for_a_value_give_a_column(client, tmp_path):
     model = weald.fit(tmp_path / "in", "y", dask=client, **QUICK)
     assert model.overview.class_counts == dict(labelled()["y"].value_counts().rows())
     assert "more.xlsx" in str(model.notes[0])
+
+
+def test_free_text_is_left_out_with_a_warning(client, tmp_path):
+    remarks = labelled().with_columns(remark=pl.format("seen in {} as {}", "town", "id"))
+    model = weald.fit(write(tmp_path, quarters(remarks)), "y", dask=client, **QUICK)
+    assert model.columns == ["x", "z", "town"]
+    assert [note.column for note in model.notes if note.warning] == ["remark"]
 
 
 def test_a_stray_cell_is_placed_in_its_file(client, tmp_path):

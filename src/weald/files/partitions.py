@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from urllib.parse import unquote
 
 from weald.core.errors import WealdError
 from weald.core.text import counted, listed, printable
+from weald.files.source import EmptyFileError
 from weald.tables.notes import Note
 
 if TYPE_CHECKING:
@@ -40,13 +42,11 @@ class Partition:
             raise WealdError(
                 f"A Dask worker cannot find {self}. Every worker needs the files at the same path."
             )
-        for grid in grids:
-            if grid.n_rows and grid.names:
+        with suppress(EmptyFileError):  # once decompressed
+            for grid in (grid for grid in grids if grid.n_rows and grid.names):
                 for name, value in self.keys:
                     if name not in grid.names:
-                        grid = grid.with_column(
-                            name, pl.repeat(value, grid.n_rows, dtype=pl.String, eager=True)
-                        )
+                        grid = grid.with_column(name, pl.repeat(value, grid.n_rows, eager=True))
                 yield grid
 
 

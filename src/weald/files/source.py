@@ -27,6 +27,10 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Any] = {
 _FAULTS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 
 
+class EmptyFileError(WealdError):
+    """Among the files of one table, that is no fault."""
+
+
 class Source:
     """An open file. `head` is its first piece, which tells the format; `pieces` starts with it again."""
 
@@ -107,7 +111,7 @@ def opened(location: str | os.PathLike[str]) -> Iterator[Source]:
         except (*_FAULTS, RuntimeError) as error:  # the last is an encrypted zip
             raise _unreadable(name, error) from error
         if not source.head:
-            raise WealdError(f"{name} is empty.")
+            raise EmptyFileError(f"{name} is empty.")
         yield source
 
 

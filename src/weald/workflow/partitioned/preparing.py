@@ -76,9 +76,10 @@ def prepare_shards(
     _check_enough(overview.rows, source)
     kept, census = np.concatenate(census.kept), replace(census, kept=[])
     table, lots = coder.table_of(kept[:, :-1], schema, source), kept[:, -1]
+    placed = census.notes.found
     notes = (
         *listing,
-        *_typing_notes(sample, n_rows),
+        *(note for note in _typing_notes(sample, n_rows) if (note.kind, note.column) not in placed),
         *condensed(census.notes),
         *_unlabelled(overview),
         *rare_classes(outcome, name),

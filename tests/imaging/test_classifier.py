@@ -112,6 +112,17 @@ def test_the_cap_on_pixels_biases_neither_probabilities_nor_dice():
     assert estimate.low < found < estimate.high < 0.75  # on the even sample, it would seem to be over 0.8
 
 
+def test_a_very_rare_class_survives_the_correction_for_the_cap():
+    rng, truth = np.random.default_rng(0), np.ones((400, 400), int)
+    for y, x in rng.integers(5, 390, (12, 2)):
+        truth[y : y + 4, x : x + 4] = 2
+    image, other = rng.normal(size=(2, 400, 400)) + 5 * truth
+    assert (
+        dice(classifier(n_estimators=30, max_pixels=8000).fit(image, truth).predict(other) == 2, truth == 2)
+        > 0.85
+    )
+
+
 def test_labels_that_have_nothing_to_do_with_the_image_score_as_chance():
     """Smooth features give away where a pixel is, so random pixels would score about 0.9 here."""
     rng = np.random.default_rng(0)
@@ -197,6 +208,13 @@ def test_flat_regions_get_the_labels_of_a_pixel_by_pixel_pass(flat_model, monkey
     by_runs = flat_model.predict_proba(image)
     monkeypatch.setattr(labeller, "_runs", lambda values: (slice(None), np.arange(values.shape[1])))
     np.testing.assert_array_equal(flat_model.predict_proba(image), by_runs)
+
+
+@pytest.mark.parametrize("shape", [(1, 30), (30, 1), (1, 10, 10), (10, 10, 1), (6, 5, 3), (2, 2, 8)])
+def test_thin_images_are_read_as_they_were_in_training(shape):
+    image = np.arange(np.prod(shape)).reshape(shape)
+    labels = 1 + (image > image.mean())
+    np.testing.assert_array_equal(classifier().fit(image, labels).predict(image), labels, strict=True)
 
 
 def test_unrelated_slices_are_filtered_alone_unless_told_otherwise(solid_model):

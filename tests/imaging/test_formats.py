@@ -25,7 +25,7 @@ OME = {
 
 def contents(path, channels=1, axes=None):
     """(channels, z, y, x), and the image."""
-    image = for_applying(open_image(path), axes, "czyx", channels)
+    image = for_applying(open_image(path), axes, "czyx", channels, width=100)
     return image.read(tuple(slice(0, size) for size in image.shape)), image
 
 

@@ -65,7 +65,8 @@ class Labelling:
     ) -> Self:
         check_whole("--tile", tile, 1, ANY)
         check_intensity(intensity)
-        image = for_applying(open_image(source), axes, model.provenance.axes, len(model.bank.centres))
+        known = model.provenance
+        image = for_applying(open_image(source), axes, known.axes, len(model.bank.centres), known.shape[2])
         image = with_spacing(image, spacing)
         bank, notes = bank_for_applying(model, image, intensity)
         return cls(model, image, bank, tile and int(tile), (*image.notes, *notes))

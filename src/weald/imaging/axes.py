@@ -27,9 +27,9 @@ def for_training(image: Image, labels: Image, stated: str | None) -> tuple[Image
     return image, _settled(labels, own)
 
 
-def for_applying(image: Image, stated: str | None, trained: str, channels: int) -> Image:
-    """An image that does not name its axes is taken to lie as the one in training did."""
-    image = _settled(image, _stated(image, stated) or _like(image, trained, channels))
+def for_applying(image: Image, stated: str | None, trained: str, channels: int, width: int) -> Image:
+    """An image that does not name its axes is taken to lie as the one in training, of that `width`, did."""
+    image = _settled(image, _stated(image, stated) or _like(image, trained, channels, width))
     if image.channels != channels:
         raise WealdError(
             f"{image.name} has {counted(image.channels, 'channel')}, and the model was trained on "
@@ -80,7 +80,7 @@ def _beside(image: Image, labels: Image) -> str:
     )
 
 
-def _like(image: Image, trained: str, channels: int) -> str:
+def _like(image: Image, trained: str, channels: int, width: int) -> str:
     if UNKNOWN not in image.axes:
         return image.axes
     shape, spatial = tuple(image.data.shape), trained.replace("c", "")
@@ -90,7 +90,7 @@ def _like(image: Image, trained: str, channels: int) -> str:
     if len(shape) > 4:
         _refuse(image, f"has {len(shape)} axes.")
     if len(shape) == 3 and channels == 1:
-        if shape[-1] > _FEW or solid[-1] == "z":
+        if shape[-1] > _FEW or solid[-1] == "z" or shape[-1] == width:
             return solid
         return spatial.replace("z", "") + "c"
     around = solid if len(shape) == 4 else spatial.replace("z", "")

@@ -7,6 +7,7 @@ import numpy as np
 from weald.core.arrays import Array, Floats
 from weald.core.progress import Progress
 from weald.core.tasks import Executor
+from weald.decision.calibration import Calibration
 from weald.forest.target import Target
 from weald.tables import Column, Kind, Schema, Table
 from weald.tables.table import Storage
@@ -27,11 +28,14 @@ class PixelRecipe(Recipe):
         fitted, scores = super()._learn(
             table, replace(target, weights=None), seed, executor, progress, explain
         )
-        assert fitted.calibration is not None
-        weights, sigmoid = np.ones(target.n_classes), fitted.calibration.sigmoid
+        assert scores is not None
+        # The scores kept patches whole, but pixels are counted here. By patches, a rare class would seem so
+        # doubtful that it could never outweigh the correction.
+        calibration = Calibration.fit(scores, Target(target.values, target.n_classes))
+        weights, sigmoid = np.ones(target.n_classes), calibration.sigmoid
         weights[target.values] = target.row_weights()
         shifted = sigmoid._replace(biases=sigmoid.biases + np.log(weights / weights.max()))
-        return replace(fitted, calibration=replace(fitted.calibration, sigmoid=shifted)), scores
+        return replace(fitted, calibration=replace(calibration, sigmoid=shifted)), scores
 
 
 def as_table(features: Array, names: tuple[str, ...], source: str) -> Table:

@@ -8,6 +8,7 @@ from weald.core.wording import amount, figure, listing, percent
 from weald.decision.policy import Policy
 from weald.evaluation.figures import Estimate, Evaluation
 from weald.imaging.applying import Tally
+from weald.imaging.formats import ARRAY
 from weald.imaging.model import PixelModel
 from weald.report.layout import grid, paragraph, sections, wrapped
 from weald.report.rule import costs_text
@@ -41,7 +42,11 @@ def _image(model: PixelModel) -> str:
     depth, height, width = known.shape
     size = f"{counted(depth, 'slice')} of " * (depth > 1) + f"{width:,} x {height:,}"
     kind = known.intensities.dtype + (f", {channels} channels" if channels > 1 else "")
-    return f"{known.image}: {size}, {kind}" + (f"; spacing {known.spacing}." if known.spacing else ".")
+    return (
+        f"{known.image}: " * (known.image != ARRAY)
+        + f"{size}, {kind}"
+        + (f"; spacing {known.spacing}." if known.spacing else ".")
+    )
 
 
 def _filters(model: PixelModel) -> str:

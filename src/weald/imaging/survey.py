@@ -1,6 +1,7 @@
 """A quick look at some parts of an image: the range of its values, and how alike its slices are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -36,10 +37,10 @@ class Intensities:
         return f"{self.dtype} from {self.lows[channel]:.6g} to {self.highs[channel]:.6g}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
     intensities: Intensities
-    slices_are_apart: bool  # neighbouring slices differ more than pixels that are a few apart
+    windows: list[Array]
 
     @classmethod
     def of(cls, image: Image) -> Self:
@@ -49,9 +50,14 @@ class Survey:
         found = Intensities(image.data.dtype.name, lows, highs)
         if not np.isfinite(found.spreads).all():
             raise WealdError(f"The values in {image.name} are too large to filter. Scale them down.")
-        gains = np.array(found.gains)[:, None, None, None]
-        across, along = (_change(windows, gains, axis, lag) for axis, lag in ((1, 1), (3, _LAG)))
-        return cls(found, bool(across > _CLEARLY * max(along, _change(windows, gains, 2, _LAG))))
+        return cls(found, windows)
+
+    @cached_property
+    def slices_are_apart(self) -> bool:
+        """Whether neighbouring slices differ more than pixels that are a few apart."""
+        gains = np.array(self.intensities.gains)[:, None, None, None]
+        across, *along = (_change(self.windows, gains, *way) for way in ((1, 1), (2, _LAG), (3, _LAG)))
+        return bool(across > _CLEARLY * max(along))
 
 
 def _windows(image: Image) -> list[Array]:

@@ -151,7 +151,7 @@ class PixelTraining:
         if missed := [name for name, own in scores.items() if own["dice"].value < 0.01]:
             message = (
                 f"The model almost never finds {listing(missed, last='or')} in parts that it did not see. "
-                "Paint more of it, try larger --scales, or make missing it dearer with --cost."
+                "Paint more of it, raise --max-pixels, or make missing it dearer with --cost."
             )
             yield Note("missed-class", message, warning=True)
 

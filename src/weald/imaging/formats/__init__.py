@@ -16,6 +16,8 @@ from weald.core.output import replacing
 from weald.imaging.formats.canvas import Canvas, Sheet
 from weald.imaging.image import UNKNOWN, Image, missing_library, reading
 
+ARRAY = "The image"  # the name of one that has no file
+
 _BY_ENDING = {
     ".png": "pictures",
     ".tif": "tiff",
@@ -33,7 +35,7 @@ _KNOWN = ".png, .tif, .nii, .nii.gz, .npy or .zarr"
 def open_image(source: Any, *, as_labels: bool = False) -> Image:
     """From a path, or anything that can be sliced like an array. Its axes are still to be settled."""
     if not isinstance(source, str | os.PathLike):
-        return _from_array(source, "The array of labels" if as_labels else "The image")
+        return _from_array(source, "The array of labels" if as_labels else ARRAY)
     path = Path(source)
     with reading(str(path)):
         if not path.exists():

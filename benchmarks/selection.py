@@ -139,8 +139,6 @@ def madelon() -> Iterator[Line]:
     )
     mean = statistics.mean(scores)
     yield Line("Madelon, `auto`: validation accuracy", f"{mean:.3f} ({each} columns)", "0.89", mean >= 0.89)
-    model = weald.fit(train, "y", select="auto", learner="knn", test=valid, threads=THREADS)
-    yield Line("The same with `--learner knn`", f"{accuracy(model.evaluation):.3f} with {len(model.columns)}")
 
 
 def pair() -> Iterator[Line]:

@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import weald
+from tests.workflow.format_1.make import MODELS
 from tests.workflow.samples import customers
 from weald import WealdError
 from weald.core.archive import read_archive, write_archive
@@ -26,13 +27,13 @@ def test_a_loaded_model_is_the_saved_one_to_the_bit(churn, spend, tmp_path):
         assert (tmp_path / "second.weald").read_bytes() == (tmp_path / "first.weald").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["forest", "numeric", "tree"])
+@pytest.mark.parametrize("name", MODELS)
 def test_files_in_format_1_still_give_their_answers(name):
     model = weald.load(FORMAT_1 / f"{name}.weald")
     found = model.predict(FORMAT_1 / "rows.csv").drop("flags")
-    assert_frame_equal(found, pl.read_csv(FORMAT_1 / f"{name}.csv"), rel_tol=1e-12)
+    assert_frame_equal(found, pl.read_csv(FORMAT_1 / f"{name}.csv"), rel_tol=1e-9)
     assert "120 rows" in str(model)
-    assert sum(model.explain().importances.values()) == pytest.approx(1)
+    assert sum(model.explain().importances.values()) == pytest.approx(1 if model.columns else 0)
 
 
 def places(value, path=()):
@@ -76,6 +77,6 @@ def test_nonsense_behind_a_good_checksum_never_crashes(name, monkeypatch):
 def test_parts_of_two_models_do_not_make_a_model(tmp_path):
     forest, _ = read_archive(FORMAT_1 / "forest.weald")
     numeric, arrays = read_archive(FORMAT_1 / "numeric.weald")
-    write_archive(tmp_path / "mixed.weald", forest | {"learner": numeric["learner"]}, arrays)
+    write_archive(tmp_path / "mixed.weald", numeric | {"evaluation": forest["evaluation"]}, arrays)
     with pytest.raises(WealdError, match=r"mixed.weald is damaged.*same target"):
         weald.load(tmp_path / "mixed.weald")

@@ -107,6 +107,7 @@ def test_a_large_gap_that_is_not_proven_is_not_called_a_tie():
     )
     rival.forecast.values[0] = 10
     assert "looks worse, though that could be luck" in rival_text(compare(own, None, rival, None, None))
+    assert "looks better, though that could be luck" in rival_text(compare(rival, None, own, None, None))
 
 
 def new_roles(spelling="", **columns):

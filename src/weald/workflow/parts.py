@@ -1,7 +1,8 @@
 """The parts of a model file, each validated as it is taken out."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -17,6 +18,11 @@ def is_for_pixels(content: dict[str, Any]) -> bool:
     return bool(content.get("kind") == PIXELS)
 
 
+@cache
+def _validator(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
 @dataclass(frozen=True)
 class Saved:
     content: dict[str, Any]
@@ -24,7 +30,7 @@ class Saved:
 
     def part(self, name: str, kind: type[T] | Any) -> T:
         try:
-            return TypeAdapter[T](kind).validate_python(self.content[name])
+            return cast(T, _validator(kind).validate_python(self.content[name]))
         except (KeyError, ValidationError) as error:
             raise Damaged(f"its part '{name}' is not valid") from error
 

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_info
 from weald.core.tasks import Threads
 from weald.forest.matrix import FeatureMatrix
 from weald.forest.target import Target
+from weald.learners import solvers
 from weald.learners.linear import LinearLearner
 from weald.learners.solvers import Effort, logistic
 
@@ -51,6 +52,14 @@ def test_an_unfinished_fit_is_recorded_and_the_process_is_left_as_it_was():
         assert not any(Threads(4).map(converged, range(8)))
         assert (list(warnings.filters), threadpool_info()) == before
     assert not caught
+
+
+@pytest.mark.parametrize(("n_classes", "form"), [(30, np.asarray), (10, sparse.csr_array)])
+def test_many_classes_are_not_solved_pair_by_pair(n_classes, form, monkeypatch):
+    monkeypatch.delattr(solvers, "_gram")
+    labels = np.arange(90) % n_classes
+    coded = form(np.column_stack([np.cos(labels), np.sin(labels)]))
+    assert logistic(coded, labels, np.ones(90), 1.0, Effort()).converged
 
 
 def test_a_small_rival_does_not_import_scikit_learn():

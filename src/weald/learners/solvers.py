@@ -64,12 +64,11 @@ def logistic(
 
     `labels` has each number from 0 to its largest. With two classes, the first one's score is always 0.
     """
-    (n_rows, width), n_classes = coded.shape, int(labels.max()) + 1
+    width, n_classes = coded.shape[1], int(labels.max()) + 1
     if n_classes == 1:
         return Solution(np.zeros((width, 1)), np.zeros(1))
     free = 1 if n_classes == 2 else n_classes
-    stored = n_rows * width if isinstance(coded, np.ndarray) else 30 * coded.nnz**2 / n_rows / width
-    if (stored * width + free * width**3 / 3) * free**2 <= _MOST_NEWTON_WORK:
+    if _newton_work(coded, free) <= _MOST_NEWTON_WORK:
         return _newton(_with_ones(coded), labels[:, None] == np.arange(n_classes), weights, penalty, start)
     from sklearn.linear_model import LogisticRegression
 
@@ -82,6 +81,16 @@ def logistic(
     solved = np.zeros((width + 1, n_classes))
     solved[:-1, -free:], solved[-1, -free:] = model.coef_.T, model.intercept_
     return Solution(solved[:-1], solved[-1], bool(model.n_iter_[0] < effort.iterations))
+
+
+def _newton_work(coded: Coded, free: int) -> float:
+    """There is a product for each pair of classes, and even a tiny one has a cost, for its call and rows."""
+    n_rows, width = coded.shape
+    if isinstance(coded, np.ndarray):
+        product = 1e6 + n_rows * (100 + width**2)
+    else:
+        product = 1e7 + 30 * coded.nnz**2 / n_rows
+    return float((product + free * width**3 / 3) * free**2)
 
 
 def _newton(design: Coded, truth: Array, weights: Floats, penalty: float, start: Solution | None) -> Solution:

@@ -57,6 +57,24 @@ def test_a_promise_that_is_not_met_is_said_at_the_top():
     assert page_of(model, INLINE, refit=False).opening[0].text == model.certificate.statement
 
 
+def test_a_dearer_miss_is_named_where_a_catch_has_a_cost_and_an_action_is_said_to_count(tmp_path):
+    costs = {"No": {"Yes": 20, "call": 6}, "Yes": {"No": 100, "Yes": 20, "call": 55}}
+    model = weald.fit(churn_table(200), "churn", costs=costs, action=["call"], trees=10, folds=2)
+    text = words(model, tmp_path / "r.html")
+    assert "cost 180 instead of 100" in text
+    assert "“call” counts as wrong too" in text
+
+
+def test_fresh_rows_with_one_answer_do_not_condemn_the_model(churn, run):
+    churn.save("m.weald")
+    churn_table(100, seed=7).filter(churn="No").write_csv("fresh.csv")
+    said = run("evaluate m.weald fresh.csv --report r.html").out
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert all("All the tested cases have the same answer" in text for text in (said, page))
+    assert "Do not" not in said + page
+    assert "About 0.0% of new cases" in page  # the tested share, on which the figures rest
+
+
 def test_a_loaded_model_has_the_same_figures_and_says_what_it_lacks(churn, tmp_path):
     churn.save(tmp_path / "m.weald")
     loaded = weald.load(tmp_path / "m.weald")

@@ -10,7 +10,15 @@ from weald.core.wording import figure, listing, percent
 from weald.decision.policy import Policy
 from weald.evaluation.figures import Confusion, Estimate, Evaluation
 from weald.report.layout import fits, grid, sections, wrapped
-from weald.report.verdicts import decimals, fine_percent, how_tested, loss_verdict, number_verdict
+from weald.report.verdicts import (
+    ONE_ANSWER,
+    decimals,
+    fine_percent,
+    has_one_answer,
+    how_tested,
+    loss_verdict,
+    number_verdict,
+)
 
 _MOST_MATRIX_ROWS = 10
 _COMMONEST_MISTAKES = 4
@@ -66,7 +74,8 @@ def _losses(evaluation: Evaluation, policy: Policy) -> list[str]:
         [f"{what} per {case} by this rule", *_cells(loss, style)],
         [f"Best single action, {baseline.decision} for everyone", *_cells(baseline.loss, style)],
     ]
-    return grid(rows, "<><") + wrapped(loss_verdict(baseline, style), "  ", "  ")
+    verdict = ONE_ANSWER if has_one_answer(evaluation) else loss_verdict(baseline, style)
+    return grid(rows, "<><") + wrapped(verdict, "  ", "  ")
 
 
 def _rejection(evaluation: Evaluation) -> list[str]:

@@ -11,6 +11,8 @@ from weald.evaluation.predictions import Origin
 _COVERAGE_SLACK = 0.03
 _CLOSE = 0.1
 
+ONE_ANSWER = "All the tested cases have the same answer, so they cannot show whether the model helps."
+
 
 def decimals(value: float) -> str:
     return "0.999" if 0.999 < value < 1 else f"{value:z.3f}"  # only a perfect score looks perfect
@@ -46,6 +48,13 @@ def how_tested(evaluation: Evaluation) -> str:
     return f"{rows}, weighted by {shortened(scheme.weight)}" if scheme.weight else rows
 
 
+def has_one_answer(evaluation: Evaluation) -> bool:
+    """Giving that answer to everyone is then perfect, and no model can beat it."""
+    if (confusion := evaluation.confusion) is None:
+        return "r2" not in evaluation.metrics
+    return "auc" not in evaluation.metrics and sum(map(any, confusion.rows)) == 1
+
+
 def loss_verdict(baseline: Baseline, style: Callable[[float], str]) -> str:
     saving, everyone = baseline.saving, f"{baseline.decision} for everyone"
     if saving.value <= 0:
@@ -68,6 +77,8 @@ def number_verdict(evaluation: Evaluation) -> str:
             )
         else:
             sentences.append("The model beats predicting the average, by more than luck would explain.")
+    else:
+        sentences.append(ONE_ANSWER)
     if ranges_are_narrow(evaluation):
         sentences.append("The ranges miss the truth more often than they should.")
     return " ".join(sentences)
@@ -82,8 +93,9 @@ def rival_standing(comparison: Comparison) -> str:
     """A large gap that is not proven is still no tie."""
     if comparison.verdict != "level":
         return "does worse" if comparison.verdict == "better" else "does better"
-    is_close = comparison.saving.value <= _CLOSE * abs(comparison.own.value)
-    return "does about as well" if is_close else "looks worse, though that could be luck"
+    if abs(comparison.saving.value) <= _CLOSE * abs(comparison.own.value):
+        return "does about as well"
+    return f"looks {'worse' if comparison.saving.value > 0 else 'better'}, though that could be luck"
 
 
 def rival_text(comparison: Comparison, subject: str = "A linear model") -> str:
@@ -93,6 +105,7 @@ def rival_text(comparison: Comparison, subject: str = "A linear model") -> str:
     share = "" if comparison.handled is None else f" on its surest {percent(comparison.handled)}"
     advice = {
         "does about as well": ", and is simpler (--learner linear)",
+        "looks better, though that could be luck": " (--learner linear)",
         "does better": ": use --learner linear",
     }
     verdict = f"so it {rival_standing(comparison)}{advice.get(rival_standing(comparison), '')}"

@@ -8,7 +8,7 @@ from weald.report.html.facts import Facts
 from weald.report.html.phrases import named
 from weald.report.html.recommendation import Recommendation, on_decisions, on_numbers, rival_name
 from weald.report.rule import costs_text, rule_text
-from weald.report.verdicts import ranges_are_narrow
+from weald.report.verdicts import has_one_answer, ranges_are_narrow
 
 LEAK_HEADLINE = "Do not act on this yet: the data may give the answer away"
 _SERIOUS = {
@@ -44,6 +44,8 @@ def _doubt(facts: Facts, found: Recommendation) -> str:
         return LEAK_HEADLINE
     if kinds & {"training-rows", "shuffle-check"}:
         return "Do not act on this yet: the scores may be too good"
+    if has_one_answer(facts.evaluation):
+        return "Test on more varied cases: these all have the same answer"
     if gain is None:
         return "Keep deciding by hand: this rule refers every case to a person"
     if facts.rival and facts.rival.verdict == "worse" and facts.rival.rival.high < found.without_model:

@@ -18,6 +18,7 @@ _LONGEST_CONDITION = 180
 _STEADY = 0.8  # of a trace's whole range, that its two ends must span for it to have a direction
 _SLIGHT = 0.05  # of the widest trace
 _POOR_AGREEMENT = 0.7
+_POOR_GAIN = 0.25  # of the cases that one decision for everyone does not match
 
 
 def columns_that_matter(facts: Facts) -> list[Block]:
@@ -122,7 +123,8 @@ def _agreement(surrogate: Surrogate, decides: bool) -> str:
     else:
         followed = percent(max(0, surrogate.agreement))
         text = f"This tree follows {followed} of the variation in the model's predictions, on {rows}."
-    if surrogate.agreement < _POOR_AGREEMENT or surrogate.agreement <= surrogate.floor:
+    gain = surrogate.agreement - surrogate.floor
+    if surrogate.agreement < _POOR_AGREEMENT or gain <= _POOR_GAIN * (1 - surrogate.floor):
         return f"No small tree does this model justice, so take this one as a rough sketch. {text}"
     return f"{text} Use it to explain the model, and the model itself to decide."
 

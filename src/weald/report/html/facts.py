@@ -43,10 +43,13 @@ class Facts:
         return "mistakes" if policy and policy.counts_mistakes and policy.reject_cost is None else "cost"
 
     @property
+    def refers_for_free(self) -> bool:
+        """If so, the loss counts only the cases that are handled."""
+        return bool("handled" in self.evaluation.metrics and self.policy and self.policy.reject_cost is None)
+
+    @property
     def loss_title(self) -> str:
-        """Where referring is free, the loss counts only the cases that are handled."""
-        is_free = "handled" in self.evaluation.metrics and self.policy and self.policy.reject_cost is None
-        return f"{self.loss_noun.capitalize()} per 1,000 {'handled ' if is_free else ''}cases"
+        return f"{self.loss_noun.capitalize()} per 1,000 {'handled ' if self.refers_for_free else ''}cases"
 
     def chart(self, curve: str, title: str, caption: str) -> list[Block]:
         """The chart, if there is such a curve."""

@@ -95,7 +95,7 @@ def _test(facts: Facts) -> list[str]:
 
 
 def _assumptions(facts: Facts) -> list[str]:
-    scheme, counts = facts.evaluation.scheme, facts.overview.class_counts
+    scheme, confusion = facts.evaluation.scheme, facts.evaluation.confusion
     points = [
         f"Rows with different {named(scheme.group)} are independent of one another."
         if scheme.group
@@ -103,9 +103,10 @@ def _assumptions(facts: Facts) -> list[str]:
         "Every column is known at the moment when the decision is made.",
         f"The recorded values of {named(facts.overview.target)} are right.",
     ]
-    if facts.policy and facts.policy.positive and not scheme.weight:
-        share = percent(counts[facts.policy.positive] / sum(counts.values()))
-        points.append(f"About {share} of new cases are {named(facts.policy.positive)}, as in the past.")
+    if confusion and facts.policy and (positive := facts.policy.positive):
+        counts = dict(zip(confusion.truths, map(sum, confusion.rows), strict=True))
+        share = percent(counts[positive] / sum(counts.values()))
+        points.append(f"About {share} of new cases are {named(positive)}, as in the test.")
     if facts.policy and facts.policy.rejects and facts.policy.reject_cost is None:
         points.append("A person decides the referred cases. That work, and its mistakes, are not counted.")
     return points

@@ -93,12 +93,12 @@ def other_costs(facts: Facts) -> list[Block]:
             Row([amount(point["miss_cost"]), *shares, per_thousand(point["loss"])], marked=factor == 1)
         )
     caption = "The marked row is today's. New costs need no new model: give them to weald predict."
-    caption += " No case is referred in this comparison." if policy.rejects else ""
     header = ["A miss costs", "Flagged", "Caught", "Cost per 1,000"]
     table = Table("The best rule at each cost", header, "nnnn", rows, caption)
     moral = "Where today's rule lies well above the reset one, it pays to change it."
     chart = facts.chart("costs", "Cost as the price of a miss changes", moral)
-    return [Text(_if_doubled(curve, policy.positive) + _if_few(facts)), Beside([*chart, table])]
+    aside = "Suppose that no case is referred. " if policy.rejects else ""
+    return [Text(aside + _if_dearer(curve, policy.positive) + _if_few(facts)), Beside([*chart, table])]
 
 
 def _point(curve: Curve, factor: float) -> dict[str, float]:
@@ -110,14 +110,18 @@ def _if_few(facts: Facts) -> str:
     return f" With only {cases:,} cases tested, these figures are rough." if cases < _FEW_CASES else ""
 
 
-def _if_doubled(curve: Curve, positive: str) -> str:
+def _if_dearer(curve: Curve, positive: str) -> str:
+    """What doubles is the cost of a miss over that of a catch, which may not be 0."""
     now, then = ({key: percent(value) for key, value in _point(curve, factor).items()} for factor in (1, 2))
-    opening = f"If missing a case of {named(positive)} cost twice as much,"
+    today, dearer = (_point(curve, factor)["miss_cost"] for factor in (1, 2))
+    price = "twice as much" if dearer == 2 * today else f"{amount(dearer)} instead of {amount(today)}"
+    opening = f"If missing a case of {named(positive)} cost {price},"
     if now["flagged"] == then["flagged"]:
         return f"{opening} hardly a decision would change."
+    caught = f"and catch {then['caught']} of the {named(positive)} cases instead of {now['caught']}"
     return (
         f"{opening} the rule would flag {then['flagged']} of all cases instead of {now['flagged']}, "
-        f"and catch {then['caught']} of the {named(positive)} cases instead of {now['caught']}."
+        f"{'and catch hardly any more' if now['caught'] == then['caught'] else caught}."
     )
 
 
@@ -137,7 +141,14 @@ def referring(facts: Facts) -> list[Block]:
     moral += " Every mistake counts once here, whatever it costs." if facts.loss_noun == "cost" else ""
     chart = facts.chart("error_reject", "Error against the share handled", moral)
     table = Table("The trade, in figures", header, "nnn", rows, caption)
-    return [Text(_trade(facts, curve) + _if_few(facts)), Beside([*chart, table])]
+    return [Text(_trade(facts, curve) + _if_actions(facts) + _if_few(facts)), Beside([*chart, table])]
+
+
+def _if_actions(facts: Facts) -> str:
+    if facts.policy is None or not facts.policy.actions:
+        return ""
+    actions = listing([named(action) for action in facts.policy.actions], last="or")
+    return f" Here {actions} counts as wrong too, wherever another decision would have cost less."
 
 
 def _trade(facts: Facts, curve: Curve) -> str:

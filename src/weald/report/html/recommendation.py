@@ -13,7 +13,7 @@ from weald.report.html.blocks import Bar, Bars, Block, Text, Tile, Tiles, Tone
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import Style, named, per_thousand, roughly, span
 from weald.report.rule import rule_text
-from weald.report.verdicts import fine_percent, rival_standing
+from weald.report.verdicts import ONE_ANSWER, fine_percent, has_one_answer, rival_standing
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,8 @@ def on_numbers(facts: Facts) -> Recommendation:
     if r2.value > 0:
         tiles.append(tile("Variation explained", r2, percent, "r2"))
         sentences.append(f"It explains {percent(r2.value)} of the variation in {target}, which {_luck(r2)}.")
+    elif has_one_answer(facts.evaluation):
+        sentences.append(ONE_ANSWER)
     else:
         sentences.append("Predicting the average for every case does as well.")
     if coverage := metrics.get("coverage"):
@@ -127,6 +129,8 @@ def _saving(facts: Facts, baseline: Baseline) -> str:
         f"In testing, the model's decisions {own} {per_cases}. "
         f"The best choice without a model, {_everyone(baseline)}, {spent(baseline.loss.value)}."
     )
+    if has_one_answer(facts.evaluation):
+        return f"{text} {ONE_ANSWER}"
     if baseline.saving.value > 0:
         return f"{text} The saving {_luck(baseline.saving)}."
     return f"{text} So the model saves nothing."

@@ -61,7 +61,7 @@ def _described(facts: Facts) -> dict[str, tuple[str, Style, str]]:
         "loss": (
             "Loss",
             partial(figure, scale=metrics["loss"].high if "loss" in metrics else 1),
-            "the cost of an average case",
+            f"the cost of an average {'handled ' if facts.refers_for_free else ''}case",
         ),
         "handled": ("Handled", percent, "of cases are decided without a person"),
         "error": ("Error", fine_percent, "of handled cases are decided wrongly"),

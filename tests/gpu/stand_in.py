@@ -164,9 +164,10 @@ class RawKernel:
 
 def _packed(argument):
     """The bytes that CuPy would pass."""
-    if argument is None or isinstance(argument, ndarray):
-        assert argument is None or argument.flags.c_contiguous
-        return np.array([0 if argument is None else argument.data.ptr], np.uint64)
+    assert argument is not None, "not every CuPy makes it a null pointer"
+    if isinstance(argument, ndarray):
+        assert argument.flags.c_contiguous
+        return np.array([argument.data.ptr], np.uint64)
     if isinstance(argument, np.ndarray):
         assert argument.size == 1
         return argument.copy()

@@ -16,6 +16,7 @@ BLOCK = 128  # threads
 SHARED_BYTES = 48 << 10  # what every GPU gives a block without being asked for more
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+_NULL = np.zeros(1, np.uint64)  # older CuPy turns None into a stray address
 _LOCK = threading.Lock()  # CuPy compiles at the first launch, and two threads would both do so
 
 
@@ -41,6 +42,7 @@ class Program(NamedTuple):
         `double`. None is a null pointer, and a struct comes from `struct`.
         """
         grid = (-(-n_items // BLOCK),)
+        arguments = [_NULL if argument is None else argument for argument in arguments]
         with _LOCK:
             kernel = _kernel(working_cupy(), self, name)
             kernel(grid, (BLOCK,), (n_items, *arguments), shared_mem=shared_bytes)

@@ -12,6 +12,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools
 from weald.core.kernels import helper, kernel
+from weald.core.lanes import WIDTH, load_square, store
 from weald.core.spans import after, flat
 from weald.imaging.bank import LARGEST_VALUE, Bank, Triple
 
@@ -32,7 +33,7 @@ ROOT_POLYNOMIAL = tuple(
 _ZERO, _QUARTER, _HALF, _ONE, _THIRD, _SIXTH = map(np.float32, (0, 1 / 4, 1 / 2, 1, 1 / 3, 1 / 6))
 _TINY = np.float32(1e-30)
 _LEAST_SUPPORT = np.float32(1e-3)
-_RUN = 2048  # values that are smoothed together, and so stay in the cache
+_RUN = WIDTH**2  # values that are smoothed side by side
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,18 +110,25 @@ def _smoothed(values: Array, bank: Bank, scale: float) -> Array:
 def _convolve(source: Array, half: Array, n_lines: int, stride: int, result: Array) -> None:
     """Along the axis whose neighbours are `stride` apart, and only where the whole filter fits."""
     length, reach = result.size // n_lines, (len(half) - 1) * stride
+    values, weights = flat(source), flat(half)
     for line in range(n_lines):
+        first, sums = line * (length + 2 * reach) + reach, after(flat(result), line * length)
+        if length < _RUN:
+            for i in range(length):
+                total = values[first + i] * weights[0]
+                for tap in range(1, len(weights)):
+                    total += (values[first + i - tap * stride] + values[first + i + tap * stride]) * weights[
+                        tap
+                    ]
+                sums[i] = total
+            continue
         for start in range(0, length, _RUN):
-            centre, count = line * (length + 2 * reach) + reach + start, min(_RUN, length - start)
-            middle, sums = after(flat(source), centre), after(flat(result), line * length + start)
-            weight = half[0]
-            for i in range(count):
-                sums[i] = weight * middle[i]
-            for tap in range(1, len(half)):
-                weight, before = half[tap], after(flat(source), centre - tap * stride)
-                beyond = after(middle, tap * stride)
-                for i in range(count):
-                    sums[i] += weight * (before[i] + beyond[i])
+            at = first + min(start, length - _RUN)  # the last run overlaps the one before
+            totals = load_square(values, at) * weights[0]
+            for tap in range(1, len(weights)):
+                pair = load_square(values, at - tap * stride) + load_square(values, at + tap * stride)
+                totals += pair * weights[tap]
+            store(sums, at - first, totals)
 
 
 class _Axis(NamedTuple):

@@ -75,10 +75,7 @@ def _vote(circuit: Circuit, features: Array, scratch: _Room, result: Array) -> N
             leaves = after(plan.values, (plan.starts[tree] + tree) * n_classes)
             _sweep(plan, tree, room, leaves, n_classes)
             _read_numbers(room, plan.bits[tree])
-            for k in range(n_classes):
-                values, sums = after(leaves, k), after(room.sums, k * PIXELS)
-                for pixel in range(PIXELS):
-                    sums[pixel] += values[room.numbers[pixel] * n_classes]
+            _add_leaves(leaves, n_classes, room)
         for pixel in range(count):
             for k in range(n_classes):
                 out[(first + pixel) * n_classes + k] = room.sums[k * PIXELS + pixel] / n_trees
@@ -118,6 +115,21 @@ def _sweep(plan: Circuit, tree: int, room: _Room, leaves: Array, n_classes: int)
         right = _or(load(room.borders, beyond), load(room.borders, reached) & above)
         store(room.borders, own, right)
         store(room.planes, plane, _xor(load(room.planes, plane), right))
+
+
+@helper
+def _add_leaves(leaves: Array, n_classes: int, room: _Room) -> None:
+    """Two classes at a time, which share the work of finding the leaf."""
+    for k in range(0, n_classes - 1, 2):
+        values, sums = after(leaves, k), after(room.sums, k * PIXELS)
+        for pixel in range(PIXELS):
+            leaf = room.numbers[pixel] * n_classes
+            sums[pixel] += values[leaf]
+            sums[PIXELS + pixel] += values[leaf + 1]
+    if n_classes % 2:
+        values, sums = after(leaves, n_classes - 1), after(room.sums, (n_classes - 1) * PIXELS)
+        for pixel in range(PIXELS):
+            sums[pixel] += values[room.numbers[pixel] * n_classes]
 
 
 @helper

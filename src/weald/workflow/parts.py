@@ -30,7 +30,7 @@ class Saved:
 
     def part(self, name: str, kind: type[T] | Any) -> T:
         try:
-            return cast(T, _validator(kind).validate_python(self.content[name]))
+            return cast(T, _validator(cast(Any, kind)).validate_python(self.content[name]))
         except (KeyError, ValidationError) as error:
             raise Damaged(f"its part '{name}' is not valid") from error
 

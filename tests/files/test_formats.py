@@ -77,6 +77,13 @@ def test_parquet_streams_with_its_types(tmp_path, monkeypatch):
     assert pl.concat(batch.identifiers for batch in batches)["id"].cast(pl.Int64).equals(frame["id"])
 
 
+@pytest.mark.parametrize("name", ["__index_level_0__", "__null_dask_index__"])
+def test_an_index_saved_in_parquet_is_no_input(tmp_path, name):
+    pl.DataFrame({"x": np.arange(30) / 7, name: np.arange(30) * 3}).write_parquet(path := tmp_path / "a.pq")
+    assert read(path).schema[name].kind == "identifier"
+    assert read(path, kind={name: "number"}).schema[name].kind == "number"
+
+
 @pytest.mark.parametrize("form", ["{}\n\n{}\n", "[\n{},\n{}\n]"])
 def test_json(saved, form):
     records = (

@@ -48,6 +48,11 @@ def raw_grids(data: Any, request: Request) -> Iterator[Grid]:
             yield from _reader(source)(source, request)
         return
     if not isinstance(data, Table) and not is_frame(data):
+        if hasattr(data, "__dask_graph__"):
+            raise WealdError(
+                "Cannot read a Dask collection as a table. Write it with to_parquet, and give the folder "
+                "and dask=client; or use weald.dask.fit and weald.dask.predict with an estimator."
+            )
         raise WealdError(
             f"Cannot read a table from a {type(data).__name__}. Give a path, or a pandas, "
             "Polars or Arrow table."

@@ -1,5 +1,6 @@
 """Data frames as raw cells. Numbers stay numbers, and the rest is typed from its text, as in a file."""
 
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from weald.tables.table import LARGEST_EXACT_INTEGER, Table, is_gap
 
 FRAME = "the data frame"
 _DECLARED = "its type in the source says so"
+_SAVED_INDEX = re.compile(r"__index_level_[0-9]+__|__null_dask_index__")  # as pandas and Dask name it
 
 
 def is_frame(data: object) -> bool:
@@ -46,6 +48,8 @@ def frame_grid(frame: Any, source: str = FRAME, first_line: int = 1) -> Grid:
         for column, text in zip(columns, texts, strict=True)
         if text is not None and isinstance(column.dtype, pl.Categorical | pl.Enum)
     }
+    index = ColumnHint(Kind.IDENTIFIER, "it is the index of the data frame that was saved")
+    declared |= dict.fromkeys(filter(_SAVED_INDEX.fullmatch, frame.columns), index)
     grid = Grid.by_columns(source, frame.columns, np.arange(frame.height) + first_line, texts, numbers.T)
     return replace(grid, declared=declared)
 

@@ -11,10 +11,13 @@ from weald.decision.policy import Decisions
 from weald.evaluation.folds import Fold
 from weald.evaluation.predictions import Forecast, Predictions
 from weald.forest.target import Target
+from weald.learners.linear import LinearRival
 from weald.learners.trees import TreeLearner
 from weald.selection.problem import Selection
 from weald.tables import Table
 from weald.workflow.recipe import Recipe
+
+_CELLS_AT_ONCE = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,16 @@ def cross_validate(
     executor: Executor,
     progress: Progress = silent,
 ) -> Tested:
-    """On threads, fold after fold, so that only one fold's model is in memory at a time."""
+    """On threads, folds run in turn, so that only one fold's model is in memory at a time.
+
+    The linear rival has no use for threads of its own, so its folds share them out if the table is small.
+    """
     job, numbers, remote = (recipe, table, target, folds, seed), range(len(folds)), remote_of(executor)
     # A fold takes one remote thread. Where that would leave most idle, each fold's forest is spread instead.
     if remote and not (isinstance(recipe.learner, TreeLearner) and remote.workers > 2 * len(folds)):
         results = list(remote.map(partial(_test_fold, INLINE, remote.relay), job, numbers, progress))
+    elif isinstance(recipe.learner, LinearRival) and _fits_side_by_side(recipe, table, folds, executor):
+        results = list(executor.map(partial(_test_fold, INLINE, silent, job), numbers))
     else:
         steps = (portion(progress, k / len(folds), (k + 1) / len(folds)) for k in numbers)
         results = [_test_fold(executor, step, job, number) for number, step in enumerate(steps)]
@@ -50,6 +58,10 @@ def cross_validate(
         forecasts, target, folds, recipe.policy.classes if recipe.policy else ()
     )
     return Tested(predictions, Decisions.concatenate(decisions) if decisions else None, tuple(selections))
+
+
+def _fits_side_by_side(recipe: Recipe, table: Table, folds: Sequence[Fold], executor: Executor) -> bool:
+    return table.n_rows * len(recipe.inputs) * min(executor.workers, len(folds)) <= _CELLS_AT_ONCE
 
 
 def _test_fold(

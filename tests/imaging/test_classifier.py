@@ -210,7 +210,7 @@ def test_flat_regions_get_the_labels_of_a_pixel_by_pixel_pass(flat_model, monkey
     np.testing.assert_array_equal(flat_model.predict_proba(image), by_runs)
 
 
-@pytest.mark.parametrize("shape", [(1, 30), (30, 1), (1, 10, 10), (10, 10, 1), (6, 5, 3), (2, 2, 8)])
+@pytest.mark.parametrize("shape", [(1, 30), (30, 1), (1, 10, 10), (10, 10, 1), (6, 5, 2), (2, 2, 8)])
 def test_thin_images_are_read_as_they_were_in_training(shape):
     image = np.arange(np.prod(shape)).reshape(shape)
     labels = 1 + (image > image.mean())
@@ -335,3 +335,24 @@ def test_arrays_need_neither_polars_nor_an_image_library(pytestconfig):
         [sys.executable, "-c", BARE], capture_output=True, text=True, cwd=pytestconfig.rootpath
     )
     assert "needs tifffile. Install it with: pip install 'weald[images]'" in run.stdout, run.stderr
+
+
+def test_a_colour_image_with_a_colour_mask_is_not_taken_for_a_stack():
+    image, labels = (np.dstack([plane] * 3) for plane in blobs((30, 40)))
+    with pytest.raises(WealdError, match="may hold colours"):
+        classifier().fit(image, labels)
+    assert classifier(axes="yxc").fit(image, labels).predict(image).shape == (30, 40)
+
+
+def test_masked_labels_are_unlabelled():
+    image, labels = blobs((30, 40))
+    labels[:10] = 9
+    assert classifier().fit(image, np.ma.masked_equal(labels, 9)).classes_.tolist() == [1, 2]
+
+
+def test_new_costs_get_the_warnings_that_a_table_would(flat_model):
+    image, labels = blobs((40, 40))
+    with pytest.warns(UserWarning, match="no case can be decided 1"):
+        assert (flat_model.predict(image, costs={2: {1: 1e6}}) == 2).all()
+    with pytest.warns(UserWarning, match="set under the model's own costs"):
+        classifier(min_handled=0.9).fit(image, labels).predict(image, costs={2: {1: 2}})

@@ -231,3 +231,57 @@ def test_a_file_that_is_cut_short_is_refused_and_leaves_no_output(name, kept, tm
 )
 def test_ways_to_write_a_spacing(given, axes, expected):
     assert Spacing.stated(given, axes) == expected
+
+
+def test_nifti_labels_that_were_scaled_into_bytes(tmp_path):
+    for name, values in (("labels.nii", TRUTH * (VOLUME % 3 > 0)), ("shares.nii", VOLUME / 255)):
+        nibabel.Nifti1Image(values.astype(float), AFFINE, dtype=np.uint8).to_filename(tmp_path / name)
+    assert classifier().fit(VOLUME, tmp_path / "labels.nii").classes_.tolist() == [1, 2]
+    with pytest.raises(WealdError, match="whole numbers"):
+        classifier().fit(VOLUME, tmp_path / "shares.nii")
+
+
+def test_a_plain_tiff_is_not_turned_to_suit_a_nifti_file(tmp_path):
+    cube, truth = blobs((16, 16, 16))
+    nibabel.Nifti1Image(cube.T, AFFINE).to_filename(tmp_path / "scan.nii")
+    for name, values in (("scan.tif", cube), ("labels.tif", truth)):
+        tifffile.imwrite(tmp_path / name, values)
+    model = classifier().fit(tmp_path / "scan.nii", tmp_path / "labels.tif")
+    assert dice(model.predict(tmp_path / "scan.nii").T == 2, truth == 2) > 0.9
+    with pytest.raises(WealdError, match="does not name its axes"):
+        model.predict(tmp_path / "scan.tif")
+    model.apply(tmp_path / "scan.tif", tmp_path / "found.tif", axes="zyx")
+    assert dice(tifffile.imread(tmp_path / "found.tif") == 2, truth == 2) > 0.9
+
+
+def test_slices_whose_palettes_disagree_are_refused(tmp_path):
+    def save(name, palette):
+        picture = PIL.Image.fromarray(TRUTH[5])
+        picture.putpalette(palette)
+        picture.save(tmp_path / name)
+
+    black, red, green = [0, 0, 0], [255, 0, 0], [0, 255, 0]
+    save("1.png", black + red + green)
+    save("2.png", black + red + green + red)
+    np.testing.assert_array_equal(open_image(tmp_path, as_labels=True).data, TRUTH[[5, 5]])
+    save("3.png", black + green + red)
+    with pytest.raises(WealdError, match=r"3\.png numbers its colours differently"):
+        open_image(tmp_path, as_labels=True)
+
+
+@pytest.mark.parametrize(("orientation", "n_notes"), [(1, 0), (3, 1)])
+def test_a_photograph_that_viewers_turn_gets_a_warning(orientation, n_notes, tmp_path):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = orientation
+    PIL.Image.fromarray(VOLUME[0]).save(tmp_path / "photo.jpg", exif=exif)
+    assert len(open_image(tmp_path / "photo.jpg").notes) == n_notes
+
+
+def test_the_clear_part_of_a_painted_layer_is_not_learned_in_silence(tmp_path):
+    is_painted = VOLUME[5] % 3 > 0
+    layer = np.dstack([np.where(is_painted, TRUTH[5], 255), 255 * is_painted]).astype(np.uint8)
+    PIL.Image.fromarray(layer).save(tmp_path / "layer.png")
+    with pytest.warns(UserWarning, match="add --unlabelled 255"):
+        classifier().fit(VOLUME[5], tmp_path / "layer.png")
+    model = classifier(unlabelled=255).fit(VOLUME[5], tmp_path / "layer.png")
+    assert (model.classes_.tolist(), model.notes_) == ([1, 2], ())

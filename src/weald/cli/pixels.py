@@ -123,7 +123,7 @@ def _fit(
         console.note("The model was not saved. To keep it, add -o NAME.weald.")
     else:
         ending = ".nii.gz" if "nifti" in training.image.kept else ".tif"
-        use = f"weald pixels apply {shlex.quote(output)} IMAGE -o labels{ending} --overlay check.png"
+        use = f"weald pixels apply {shlex.quote(output)} IMAGE -o predicted{ending} --overlay check.png"
         console.note(f"Saved {output}. To use it: {use}")
 
 
@@ -141,7 +141,7 @@ def _apply(
 ) -> None:
     """Label every pixel of an image.
 
-    Example: weald pixels apply cells.weald stack.tif -o labels.tif --overlay check.png
+    Example: weald pixels apply cells.weald stack.tif -o predicted.tif --overlay check.png
     """
     from weald.cli.notes import show_notes
     from weald.imaging.applying import Labelling, check_outputs

@@ -69,7 +69,7 @@ class Labelling:
         image = for_applying(open_image(source), axes, known.axes, len(model.bank.centres), known.shape[2])
         image = with_spacing(image, spacing)
         bank, notes = bank_for_applying(model, image, intensity)
-        return cls(model, image, bank, tile and int(tile), (*image.notes, *notes))
+        return cls(model, image, bank, tile and int(tile), (*model.rule_notes, *image.notes, *notes))
 
     def to_arrays(self, engine: Engine, *outputs: str) -> tuple[list[Array], Tally]:
         """Each of `outputs` is "labels", "probabilities" or "rejected"."""

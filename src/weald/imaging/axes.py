@@ -9,11 +9,14 @@ from weald.imaging.image import SPARE, UNKNOWN, Image
 MOST_CHANNELS = 64
 _MOST_GUESSED = 8  # more channels must be declared, as they are more likely to be slices
 _FEW = 4  # an axis no longer than this looks like channels
+_COLOURS = (3, 4)  # RGB and RGBA
 _HOW = "Say which with --axes, such as zyx for slices, yxc for channels, or czyx for both."
 
 
 def for_training(image: Image, labels: Image, stated: str | None) -> tuple[Image, Image]:
     """The labels have no channels, so their shape shows which axis of the image those are."""
+    if stated is None:
+        image, labels = _by_pages(image, labels), _by_pages(labels, image)
     image = _settled(image, _stated(image, stated) or _beside(image, labels))
     spatial, n_axes = image.spatial_axes, len(labels.axes)
     if n_axes == len(spatial) and (UNKNOWN in labels.axes or (stated and "c" in labels.axes)):
@@ -56,6 +59,15 @@ def _stated(image: Image, stated: str | None) -> str | None:
     return "".join(next(remaining) if size > 1 else SPARE for size in shape)
 
 
+def _by_pages(image: Image, other: Image) -> Image:
+    """A plain TIFF's pages are slices, even beside a NIfTI file, whose slices come last."""
+    return replace(image, axes="zyx") if _is_plain_stack(image) and other.spatial_axes == "xyz" else image
+
+
+def _is_plain_stack(image: Image) -> bool:
+    return "pages" in image.kept and image.axes == 3 * UNKNOWN
+
+
 def _beside(image: Image, labels: Image) -> str:
     if UNKNOWN not in image.axes:
         return image.axes
@@ -65,6 +77,8 @@ def _beside(image: Image, labels: Image) -> str:
         size for size, axis in zip(labels.data.shape, labels.axes, strict=True) if axis not in "c-"
     )
     spatial = labels.spatial_axes if named else "zyx"[-len(theirs) :]
+    if not named and shape == theirs and len(shape) == 3 and shape[-1] in _COLOURS:
+        _refuse(image, f"and its labels have the shape {shape}, whose last axis may hold colours.")
     if len(theirs) <= 3 and shape == theirs:
         return spatial
     places = [at for at in range(len(shape)) if len(theirs) <= 3 and shape[:at] + shape[at + 1 :] == theirs]
@@ -90,6 +104,8 @@ def _like(image: Image, trained: str, channels: int, width: int) -> str:
     if len(shape) > 4:
         _refuse(image, f"has {len(shape)} axes.")
     if len(shape) == 3 and channels == 1:
+        if _is_plain_stack(image) and solid != "zyx":
+            _refuse(image, f"does not name its axes, and those in training were {trained}.")
         if shape[-1] > _FEW or solid[-1] == "z" or shape[-1] == width:
             return solid
         return spatial.replace("z", "") + "c"

@@ -14,7 +14,7 @@ from weald.imaging.image import Image
 from weald.imaging.tiling import Box
 from weald.tables import Note
 
-_ROUNDING = 1e-3  # NIfTI's scaling leaves whole numbers a little off
+_ROUNDING, _MOST_ROUNDING = 1e-3, 0.1  # NIfTI's scaling leaves whole numbers up to half its step off
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,8 @@ class Labels:
                 + " If slices were taken for channels, say so with --axes zyx."
                 * channels
             )
-        return cls(labels, unlabelled, places, _check_orientation(labels, image))
+        notes = _check_orientation(labels, image) + _check_transparency(labels, unlabelled)
+        return cls(labels, unlabelled, places, notes)
 
     def read(self, box: Box) -> tuple[Array, Bools]:
         """(z, y, x) of whole numbers, and which of them are labels."""
@@ -64,8 +65,9 @@ class Labels:
         if values.dtype.kind == "f":
             known = ~np.isnan(values)
             values = np.where(known, values, 0).astype(np.float64)
+            slack = _ROUNDING + min(self.image.kept.get("step", 0) / 2, _MOST_ROUNDING)
             with np.errstate(invalid="ignore"):
-                odd = ~((np.abs(values - np.rint(values)) < _ROUNDING) & (np.abs(values) < 2**53))
+                odd = ~((np.abs(values - np.rint(values)) < slack) & (np.abs(values) < 2**53))
             if odd.any():
                 raise WealdError(
                     f"{name} holds the value {values[odd][0]:.6g}, and labels are whole numbers. If it is a "
@@ -91,6 +93,17 @@ def _places(labels: Image, image: Image) -> Array | None:
         if len(slices) == image.shape[0] and (np.diff(places, prepend=-1) > 0).all():
             return places
     return None
+
+
+def _check_transparency(labels: Image, unlabelled: int | None) -> tuple[Note, ...]:
+    """The clear parts of a painted layer hold a value too, which no viewer shows."""
+    if not (hidden := [value for value in labels.kept.get("transparent", ()) if value != unlabelled]):
+        return ()
+    message = (
+        f"Transparent pixels in {labels.name} are learned as the label {hidden[0]}. If they are unpainted, "
+        f"add --unlabelled {hidden[0]}, and paint with other values."
+    )
+    return (Note("alpha", message, warning=True),)
 
 
 def _check_orientation(labels: Image, image: Image) -> tuple[Note, ...]:

@@ -19,8 +19,15 @@ from weald.imaging.spacing import Spacing
 from weald.imaging.survey import Intensities
 from weald.learners.trees import FittedTrees
 from weald.tables import Note
+from weald.workflow.doubts import barred_classes
 
 _LABEL_TYPES = (np.uint8, np.uint16, np.int16, np.int32, np.int64)
+_STALE_THRESHOLD = Note(
+    "stale-threshold",
+    "The threshold for rejecting was set under the model's own costs, so these may reject a very different "
+    "share of pixels. Fit again with them, or give --reject-cost or --min-probability.",
+    warning=True,
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,7 @@ class PixelModel:
     evaluation: Evaluation | None
     held_out: Literal["slices", "blocks"] | None
     notes: tuple[Note, ...]
+    rule_notes: tuple[Note, ...] = ()  # on a rule that replaced the saved one
 
     @property
     def shares(self) -> Floats:
@@ -90,7 +98,10 @@ class PixelModel:
             policy = replace(policy, actions=new.actions, costs=new.costs)
         if options.demand != Demand():
             policy = with_stated_rule(replace(policy, min_sureness=None), options.demand)
-        return replace(self, policy=policy)
+        if policy == self.policy:
+            return self
+        notes = [*barred_classes(policy, self.calibration), *[_STALE_THRESHOLD] * bool(policy.min_sureness)]
+        return replace(self, policy=policy, rule_notes=tuple(notes))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""

@@ -6,6 +6,8 @@ import numpy as np
 
 from weald.core.text import counted, shortened
 from weald.core.wording import listing, percent
+from weald.decision.calibration import Calibration
+from weald.decision.policy import Policy
 from weald.evaluation.chance import ShuffleCheck
 from weald.evaluation.figures import Evaluation
 from weald.tables import Note
@@ -23,9 +25,11 @@ def doubts(fitted: FittedRecipe, evaluation: Evaluation, shuffled: ShuffleCheck 
 
 def too_little_evidence(fitted: FittedRecipe, group: str | None = None) -> Iterator[Note]:
     """A class that even a unanimous score does not earn, because so few rows cannot make anyone that sure."""
-    policy, calibration = fitted.policy, fitted.calibration
-    if policy is None or calibration is None:
-        return
+    if fitted.policy is not None and fitted.calibration is not None:
+        yield from barred_classes(fitted.policy, fitted.calibration, group)
+
+
+def barred_classes(policy: Policy, calibration: Calibration, group: str | None = None) -> Iterator[Note]:
     classes, surest = np.arange(len(policy.classes)), calibration.surest()
     if_certain, chosen = policy.decide(np.eye(len(classes))).chosen, policy.decide(surest).chosen
     barred = np.flatnonzero((if_certain == classes) & (chosen != classes) & (surest.diagonal() > 0.9))

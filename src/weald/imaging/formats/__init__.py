@@ -61,6 +61,8 @@ def _from_array(source: Any, name: str) -> Image:
         raise WealdError(f"{name} is not one array: its slices or rows differ in size.") from error
     if data.dtype == object:
         raise WealdError(f"{name} must be a path or an array of numbers, not {type(source).__name__}.")
+    if np.ma.is_masked(source) and data.dtype.kind in "buif":
+        data = np.where(source.mask, np.float32(np.nan), data)
     return Image(name, data, UNKNOWN * len(data.shape))
 
 

@@ -22,8 +22,14 @@ def read(path: Path, as_labels: bool) -> Image:
     files = _slice_files(path)
     first = _slice(files[0], as_labels)
     data = scratch(str(path), (len(files), *first.data.shape), first.data.dtype)
+    palette: dict[tuple[int, ...], int] = {}
     for number, file in enumerate(files):
         own = _slice(file, as_labels) if number else first
+        if any(palette.setdefault(colour, n) != n for colour, n in own.kept.get("palette", {}).items()):
+            raise WealdError(
+                f"A label is its place in the palette, and {file} numbers its colours differently from the "
+                "slices before it. Save them all with one palette, or in grey."
+            )
         if (own.data.shape, own.data.dtype) != (first.data.shape, first.data.dtype):
             raise WealdError(
                 f"The slices in {path} differ: {files[0].name} is {first.data.dtype} of shape "
@@ -34,7 +40,8 @@ def read(path: Path, as_labels: bool) -> Image:
     names = tuple(file.name for file in files)
     axes = UNKNOWN * (len(first.axes) + 1) if UNKNOWN in first.axes else "z" + first.axes
     notes = first.notes + (() if as_labels else _doubts(path, names))
-    return Image(str(path), data, axes, first.spacing, slice_names=names, notes=notes)
+    kept = {"transparent": first.kept.get("transparent", ())}
+    return Image(str(path), data, axes, first.spacing, slice_names=names, kept=kept, notes=notes)
 
 
 def numbers_in(name: str) -> list[int]:

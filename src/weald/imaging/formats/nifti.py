@@ -56,12 +56,13 @@ def read(path: Path, as_labels: bool) -> Image:
     else:
         stored = in_place(path, shape[::-1], proxy.dtype, proxy.offset)
     unit = header.get_xyzt_units()[0]
+    step = abs(float(proxy.slope)) if proxy.dtype.kind in "iu" else 0.0  # between the values it can hold
     return Image(
         str(path),
         _Values(stored, float(proxy.slope), float(proxy.inter)),
         "xyz"[: len(shape)] + "".join("c" if size > 1 else SPARE for size in shape[3:]),
         Spacing.found({axis: (zoom, unit) for axis, zoom in zip("xyz", header.get_zooms(), strict=False)}),
-        kept={"nifti": header, "affine": volume.affine},
+        kept={"nifti": header, "affine": volume.affine, "step": step},
     )
 
 

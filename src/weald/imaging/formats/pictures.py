@@ -1,6 +1,7 @@
 """PNG, and for images but not labels, JPEG."""
 
 import warnings
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from weald.tables import Note
 
 PNG_TYPES = (np.uint8, np.uint16)
 _BIT_DEPTH_AT = 24  # in a PNG
+_ORIENTATION = 0x0112  # Exif's tag
 
 
 def read(path: Path, as_labels: bool) -> Image:
@@ -25,12 +27,27 @@ def read(path: Path, as_labels: bool) -> Image:
         if getattr(picture, "n_frames", 1) > 1 and picture.format == "PNG":
             raise WealdError(f"{path} is an animation. Save it as a TIFF stack, or a folder of slices.")
         values, has_alpha = _values(path, picture, as_labels), picture.mode in ("LA", "RGBA")
+        is_turned = picture.format != "PNG" and picture.getexif().get(_ORIENTATION, 1) > 1
+        kept: dict[str, Any] = {"palette": _palette(picture)} if as_labels and picture.mode == "P" else {}
     notes = []
+    if is_turned:
+        message = f"Viewers turn or flip {path.name}, as its camera asked. Labels follow its stored pixels."
+        notes.append(Note("orientation", message, warning=True))
     if has_alpha:
         if (values[..., -1] != values[0, 0, -1]).any():
             notes.append(Note("alpha", f"The transparency in {path.name} is not a channel, and is ignored."))
+            if as_labels:
+                kept["transparent"] = np.unique(values[values[..., -1] == 0, 0]).tolist()
         values = values[..., 0] if values.shape[-1] == 2 else values[..., :3]
-    return Image(str(path), values, "yxc"[: values.ndim], notes=tuple(notes))
+    return Image(str(path), values, "yxc"[: values.ndim], kept=kept, notes=tuple(notes))
+
+
+def _palette(picture: Any) -> dict[tuple[int, ...], int]:
+    """The number of each colour in use. A colour that several numbers share says nothing."""
+    colours = picture.getpalette()
+    used = [(tuple(colours[3 * number : 3 * number + 3]), number) for _, number in picture.getcolors()]
+    counts = Counter(colour for colour, _ in used)
+    return {colour: number for colour, number in used if counts[colour] == 1}
 
 
 def _opened(path: Path) -> Any:

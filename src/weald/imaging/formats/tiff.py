@@ -39,7 +39,7 @@ def read(path: Path, as_labels: bool) -> Image:
         else:
             data = _decoded(path, pages, shape, series.dtype)
         axes = _axes(letters, shape, is_guess=series.kind == "shaped" and not _names_axes(file))
-        return Image(str(path), data, axes, _spacing(file, first))
+        return Image(str(path), data, axes, _spacing(file, first), kept={"pages": True})
 
 
 @contextmanager

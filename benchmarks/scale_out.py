@@ -20,6 +20,7 @@ from benchmarks import workloads
 from benchmarks.measure import in_turn, print_table
 from weald.cli import main as command
 from weald.dask import parcels
+from weald.dask.connection import connect
 
 WORKERS, MEMORY_LIMIT = 2, 1.5e9
 COLUMNS, ROWS_IN_FILE = 60, 250_000
@@ -51,7 +52,8 @@ def speed(arguments: argparse.Namespace) -> None:
         workloads.tall(),
         [weald.ForestClassifier(200, random_state=0, n_jobs=2) for _ in range(2)],
     )
-    with two_workers() as client:
+    with connect("local", WORKERS) as cluster:
+        client = cluster.client
         weald.ForestClassifier(2).fit(tall.X[:2000], tall.y[:2000])  # imports and compiles, here and there
         weald.dask.fit(client, weald.ForestClassifier(8), tall.X[:2000], tall.y[:2000])
         cpu: list[list[float]] = [[], []]
@@ -235,7 +237,7 @@ def main() -> None:
         default=["speed", "accuracy"],
         help="large runs only if it is named",
     )
-    parser.add_argument("--rounds", type=int, default=2, help="of speed")
+    parser.add_argument("--rounds", type=int, default=3, help="of speed")
     parser.add_argument("--rows", type=int, default=20_000_000, help="of large")
     parser.add_argument("--trees", type=int, default=60, help="of large")
     parser.add_argument("--leaf-size", type=int, default=50, help="of large; 0 leaves it to weald")

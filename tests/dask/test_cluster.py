@@ -81,6 +81,16 @@ def test_what_is_shared_is_opened_once_on_each_worker(remote, tmp_path):
     assert len(workers) == 2
 
 
+def test_arrays_arrive_as_the_kernels_were_compiled_for(remote):
+    def arrays(*_):
+        return np.ones(70_001, np.uint8), np.asfortranarray(np.arange(30_000.0).reshape(3, -1))
+
+    [received] = remote.map(arrays, None, [0])
+    for ours, theirs in zip(arrays(), received, strict=True):
+        assert np.array_equal(ours, theirs)
+        assert (theirs.flags.aligned, theirs.flags.writeable, theirs.strides) == (True, True, ours.strides)
+
+
 def test_items_are_taken_only_a_little_ahead(remote):
     items = itertools.count()
     assert list(itertools.islice(remote.map(operator.add, 10, items), 3)) == [10, 11, 12]

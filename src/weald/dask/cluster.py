@@ -11,7 +11,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from distributed import Client, Future, KilledWorker, wait
+from distributed import Client, Future, KilledWorker, LocalCluster, wait
 from distributed.comm import CommClosedError
 
 from weald.core.errors import WealdError
@@ -159,7 +159,9 @@ class Cluster:
     def _result(self, future: Future, tick: Callable[[], None]) -> Any:
         self._wait(future, tick)
         with self._in_plain_words():
-            return future.result().content
+            # Elsewhere, a firewall may let the client reach only the scheduler.
+            direct = isinstance(self.client.cluster, LocalCluster) or None
+            return self.client.gather(future, direct=direct).content
 
     def _wait(self, future: Future, tick: Callable[[], None]) -> None:
         """In slices, so as to hear Ctrl-C."""

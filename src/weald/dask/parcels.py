@@ -13,11 +13,13 @@ import cloudpickle
 import numpy as np
 from distributed import get_worker
 
+from weald.core.arrays import Array
 from weald.core.errors import WealdError
 from weald.core.tasks import Threads, lending
 
 TOPIC = "weald-progress"
 _SECONDS_BETWEEN_REPORTS = 0.25
+_LARGE, _ALIGNMENT = 1 << 16, 16  # bytes
 
 _last_report = 0.0
 
@@ -33,13 +35,11 @@ class Parcel:
         self.content = content
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _opened, (np.frombuffer(_dumps(self.content), np.uint8),)
+        return _opened, tuple(_pieces(self.content))
 
     def __sizeof__(self) -> int:
         """By this Dask decides what to move, and what to spill to disk."""
-        counter = _Counter()
-        _Pickler(counter, protocol=5, buffer_callback=counter.write).dump(self.content)
-        return counter.size
+        return sum(piece.nbytes for piece in _pieces(self.content))
 
 
 class Call:
@@ -50,7 +50,7 @@ class Call:
 
     def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
         try:
-            self._packed, self._version = bytes(_dumps((function, arguments))), own_version()
+            self._packed, self._version = _dumps((function, arguments)), own_version()
         except (pickle.PicklingError, TypeError) as error:
             raise WealdError(f"The job cannot be sent to the Dask workers: {error}.") from error
 
@@ -89,26 +89,38 @@ def other_version(who: str, theirs: str | None, ours: str) -> str:
     )
 
 
-def _dumps(content: Any) -> memoryview:
+def _dumps(content: Any, stays_in: Callable[[pickle.PickleBuffer], bool] | None = None) -> bytes:
     stream = io.BytesIO()
-    _Pickler(stream, protocol=5).dump(content)
-    return stream.getbuffer()
+    _Pickler(stream, protocol=5, buffer_callback=stays_in).dump(content)
+    return stream.getvalue()
 
 
-def _opened(packed: Any) -> Parcel:
-    return Parcel(pickle.loads(packed))
+def _pieces(content: Any) -> list[Array]:
+    """The pickle, and then the memory of its large arrays, which Dask sends without a copy."""
+    large: list[Array] = []
+
+    def stays_in(buffer: pickle.PickleBuffer) -> bool:
+        if (memory := buffer.raw()).nbytes >= _LARGE:
+            large.append(np.frombuffer(memory, np.uint8))
+        return memory.nbytes < _LARGE
+
+    return [np.frombuffer(_dumps(content, stays_in), np.uint8), *large]
+
+
+def _opened(pickled: Array, *large: Array) -> Parcel:
+    usable = (
+        one if one.flags.writeable and one.ctypes.data % _ALIGNMENT == 0 else one.copy() for one in large
+    )
+    return Parcel(pickle.loads(pickled.data, buffers=usable))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        """A forest's own pickle is compressed for the disk, which takes longer than a network would."""
-        if type(value).__module__ == "weald.forest.model" and type(value).__name__ == "Forest":
-            return type(value), tuple(getattr(value, field.name) for field in fields(value))
+        """A forest's own pickle is compressed for the disk, which takes longer than a network would.
+
+        It is known by name, so that the scheduler need not import the engine.
+        """
+        if (type(value).__module__, type(value).__name__) == ("weald.forest.model", "Forest"):
+            known_sound = True
+            return type(value), (*(getattr(value, field.name) for field in fields(value)), known_sound)
         return super().reducer_override(value)
-
-
-class _Counter:
-    size = 0
-
-    def write(self, data: Any) -> None:
-        self.size += memoryview(data).nbytes

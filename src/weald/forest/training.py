@@ -26,7 +26,7 @@ from weald.forest.tree import Tree
 
 MAX_ROWS = 250_000_000
 _SURELY_FITS = 1 << 28  # bytes
-_ROWS_IN_REMOTE_TASK, _MOST_ROUNDS = 1 << 18, 16
+_ROWS_IN_REMOTE_TASK, _MOST_ROUNDS = 1 << 18, 8
 
 
 @dataclass(frozen=True, eq=False)

@@ -118,6 +118,14 @@ def test_p_values_hold_on_noise_even_when_rows_repeat_within_groups(random, meth
     )
 
 
+@pytest.mark.parametrize("method", ["mutual-info", "chi2"])
+def test_nearly_empty_columns_do_not_pass_by_meeting_a_rare_class(random, method):
+    X, y = np.where(random.random((500, 600)) < 0.015, 1.0, np.nan), (np.arange(500) < 10).astype(int)
+    X[:, :300] *= random.normal(size=(500, 300))
+    X[:8, -1] = 1
+    assert score_columns(problem_of(X, y), method).discoveries(0.05).tolist() == [599]
+
+
 def test_discoveries_are_those_of_benjamini_and_hochberg(random):
     X, y = random.normal(size=(80, 300)), np.arange(80) % 2
     X[y == 1, :60] += 0.7

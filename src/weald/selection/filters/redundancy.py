@@ -28,7 +28,7 @@ def least_redundant(problem: Problem, count: int, rate: float, executor: Executo
     binned = bin_matrix(problem.matrix, usual_bins(problem.matrix.n_rows), executor)
     found = associate(binned, sample.classes, sample.weights, sample.repetition, executor)
     relevance = found.beyond_chance
-    scores = by_column(problem, relevance / BIT, information_p_values(found))
+    scores = by_column(problem, relevance / BIT, information_p_values(found, sample))
 
     order = best_first(relevance)
     present, places = np.unique(problem.owners[order], return_index=True)

@@ -17,6 +17,7 @@ from weald.selection.problem import Problem
 from weald.selection.ranking import best_first, highest_by_column
 
 BIT = math.log(2)
+_MOST_OVER_G = 1.1  # in a nearly empty cell, one row can make Pearson's statistic many times G
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +52,18 @@ def by_column(problem: Problem, values: Floats, p_values: Floats, by_p_value: bo
     return Scores(np.maximum(values, 0), p_values, ranking)
 
 
-def information_p_values(found: Associations) -> Floats:
-    """The G test, scaled to have the right mean even where bins hold few rows."""
+def information_p_values(found: Associations, sample: Sample) -> Floats:
+    """The G test, scaled down to have the right mean where bins hold few rows.
+
+    It is never scaled up: nearly empty cells lower its mean, but not its rare large values.
+    """
     testable = found.chance > 0
     statistics = found.freedom * found.information / np.where(testable, found.chance, np.inf)
-    return np.where(testable, chdtrc(found.freedom, statistics), 1)
+    return np.where(testable, chdtrc(found.freedom, np.minimum(statistics, _g(found, sample))), 1)
+
+
+def _g(found: Associations, sample: Sample) -> Floats:
+    return 2 * sample.size * found.information
 
 
 def _from_tables(problem: Problem, method: str, executor: Executor) -> tuple[Floats, Floats]:
@@ -64,9 +72,10 @@ def _from_tables(problem: Problem, method: str, executor: Executor) -> tuple[Flo
     found = associate(binned, sample.classes, sample.weights, sample.repetition, executor)
     if method == "chi2":
         statistics = sample.size * found.phi_squared
-        return statistics, np.where(found.freedom > 0, chdtrc(found.freedom, statistics), 1)
+        tested = np.minimum(statistics, _MOST_OVER_G * _g(found, sample))
+        return statistics, np.where(found.freedom > 0, chdtrc(found.freedom, tested), 1)
     nats = found.beyond_chance if method == "mutual-info" else found.information
-    return nats / BIT, information_p_values(found)
+    return nats / BIT, information_p_values(found, sample)
 
 
 def _from_lines(problem: Problem, method: str, executor: Executor) -> tuple[Floats, Floats]:

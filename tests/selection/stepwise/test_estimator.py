@@ -122,6 +122,14 @@ def test_a_set_that_the_estimator_fails_on_is_passed_over():
         assert kept(Ridge(), X, NUMBER, n_features_to_select=1, scoring=fussy, cv=2) == [1]
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+def test_folds_of_one_row_need_a_score_that_one_row_has():
+    with pytest.raises(WealdError, match="scoring suits the folds"):
+        kept(Ridge(), X[:12], NUMBER[:12], cv=12)
+    options = {"cv": 90, "n_features_to_select": 1, "scoring": "neg_mean_squared_error"}
+    assert kept(Ridge(), X, NUMBER, **options) == [4]
+
+
 @pytest.mark.parametrize(
     ("estimator", "width", "options", "message"),
     [

@@ -47,10 +47,14 @@ class SquaredError(_Rows):
 
 
 class Explained(_Rows):
-    """R². A fold whose target is constant counts as 1 if it is predicted exactly, and otherwise as 0."""
+    """R². A fold whose target is constant counts as 1 if it is predicted exactly, and otherwise as 0.
+
+    A fold of one row has none, or every set would tie and the first columns would win.
+    """
 
     def __call__(self, outputs: Floats) -> Floats:
         errors = self._by_fold((outputs[0] - self.truth) ** 2)
         variances = self._by_fold((self.truth - self._by_fold(self.truth)[:, None]) ** 2)
         left = np.where(variances > 0, errors / np.where(variances > 0, variances, 1), errors > 0)
+        left = np.where(np.count_nonzero(self.weights, axis=-1) > 1, left, np.nan)
         return np.asarray((left - 1).mean(axis=-1))

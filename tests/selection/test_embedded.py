@@ -1,5 +1,7 @@
 """The selectors that grow trees: shadows, elimination, the pruned tree, and the chain behind `auto`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -22,6 +24,15 @@ from weald.selection.sizing import choose_size
 def select(method, problem, most=None, executor=INLINE):
     selector = make_selector(method, most, n_rows=problem.matrix.n_rows, n_columns=problem.n_columns)
     return selector.select(problem, 0, executor)
+
+
+@pytest.mark.parametrize("method", ["auto", "forward"])
+def test_no_test_is_claimed_when_the_forced_columns_leave_no_room(method):
+    X = np.random.default_rng(0).normal(size=(40, 4))
+    problem = replace(problem_of(X, (X[:, 0] > 0).astype(int)), forced=np.array([2, 3]))
+    selection = select(method, problem, 2)
+    assert selection.columns.tolist() == [2, 3]
+    assert "no room" in selection.reason
 
 
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])

@@ -6,6 +6,7 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.text import counted
 from weald.selection.problem import Problem, Selection, Step
 
+NO_ROOM = "The forced columns left no room for any other."
 _RUNNERS_UP = 1000
 
 

@@ -18,7 +18,7 @@ from weald.forest.target import Target
 from weald.learners.protocol import Learner
 from weald.selection.forests import stand_ins
 from weald.selection.problem import Interrupted, Problem, Selection, Step
-from weald.selection.ranking import first_of, put_first
+from weald.selection.ranking import NO_ROOM, first_of, put_first
 
 # From some of a problem's rows, and a seed, to all its columns in order of merit.
 Ranker: TypeAlias = Callable[[Ints, int], Ints]
@@ -45,6 +45,9 @@ def choose_size(
     n_rows, most = problem.matrix.n_rows, min(max_columns or problem.n_columns, problem.n_columns)
     folds = folds_for(problem.target, 5 if n_rows < 1500 else 3, seed)
     ranking = put_first(problem.forced, rank(np.arange(n_rows), seed))
+    if len(problem.forced) >= most:
+        progress(1.0)
+        return first_of(problem, ranking, most, NO_ROOM)
     if not folds:
         return first_of(
             problem, ranking, min(most, _UNTESTED), f"{ranked_by}. The rows allow no test of the size."

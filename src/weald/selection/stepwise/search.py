@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from weald.core.arrays import Floats
 from weald.core.progress import Progress, silent
 from weald.selection.problem import Interrupted, Selection, Step
+from weald.selection.ranking import NO_ROOM
 from weald.selection.stepwise.scorers.protocol import Subset
 from weald.selection.stepwise.strategies import GROWING, STRATEGIES, Space
 from weald.selection.stepwise.trail import Stopping, Trail
@@ -66,6 +67,8 @@ class Search:
 
     def _reason(self, space: Space, trail: Trail, has_pair: bool) -> str:
         size, n_forced = len(_best(trail).columns), len(space.forced)
+        if n_forced == self.stopping.largest:
+            return NO_ROOM
         if size == n_forced:
             why = f"found no {'further ' * bool(n_forced)}column that helped by more than chance would"
         elif size == n_forced + len(space.free):

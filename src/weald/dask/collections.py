@@ -77,7 +77,7 @@ class Rows:
         return list(y.rechunk((tuple(self.sizes),)).to_delayed())
 
     def each(self, task: Callable[..., Any], shared: Any, y: list[Any]) -> Iterator[Future]:
-        """`task(shared, X, y, number)` for each partition that has rows. It is computed anew, and not kept."""
+        """`task(shared, X, y, number)` for each partition with rows. It is computed anew, and not kept."""
         [sent] = self.cluster.share(shared)
         calls = [
             dask.delayed(Call(task, number), name=f"weald-rows-{task.__name__.strip('_')}")(

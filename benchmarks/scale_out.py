@@ -241,7 +241,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=20_000_000, help="of large")
     parser.add_argument("--trees", type=int, default=60, help="of large")
     parser.add_argument("--leaf-size", type=int, default=50, help="of large; 0 leaves it to weald")
-    parser.add_argument("--folder", help="for the files of large, which take about 3 GB and are then deleted")
+    parser.add_argument("--folder", help="for the files of large, which take 4.4 GB and are then deleted")
     arguments = parser.parse_args()
     for part in arguments.only:
         parts[part](arguments)

@@ -66,6 +66,15 @@ def test_a_sorted_frame_on_shards_learns_late_levels_and_classes(client, caplog)
     assert np.array_equal(client.compute(answers).result(), forest.predict(frame.drop(columns="y")))
 
 
+@pytest.mark.parametrize("shards", [None, 1])
+def test_a_shuffled_frame_keeps_its_labels_on_a_client_that_is_not_the_default(client, shards):
+    x = table()[0][:, 0]
+    frame = pd.DataFrame({"key": np.arange(len(x)) % 50, "x": x, "y": x > 0})
+    lazy, forest = dd.from_pandas(frame, npartitions=4).shuffle("key"), weald.ForestClassifier(2)
+    weald.dask.fit(client, forest, lazy[["x"]], lazy["y"], shards=shards)
+    assert forest.score(frame[["x"]], frame["y"]) > 0.98
+
+
 def test_a_sparse_table_stays_sparse(client):
     X = sparse.random_array((300, 200_000), density=1e-4, format="csr", rng=0)
     y, forest = np.arange(300) % 2, weald.ForestClassifier(4, random_state=0)

@@ -45,7 +45,8 @@ def fit(
     n_threads = _check_estimator(estimator)
     if shards is not None and (not isinstance(shards, Integral) or isinstance(shards, bool) or shards < 1):
         raise WealdError(f"shards must be a whole number of at least 1, not {shards!r}.")
-    with connect(client, n_threads) as cluster:
+    # With no current client, Dask shuffles frames by way of the disk, and X and y would each get a row order.
+    with connect(client, n_threads) as cluster, cluster.client.as_current():
         from weald.dask.collections import Rows, gathered, is_lazy
         from weald.dask.sharded import fit_on_shards
 
@@ -70,10 +71,12 @@ def predict(client: Any, estimator: Any, X: Any, *, method: str = "predict") -> 
     """
     n_threads = _check_estimator(estimator)
     check_is_fitted(estimator)
-    if method not in _METHODS or not hasattr(estimator, method):
+    if method not in _METHODS:
         raise WealdError(f"method must be 'predict', or for a classifier 'predict_proba', not {method!r}.")
+    if not hasattr(estimator, method):
+        raise WealdError(f"A {type(estimator).__name__} has no {method}.")
     task = partial(_answers, method)
-    with connect(client, n_threads) as cluster:
+    with connect(client, n_threads) as cluster, cluster.client.as_current():
         from weald.dask.collections import is_lazy, map_rows
 
         if not is_lazy(X):

@@ -12,6 +12,7 @@ import pytest
 import weald
 from weald.cli import main
 from weald.dask import shards
+from weald.files.partitions import find_partitions
 from weald.workflow.partitioned import survey
 
 QUICK = {"trees": 8, "leaf_size": 3}
@@ -124,9 +125,12 @@ def test_a_number_gets_intervals_and_leaves_that_fit(client, tmp_path, monkeypat
     assert "capped-leaves" in {note.kind for note in model.notes}
 
 
-def test_copies_of_a_row_are_not_on_both_sides(client, tmp_path):
+@pytest.mark.parametrize("copies", [1, 7])
+def test_copies_of_a_row_are_not_on_both_sides(client, tmp_path, copies):
     noise = labelled(600).drop("id").with_columns(pl.col("y").shuffle(seed=0))
-    model = weald.fit(write(tmp_path, [noise] * 4), "y", dask=client, trees=16, leaf_size=1)
+    model = weald.fit(
+        write(tmp_path, [pl.concat([noise] * copies)] * 4), "y", dask=client, trees=16, leaf_size=1
+    )
     assert model.evaluation.metrics["auc"].value < 0.7
 
 
@@ -138,6 +142,28 @@ def test_folders_named_for_a_value_give_a_column(client, tmp_path):
     model = weald.fit(tmp_path / "in", "y", dask=client, **QUICK)
     assert model.overview.class_counts == dict(labelled()["y"].value_counts().rows())
     assert "more.xlsx" in str(model.notes[0])
+
+
+def test_folders_give_their_column_to_files_with_no_header(client, tmp_path):
+    whole = labelled().select("y", "x", "z", "town")
+    for (town,), part in whole.group_by("town"):
+        for path, columns in (("in", ["y", "x", "z"]), ("new", ["x", "z"])):
+            (folder := tmp_path / path / f"town={town}").mkdir(parents=True)
+            part.select(columns).write_csv(folder / "a.csv", include_header=False)
+    model = weald.fit(tmp_path / "in", "y", names=["y", "x", "z"], dask=client, **QUICK)
+    expected = model.predict(whole.sort("town", maintain_order=True))
+    assert model.columns == ["x", "z", "town"]
+    assert model.predict(tmp_path / "new", dask=client).equals(expected)
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "**/*.parquet"])
+def test_a_writers_own_folders_are_not_rows(tmp_path, pattern):
+    for folder in ("", "_temporary", "_delta_log"):
+        write(tmp_path / folder, [rows(5)])
+    partitions, notes = find_partitions(tmp_path / pattern)
+    assert [partition.path for partition in partitions] == [tmp_path / "part-0.parquet"]
+    assert [note.kind for note in notes] == ["table-log"]
+    assert len(find_partitions(tmp_path / "_temporary" / "*")[0]) == 1
 
 
 def test_free_text_is_left_out_with_a_warning(client, tmp_path):

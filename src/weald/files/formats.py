@@ -39,7 +39,7 @@ _OTHERS = {
 def raw_grids(data: Any, request: Request) -> Iterator[Grid]:
     """The cells of a path, standard input, a data frame, a `Table` or a `Partition`."""
     if isinstance(data, Partition):
-        yield from data.completed(raw_grids(data.path, request))
+        yield from data.with_rows(raw_grids(data.path, request))
         return
     if isinstance(data, str | os.PathLike):
         with opened(data) as source:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from weald.core.errors import WealdError
-from weald.core.text import counted, listed, printable
+from weald.core.text import counted, listed, printable, tidy
 from weald.files.source import EmptyFileError
 from weald.tables.notes import Note
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MOST_PARTITIONS = 100_000
 _TABLE = re.compile(r"(?i)\.(?:parquet|parq|pq|csv|tsv)(?:\.(?:gz|gzip|bz2|xz|snappy))?$")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_LOGS = ("_delta_log", ".hoodie")
 
 
 @dataclass(frozen=True)
@@ -34,20 +35,23 @@ class Partition:
     def __str__(self) -> str:
         return printable(str(self.path))
 
-    def completed(self, grids: "Iterator[Grid]") -> "Iterator[Grid]":
-        """Those of the file's `grids` that have rows, with the keys as columns."""
-        import polars as pl
-
+    def with_rows(self, grids: "Iterator[Grid]") -> "Iterator[Grid]":
+        """Those of the file's `grids` that have rows."""
         if not self.path.exists():
             raise WealdError(
                 f"A Dask worker cannot find {self}. Every worker needs the files at the same path."
             )
         with suppress(EmptyFileError):  # once decompressed
-            for grid in (grid for grid in grids if grid.n_rows and grid.names):
-                for name, value in self.keys:
-                    if name not in grid.names:
-                        grid = grid.with_column(name, pl.repeat(value, grid.n_rows, eager=True))
-                yield grid
+            yield from (grid for grid in grids if grid.n_rows and grid.names)
+
+    def with_keys(self, grid: "Grid") -> "Grid":
+        """Once the file's own columns are named, since that may go by their places."""
+        import polars as pl
+
+        for name, value in self.keys:
+            if tidy(name) not in grid.names:
+                grid = grid.with_column(tidy(name), pl.repeat(value, grid.n_rows, eager=True))
+        return grid
 
 
 def is_partitioned(data: Any) -> bool:
@@ -66,7 +70,8 @@ def find_partitions(data: str | os.PathLike[str]) -> tuple[list[Partition], list
     else:
         root = next(folder for folder in where.parents if glob.escape(str(folder)) == str(folder))
         matches = map(Path, glob.iglob(str(where), recursive=True))  # noqa: PTH207
-        paths = found = [file for match in matches for file in _matched(match)]
+        wanted = (match for match in matches if not any(map(_is_aside, set(match.parts) - set(where.parts))))
+        paths = found = [file for match in wanted for file in _matched(match)]
     partitions = [_partition(path, root) for path in sorted(set(paths), key=_natural_order)]
     if not (partitions := [partition for partition in partitions if partition.size]):
         raise WealdError(
@@ -78,15 +83,30 @@ def find_partitions(data: str | os.PathLike[str]) -> tuple[list[Partition], list
         raise WealdError(
             f"{name} has {len(partitions):,} files, and the limit is {MOST_PARTITIONS:,}. Join some."
         )
-    others = sorted(str(path.relative_to(root)) for path in set(found) - set(paths))
-    message = f"Left out {counted(len(others), 'file')} not named as Parquet or CSV: {listed(others, 3)}."
-    return partitions, [Note("other-files", message, count=len(others), warning=True)] if others else []
+    return partitions, list(_doubts(root, set(found) - set(paths)))
+
+
+def _doubts(root: Path, left_out: set[Path]) -> Iterator[Note]:
+    if others := sorted(str(path.relative_to(root)) for path in left_out):
+        message = f"Left out {counted(len(others), 'file')} not named as Parquet or CSV: {listed(others, 3)}."
+        yield Note("other-files", message, count=len(others), warning=True)
+    if any((root / log).is_dir() for log in _LOGS):
+        message = (
+            f"{printable(str(root))} is a Delta or Hudi table, and its log is not read, so rows that were "
+            "deleted or replaced may be among these. Export it as plain Parquet."
+        )
+        yield Note("table-log", message, warning=True)
+
+
+def _is_aside(name: str) -> bool:
+    """Hidden, or a writer's own, such as _SUCCESS or _temporary."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
 def _matched(path: Path) -> Iterator[Path]:
     if path.is_dir():
         yield from (file for file in _files_under(path) if _TABLE.search(file.name))
-    elif not path.name.startswith("_"):
+    else:
         yield path
 
 
@@ -97,7 +117,7 @@ def _files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     except OSError as error:
         raise WealdError(f"Cannot read {printable(str(folder))}: {error.strerror}.") from error
     for entry in entries if real not in above else ():  # a link may lead back up
-        if not entry.name.startswith(".") and (not entry.name.startswith("_") or "=" in entry.name):
+        if not _is_aside(entry.name):
             yield from _files_under(entry, (*above, real)) if entry.is_dir() else [entry]
 
 

@@ -11,6 +11,7 @@ from weald.files.formats import raw_grids
 from weald.files.labels import with_labels
 from weald.files.naming import named
 from weald.files.options import ReadOptions
+from weald.files.partitions import Partition
 from weald.files.request import Request
 from weald.files.transposing import transposed
 from weald.tables.absence import GapHandling
@@ -98,6 +99,8 @@ def _grids(data: Any, request: Request, training: Schema | None, target: str | N
     if options.transpose:
         grids = map(transposed, grids)
     grids = (named(grid, options.names, training) for grid in grids)
+    if isinstance(data, Partition):
+        grids = map(data.with_keys, grids)
     if options.labels is None:
         return grids
     labels = read_grid(options.labels, ReadOptions(), [] if target is None else [target])

@@ -39,7 +39,7 @@ _SURVEYING, _HOLDING = range(2_000, 2_002)
 # For each of calibrating, testing and any promise; and as a sample of the training rows.
 _PART_SHARE, _PART_ROWS, _PART_CELLS = 0.1, 100_000, 4_000_000
 _SAMPLE_ROWS = 50_000
-_MANY_COPIES = 20
+_MANY_COPIES, _COMMON_SHARE = 20, 0.05
 
 
 @dataclass(frozen=True)
@@ -138,11 +138,13 @@ def _coder(sample: Table, outcome: Outcome, n_rows: int, options: FitOptions, re
     held = (2 if options.demand.promise is None else 3) * min(_PART_SHARE, rows / n_rows)
     copies = duplicates_in(sample.take(np.flatnonzero(outcome.known)), inputs, outcome.target)
     hashes, counts = np.unique(row_hashes(sample, inputs), return_counts=True)
+    # Copies stay together, as on one machine, unless there are enough to swamp the held-out rows.
+    most_copies = max(_MANY_COPIES, _COMMON_SHARE * sample.n_rows * min(rows / n_rows, 1))
     lottery = Lottery(
         held,
         min(rows, _SAMPLE_ROWS) / n_rows,
         not copies.repeats or copies.first is not None,  # unless rows repeat because there are few kinds
-        hashes[counts > _MANY_COPIES],
+        hashes[counts > most_copies],
         derive_seed(int(options.seed), _HOLDING),
     )
     return Coder(sample.schema, reading, inputs, coding, Bins.of(coding.transform(sample)), classes, lottery)

@@ -170,7 +170,7 @@ class Surveyor:
     def _grids(self, partition: Partition, known: Sequence[str]) -> Iterator[Grid]:
         names = self.options.names
         request = Request(self.options, {*known, *(names or ())}, positional=bool(names), whole=False)
-        return (named(grid, names, None) for grid in raw_grids(partition, request))
+        return (partition.with_keys(named(grid, names, None)) for grid in raw_grids(partition, request))
 
     def _habits(
         self, grid: Grid, names: Sequence[str], columns: list[pl.Series]

@@ -14,16 +14,16 @@ from weald.core.errors import WealdError
 if TYPE_CHECKING:
     from weald.coding.ordered import PercentileCoder, ThermometerCoder
     from weald.coding.table_coder import TableCoder
-    from weald.decision.missing.estimator import MarginalizingClassifier
     from weald.decision.estimator import DecisionClassifier
+    from weald.decision.missing.estimator import MarginalizingClassifier
     from weald.evaluation.figures import Evaluation
     from weald.files import read
     from weald.files.events import events
     from weald.imaging.estimator import PixelClassifier
     from weald.learners.estimators import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
+    from weald.learners.estimators.networks import NetworkClassifier, NetworkRegressor
     from weald.loading import load
     from weald.selection.estimators.selectors import FilterSelector, ImportanceSelector, ShadowSelector
-    from weald.learners.estimators.networks import NetworkClassifier, NetworkRegressor
     from weald.selection.stepwise.estimator import StepwiseSelector
     from weald.tables import Table
     from weald.workflow.clustering import cluster

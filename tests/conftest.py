@@ -16,3 +16,8 @@ def real_data():
     if not DATA.is_dir():
         pytest.skip("the public data sets are absent: set WEALD_DATA to their folder")
     return DATA
+
+
+def pytest_collection_modifyitems(items):
+    """The bounds check is by far the longest test, so it starts first and the others run beside it."""
+    items.sort(key=lambda item: item.path.name != "test_bounds.py")

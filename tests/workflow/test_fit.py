@@ -56,7 +56,7 @@ def test_no_row_is_scored_by_a_model_that_saw_it(monkeypatch):
 
     monkeypatch.setattr(Recipe, "fit", watched(fit))
     monkeypatch.setattr(FittedRecipe, "forecast", watched(forecast))
-    quick(churn_table(60), folds=3)
+    quick(churn_table(60), folds=3, threads=1)
     folds, everything, rivals = events[:6], events[6], events[7:]
     assert len(everything) == 60
     assert rivals == folds

@@ -145,6 +145,10 @@ def _class_metrics(evaluation: Evaluation, policy: Policy) -> list[str]:
     left_out += [f"given {listing(policy.actions, last='or')}"] if policy.actions else []
     if left_out and "accuracy" in evaluation.metrics:
         lines += wrapped(f"All but AUC leave out the cases {' or '.join(left_out)}.", "  ", "  ")
+    if policy.actions and "error" in evaluation.metrics:
+        lines += wrapped(
+            "Error counts an action as wrong where another decision would have cost less.", "  ", "  "
+        )
     return lines + _probability_line(evaluation.metrics)
 
 

@@ -84,9 +84,7 @@ def own_version() -> str:
 
 def other_version(who: str, theirs: str | None, ours: str) -> str:
     has = "has no weald" if theirs is None else f"has weald {theirs}"
-    return (
-        f'{who} {has}, and this is weald {ours}. Run pip install "weald[dask]=={ours}" there, and restart it.'
-    )
+    return f"{who} {has}, and this is weald {ours}. Install the same one there, and restart it."
 
 
 def _dumps(content: Any, stays_in: Callable[[pickle.PickleBuffer], bool] | None = None) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from weald.core.arrays import Ints
 from weald.core.errors import WealdError
 from weald.core.memory import available_bytes, in_gigabytes
 from weald.core.progress import Progress, portion, silent
-from weald.core.tasks import INLINE, Executor, remote_of, spans
+from weald.core.tasks import INLINE, Executor, remote_of
 from weald.forest.binning import BinnedMatrix, bin_matrix
 from weald.forest.growth.branches import CELLS_WORTH_SHARING, grow_in_branches
 from weald.forest.growth.jobs import Job
@@ -67,9 +68,9 @@ class Trainer:
     ) -> Forest:
         if remote := remote_of(executor):
             batches = self.remote_batches(settings, trees, executor, remote.workers)
-            return remote.reduce(
-                partial(_grow_remotely, settings, remote.relay), self, batches, joined, progress
-            )
+            task, merge = partial(_grow_remotely, settings, remote.relay), partial(_gathered, len(trees))
+            [forest] = remote.reduce(task, self, batches, merge, progress)
+            return forest
         with self._job(settings) as job:
             self._check_room(job, trees, executor)
             return concatenate(self._grow_parts(job, trees, executor, progress), len(trees))
@@ -77,13 +78,15 @@ class Trainer:
     def remote_batches(
         self, settings: Settings, trees: range, executor: Executor, workers: int
     ) -> list[range]:
-        """Enough tasks for the `workers` to finish together. The forest must still fit on this machine."""
+        """Tasks that shrink, so that the `workers` finish together. The forest must fit here too."""
         with self._job(settings) as job:
             self._check_room(job, trees, executor)
         rounds = min(
             max(len(trees) * self.binned.n_rows // (_ROWS_IN_REMOTE_TASK * workers), 1), _MOST_ROUNDS
         )
-        return [trees[part.start : part.stop] for part in spans(len(trees), rounds * workers)]
+        sizes = np.repeat(np.arange(rounds, 0, -1) ** 1.5, workers)
+        cuts = np.unique(np.append(0, np.round(len(trees) * sizes.cumsum() / sizes.sum()))).astype(int)
+        return [trees[start:end] for start, end in pairwise(cuts.tolist())]
 
     def grow_tree(self, settings: Settings, executor: Executor = INLINE, progress: Progress = silent) -> Tree:
         with self._job(settings) as job:
@@ -148,8 +151,14 @@ def joined(first: Forest, second: Forest) -> Forest:
     return concatenate([first, second])
 
 
-def _grow_remotely(settings: Settings, relay: Progress, trainer: Trainer, trees: range) -> Forest:
-    return trainer.grow_forest(settings, trees, INLINE, relay)
+def _grow_remotely(settings: Settings, relay: Progress, trainer: Trainer, trees: range) -> list[Forest]:
+    return [trainer.grow_forest(settings, trees, INLINE, relay)]
+
+
+def _gathered(n_trees: int, first: list[Forest], second: list[Forest]) -> list[Forest]:
+    """Only the last merge makes one forest of the parts, so that each tree is copied once."""
+    parts = first + second
+    return [concatenate(parts)] if sum(part.n_trees for part in parts) == n_trees else parts
 
 
 def without_weightless(matrix: FeatureMatrix, target: Target) -> tuple[FeatureMatrix, Target, Ints]:

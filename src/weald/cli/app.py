@@ -91,7 +91,12 @@ def run(arguments: list[str]) -> int:
     except WealdError as error:
         return _refuse(str(error))
     except MemoryError:
-        return _refuse("There is not enough memory. Try fewer rows, fewer --trees or a larger --leaf-size.")
+        less = (
+            "a smaller --tile"
+            if arguments[:2] == ["pixels", "apply"]
+            else "fewer rows, fewer --trees or a larger --leaf-size"
+        )
+        return _refuse(f"There is not enough memory. Try {less}.")
     except BrokenPipeError:
         console.discard(sys.stdout)
         return CLOSED_PIPE

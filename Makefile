@@ -13,13 +13,13 @@ test: .venv-test/installed
 	.venv-test/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 bench: .venv-bench/installed
-	.venv-bench/bin/python -m benchmarks $(ARGS)
+	.venv-bench/bin/python -m benchmarks$(PART:%=.%) $(ARGS)
 
 clean:
 	rm -rf .venv-demo .venv-test .venv-bench
 
 GROUPS_test = --group test
-GROUPS_bench = --group peers
+GROUPS_bench = --group test --group peers
 
 # Dependency groups need pip 25.1.
 .venv-%/installed: pyproject.toml

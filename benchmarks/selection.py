@@ -43,7 +43,8 @@ MADELON_RELEVANT = {
     475,
     493,
 }
-ON_NOISE = {"mutual-info": 20, "tree": None, "shadow": None, "forward": 3, "auto": None}  # and --max-columns
+# With the --max-columns of each.
+ON_NOISE = {"mutual-info": 20, "tree": None, "importance": None, "shadow": None, "forward": 3, "auto": None}
 
 
 class Line(NamedTuple):

@@ -41,7 +41,7 @@ class Graph(SchedulerPlugin):
             self.inputs[key] = [one.key for one in self.scheduler.tasks[key].dependencies]
 
     def depth(self, key):
-        return 1 + max(map(self.depth, self.inputs[key])) if key.startswith("weald-joined") else 0
+        return 1 + max(map(self.depth, self.inputs[key])) if key.startswith("weald-gathered") else 0
 
 
 @pytest.mark.parametrize("n_parts", [1, 2, 5, 8, 13])

@@ -9,6 +9,12 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
+OTHER_KERNELS = (
+    "decision/missing/test_nearest.py",
+    "imaging/test_kernels.py",
+    "selection/test_filters.py",
+    "selection/stepwise/test_scorers.py",
+)
 OVERRUN = """
 import numpy as np
 from weald.forest.edges import transpose
@@ -26,7 +32,6 @@ def test_no_kernel_leaves_its_arrays(tmp_path):
         return subprocess.run([sys.executable, *arguments], env=checked, capture_output=True, text=True)
 
     assert "IndexError" in run("-c", OVERRUN).stderr
-    tests = str(HERE), str(HERE.parent / "decision" / "missing" / "test_nearest.py")
-    tests += (str(HERE.parent / "imaging" / "test_kernels.py"),)
+    tests = [str(HERE), *(str(HERE.parent / name) for name in OTHER_KERNELS)]
     result = run("-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests, "--ignore", __file__)
     assert result.returncode == 0, result.stdout[-3000:]

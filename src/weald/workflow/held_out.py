@@ -19,12 +19,17 @@ _ENOUGH_ROWS = 50_000
 def held_out_scores(
     problem: Problem,
     selector: Selector | None,
+    n_columns: int,
     learner: Learner,
     seed: int,
     executor: Executor,
     progress: Progress,
 ) -> Floats:
-    """(rows, outputs), with NaN for a row that no fold tested."""
+    """(rows, outputs), with NaN for a row that no fold tested.
+
+    Each fold ranks the columns afresh, but keeps `n_columns`, as the model does. A forest on two columns
+    votes far more boldly than one on twenty, and could not be calibrated for it.
+    """
     n_rows, target = problem.matrix.n_rows, problem.target
     scores, tested = np.full((n_rows, target.n_outputs), np.nan), 0
     folds = folds_for(target, _DEAR_FOLDS if selector or n_rows > _MANY_ROWS else _FOLDS, seed)
@@ -37,9 +42,8 @@ def held_out_scores(
         )
         matrix = problem.matrix
         if selector is not None:
-            matrix = problem.matrix_of(
-                selector.select(problem.take(fold.train), own_seed, executor, step).columns
-            )
+            ranking = selector.select(problem.take(fold.train), own_seed, executor, step).ranking
+            matrix = problem.matrix_of(ranking[:n_columns])
         fitted = (learner if matrix.n_features else ConstantLearner()).fit(
             matrix.take(fold.train), target.take(fold.train), own_seed, executor
         )

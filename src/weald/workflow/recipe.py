@@ -128,7 +128,13 @@ class Recipe:
         if scores is None and not has_own_intervals:
             selector = self.selector if matrix.n_features else None
             scores = held_out_scores(
-                problem, selector, choice.learner, derive_seed(seed, _SCORING), executor, scoring
+                problem,
+                selector,
+                len(columns),
+                choice.learner,
+                derive_seed(seed, _SCORING),
+                executor,
+                scoring,
             )
 
         imputer = fit_imputer(

@@ -69,8 +69,8 @@ class Trainer:
         if remote := remote_of(executor):
             batches = self.remote_batches(settings, trees, executor, remote.workers)
             task, merge = partial(_grow_remotely, settings, remote.relay), partial(_gathered, len(trees))
-            [forest] = remote.reduce(task, self, batches, merge, progress)
-            return forest
+            whole: list[Forest] = remote.reduce(task, self, batches, merge, progress)
+            return whole[0]
         with self._job(settings) as job:
             self._check_room(job, trees, executor)
             return concatenate(self._grow_parts(job, trees, executor, progress), len(trees))

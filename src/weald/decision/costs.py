@@ -26,16 +26,18 @@ class Cost:
     amount: float
 
 
-def stated_cost(truth: object, decision: object, value: Any) -> Cost:
+def stated_amount(subject: str, value: Any) -> float:
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not abs(number) <= MAX_COST:
-        raise WealdError(
-            f"The cost of deciding '{decision}' when the truth is '{truth}' must be a plain number, "
-            f"no larger than {MAX_COST:.0e}, not '{value}'."
-        )
+        raise WealdError(f"{subject} must be a plain number, no larger than {MAX_COST:.0e}, not '{value}'.")
+    return number
+
+
+def stated_cost(truth: object, decision: object, value: Any) -> Cost:
+    number = stated_amount(f"The cost of deciding '{decision}' when the truth is '{truth}'", value)
     return Cost(str(truth).strip(), str(decision).strip(), number)
 
 

@@ -1,12 +1,11 @@
 """What the user asks of the reject option."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, Self
 
 from weald.core.errors import WealdError
 from weald.core.shares import share, stated_share
-from weald.decision.costs import MAX_COST
+from weald.decision.costs import stated_amount
 
 DEFAULT_CONFIDENCE = 0.95
 DEFAULT_HOLDOUT = 0.25
@@ -65,7 +64,8 @@ class Demand:
         }
         if len(given := [option for option, value in ways.items() if value is not None]) > 1:
             raise WealdError(f"{given[0]} and {given[1]} each say when to refer a case. Keep one.")
-        least, cost = share("--min-probability", min_probability), _reject_cost(reject_cost)
+        least = share("--min-probability", min_probability)
+        cost = None if reject_cost is None else stated_amount("--reject-cost", reject_cost)
         handled, error = share("--min-handled", min_handled), share("--max-error", max_error)
         sure, held = share("--confidence", confidence), share("--holdout", holdout)
         if error is None:
@@ -89,17 +89,3 @@ class Demand:
         assert self.promise is not None
         enough = max(_ENOUGH_ROWS, _ENOUGH_ERRORS / self.promise.max_error)
         return self.holdout or min(DEFAULT_HOLDOUT, enough / n_units)
-
-
-def _reject_cost(value: Any) -> float | None:
-    if value is None:
-        return None
-    try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not abs(number) <= MAX_COST:
-        raise WealdError(
-            f"--reject-cost must be a plain number, no larger than {MAX_COST:.0e}, not '{value}'."
-        )
-    return number

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.measure import print_table
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Forecast, Origin, Predictions
-from weald.workflow.scoring import score
+from weald.pipeline.scoring import score
 
 ROWS = 600
 POLICY = Policy(("no", "yes"), (), ((0, 1), (5, 0)), "yes")

@@ -16,23 +16,23 @@ from scipy import ndimage, sparse
 
 from benchmarks.measure import in_turn, print_table
 from weald import PixelClassifier, WealdError
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.core.tasks import Threads, usable_cores
-from weald.forest import prediction
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.model import Forest
-from weald.forest.settings import Bagging, Settings
-from weald.forest.target import Target
-from weald.forest.training import Trainer
-from weald.gpu import tables
-from weald.gpu.devices import working_cupy
-from weald.gpu.forest import DeviceForest
-from weald.imaging.bank import USUAL_SCALES, Bank, all_features
 from weald.imaging.device_filters import DeviceFilters
+from weald.imaging.filter_bank import USUAL_SCALES, FilterBank, all_features
 from weald.imaging.filters import Smoothed
+from weald.trees import prediction
+from weald.trees.forest import Forest
+from weald.trees.gpu import tables
+from weald.trees.gpu.devices import working_cupy
+from weald.trees.gpu.forest import DeviceForest
+from weald.trees.settings import Bagging, TreeSettings
+from weald.trees.training import ForestTrainer
 
 DEPTH, GOAL = 12, 100e6  # voxels a second through the kernel
 THREADS = Threads(usable_cores())
-BANK = Bank(all_features(USUAL_SCALES[3], 1, 3), 3, (1.0, 1.0, 1.0), (0.0,), (1 / 255,))
+BANK = FilterBank(all_features(USUAL_SCALES[3], 1, 3), 3, (1.0, 1.0, 1.0), (0.0,), (1 / 255,))
 _TABLES = {
     "A number, float64": (0, 20, np.asarray),
     "3 classes, float32": (3, 20, partial(np.asarray, dtype=np.float32)),
@@ -43,9 +43,9 @@ _TABLES = {
 
 
 def grow(matrix: FeatureMatrix, target: Target, n_trees: int) -> Forest:
-    trainer = Trainer.prepare(matrix, target, Bagging(), 0, 255, THREADS)
+    trainer = ForestTrainer.prepare(matrix, target, Bagging(), 0, 255, THREADS)
     return trainer.grow_forest(
-        Settings(int(matrix.n_features**0.5), max_depth=DEPTH), range(n_trees), THREADS
+        TreeSettings(int(matrix.n_features**0.5), max_depth=DEPTH), range(n_trees), THREADS
     )
 
 

@@ -23,14 +23,14 @@ import weald
 from benchmarks import workloads
 from benchmarks.measure import print_table
 from benchmarks.workloads import DATA, Workload
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.evaluation.losses import squared_loss
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.learners.catalogue import make_learner
 from weald.learners.kmeans import find_groups
+from weald.learners.meta.search import Search
 from weald.learners.neighbours import COUNTS
-from weald.learners.scaled import ScaledCoding
-from weald.learners.search import Search
+from weald.learners.registry import make_learner
+from weald.learners.standardisation import Standardiser
 
 TRAINING, TEST = DATA / "digits/optdigits.tra", DATA / "digits/optdigits.tes"
 LEAST_HANDLED, LEAST_RIGHT = 0.94, 0.99
@@ -136,7 +136,7 @@ def cluster_rows() -> Iterator[list[str]]:
         found = []
         for seed in range(DRAWS):
             matrix = FeatureMatrix.numeric(draw(np.random.default_rng(seed)).astype(float))
-            coding = ScaledCoding.fit(matrix)
+            coding = Standardiser.fit(matrix)
             found.append(find_groups(coding.apply(matrix), coding.sources, None, seed).cut.islands)
         yield [name, str(n_groups), f"{found.count(n_groups)} of {DRAWS}"]
 

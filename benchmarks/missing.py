@@ -24,13 +24,13 @@ import weald
 from benchmarks import workloads
 from benchmarks.measure import print_table
 from benchmarks.workloads import DATA, Workload
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.core.tasks import usable_cores
 from weald.decision.calibration import Calibration
-from weald.decision.missing import METHODS, Imputer, fit_imputer
-from weald.decision.missing.averaging import OverCompletions
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.learners.trees import FittedTrees, TreeLearner
+from weald.imputation import METHODS, Imputer, fit_imputer
+from weald.imputation.averaging import OverCompletions
+from weald.learners.forest import FittedForest, ForestLearner
 
 LEAST_ACCURACY, LEAST_SPEED_UP = {"optdigits": 0.92, "letter": 0.78}, 5
 _MOST_TEST_ROWS = 2000  # in comparing the methods
@@ -94,10 +94,10 @@ def _model(data: Workload, **options: Any) -> weald.Model:
     return weald.fit(table, target="y", task="classify", **options)
 
 
-def _imputers(data: Workload) -> tuple[FittedTrees, Target, dict[str, Imputer]]:
+def _imputers(data: Workload) -> tuple[FittedForest, Target, dict[str, Imputer]]:
     matrix = FeatureMatrix.numeric(data.X.astype(float))
     target = Target(data.y, 0 if data.is_regression else int(data.y.max()) + 1)
-    forest, owners = TreeLearner().fit(matrix, target, 0), np.arange(matrix.n_features)
+    forest, owners = ForestLearner().fit(matrix, target, 0), np.arange(matrix.n_features)
     return (
         forest,
         target,

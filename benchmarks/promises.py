@@ -17,9 +17,9 @@ import weald
 from benchmarks.measure import in_turn, print_table
 from benchmarks.workloads import DATA
 from weald.core.tasks import INLINE
-from weald.files import ReadOptions, read_new
-from weald.workflow.options import FitOptions
-from weald.workflow.preparing import prepare
+from weald.io import ReadOptions, read_new
+from weald.pipeline.options import FitOptions
+from weald.pipeline.preparation import prepare
 
 TARGET = 0.1
 _POPULATION = 40_000

@@ -19,8 +19,8 @@ import polars as pl
 import weald
 from benchmarks import workloads
 from benchmarks.workloads import DATA
-from weald.coding.table_coding import TableCoding
-from weald.files import ReadOptions, read_new
+from weald.encoding.table_encoder import TableEncoder
+from weald.io import ReadOptions, read_new
 
 
 def best_times(turns: int, **tasks: Callable[[], object]) -> dict[str, float]:
@@ -63,10 +63,10 @@ def wide(folder: Path) -> str:
     np.savetxt(path, np.column_stack([work.X, work.y]), "%.6g", ",", header=header, comments="")
     times = best_times(2, weald=lambda: weald.read(path, target="class"), pandas=lambda: pd.read_csv(path))
     table = weald.read(path, target="class")
-    coding, fold = TableCoding.fit(table, names), table.take(np.arange(160))
+    coding, fold = TableEncoder.fit(table, names), table.take(np.arange(160))
     steps = best_times(
         2,
-        coding=lambda: TableCoding.fit(fold, names).transform(fold),
+        coding=lambda: TableEncoder.fit(fold, names).transform(fold),
         gate=lambda: [
             coding.transform(batch.table)
             for batch in read_new(path, table.schema, names, options=ReadOptions())

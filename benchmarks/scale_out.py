@@ -19,8 +19,8 @@ import weald
 from benchmarks import workloads
 from benchmarks.measure import in_turn, print_table
 from weald.cli import main as command
-from weald.dask import parcels
-from weald.dask.connection import connect
+from weald.distributed import payloads
+from weald.distributed.connection import connect
 
 WORKERS, MEMORY_LIMIT = 2, 1.5e9
 COLUMNS, ROWS_IN_FILE = 60, 250_000
@@ -205,13 +205,13 @@ class _Stages(logging.Handler):
             self._make_call(*task)
             self._sent += len(pickle.dumps(task[0]))
 
-        self._make_call, parcels.Call.__init__ = parcels.Call.__init__, counting
+        self._make_call, payloads.Call.__init__ = payloads.Call.__init__, counting
         logging.getLogger("weald.stages").setLevel(logging.DEBUG)
         logging.getLogger("weald.stages").addHandler(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        parcels.Call.__init__ = self._make_call
+        payloads.Call.__init__ = self._make_call
         logging.getLogger("weald.stages").removeHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:

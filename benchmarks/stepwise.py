@@ -24,12 +24,12 @@ from threadpoolctl import threadpool_limits
 import weald
 from benchmarks.measure import print_table
 from benchmarks.workloads import DATA
+from weald.core.target import Target
 from weald.core.tasks import INLINE
-from weald.forest.target import Target
-from weald.learners.estimators.inputs import Encoding
+from weald.estimators.inputs import InputEncoding
+from weald.learners.forest import ForestLearner
 from weald.learners.neighbours import NeighboursLearner
-from weald.learners.trees import TreeLearner
-from weald.selection.problem import Problem
+from weald.selection.problem import SelectionProblem
 from weald.selection.stepwise.scorers.learners import quick_version, scorer_for
 from weald.selection.stepwise.selector import Stepwise, search_for, space_for, usual_stopping
 
@@ -111,7 +111,7 @@ def pairs() -> Rows:
         return lambda X, y: Stepwise("forward").select(problem_of(numbers(X, y), learner), 0).columns
 
     searches = {
-        "`--select forward`, forest": recipe(TreeLearner()),
+        "`--select forward`, forest": recipe(ForestLearner()),
         "`--select forward --learner knn`": recipe(NeighboursLearner()),
         "`StepwiseSelector`, 5-NN": lambda X, y: forward(KNeighborsClassifier(), 2).fit(X, y).selected_,
         "`StepwiseSelector`, forest": lambda X, y: forward(weald.ForestClassifier(), 2).fit(X, y).selected_,
@@ -127,11 +127,11 @@ def pairs() -> Rows:
         yield [name, f"{found * 5:.0f} of 5", f"{kept:.1f}", f"{seconds:.2f}"]
 
 
-def problem_of(frame: pd.DataFrame, learner: Any) -> Problem:
+def problem_of(frame: pd.DataFrame, learner: Any) -> SelectionProblem:
     inputs, (labels, classes) = frame.drop(columns="y"), pd.factorize(frame["y"])
     target = Target(labels, len(classes)) if len(classes) <= 20 else Target(frame["y"].to_numpy(float))
-    matrix = Encoding.learn(inputs, None).apply(inputs)
-    return Problem(matrix, np.arange(matrix.n_features), matrix.n_features, target, learner)
+    matrix = InputEncoding.learn(inputs, None).apply(inputs)
+    return SelectionProblem(matrix, np.arange(matrix.n_features), matrix.n_features, target, learner)
 
 
 def forests() -> Rows:
@@ -144,7 +144,7 @@ def forests() -> Rows:
         "Seconds",
     ]
     for name in ("breast cancer", "Telco", "Ames"):
-        whole = problem_of(real_table(name), TreeLearner())
+        whole = problem_of(real_table(name), ForestLearner())
         order = np.random.default_rng(0).permutation(whole.matrix.n_rows)
         train, test = map(whole.take, np.split(order, [len(order) * 3 // 4]))
         fast, quick = timed(Stepwise("forward").select, train, 0, rounds=2)
@@ -164,7 +164,7 @@ def forests() -> Rows:
         ]
 
 
-def refit_every_candidate(problem: Problem) -> np.ndarray:
+def refit_every_candidate(problem: SelectionProblem) -> np.ndarray:
     unrecognised = SimpleNamespace(fit=quick_version(problem.learner, problem.matrix.n_rows).fit)
     space = space_for(
         replace(problem, learner=unrecognised), "exhaustive", 0, INLINE
@@ -173,7 +173,7 @@ def refit_every_candidate(problem: Problem) -> np.ndarray:
     return search_for(problem, "forward", stopping, 0, INLINE).run(space).columns
 
 
-def held_out_score(train: Problem, test: Problem, columns: np.ndarray) -> float:
+def held_out_score(train: SelectionProblem, test: SelectionProblem, columns: np.ndarray) -> float:
     """Accuracy or R²."""
     outputs = train.learner.fit(train.matrix_of(columns), train.target, 0).predict(test.matrix_of(columns))
     truth = test.target.values

@@ -10,26 +10,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from weald.core.errors import WealdError
+from weald.persistence import pickles as _pickles
 
 if TYPE_CHECKING:
-    from weald.coding.ordered import PercentileCoder, ThermometerCoder
-    from weald.coding.table_coder import TableCoder
-    from weald.decision.estimator import DecisionClassifier
-    from weald.decision.missing.estimator import MarginalizingClassifier
-    from weald.evaluation.figures import Evaluation
-    from weald.files import read
-    from weald.files.events import events
-    from weald.imaging.estimator import PixelClassifier
-    from weald.learners.estimators import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
-    from weald.learners.estimators.networks import NetworkClassifier, NetworkRegressor
-    from weald.loading import load
-    from weald.selection.estimators.selectors import FilterSelector, ImportanceSelector, ShadowSelector
-    from weald.selection.stepwise.estimator import StepwiseSelector
+    from weald.api.cluster import cluster
+    from weald.api.fit import fit
+    from weald.api.load import load
+    from weald.api.model import Model
+    from weald.api.select import select
+    from weald.estimators.decision import DecisionClassifier
+    from weald.estimators.forest import ForestClassifier, ForestRegressor
+    from weald.estimators.marginalizing import MarginalizingClassifier
+    from weald.estimators.network import NetworkClassifier, NetworkRegressor
+    from weald.estimators.ordinal_coders import PercentileCoder, ThermometerCoder
+    from weald.estimators.pixel import PixelClassifier
+    from weald.estimators.selectors import FilterSelector, ImportanceSelector, ShadowSelector
+    from weald.estimators.stepwise import StepwiseSelector
+    from weald.estimators.table_coder import TableCoder
+    from weald.estimators.tree import TreeClassifier, TreeRegressor
+    from weald.evaluation.results import Evaluation
+    from weald.io import read
+    from weald.io.events import events
     from weald.tables import Table
-    from weald.workflow.clustering import cluster
-    from weald.workflow.fitting import fit
-    from weald.workflow.model import Model
-    from weald.workflow.selecting.selected import select
 
 __all__ = [
     "DecisionClassifier",
@@ -61,32 +63,34 @@ __all__ = [
 ]
 
 _HOMES = {
-    "DecisionClassifier": "decision.estimator",
-    "Evaluation": "evaluation.figures",
-    "FilterSelector": "selection.estimators.selectors",
-    "ForestClassifier": "learners.estimators",
-    "ForestRegressor": "learners.estimators",
-    "ImportanceSelector": "selection.estimators.selectors",
-    "MarginalizingClassifier": "decision.missing.estimator",
-    "Model": "workflow.model",
-    "NetworkClassifier": "learners.estimators",
-    "NetworkRegressor": "learners.estimators",
-    "PercentileCoder": "coding.ordered",
-    "PixelClassifier": "imaging.estimator",
-    "ShadowSelector": "selection.estimators.selectors",
-    "StepwiseSelector": "selection.stepwise.estimator",
+    "DecisionClassifier": "estimators.decision",
+    "Evaluation": "evaluation.results",
+    "FilterSelector": "estimators.selectors",
+    "ForestClassifier": "estimators.forest",
+    "ForestRegressor": "estimators.forest",
+    "ImportanceSelector": "estimators.selectors",
+    "MarginalizingClassifier": "estimators.marginalizing",
+    "Model": "api.model",
+    "NetworkClassifier": "estimators.network",
+    "NetworkRegressor": "estimators.network",
+    "PercentileCoder": "estimators.ordinal_coders",
+    "PixelClassifier": "estimators.pixel",
+    "ShadowSelector": "estimators.selectors",
+    "StepwiseSelector": "estimators.stepwise",
     "Table": "tables",
-    "TableCoder": "coding.table_coder",
-    "ThermometerCoder": "coding.ordered",
-    "TreeClassifier": "learners.estimators",
-    "TreeRegressor": "learners.estimators",
-    "cluster": "workflow.clustering",
-    "events": "files.events",
-    "fit": "workflow.fitting",
-    "load": "loading",
-    "read": "files",
-    "select": "workflow.selecting.selected",
+    "TableCoder": "estimators.table_coder",
+    "ThermometerCoder": "estimators.ordinal_coders",
+    "TreeClassifier": "estimators.tree",
+    "TreeRegressor": "estimators.tree",
+    "cluster": "api.cluster",
+    "events": "io.events",
+    "fit": "api.fit",
+    "load": "api.load",
+    "read": "io",
+    "select": "api.select",
 }
+
+_pickles.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import weald
 from tests.workflow.samples import churn_table, spend_table
 from weald.cli import main
-from weald.workflow.recipe import Recipe
+from weald.pipeline.training_pipeline import TrainingPipeline
 
 FIT = "fit past.csv --target churn --cost Yes No 5 --trees 10"
 
@@ -106,7 +106,7 @@ def test_a_leak_is_warned_of_before_the_work_starts(run, monkeypatch, capsys):
         "left"
         not in json.loads(run("fit leaky.csv --target churn --trees 3 --ignore left --json").out)["columns"]
     )
-    monkeypatch.delattr(Recipe, "fit")
+    monkeypatch.delattr(TrainingPipeline, "fit")
     with pytest.raises(AttributeError):
         run("fit leaky.csv --target churn")
     assert "Warning: left" in capsys.readouterr().err
@@ -143,7 +143,7 @@ def test_bad_input_gets_one_message_and_changes_no_file(run, monkeypatch, line, 
     Path("cut.weald").write_bytes(Path("churn.weald").read_bytes()[:-30])
     os.link("new.csv", "link.csv")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    monkeypatch.delattr(Recipe, "fit")
+    monkeypatch.delattr(TrainingPipeline, "fit")
     said = run(line, status=2)
     assert said.out == ""
     (error,) = said.err.splitlines()

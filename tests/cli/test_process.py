@@ -45,7 +45,7 @@ def test_commands_import_only_what_they_need():
 
 def test_every_export_resolves():
     assert all(getattr(weald, name).__name__ == name for name in weald.__all__)
-    assert not hasattr(weald, "Recipe")
+    assert not hasattr(weald, "TrainingPipeline")
 
 
 def test_a_closed_pipe_is_quiet_and_does_not_cost_the_model(folder):
@@ -89,9 +89,9 @@ def test_ctrl_c_does_not_wait_for_a_busy_worker():
     """Polars makes an untimed wait deaf to Ctrl-C. This worker never finishes, as if it were compiling."""
     script = (
         "import os, sys, threading, time, weald.cli\n"
-        "from weald.workflow.recipe import Recipe\n"
+        "from weald.pipeline.training_pipeline import TrainingPipeline\n"
         "def stuck(_): time.sleep(0.2); os.kill(os.getpid(), 2); threading.Event().wait()\n"
-        "Recipe.fit = lambda self, table, target, seed, executor, *_: list(executor.map(stuck, [0, 1]))\n"
+        "TrainingPipeline.fit = lambda self, table, target, seed, pool, *_: list(pool.map(stuck, [0, 1]))\n"
         "weald.cli.main(sys.argv[1:])"
     )
     done = subprocess.run(

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from weald import WealdError
-from weald.core import archive
-from weald.core.archive import read_archive, write_archive
+from weald.persistence import archive
+from weald.persistence.archive import read_archive, write_archive
 
 CONTENT = {"name": "naïve", "ratio": 0.1 + 0.2, "nested": [1, None, {"a": True}]}
 ARRAYS = {

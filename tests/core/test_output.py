@@ -1,7 +1,7 @@
 import pytest
 
 from weald import WealdError
-from weald.core.output import check_writable, replacing
+from weald.core.atomic import check_writable, replacing
 
 
 def write_then_fail(path):

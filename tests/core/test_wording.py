@@ -1,6 +1,6 @@
 import pytest
 
-from weald.core.wording import figure, listing, percent
+from weald.core.formatting import figure, listing, percent
 
 
 def test_listing():

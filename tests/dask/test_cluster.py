@@ -13,15 +13,15 @@ from distributed import Client, LocalCluster, SchedulerPlugin
 
 import weald
 from tests.dask.conftest import LOOPBACK
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.core.tasks import Threads
-from weald.dask import cluster as clusters
-from weald.dask import connection, parcels
-from weald.dask.connection import connect
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.model import Forest
-from weald.forest.settings import Bagging, Settings
-from weald.forest.target import Target
-from weald.forest.training import Trainer
+from weald.distributed import cluster as clusters
+from weald.distributed import connection, payloads
+from weald.distributed.connection import connect
+from weald.trees.forest import Forest
+from weald.trees.settings import Bagging, TreeSettings
+from weald.trees.training import ForestTrainer
 
 
 @pytest.fixture
@@ -47,15 +47,15 @@ class Graph(SchedulerPlugin):
 @pytest.mark.parametrize("n_parts", [1, 2, 5, 8, 13])
 def test_forests_merge_in_log2_rounds_and_the_client_receives_one(cluster, remote, monkeypatch, n_parts):
     X = np.random.default_rng(0).random((200, 3))
-    trainer = Trainer.prepare(FeatureMatrix.numeric(X), Target(X[:, 0]), Bagging(), 0)
-    monkeypatch.setattr(Trainer, "remote_batches", lambda *_: [range(k, k + 1) for k in range(n_parts)])
+    trainer = ForestTrainer.prepare(FeatureMatrix.numeric(X), Target(X[:, 0]), Bagging(), 0)
+    monkeypatch.setattr(ForestTrainer, "remote_batches", lambda *_: [range(k, k + 1) for k in range(n_parts)])
     graph, received, check = Graph(), [], Forest.__post_init__
     monkeypatch.setattr(
         Forest, "__post_init__", lambda self, sound: received.append(self) or check(self, sound)
     )
     graph.scheduler = cluster.scheduler
     cluster.scheduler.add_plugin(graph, name="graph")
-    forest = trainer.grow_forest(Settings(2), range(n_parts), Threads(1, remote))
+    forest = trainer.grow_forest(TreeSettings(2), range(n_parts), Threads(1, remote))
     cluster.scheduler.remove_plugin("graph")
     assert max(map(graph.depth, graph.inputs)) == math.ceil(math.log2(n_parts))
     assert received == [forest]
@@ -103,7 +103,7 @@ def test_progress_comes_from_inside_a_task_and_ctrl_c_ends_it(remote, tmp_path):
             for _ in range(3_000):
                 relay(0.5)
                 time.sleep(0.01)
-        except parcels.Abandoned:
+        except payloads.Abandoned:
             path.touch()
 
     def interrupt(done):

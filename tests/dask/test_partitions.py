@@ -11,9 +11,9 @@ import pytest
 
 import weald
 from weald.cli import main
-from weald.dask import shards
-from weald.files.partitions import find_partitions
-from weald.workflow.partitioned import survey
+from weald.distributed import shards
+from weald.distributed.partitioned import summaries
+from weald.io.partitions import find_partitions
 
 QUICK = {"trees": 8, "leaf_size": 3}
 
@@ -49,8 +49,8 @@ def facts(schema):
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
 def test_awkward_partitions_get_the_schema_of_the_whole(client, tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(survey, "_SAMPLE_ROWS", 150)  # so that chance would miss what is rare
-    monkeypatch.setattr(survey, "_LEAST_SAMPLE", 150)
+    monkeypatch.setattr(summaries, "_SAMPLE_ROWS", 150)  # so that chance would miss what is rare
+    monkeypatch.setattr(summaries, "_LEAST_SAMPLE", 150)
     parts = quarters(
         labelled()
         .with_columns(flag=0, day=pl.date(2020, 1, 1) + pl.duration(days=pl.int_range(2_000).shuffle(0)))

@@ -4,10 +4,10 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from sklearn.isotonic import IsotonicRegression
 
+from weald.core.target import Target
 from weald.decision import calibration, platt
 from weald.decision.calibration import Calibration
 from weald.decision.costs import Cost, make_policy
-from weald.forest.target import Target
 
 
 def timid_scores(rows, n_classes, seed):

@@ -3,13 +3,13 @@ import pytest
 from scipy.stats import binom
 
 from weald import WealdError
+from weald.core.target import Target
 from weald.decision import binomial
 from weald.decision.certificate import Evidence, certify
 from weald.decision.costs import Cost, make_policy
-from weald.decision.curve import Curve
-from weald.decision.demand import Demand, Promise
-from weald.decision.rejection import Reserve, settle, with_stated_rule
-from weald.forest.target import Target
+from weald.decision.reject_spec import RejectSpec, RiskTarget
+from weald.decision.rejection import HoldoutSplit, settle, with_stated_rule
+from weald.decision.risk_coverage import RiskCoverageCurve
 
 PLAIN = make_policy({"a": 1, "b": 1})
 
@@ -21,13 +21,13 @@ def cases(rows, rng):
 
 
 def verdict(promise, rows, rng, training_rows=3000):
-    guide = Curve.of(*cases(training_rows, rng))
-    held_out = Curve.of(*cases(rows, rng), guide.thresholds)
+    guide = RiskCoverageCurve.of(*cases(training_rows, rng))
+    held_out = RiskCoverageCurve.of(*cases(rows, rng), guide.thresholds)
     return certify(promise, guide, Evidence(held_out, rows)), held_out
 
 
 def spotless(rows):
-    return Curve.of(np.ones(rows), np.zeros(rows, bool), np.ones(1))
+    return RiskCoverageCurve.of(np.ones(rows), np.zeros(rows, bool), np.ones(1))
 
 
 def test_the_distribution_function_is_the_binomials():
@@ -38,7 +38,7 @@ def test_the_distribution_function_is_the_binomials():
 def test_a_curve_counts_as_a_loop_does_and_keeps_ties_together():
     rng = np.random.default_rng(0)
     sureness, wrong = rng.choice([0.5, 0.61234567, 0.9, 0.999999, 1.0], 3000), rng.random(3000) < 0.2
-    curve = Curve.of(sureness, wrong)
+    curve = RiskCoverageCurve.of(sureness, wrong)
     assert curve.handled.tolist() == [(sureness >= t).sum() for t in curve.thresholds]
     assert curve.errors.tolist() == [wrong[sureness >= t].sum() for t in curve.thresholds]
     assert set(curve.handled) == {(sureness >= s).sum() for s in set(sureness)}
@@ -46,38 +46,43 @@ def test_a_curve_counts_as_a_loop_does_and_keeps_ties_together():
 
 @pytest.mark.parametrize(("error", "rows"), [(0.05, 59), (0.01, 299), (0.001, 2995)])
 def test_the_rows_it_takes_when_no_error_is_seen(error, rows):
-    enough, short = (certify(Promise(error), None, Evidence(spotless(n), n)) for n in (rows, rows - 1))
+    enough, short = (certify(RiskTarget(error), None, Evidence(spotless(n), n)) for n in (rows, rows - 1))
     assert enough.certified
     assert (short.verdict, short.rows_needed) == ("not certified", rows)
-    assert binomial.fewest_rows(Promise(error)) == rows
+    assert binomial.fewest_rows(RiskTarget(error)) == rows
 
 
 def test_five_rows_cannot_certify_99_percent():
-    certificate = certify(Promise(0.01), None, Evidence(spotless(5), 5))
+    certificate = certify(RiskTarget(0.01), None, Evidence(spotless(5), 5))
     assert "5 held-out rows cannot certify" in certificate.statement
     assert "299" in certificate.statement
 
 
 def with_errors(errors, rows):
-    return Evidence(Curve.of(np.ones(rows), np.arange(rows) < errors, np.ones(1)), rows)
+    return Evidence(RiskCoverageCurve.of(np.ones(rows), np.arange(rows) < errors, np.ones(1)), rows)
 
 
 def test_five_rows_cannot_certify_even_if_the_model_is_poor():
-    certificate = certify(Promise(0.01), None, with_errors(3, 5))
+    certificate = certify(RiskTarget(0.01), None, with_errors(3, 5))
     assert (certificate.verdict, certificate.rows_needed) == ("not certified", 299)
     assert "better model" in certificate.statement
 
 
 @pytest.mark.parametrize(("errors", "expected"), [(11, "not certified"), (25, "out of reach")])
 def test_a_near_miss_is_no_evidence_against_a_fixed_rule(errors, expected):
-    assert certify(Promise(0.01), None, with_errors(errors, 1000)).verdict == expected
+    assert certify(RiskTarget(0.01), None, with_errors(errors, 1000)).verdict == expected
 
 
 def test_too_few_groups_to_certify_still_give_a_threshold_from_all_their_rows():
     sureness, wrong = cases(6000, np.random.default_rng(5))
-    target, demand = Target(wrong.astype(int), 2, groups=np.arange(6000) % 4), Demand.stated(max_error=0.05)
+    target, demand = (
+        Target(wrong.astype(int), 2, groups=np.arange(6000) % 4),
+        RejectSpec.stated(max_error=0.05),
+    )
     probabilities = np.column_stack([sureness, 1 - sureness])
-    policy, certificate = settle(PLAIN, demand, target, Reserve.of(target, demand, 0), probabilities, None, 0)
+    policy, certificate = settle(
+        PLAIN, demand, target, HoldoutSplit.of(target, demand, 0), probabilities, None, 0
+    )
     assert not certificate.certified
     assert 0.9 < policy.min_sureness < 0.995
 
@@ -85,7 +90,7 @@ def test_too_few_groups_to_certify_still_give_a_threshold_from_all_their_rows():
 def test_a_certificate_is_rarely_wrong_and_the_naive_threshold_often():
     rng, draws, broken, naive, certified = np.random.default_rng(1), 300, 0, 0, 0
     for _ in range(draws):
-        certificate, seen = verdict(Promise(0.05), 2000, rng)
+        certificate, seen = verdict(RiskTarget(0.05), 2000, rng)
         certified += certificate.certified
         broken += certificate.certified and certificate.threshold < 0.9
         naive += seen.thresholds[seen.errors <= 0.05 * seen.handled].min() < 0.9
@@ -96,15 +101,15 @@ def test_a_certificate_is_rarely_wrong_and_the_naive_threshold_often():
 
 def test_a_share_and_an_error_are_certified_together():
     rng = np.random.default_rng(2)
-    possible = [verdict(Promise(0.05, min_handled=0.2), 4000, rng)[0] for _ in range(20)]
+    possible = [verdict(RiskTarget(0.05, min_handled=0.2), 4000, rng)[0] for _ in range(20)]
     assert sum(one.certified and 0.9 <= one.threshold <= 0.96 for one in possible) >= 17
     # Either claim could be had alone, but the error is 5% at a share of 50%.
-    barely_false = [verdict(Promise(0.05, min_handled=0.505), 4000, rng)[0] for _ in range(40)]
+    barely_false = [verdict(RiskTarget(0.05, min_handled=0.505), 4000, rng)[0] for _ in range(40)]
     assert sum(one.certified for one in barely_false) <= 3
 
 
 def test_out_of_reach_says_what_can_be_had():
-    certificate, _ = verdict(Promise(0.02, min_handled=0.9), 4000, np.random.default_rng(3))
+    certificate, _ = verdict(RiskTarget(0.02, min_handled=0.9), 4000, np.random.default_rng(3))
     assert (certificate.verdict, certificate.rows_needed) == ("out of reach", None)
     assert "error on 90." in certificate.statement
     assert certificate.handled / certificate.rows == pytest.approx(0.9, abs=0.02)
@@ -112,28 +117,30 @@ def test_out_of_reach_says_what_can_be_had():
 
 def test_the_rows_asked_for_are_usually_enough():
     rng = np.random.default_rng(4)
-    short, _ = verdict(Promise(0.03), 150, rng, training_rows=20_000)
+    short, _ = verdict(RiskTarget(0.03), 150, rng, training_rows=20_000)
     assert short.verdict == "not certified"
-    assert sum(verdict(Promise(0.03), short.rows_needed, rng)[0].certified for _ in range(30)) >= 15
+    assert sum(verdict(RiskTarget(0.03), short.rows_needed, rng)[0].certified for _ in range(30)) >= 15
 
 
 def test_the_surest_rows_are_never_the_ones_rejected():
     chances = np.r_[np.ones(900), np.linspace(0.5, 0.9, 100)]
     probabilities, target = np.column_stack([1 - chances, chances]), Target(np.ones(1000, int), 2)
-    demand = Demand.stated(min_handled="50%")
-    policy, _ = settle(PLAIN, demand, target, Reserve.of(target, demand, 0), probabilities, None, 0)
+    demand = RejectSpec.stated(min_handled="50%")
+    policy, _ = settle(PLAIN, demand, target, HoldoutSplit.of(target, demand, 0), probabilities, None, 0)
     assert policy.decide(probabilities).rejected.tolist() == [False] * 900 + [True] * 100
 
 
 def test_one_row_of_each_held_group_certifies_and_none_of_them_is_learned_from():
     groups = np.arange(3000) // 5
-    reserve = Reserve.of(Target(np.arange(3000) % 2, 2, groups=groups), Demand.stated(max_error=0.05), 0)
+    reserve = HoldoutSplit.of(
+        Target(np.arange(3000) % 2, 2, groups=groups), RejectSpec.stated(max_error=0.05), 0
+    )
     assert len(set(groups[reserve.held])) == len(reserve.held) == 150
     assert not set(groups[reserve.held]) & set(groups[reserve.learn])
 
 
 def test_no_rows_are_wasted_on_a_promise_that_they_could_never_certify():
-    reserve = Reserve.of(Target(np.arange(400) % 2, 2), Demand.stated(max_error=0.01), 0)
+    reserve = HoldoutSplit.of(Target(np.arange(400) % 2, 2), RejectSpec.stated(max_error=0.01), 0)
     assert (len(reserve.learn), len(reserve.held), reserve.offered) == (400, 0, 100)
 
 
@@ -146,7 +153,7 @@ def test_no_rows_are_wasted_on_a_promise_that_they_could_never_certify():
 )
 def test_a_reject_rule_shows_in_the_bands(asked, bands):
     policy = with_stated_rule(
-        make_policy({"well": 1, "ill": 1}, [Cost("ill", "well", 5)]), Demand.stated(**asked)
+        make_policy({"well": 1, "ill": 1}, [Cost("ill", "well", 5)]), RejectSpec.stated(**asked)
     )
     assert [(band.decision, pytest.approx(band.high)) for band in policy.bands()] == bands
 
@@ -168,4 +175,4 @@ def test_a_reject_rule_shows_in_the_bands(asked, bands):
 )
 def test_a_demand_that_makes_no_sense_is_refused(asked, message):
     with pytest.raises(WealdError, match=message):
-        with_stated_rule(PLAIN, Demand.stated(**asked))
+        with_stated_rule(PLAIN, RejectSpec.stated(**asked))

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.evaluation.duplicates import with_duplicates_joined
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
 
 RNG = np.random.default_rng(0)
 either_storage = pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from weald.core.target import Target
 from weald.evaluation.folds import folds_for, hold_out, one_of_each_group, stratified_folds
-from weald.forest.target import Target
 
 
 @given(st.lists(st.integers(0, 4), min_size=5, max_size=60), st.integers(2, 5), st.integers(0, 99))

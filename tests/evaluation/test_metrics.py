@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from weald.evaluation.classes import Decided, Stakes, score_decisions
-from weald.evaluation.numbers import score_values
+from weald.evaluation.classification import CostMatrix, Decided, score_decisions
 from weald.evaluation.predictions import Forecast, Origin, Predictions
+from weald.evaluation.regression import score_values
 
 
 def scored(truth, chosen, classes="ny", probabilities=None, losses=None, actions=(), positive="y", **rows):
@@ -13,7 +13,7 @@ def scored(truth, chosen, classes="ny", probabilities=None, losses=None, actions
         probabilities = np.eye(len(classes) + len(actions))[chosen][:, : len(classes)]
     losses = 1 - np.eye(len(classes)) if losses is None else np.array(losses, float)
     predictions = Predictions(Forecast(probabilities), truth, tuple(classes), Origin.NEW_ROWS, **rows)
-    stakes = Stakes((*classes, *actions), losses, np.eye(*losses.shape, dtype=bool), positive)
+    stakes = CostMatrix((*classes, *actions), losses, np.eye(*losses.shape, dtype=bool), positive)
     return score_decisions(predictions, Decided(chosen, probabilities.max(axis=1)), stakes)
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from weald.evaluation.confidence_intervals import bounded_mean, proportion
 from weald.evaluation.ranking import area_under_curve
-from weald.evaluation.sample import Sample
-from weald.evaluation.uncertainty import bounded_mean, proportion
+from weald.evaluation.weighting import PredictionWeights
 
 
 @pytest.mark.parametrize(("hits", "trials"), [(0, 10), (10, 10), (17, 20), (1, 1), (720, 1000)])
@@ -32,7 +32,9 @@ def test_thousands_of_different_costs_give_the_textbook_interval():
 
 def test_a_perfect_ranking_of_few_rows_is_not_called_certain():
     few, many = (
-        area_under_curve(rows * 1.0, rows >= len(rows) / 2, Sample(np.ones(len(rows)), rows, rows, True))
+        area_under_curve(
+            rows * 1.0, rows >= len(rows) / 2, PredictionWeights(np.ones(len(rows)), rows, rows, True)
+        )
         for rows in (np.arange(8), np.arange(800))
     )
     assert few.value == few.high == 1

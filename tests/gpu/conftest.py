@@ -5,8 +5,8 @@ import pytest
 
 from tests.gpu import stand_in
 from weald import WealdError
-from weald.gpu import forest
-from weald.gpu.devices import working_cupy
+from weald.trees.gpu import forest
+from weald.trees.gpu.devices import working_cupy
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import subprocess
 import numpy as np
 import pytest
 
-from weald.gpu.forest import forest_program
 from weald.imaging.device import LABELLING
 from weald.imaging.device_filters import FILTERS, standardising
+from weald.trees.gpu.forest import forest_program
 
 PROGRAMS = {
     "few classes": forest_program(np.float32, 3, is_staged=True),

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import weald
-from weald.gpu.forest import DeviceForest
+from weald.trees.gpu.forest import DeviceForest
 
 pl = pytest.importorskip("polars")
 

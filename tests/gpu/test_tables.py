@@ -6,21 +6,21 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.forest import reference
+from tests.trees import reference
 from weald import WealdError
-from weald.forest import prediction
-from weald.forest.matrix import FeatureMatrix, InfiniteValueError
-from weald.forest.settings import Bagging, Settings
-from weald.forest.target import Target
-from weald.forest.training import Trainer
-from weald.gpu import tables
-from weald.gpu.forest import DeviceForest
-from weald.gpu.launching import BLOCK, SHARED_BYTES
+from weald.core.matrix import FeatureMatrix, InfiniteValueError
+from weald.core.target import Target
+from weald.trees import prediction
+from weald.trees.gpu import tables
+from weald.trees.gpu.forest import DeviceForest
+from weald.trees.gpu.launching import BLOCK, SHARED_BYTES
+from weald.trees.settings import Bagging, TreeSettings
+from weald.trees.training import ForestTrainer
 
 
 def grown(matrix, target, leaf_size=2, n_trees=9):
-    trainer = Trainer.prepare(matrix, target, Bagging(), seed=1)
-    settings = Settings(min(4, matrix.n_features), min_rows_in_leaf=leaf_size)
+    trainer = ForestTrainer.prepare(matrix, target, Bagging(), seed=1)
+    settings = TreeSettings(min(4, matrix.n_features), min_rows_in_leaf=leaf_size)
     return trainer.grow_forest(settings, range(n_trees))
 
 

@@ -5,25 +5,25 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.decision.calibration import Calibration
 from weald.decision.policy import Policy
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.prediction import predict
-from weald.forest.settings import Bagging, Settings
-from weald.forest.target import Target
-from weald.forest.training import Trainer
 from weald.imaging import device
-from weald.imaging.bank import Bank, all_features
-from weald.imaging.device import OnGpu, Tile
+from weald.imaging.device import DeviceTile, OnGpu
 from weald.imaging.device_filters import DeviceFilters
+from weald.imaging.filter_bank import FilterBank, all_features
 from weald.imaging.filters import Smoothed
-from weald.imaging.labeller import NO_VALUE, Labeller
+from weald.imaging.labeller import NO_VALUE, TileLabeller
+from weald.trees.prediction import predict
+from weald.trees.settings import Bagging, TreeSettings
+from weald.trees.training import ForestTrainer
 
 SHAPE = 5, 9, 14
 
 
 def bank_for(dims=3, steps=(2.0, 1.0, 0.8)):
-    return Bank(all_features((0.7, 1.6), 2, dims), dims, steps, (90.0, 0.0), (0.02, 0.015))
+    return FilterBank(all_features((0.7, 1.6), 2, dims), dims, steps, (90.0, 0.0), (0.02, 0.015))
 
 
 def noise(bank, seed=0, shape=SHAPE, dtype=np.float32):
@@ -38,7 +38,7 @@ def cpu_features(bank, tile):
 
 def assert_same_features(cupy, bank, tile, chosen=None):
     chosen, expected = np.arange(len(bank.features)) if chosen is None else chosen, cpu_features(bank, tile)
-    (pixels, has_gaps), filters = Tile.of(tile), DeviceFilters(bank, chosen)
+    (pixels, has_gaps), filters = DeviceTile.of(tile), DeviceFilters(bank, chosen)
     smoothed = filters.smoothed(cupy.asarray(pixels), has_gaps)
     assert np.isfinite(expected).all()
     assert_array_equal(smoothed.features(range(expected.shape[1])).get(), expected[chosen], strict=True)
@@ -82,12 +82,12 @@ def labeller_for(n_classes):
     matrix = FeatureMatrix.numeric(cpu_features(bank, noise(bank)).T.copy())
     signal = matrix.values[:, 1] + matrix.values[:, 17]
     target = Target(np.argsort(np.argsort(signal)) * n_classes // len(signal), n_classes)
-    trainer = Trainer.prepare(matrix, target, Bagging(), seed=1)
-    forest = trainer.grow_forest(Settings(5, max_depth=4), range(5))
+    trainer = ForestTrainer.prepare(matrix, target, Bagging(), seed=1)
+    forest = trainer.grow_forest(TreeSettings(5, max_depth=4), range(5))
     classes, costs = tuple("abcdefghij"[:n_classes]), tuple(map(tuple, 1 - np.eye(n_classes)))
     policy = Policy(classes, (), costs, "a" if n_classes == 2 else None)
     calibration = Calibration.fit(predict(forest, matrix), target)
-    return Labeller(bank, forest, calibration, policy, np.arange(n_classes) / 10, with_probabilities=True)
+    return TileLabeller(bank, forest, calibration, policy, np.arange(n_classes) / 10, with_probabilities=True)
 
 
 def assert_same_labels(labeller, tiles):

@@ -12,9 +12,9 @@ from sklearn.exceptions import NotFittedError
 
 from tests.imaging.samples import blobs, classifier, dice
 from weald import WealdError
-from weald.forest.target import Target
+from weald.core.target import Target
 from weald.imaging import labeller
-from weald.imaging.splits import GUARD, Split
+from weald.imaging.splits import GUARD, SpatialSplit
 
 
 def copy_with(model, **parameters):
@@ -136,7 +136,7 @@ def test_labels_that_have_nothing_to_do_with_the_image_score_as_chance():
 def test_whole_slices_or_blocks_are_held_out(axis, planes, kind):
     where = np.random.default_rng(0).integers(0, 100, (4000, 3)).astype(float)
     where[:, axis] = where[:, axis] % planes * 10
-    split = Split.of(where, Target(np.arange(4000) % 2, 2), 3, seed=0)
+    split = SpatialSplit.of(where, Target(np.arange(4000) % 2, 2), 3, seed=0)
     assert split.kind == kind
     assert sorted(np.concatenate([fold.test for fold in split.folds])) == list(range(4000))
     for fold in split.folds:
@@ -307,7 +307,7 @@ def test_memory_follows_the_tile(flat_model, tmp_path, monkeypatch):
     model, peaks = copy_with(flat_model, tile=128, n_jobs=1), []
     for depth in (20, 80):
         np.save(tmp_path / "in.npy", np.tile(blobs((128, 128))[0].astype(float), (depth, 1, 1)))
-        monkeypatch.setattr("weald.imaging.survey._WINDOWS", 4)
+        monkeypatch.setattr("weald.imaging.image_stats._WINDOWS", 4)
         tracemalloc.start()
         model.apply(tmp_path / "in.npy", tmp_path / "out.npy", probabilities=tmp_path / "p.nii")
         peaks.append(tracemalloc.get_traced_memory()[1])

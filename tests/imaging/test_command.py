@@ -12,10 +12,10 @@ import weald
 from tests.imaging.samples import blobs, dice
 from weald import WealdError
 from weald.cli import main
-from weald.core.archive import read_archive
-from weald.imaging import model_file
-from weald.imaging.labeller import Labeller
+from weald.imaging.labeller import TileLabeller
 from weald.imaging.summary import fit_text
+from weald.persistence import pixel_model
+from weald.persistence.archive import read_archive
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 FIT = "pixels fit image.npy labels.npy --trees 10 --scales 1,2 --max-pixels 500 --folds 3"
@@ -111,7 +111,7 @@ def test_a_failure_half_way_keeps_the_old_output_and_adds_none(run, monkeypatch,
     before, calls, real = (
         {path: path.read_bytes() for path in tmp_path.iterdir()},
         iter(range(5)),
-        Labeller.__call__,
+        TileLabeller.__call__,
     )
 
     def failing(self, tile):
@@ -119,7 +119,7 @@ def test_a_failure_half_way_keeps_the_old_output_and_adds_none(run, monkeypatch,
             raise MemoryError
         return real(self, tile)
 
-    monkeypatch.setattr(Labeller, "__call__", failing)
+    monkeypatch.setattr(TileLabeller, "__call__", failing)
     assert run(f"{APPLY} -o out.tif --probabilities p.zarr --rejected r --tile 16")[0] == 2
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
@@ -168,7 +168,7 @@ def test_nonsense_behind_a_good_checksum_is_refused_or_harmless():
     for part in ("bank", "policy", "provenance", "learner", "calibration"):
         for nonsense in variations(content[part]):
             try:
-                model = model_file.restore("model.weald", content | {part: nonsense}, arrays)
+                model = pixel_model.restore("model.weald", content | {part: nonsense}, arrays)
                 weald.PixelClassifier._of(model).predict(image, intensity="keep")
             except WealdError:
                 refused += 1

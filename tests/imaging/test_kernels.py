@@ -7,13 +7,13 @@ import pytest
 from scipy import ndimage
 
 import weald
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.prediction import predict
-from weald.imaging.bank import Bank, all_features
-from weald.imaging.circuit import CODES, as_circuit, with_few_thresholds
+from weald.core.matrix import FeatureMatrix
+from weald.imaging.bitset_forest import CODES, as_circuit, with_few_thresholds
+from weald.imaging.bitset_prediction import votes
+from weald.imaging.filter_bank import FilterBank, all_features
 from weald.imaging.filters import Smoothed
-from weald.imaging.sweeping import votes
 from weald.imaging.tiling import padded
+from weald.trees.prediction import predict
 
 
 def measured(bank, volume):
@@ -49,7 +49,7 @@ def reference(bank, volume, feature):
 
 
 def bank_of(dims, steps=(1.0, 1.0, 1.0)):
-    return Bank(all_features((0.7, 2.5), 2, dims), dims, steps, (100.0, -3.0), (0.01, 0.5))
+    return FilterBank(all_features((0.7, 2.5), 2, dims), dims, steps, (100.0, -3.0), (0.01, 0.5))
 
 
 def noise(shape):

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 
 
 def mixed(n_rows=240, n_classes=3, seed=0, as_sparse=False):

@@ -4,8 +4,8 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 
 from tests.learners.samples import mixed
-from weald.learners.components import ComponentsLearner, principal_axes
 from weald.learners.linear import LinearLearner
+from weald.learners.meta.pca import PCALearner, principal_axes
 
 
 @pytest.mark.parametrize("shape", [(100, 12), (20, 300)])
@@ -26,5 +26,5 @@ def test_a_sparse_matrix_gets_enough_components_for_the_share():
 
 
 def test_asking_for_too_many_is_a_caution():
-    fitted = ComponentsLearner(LinearLearner(), 50).fit(*mixed(), 0)
+    fitted = PCALearner(LinearLearner(), 50).fit(*mixed(), 0)
     assert fitted.cautions == ("--pca 50 asks for more components than the rows have, so 6 were used.",)

@@ -9,13 +9,13 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from tests.learners.samples import mixed, skill, twins
 from weald import WealdError
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.core.tasks import Threads
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.learners.catalogue import make_learner
 from weald.learners.constant import ConstantLearner
-from weald.learners.linear import LinearRival
-from weald.learners.saved import from_archive
+from weald.learners.linear import ReferenceLinearLearner
+from weald.learners.loading import from_archive
+from weald.learners.registry import make_learner
 
 
 def made(learner, **options):
@@ -25,7 +25,7 @@ def made(learner, **options):
 LEARNERS = {
     "knn": made("knn"),
     "linear": made("linear"),
-    "rival": LinearRival(),
+    "rival": ReferenceLinearLearner(),
     "network": replace(made("network"), units=6),
     "bag": made("linear", bag=4),
     "pca": made("linear", pca=0.99),

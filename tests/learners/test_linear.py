@@ -9,12 +9,12 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_info
 
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.core.tasks import Threads
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
 from weald.learners import solvers
 from weald.learners.linear import LinearLearner
-from weald.learners.solvers import Effort, logistic
+from weald.learners.solvers import SolverOptions, logistic
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
@@ -44,7 +44,7 @@ def test_an_unfinished_fit_is_recorded_and_the_process_is_left_as_it_was():
     coded, labels = random.normal(size=(300, 300)), np.arange(300) % 5
 
     def converged(_):
-        return logistic(coded, labels, np.ones(300), 1.0, Effort(iterations=2)).converged
+        return logistic(coded, labels, np.ones(300), 1.0, SolverOptions(iterations=2)).converged
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -59,14 +59,14 @@ def test_many_classes_are_not_solved_pair_by_pair(n_classes, form, monkeypatch):
     monkeypatch.delattr(solvers, "_gram")
     labels = np.arange(90) % n_classes
     coded = form(np.column_stack([np.cos(labels), np.sin(labels)]))
-    assert logistic(coded, labels, np.ones(90), 1.0, Effort()).converged
+    assert logistic(coded, labels, np.ones(90), 1.0, SolverOptions()).converged
 
 
 def test_a_small_rival_does_not_import_scikit_learn():
     code = """
 import sys
 from tests.learners.samples import mixed
-from weald.learners.catalogue import make_learner
+from weald.learners.registry import make_learner
 from weald.learners.linear import LinearRival
 LinearRival().fit(*mixed(), 0)
 sys.exit("sklearn" in sys.modules)"""

@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 
 from tests.learners.samples import mixed
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.learners import neighbours
 from weald.learners.neighbours import NeighboursLearner
 

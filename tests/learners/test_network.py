@@ -6,12 +6,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 from weald import NetworkClassifier, NetworkRegressor, WealdError
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.core.tasks import Threads
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
+from weald.learners.mlp import Objective, TrainingRows, Weights
 from weald.learners.network import NetworkLearner
-from weald.learners.perceptron import Objective, Rows, Weights
-from weald.learners.scaled import ScaledCoding
+from weald.learners.standardisation import Standardiser
 
 ESTIMATORS = [NetworkClassifier(5, max_iter=30), NetworkRegressor(5, max_iter=30)]
 
@@ -22,7 +22,7 @@ def test_the_gradient_matches_finite_differences(activation, n_classes, storage)
     random = np.random.default_rng(0)
     aims = random.integers(n_classes, size=20) if n_classes else random.normal(size=20)
     objective = Objective(
-        Rows(storage(random.normal(size=(20, 4))), aims, random.random(20)), activation, 0.7
+        TrainingRows(storage(random.normal(size=(20, 4))), aims, random.random(20)), activation, 0.7
     )
     start = Weights.initial((4, 3, max(n_classes, 1)), seed=1)
     flat, step = start.flattened(), 1e-6
@@ -36,7 +36,7 @@ def test_the_gradient_matches_finite_differences(activation, n_classes, storage)
 
 def test_blocks_of_rows_sum_alike_on_any_number_of_threads():
     random = np.random.default_rng(0)
-    rows = Rows(random.normal(size=(40_000, 3)), random.normal(size=40_000), np.ones(40_000))
+    rows = TrainingRows(random.normal(size=(40_000, 3)), random.normal(size=40_000), np.ones(40_000))
     objective, weights = Objective(rows, "tanh", 0.0), Weights.initial((3, 2, 1), 0)
     (loss, alone), (_, shared) = (
         objective.with_gradient(weights),
@@ -49,7 +49,7 @@ def test_blocks_of_rows_sum_alike_on_any_number_of_threads():
 @pytest.mark.parametrize("n_inputs", [10, 10_000])
 def test_units_start_with_summed_inputs_of_variance_near_one(n_inputs):
     raw = FeatureMatrix.numeric(np.random.default_rng(0).uniform(0, 255, (100, n_inputs)))
-    coded, weights = ScaledCoding.fit(raw).apply(raw), Weights.initial((n_inputs, 100, 1), seed=0)
+    coded, weights = Standardiser.fit(raw).apply(raw), Weights.initial((n_inputs, 100, 1), seed=0)
     assert np.var(coded @ weights.first + weights.first_biases) == pytest.approx(1, abs=0.15)
     assert weights.saturation(coded, "tanh") < 0.05
 

@@ -18,9 +18,9 @@ from sklearn.svm import SVC
 import weald
 from tests.learners.samples import mixed, skill
 from tests.workflow.samples import churn_table, spend_table
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.learners.catalogue import make_learner
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
+from weald.learners.registry import make_learner
 
 
 def fit(estimator, matrix, target, seed=0, **options):

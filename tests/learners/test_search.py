@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from tests.learners.samples import mixed, twins
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.core.tasks import Threads
 from weald.evaluation.losses import squared_loss
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.learners.bagging import BagLearner
-from weald.learners.catalogue import make_learner
-from weald.learners.choice import Standings
+from weald.learners.meta.bagging import BagLearner
+from weald.learners.meta.candidate_scores import CandidateScores
+from weald.learners.registry import make_learner
 
 
 def choose(learner, matrix, target, loss=squared_loss, threads=1, **options):
@@ -60,7 +60,7 @@ def test_the_users_loss_decides():
 def test_squared_loss_settles_what_the_users_loss_cannot():
     target, mistakes = Target(np.zeros(100, int), 2), np.arange(100)
     losses = np.array([mistakes < 10, (mistakes >= 10) & (mistakes < 21), mistakes < 40], float)
-    standings = Standings(losses, np.array([[0.3], [0.2], [0.25]]).repeat(100, axis=1), target)
+    standings = CandidateScores(losses, np.array([[0.3], [0.2], [0.25]]).repeat(100, axis=1), target)
     assert standings.best() == 1
     assert standings.hopeless().tolist() == [False, False, True]  # the first still leads by one loss
 

@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 
 import weald
 from tests.workflow.samples import churn_table
+from weald.api.report import page_of
 from weald.core.progress import silent
+from weald.core.target import Target
 from weald.core.tasks import INLINE
-from weald.forest.target import Target
-from weald.workflow.recipe import Recipe
-from weald.workflow.reporting.effects import effects_of
-from weald.workflow.reporting.learning import learning_curve
-from weald.workflow.reporting.pages import page_of
-from weald.workflow.reporting.surrogate import imitate
+from weald.explain.learning_curve import learning_curve
+from weald.explain.partial_dependence import effects_of
+from weald.explain.surrogate import imitate
+from weald.pipeline.training_pipeline import TrainingPipeline
 
 
 @pytest.fixture(scope="module")
@@ -152,13 +152,13 @@ def test_the_small_tree_finds_a_simple_rule_and_is_not_flattered_by_noise():
 def test_the_learning_curve_keeps_groups_apart_and_fits_a_fraction_of_the_rows(monkeypatch):
     x = np.random.default_rng(0).uniform(-3, 3, (400, 2))
     table = pl.DataFrame(x).with_columns(y=np.sin(2 * x).prod(axis=1), who=np.arange(400) // 4)
-    model, fit, learned = weald.fit(table, "y", group="who", trees=15), Recipe.fit, []
+    model, fit, learned = weald.fit(table, "y", group="who", trees=15), TrainingPipeline.fit, []
 
     def recorded(recipe, table, target, *others, **options):
         learned.append(target.groups)
         return fit(recipe, table, target, *others, **options)
 
-    monkeypatch.setattr(Recipe, "fit", recorded)
+    monkeypatch.setattr(TrainingPipeline, "fit", recorded)
     training = model.training
     curve = learning_curve(training, training.predictions, INLINE, silent)
     assert curve.sizes == (80, 160, 320)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.learners.trees import TreeLearner
-from weald.selection.problem import Problem
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
+from weald.learners.forest import ForestLearner
+from weald.selection.problem import SelectionProblem
 
 
 def problem_of(X, y, *, levels=None, owners=None, weights=None, groups=None, **others):
@@ -13,8 +13,10 @@ def problem_of(X, y, *, levels=None, owners=None, weights=None, groups=None, **o
     levels = np.zeros(n_features, np.int32) if levels is None else np.array(levels, np.int32)
     owners = np.arange(n_features) if owners is None else np.array(owners)
     target = Target(y, 0 if y.dtype.kind == "f" else int(y.max()) + 1, weights, groups)
-    learner = TreeLearner(trees=24)
-    return Problem(FeatureMatrix(X, levels), owners, int(owners.max()) + 1, target, learner, **others)
+    learner = ForestLearner(trees=24)
+    return SelectionProblem(
+        FeatureMatrix(X, levels), owners, int(owners.max()) + 1, target, learner, **others
+    )
 
 
 def three_matter(n_rows=300, n_columns=12, seed=0, *, numeric=False):

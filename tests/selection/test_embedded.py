@@ -7,18 +7,18 @@ import pytest
 from scipy import sparse
 
 from tests.selection.problems import problem_of, three_matter
+from weald.core.target import Target
 from weald.core.tasks import INLINE, Threads
-from weald.forest.binning import bin_matrix
-from weald.forest.target import Target
 from weald.selection import sampling
 from weald.selection.auto import Auto
 from weald.selection.binned import values_with_shadows, with_shadows
-from weald.selection.catalogue import make_selector
 from weald.selection.elimination import Elimination
 from weald.selection.problem import Interrupted
+from weald.selection.registry import make_selector
 from weald.selection.sampling import shuffled_rows, thinned
 from weald.selection.shadow import Shadow
-from weald.selection.sizing import choose_size
+from weald.selection.subset_size import choose_size
+from weald.trees.binning import bin_matrix
 
 
 def select(method, problem, most=None, executor=INLINE):

@@ -6,11 +6,11 @@ from sklearn.metrics import mutual_info_score
 from tests.selection.problems import problem_of, three_matter
 from weald import WealdError
 from weald.core.tasks import Threads
-from weald.selection.catalogue import FILTERS
-from weald.selection.filters.chance import entropy_shortfalls
+from weald.selection.filters.null_distribution import entropy_shortfalls
 from weald.selection.filters.scores import BIT, score_columns
 from weald.selection.filters.screen import Screen
 from weald.selection.filters.selector import Filter
+from weald.selection.registry import FILTERS
 
 SCORED = [method for method in FILTERS if method != "mrmr"]
 

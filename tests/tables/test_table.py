@@ -73,7 +73,7 @@ def test_a_note_names_its_column_and_line():
 
 def test_the_light_modules_import_no_heavy_library():
     code = (
-        "import sys, weald.tables, weald.files, weald.coding.table_coding;"
+        "import sys, weald.tables, weald.files, weald.encoding.table_encoder;"
         "print(*{'polars', 'sklearn', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -10,7 +10,7 @@ from sklearn.datasets import load_breast_cancer
 
 import weald
 from tests.workflow.samples import churn_table, spend_table
-from weald.workflow.recipe import Recipe
+from weald.pipeline.training_pipeline import TrainingPipeline
 
 QUICK = {"trees": 30, "leaf_size": 5, "folds": 2}
 
@@ -49,9 +49,11 @@ def test_a_certified_promise_holds_for_the_saved_model(promised, fresh, tmp_path
 
 
 def test_no_step_learns_from_the_rows_that_certify(monkeypatch):
-    learned, learn = [], Recipe._learn
+    learned, learn = [], TrainingPipeline._learn
     monkeypatch.setattr(
-        Recipe, "_learn", lambda self, table, *rest: learned.append(table.lines) or learn(self, table, *rest)
+        TrainingPipeline,
+        "_learn",
+        lambda self, table, *rest: learned.append(table.lines) or learn(self, table, *rest),
     )
     table = churn_table(1200)
     model = weald.fit(table, "churn", max_error=0.1, test=churn_table(50, seed=2), **QUICK | {"folds": None})
@@ -218,7 +220,7 @@ def test_the_shuffle_check_catches_a_step_that_remembers_labels(monkeypatch):
     table = churn_table(300)
     assert weald.fit(table, "churn", shuffle_check=True, **QUICK).shuffle_check.passed
     monkeypatch.setattr(
-        "weald.workflow.training.folds_for",
+        "weald.pipeline.training.folds_for",
         lambda target, *_: [weald.evaluation.folds.Fold(np.arange(300), np.arange(300))],
     )
     cheat = weald.fit(table, "churn", shuffle_check=True, trees=30, leaf_size=1, folds=2)
@@ -253,6 +255,6 @@ def test_a_pickle_leaves_the_training_rows_behind(plain, fresh):
     ],
 )
 def test_contradictions_are_named_before_any_work(options, message, monkeypatch):
-    monkeypatch.delattr(Recipe, "fit")
+    monkeypatch.delattr(TrainingPipeline, "fit")
     with pytest.raises(weald.WealdError, match=message):
         weald.fit(churn_table(50), **{"target": "churn"} | options)

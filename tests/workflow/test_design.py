@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 
 from weald import WealdError
-from weald.files import ReadOptions, read_table
-from weald.workflow.design import hints_for, make_design, usable_rows
-from weald.workflow.outcome import read_outcome
+from weald.io import ReadOptions, read_table
+from weald.pipeline.design import hints_for, make_design, usable_rows
+from weald.pipeline.target_column import read_outcome
 
 ROWS = np.arange(60)
 

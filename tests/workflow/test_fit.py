@@ -7,7 +7,7 @@ import pytest
 import weald
 from tests.workflow.samples import churn_table, spend_table
 from weald import WealdError
-from weald.workflow.recipe import FittedRecipe, Recipe
+from weald.pipeline.training_pipeline import FittedPipeline, TrainingPipeline
 
 
 def quick(data, target="churn", **options):
@@ -45,7 +45,7 @@ def test_the_summary_is_plain_json(churn, spend):
 
 
 def test_no_row_is_scored_by_a_model_that_saw_it(monkeypatch):
-    events, fit, forecast = [], Recipe.fit, FittedRecipe.forecast
+    events, fit, forecast = [], TrainingPipeline.fit, FittedPipeline.forecast
 
     def watched(function):
         def call(self, table, *args, **kwargs):
@@ -54,8 +54,8 @@ def test_no_row_is_scored_by_a_model_that_saw_it(monkeypatch):
 
         return call
 
-    monkeypatch.setattr(Recipe, "fit", watched(fit))
-    monkeypatch.setattr(FittedRecipe, "forecast", watched(forecast))
+    monkeypatch.setattr(TrainingPipeline, "fit", watched(fit))
+    monkeypatch.setattr(FittedPipeline, "forecast", watched(forecast))
     quick(churn_table(60), folds=3, threads=1)
     folds, everything, rivals = events[:6], events[6], events[7:]
     assert len(everything) == 60
@@ -216,6 +216,6 @@ def test_a_bad_table_of_costs_is_refused(text, message, tmp_path):
     ],
 )
 def test_bad_input_is_refused_before_anything_is_fitted(data, options, message, monkeypatch):
-    monkeypatch.delattr(Recipe, "fit")
+    monkeypatch.delattr(TrainingPipeline, "fit")
     with pytest.raises(WealdError, match=message):
         quick(data, **options)

@@ -11,7 +11,7 @@ import weald
 from tests.workflow.samples import churn_table, spend_table
 from weald import WealdError
 from weald.cli import main
-from weald.decision.missing import METHODS
+from weald.imputation import METHODS
 
 
 def blanked(table, *columns):

@@ -9,8 +9,8 @@ import weald
 from tests.workflow.format_1.make import MODELS
 from tests.workflow.samples import customers
 from weald import WealdError
-from weald.core.archive import read_archive, write_archive
-from weald.workflow import model_file
+from weald.api import load
+from weald.persistence.archive import read_archive, write_archive
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 NEW = customers(50, seed=1)
@@ -63,10 +63,10 @@ def test_nonsense_behind_a_good_checksum_never_crashes(name, monkeypatch):
     for number, path in enumerate(paths):
         for value in (..., None, ["x", -1, 10**30, [], {}][number % 5]):
             monkeypatch.setattr(
-                model_file, "read_archive", {"model.weald": (changed(content, path, value), arrays)}.get
+                load, "read_archive", {"model.weald": (changed(content, path, value), arrays)}.get
             )
             try:
-                model = model_file.load("model.weald")
+                model = load.load("model.weald")
             except WealdError:
                 refused += 1
                 continue

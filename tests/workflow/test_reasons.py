@@ -10,8 +10,8 @@ from tests.workflow.samples import churn_table, spend_table
 from weald import WealdError
 from weald.cli import main
 from weald.core.tasks import INLINE
-from weald.files import ReadOptions
-from weald.workflow.model import open_rows
+from weald.io import ReadOptions
+from weald.pipeline.new_rows import open_rows
 
 
 def summed(found):

@@ -7,12 +7,12 @@ import pytest
 from weald import WealdError
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Forecast, Origin, Predictions
-from weald.evaluation.scheme import Scheme
+from weald.evaluation.split_scheme import SplitScheme
+from weald.pipeline.roles import roles_of_new_rows
+from weald.pipeline.scoring import compare, score
 from weald.report.scores import scores_text
 from weald.report.verdicts import rival_text
 from weald.tables import Column, Kind, Schema
-from weald.workflow.roles import roles_of_new_rows
-from weald.workflow.scoring import compare, score
 
 PLAIN = Policy(("n", "y"), (), ((0, 1), (1, 0)), "y")
 
@@ -112,7 +112,9 @@ def test_a_large_gap_that_is_not_proven_is_not_called_a_tie():
 
 def new_roles(spelling="", **columns):
     schema = Schema((Column("w", Kind.NUMBER, spelling=spelling),))
-    return roles_of_new_rows(pl.DataFrame(columns), np.arange(2, 5), Scheme(group="g", weight="w"), schema)
+    return roles_of_new_rows(
+        pl.DataFrame(columns), np.arange(2, 5), SplitScheme(group="g", weight="w"), schema
+    )
 
 
 def test_fresh_rows_bring_their_own_weights_and_groups_or_a_warning():

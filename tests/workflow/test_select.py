@@ -8,9 +8,9 @@ from sklearn.feature_selection import SelectKBest
 
 import weald
 from weald import WealdError
+from weald.api.select import Stopped
 from weald.cli import main
 from weald.selection.filters.selector import Filter
-from weald.workflow.selecting.selected import Stopped
 
 QUICK = {"trees": 12, "leaf_size": 3, "folds": 3}
 

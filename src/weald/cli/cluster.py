@@ -9,7 +9,7 @@ from weald.cli.arguments import AsJson, DataFile, Seed, Threads, check_not_an_in
 from weald.cli.reading import with_reading_options
 from weald.cli.reporting import Report, check_report, write_report
 from weald.core.errors import WealdError
-from weald.files import ReadOptions
+from weald.io import ReadOptions
 
 
 @with_reading_options
@@ -36,10 +36,10 @@ def cluster_command(
 
     Example: weald cluster customers.csv --ignore Churn -o groups.csv
     """
+    from weald.api.cluster import check_options, cluster_table
     from weald.cli.notes import show_notes
-    from weald.files import check_table_output, read_table, write_table
-    from weald.workflow.clustering import check_options, cluster_table
-    from weald.workflow.options import thread_pool
+    from weald.io import check_table_output, read_table, write_table
+    from weald.pipeline.options import thread_pool
 
     if output == "-":
         raise WealdError("Standard output has the summary. Give -o a file name.")

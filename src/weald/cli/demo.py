@@ -11,10 +11,10 @@ import typer
 
 from weald.cli import console
 from weald.cli.arguments import AsJson, Seed, Threads
+from weald.core.atomic import check_writable
 from weald.core.errors import WealdError
-from weald.core.output import check_writable
+from weald.core.formatting import listing, percent
 from weald.core.text import quoted
-from weald.core.wording import listing, percent
 
 if TYPE_CHECKING:
     import polars as pl
@@ -100,7 +100,7 @@ def demo_command(
 
     Example: weald demo churn -o churn
     """
-    from weald.workflow.options import thread_pool
+    from weald.pipeline.options import thread_pool
 
     if (demo := DEMOS.get(name)) is None:
         raise WealdError(f"There is no demo named {quoted(name)}. Try {listing(list(DEMOS), last='or')}.")
@@ -125,11 +125,11 @@ def _make_room(folder: Path, demo: Demo) -> None:
 
 
 def _run(demo: Demo, folder: Path, seed: int, threads: int, as_json: bool) -> None:
+    from weald.api.load import load_table_model
     from weald.cli.fit import train
     from weald.cli.reporting import write_model_report
-    from weald.files import ReadOptions, write_table
-    from weald.workflow.model_file import load
-    from weald.workflow.options import FitOptions
+    from weald.io import ReadOptions, write_table
+    from weald.pipeline.options import FitOptions
 
     options, (past, new, _) = FitOptions.stated(demo.target, seed=seed, **demo.options), demo.tables
     if not as_json:
@@ -138,7 +138,7 @@ def _run(demo: Demo, folder: Path, seed: int, threads: int, as_json: bool) -> No
     model = train(str(folder / past), options, ReadOptions(), threads)
     model.save(folder / demo.model)
     write_model_report(str(folder / _REPORT), model, threads)
-    decisions = load(folder / demo.model).predict(folder / new, threads=threads)
+    decisions = load_table_model(folder / demo.model).predict(folder / new, threads=threads)
     write_table([decisions], folder / _DECISIONS)
     if as_json:
         console.print_json(model.to_dict() | {"predictions": decisions.to_dicts()})
@@ -152,7 +152,7 @@ def _write_tables(demo: Demo, folder: Path) -> pl.Series:
     import polars as pl
 
     from weald.cli import demo_tables
-    from weald.files import write_table
+    from weald.io import write_table
 
     table: pl.DataFrame = getattr(demo_tables, demo.cases)()
     is_new = pl.int_range(pl.len()) % demo.every == 0

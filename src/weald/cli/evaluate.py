@@ -21,7 +21,7 @@ from weald.cli.arguments import (
 from weald.cli.modelling import RULE, files_among, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
 from weald.cli.reporting import Report, check_report, write_report
-from weald.files import ReadOptions
+from weald.io import ReadOptions
 
 _PROMISE = ("max_error", "min_handled", "confidence")
 
@@ -45,18 +45,18 @@ def evaluate_command(
 
     Example: weald evaluate churn.weald labelled.csv
     """
+    from weald.api.load import load_table_model
     from weald.cli.notes import show_notes
-    from weald.report.overview import policy_dict
+    from weald.pipeline.labelled_rows import LabelReader
+    from weald.pipeline.new_data_evaluation import evaluate_new
+    from weald.pipeline.new_rows import open_rows
+    from weald.pipeline.options import thread_pool
+    from weald.pipeline.overrides import overridden, promise_to_test
+    from weald.pipeline.overview import policy_dict
     from weald.report.summary import evaluation_summary
-    from weald.workflow.evaluating import evaluate_new
-    from weald.workflow.labelled import Labelling
-    from weald.workflow.model import open_rows
-    from weald.workflow.model_file import load
-    from weald.workflow.options import thread_pool
-    from weald.workflow.overrides import overridden, promise_to_test
 
     check_report(report, None, model, file, reading.labels, *files_among(modelling))
-    executor, loaded = thread_pool(threads), load(model)
+    executor, loaded = thread_pool(threads), load_table_model(model)
     promise = promise_to_test(
         loaded.fitted, loaded.overview, *(modelling.pop(name, None) for name in _PROMISE)
     )
@@ -64,11 +64,11 @@ def evaluate_command(
     with console.progress_bar("Scoring", measured=False):
         renames = level_map(renamings)
         rows = open_rows(loaded, file, reading, renames, strict, executor, allow_absent, labelled=True)
-        labelling = Labelling(loaded.schema, loaded.evaluation.scheme, fitted.policy, strict)
+        labelling = LabelReader(loaded.schema, loaded.evaluation.scheme, fitted.policy, strict)
         evaluation, policy = evaluate_new(fitted, loaded.fingerprint, rows, labelling, promise, executor)
     show_notes(evaluation.notes)
     if report is not None:
-        from weald.workflow.reporting.pages import fresh_page
+        from weald.api.report import fresh_page
 
         write_report(report, lambda _: fresh_page(loaded, evaluation, policy, PurePath(file).name))
     target, certificate = loaded.overview.target, evaluation.certificate

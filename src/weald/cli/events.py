@@ -10,7 +10,7 @@ from weald.cli.arguments import AsJson, check_not_an_input
 from weald.cli.reading import gathered, with_reading_options
 from weald.core.errors import WealdError
 from weald.core.text import counted
-from weald.files import ReadOptions
+from weald.io import ReadOptions
 
 
 def _option(metavar: str, text: str, *flags: str) -> Any:
@@ -51,9 +51,9 @@ def events_command(
     Example: weald events orders.csv --id customer --time date --cutoff 2024-06-30 --horizon 90 -o train.csv
     """
     from weald.cli.notes import show_notes
-    from weald.files import check_table_output, write_table
-    from weald.files.events import Plan, event_features
-    from weald.files.events.plan import DEFAULT_WINDOWS
+    from weald.io import check_table_output, write_table
+    from weald.io.events import EventPlan, event_features
+    from weald.io.events.plan import DEFAULT_WINDOWS
 
     destination = None if output in (None, "-") else output
     if destination is not None:
@@ -62,7 +62,7 @@ def events_command(
     elif as_json:
         raise WealdError("With --json, give -o a file for the features.")
     windows, filters = window or DEFAULT_WINDOWS, gathered(where or [])
-    plan = Plan.checked(id, time, cutoff, horizon, windows, filters, distinct, until, label, log_end)
+    plan = EventPlan.checked(id, time, cutoff, horizon, windows, filters, distinct, until, label, log_end)
     with console.progress_bar("Counting events", measured=False):
         features, notes = event_features(logs, plan, reading, customers, links)
     write_table([features], destination)

@@ -9,9 +9,9 @@ def explain_command(model: ModelFile, as_json: AsJson = False) -> None:
 
     Example: weald explain churn.weald
     """
-    from weald.workflow.model_file import load
+    from weald.api.load import load_table_model
 
-    explanation = load(model).explain()
+    explanation = load_table_model(model).explain()
     if as_json:
         console.print_json(explanation.to_dict())
     else:

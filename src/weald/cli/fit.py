@@ -21,13 +21,13 @@ from weald.cli.arguments import (
 from weald.cli.modelling import files_among, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
 from weald.cli.reporting import Report, check_report, write_model_report
+from weald.core.atomic import check_writable
 from weald.core.errors import WealdError
-from weald.core.output import check_writable
-from weald.files import ReadOptions
+from weald.io import ReadOptions
 
 if TYPE_CHECKING:
-    from weald.workflow.model import Model
-    from weald.workflow.options import FitOptions
+    from weald.api.model import Model
+    from weald.pipeline.options import FitOptions
 
 _TREE_LINES, _TREE_RULES = 63, 32
 
@@ -63,8 +63,8 @@ def fit_command(
         check_writable(output)
     check_report(report, output, file, reading.labels, *files_among(modelling))
 
-    from weald.workflow.model_file import save, stored_rows_note
-    from weald.workflow.options import FitOptions
+    from weald.persistence.table_model import save, stored_rows_note
+    from weald.pipeline.options import FitOptions
 
     options = FitOptions.stated(target, interval=interval, seed=seed, shards=shards, **keywords(modelling))
     model = train(file, options, reading, threads, dask)
@@ -87,10 +87,11 @@ def train(
     file: str, options: FitOptions, reading: ReadOptions, threads: int | None, dask: str | None = None
 ) -> Model:
     """Notes and warnings come before the long work, while stopping is still cheap."""
+    from weald.api.model import Model
+    from weald.api.partitioned import on_shards, prepare_anywhere
     from weald.cli.notes import show_notes
-    from weald.dask.connection import with_remote
-    from weald.workflow.options import thread_pool
-    from weald.workflow.partitioned.entry import on_shards, prepare_anywhere
+    from weald.distributed.connection import with_remote
+    from weald.pipeline.options import thread_pool
 
     is_sharded = on_shards(file, options, reading, dask)
     with with_remote(thread_pool(threads), dask) as executor:
@@ -98,7 +99,7 @@ def train(
             training = prepare_anywhere(file, options, reading, executor, progress)
         show_notes(training.notes)
         with console.progress_bar("Testing and fitting") as progress:
-            model = training.run(executor, progress)
+            model = Model._of(training.run(executor, progress), training)
     show_notes(model.notes[len(training.notes) :])
     return model
 

@@ -9,7 +9,7 @@ from weald.cli import console
 from weald.cli.arguments import AsJson, DataFile
 from weald.cli.reading import with_reading_options
 from weald.core.text import counted, shortened
-from weald.files import ReadOptions
+from weald.io import ReadOptions
 
 _MOST_COLUMNS = 100
 _LEVELS_WIDTH = 44
@@ -28,7 +28,7 @@ def inspect_command(
 
     Example: weald inspect customers.csv --target Churn
     """
-    from weald.files import read
+    from weald.io import read
     from weald.report.layout import sections
     from weald.tables.profile import profile
 

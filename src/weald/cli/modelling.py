@@ -97,7 +97,7 @@ def with_modelling_options(*names: str) -> Callable[[Command], Command]:
 def keywords(modelling: dict[str, Any]) -> dict[str, Any]:
     """The flags as Python's keywords, where --cost and --costs are both `costs`."""
     from weald.decision.costs import stated_cost
-    from weald.workflow.cost_table import stated_costs
+    from weald.pipeline.cost_table import stated_costs
 
     rest = {name: value for name, value in modelling.items() if name != "cost"}
     if "cost" not in modelling:

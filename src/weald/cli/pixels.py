@@ -9,9 +9,9 @@ from weald.cli import console
 from weald.cli.arguments import AsJson, Dask, Device, Seed, Threads
 from weald.cli.flags import Repeated, flag, with_flags
 from weald.cli.modelling import FLAGS, files_among, keywords
+from weald.core.atomic import check_writable
 from weald.core.errors import WealdError
-from weald.core.output import check_writable
-from weald.core.wording import listing
+from weald.core.formatting import listing
 
 _IMAGE, _FILTERS, _MODEL, _OUTPUTS = "Reading the image", "Filters", "Model", "More outputs"
 _COSTS, _REJECTING = "Costs", "Rejecting unsure pixels"
@@ -96,12 +96,12 @@ def _fit(
             "Use --min-probability or --min-handled, and read the error on the held-out slices or blocks."
         )
     from weald.cli.notes import show_notes
-    from weald.imaging.applying import check_outputs
-    from weald.imaging.model_file import save
     from weald.imaging.options import PixelOptions
+    from weald.imaging.prediction import check_outputs
     from weald.imaging.summary import fit_text
     from weald.imaging.training import PixelTraining
-    from weald.workflow.options import thread_pool
+    from weald.persistence.pixel_model import save
+    from weald.pipeline.options import thread_pool
 
     if output is not None:
         check_outputs({"model": output}, image, labels, *files_among(given))
@@ -144,17 +144,17 @@ def _apply(
     Example: weald pixels apply cells.weald stack.tif -o predicted.tif --overlay check.png
     """
     from weald.cli.notes import show_notes
-    from weald.imaging.applying import Labelling, check_outputs
-    from weald.imaging.engines import engine_for
-    from weald.imaging.model_file import load
+    from weald.imaging.backends import engine_for
+    from weald.imaging.prediction import LabellingJob, check_outputs
     from weald.imaging.summary import tally_text
+    from weald.persistence.pixel_model import load
 
     paths = {"labels": output} | _taken(given, "probabilities", "rejected", "overlay")
     reading = _taken(given, "axes", "spacing", "intensity", "tile")
     check_outputs(paths, model, image, *files_among(given))
     loaded = load(model).with_rule(**keywords(given))
     with console.progress_bar("Reading", measured=False):
-        job = Labelling.prepare(loaded, image, **reading)
+        job = LabellingJob.prepare(loaded, image, **reading)
     show_notes(job.notes)
     if "rejected" in paths and not loaded.policy.rejects:
         console.note("Note: The model has no rule for rejecting unsure pixels. Try --min-probability 90%.")

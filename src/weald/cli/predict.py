@@ -27,12 +27,12 @@ from weald.cli.arguments import (
 from weald.cli.modelling import RULE, files_among, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
 from weald.core.errors import WealdError
-from weald.files import ReadOptions
+from weald.io import ReadOptions
 
 if TYPE_CHECKING:
+    from weald.distributed.partitioned.prediction import PartitionPredictor
+    from weald.pipeline.prediction import DecisionCounts
     from weald.tables import Note
-    from weald.workflow.partitioned.predicting import Decider
-    from weald.workflow.predicting import Tally
 
 
 @with_reading_options
@@ -70,15 +70,15 @@ def predict_command(
 
     Example: weald predict churn.weald next_month.csv -o decisions.csv
     """
+    from weald.api.load import load_table_model
+    from weald.api.partitioned import check_folder_output, in_partitions
     from weald.cli.notes import show_notes
-    from weald.files import check_table_output, write_table
-    from weald.workflow.model import open_rows
-    from weald.workflow.model_file import load
-    from weald.workflow.options import thread_pool
-    from weald.workflow.overrides import on_device, overridden, standing_notes
-    from weald.workflow.partitioned.entry import check_folder_output, in_partitions
-    from weald.workflow.predicting import Tally, decision_frames
-    from weald.workflow.reasons import Reasons
+    from weald.explain.reasons import Reasons
+    from weald.io import check_table_output, write_table
+    from weald.pipeline.new_rows import open_rows
+    from weald.pipeline.options import thread_pool
+    from weald.pipeline.overrides import on_device, overridden, standing_notes
+    from weald.pipeline.prediction import DecisionCounts, decision_frames
 
     destination = None if output in (None, "-") else output
     if is_spread := in_partitions(file, reading, dask):
@@ -88,20 +88,20 @@ def predict_command(
     elif destination is not None:
         check_not_an_input(destination, model, file, reading.labels, *files_among(modelling))
         check_table_output(Path(destination))
-    executor, loaded = thread_pool(threads), load(model)
+    executor, loaded = thread_pool(threads), load_table_model(model)
     fitted = overridden(loaded.fitted, loaded.overview, interval=interval, **keywords(modelling))
     fitted = on_device(fitted, device, dask)
     tracer = Reasons.asked_for(fitted, reasons if max_reasons is None else max_reasons)
     listed: dict[str, Any] = {}
     if is_spread:
-        from weald.workflow.partitioned.predicting import Decider
+        from weald.distributed.partitioned.prediction import PartitionPredictor
 
-        decider = Decider(
+        decider = PartitionPredictor(
             replace(loaded, fitted=fitted), reading, level_map(renamings), strict, allow_absent, tracer
         )
         tally, notes = _write_partitions(decider, file, str(destination), dask, executor.workers)
     else:
-        tally = Tally(has_decisions=fitted.policy is not None)
+        tally = DecisionCounts(has_decisions=fitted.policy is not None)
         # A bar would be drawn among the rows if they went to a terminal, even by way of a pipe.
         to_screen = destination is None and not as_json
         with nullcontext() if to_screen else console.progress_bar("Predicting", measured=False):
@@ -123,9 +123,9 @@ def predict_command(
 
 
 def _write_partitions(
-    decider: Decider, files: str, folder: str, dask: str | None, workers: int
-) -> tuple[Tally, list[Note]]:
-    from weald.dask.connection import connect
+    decider: PartitionPredictor, files: str, folder: str, dask: str | None, workers: int
+) -> tuple[DecisionCounts, list[Note]]:
+    from weald.distributed.connection import connect
 
     with connect(dask, workers) as cluster, console.progress_bar("Predicting") as progress:
         return decider.write(files, folder, cluster, progress)

@@ -6,7 +6,7 @@ from typing import Any
 from weald.cli.flags import Command, Repeated, flag, with_flags
 from weald.core.errors import WealdError
 from weald.core.text import quoted
-from weald.files import ReadOptions
+from weald.io import ReadOptions
 
 _FILE, _COLUMNS = "Reading the file", "Reading the columns"
 

@@ -10,13 +10,13 @@ import typer
 
 from weald.cli import console
 from weald.cli.arguments import check_not_an_input
+from weald.core.atomic import check_writable
 from weald.core.errors import WealdError
-from weald.core.output import check_writable
 from weald.core.progress import Progress
 
 if TYPE_CHECKING:
+    from weald.api.model import Model
     from weald.report.html.blocks import Page
-    from weald.workflow.model import Model
 
 Report = Annotated[str | None, typer.Option(metavar="FILE", help="Also write a report, as one HTML page.")]
 
@@ -41,7 +41,7 @@ def write_report(report: str, make: Callable[[Progress], Page]) -> None:
 
 
 def write_model_report(report: str, model: Model, threads: int | None) -> None:
-    from weald.workflow.options import thread_pool
-    from weald.workflow.reporting.pages import page_of
+    from weald.api.report import page_of
+    from weald.pipeline.options import thread_pool
 
     write_report(report, lambda progress: page_of(model, thread_pool(threads), progress))

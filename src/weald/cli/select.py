@@ -11,11 +11,11 @@ from weald.cli.arguments import AsJson, Dask, DataFile, Seed, Threads
 from weald.cli.modelling import COSTS, files_among, keywords, with_modelling_options
 from weald.cli.reading import with_reading_options
 from weald.cli.reporting import Report, check_report, write_report
-from weald.files import ReadOptions
-from weald.selection.catalogue import METHODS
+from weald.io import ReadOptions
+from weald.selection.registry import METHODS
 
 if TYPE_CHECKING:
-    from weald.workflow.selecting.selected import Selected
+    from weald.api.select import SelectionResult
 
 _CHOOSING = ("max_columns", "force", "prices")
 _LEARNING = ("positive", "task", "learner", "trees", "leaf_size")
@@ -42,11 +42,11 @@ def select_command(
 
     Example: weald select genes.csv --target diagnosis --max-columns 20
     """
+    from weald.api.select import Stopped, run_selection
     from weald.cli.notes import show_notes
-    from weald.dask.connection import with_remote
-    from weald.workflow.options import FitOptions, thread_pool
-    from weald.workflow.preparing import prepare
-    from weald.workflow.selecting.selected import Stopped, run_selection
+    from weald.distributed.connection import with_remote
+    from weald.pipeline.options import FitOptions, thread_pool
+    from weald.pipeline.preparation import prepare
 
     check_report(report, None, file, reading.labels, *files_among(modelling))
     options = FitOptions.stated(target, select=method, seed=seed, **keywords(modelling))
@@ -65,7 +65,7 @@ def select_command(
     _show(selected, as_json)
 
 
-def _show(selected: Selected, as_json: bool) -> None:
+def _show(selected: SelectionResult, as_json: bool) -> None:
     if as_json:
         console.print_json(selected.to_dict())
     else:

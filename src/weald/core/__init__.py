@@ -1,1 +1,1 @@
-"""What every layer shares: errors, kernels, tasks, seeds, progress and safe writing."""
+"""What every layer shares: errors, notes, options, arrays, kernels, tasks, seeds and safe writing."""

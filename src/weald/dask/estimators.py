@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
 from weald.core.tasks import Threads, lending, spans
-from weald.dask.connection import connect
-from weald.learners.estimators.parameters import check_parameters, threads_for
+from weald.distributed.connection import connect
+from weald.estimators.parameters import check_parameters, threads_for
 
 Estimator = TypeVar("Estimator")
 
@@ -47,11 +47,11 @@ def fit(
         raise WealdError(f"shards must be a whole number of at least 1, not {shards!r}.")
     # With no current client, Dask shuffles frames by way of the disk, and X and y would each get a row order.
     with connect(client, n_threads) as cluster, cluster.client.as_current():
-        from weald.dask.collections import Rows, gathered, is_lazy
         from weald.dask.sharded import fit_on_shards
+        from weald.distributed.collections import RowBlocks, gathered, is_lazy
 
         if is_lazy(X):
-            rows = Rows.of(cluster, X)
+            rows = RowBlocks.of(cluster, X)
             if shards is not None or not rows.fits_on_one():
                 fit_on_shards(estimator, rows, y, shards, fit_params)
                 return estimator
@@ -77,7 +77,7 @@ def predict(client: Any, estimator: Any, X: Any, *, method: str = "predict") -> 
         raise WealdError(f"A {type(estimator).__name__} has no {method}.")
     task = partial(_answers, method)
     with connect(client, n_threads) as cluster, cluster.client.as_current():
-        from weald.dask.collections import is_lazy, map_rows
+        from weald.distributed.collections import is_lazy, map_rows
 
         if not is_lazy(X):
             return np.concatenate(list(cluster.map(task, estimator, _blocks(X, cluster.workers))))

@@ -10,25 +10,25 @@ from sklearn.base import is_classifier
 
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
+from weald.core.matrix import FeatureMatrix
 from weald.core.seeds import derive_seed
-from weald.dask import shards
-from weald.dask.collections import Rows
-from weald.forest.binning import MAX_BYTE_BINS
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.rebinning import Bins
-from weald.forest.target import Target
-from weald.learners.estimators import ForestClassifier, ForestRegressor
-from weald.learners.estimators.base import Problem
-from weald.learners.estimators.inputs import Encoding, as_weald_errors
-from weald.learners.estimators.parameters import check_parameters, seed_from, settings_for
-from weald.learners.estimators.targets import checked_labels
+from weald.core.target import Target
+from weald.distributed import shards
+from weald.distributed.collections import RowBlocks
+from weald.estimators.base import FitInputs
+from weald.estimators.forest import ForestClassifier, ForestRegressor
+from weald.estimators.inputs import InputEncoding, as_weald_errors
+from weald.estimators.parameters import check_parameters, seed_from, settings_for
+from weald.estimators.targets import checked_labels
+from weald.trees.binning import MAX_BYTE_BINS
+from weald.trees.rebinning import Bins
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 4_000_000
 _SAMPLING, _DEALING, _GROWING = range(3)
 
 
 def fit_on_shards(
-    estimator: Any, rows: Rows, y: Any, stated: int | None, fit_params: Mapping[str, Any]
+    estimator: Any, rows: RowBlocks, y: Any, stated: int | None, fit_params: Mapping[str, Any]
 ) -> None:
     """Three passes over X: for its levels and classes, for a sample to choose bins on, and to code it."""
     _check(estimator, fit_params)
@@ -45,16 +45,16 @@ def fit_on_shards(
     bins = Bins.of(FeatureMatrix(sample, coder.encoding.levels), estimator.max_bins)
 
     parts, sizes = list(rows.each(_encode, (coder, bins), labels)), [size for size in rows.sizes if size]
-    dealt = shards.Deck(parts, np.asarray, sizes, bins).shuffled(
+    dealt = shards.EncodedPartitions(parts, np.asarray, sizes, bins).shuffled(
         cluster, n_shards, derive_seed(seed, _DEALING)
     )
     settings = settings_for(estimator.get_params(), n_rows // n_shards, rows.n_columns)
     n_classes = 0 if seen.classes is None else len(seen.classes)
-    growth = shards.Growth(bins, n_classes, settings, bagging, derive_seed(seed, _GROWING))
+    growth = shards.ShardedTrainer(bins, n_classes, settings, bagging, derive_seed(seed, _GROWING))
     grown = growth.run(cluster, dealt, estimator.n_estimators)
 
     no_rows, nothing = coder.matrix(seen.head).take(slice(0)), np.zeros(0, np.intp)
-    problem = Problem(
+    problem = FitInputs(
         no_rows, Target(nothing, n_classes), nothing, n_rows, settings, coder.encoding, seen.classes
     )
     estimator._adopt_grown(seen.head, problem, grown.forest, grown.importances, seed)
@@ -112,7 +112,7 @@ class _Seen:
         )
         return _Seen(self.head, levels, self.numeric | other.numeric, classes)
 
-    def encoding(self, n_columns: int) -> Encoding:
+    def encoding(self, n_columns: int) -> InputEncoding:
         """A partition in which a column is blank has no say in its kind."""
         if mixed := [at for at in sorted(self.numeric) if self.levels.get(at)]:
             name = _names(self.head)[mixed[0]]
@@ -124,11 +124,11 @@ class _Seen:
         }
         levels = np.zeros(n_columns, np.int32)
         levels[list(categories)] = [max(len(known), 1) for known in categories.values()]
-        return Encoding(categories, levels)
+        return InputEncoding(categories, levels)
 
 
 class _Coder(NamedTuple):
-    encoding: Encoding
+    encoding: InputEncoding
     classes: Array | None
     share: float  # of the rows, to choose bins on
     seed: int
@@ -145,7 +145,7 @@ def _names(X: Any) -> list[Any]:
 
 def _look(asked: _Asked, X: Any, y: Any, number: int) -> _Seen:
     with as_weald_errors("X"):
-        categories = Encoding.learn(X, asked.categorical_features).categories
+        categories = InputEncoding.learn(X, asked.categorical_features).categories
     labels = checked_labels(y, X.shape[0], asked.is_classifier)
     numeric = set(range(X.shape[1])) - set(categories)
     if hasattr(X, "isna"):

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import betainc, betaincinv
 
 from weald.core.arrays import Bools, Floats
-from weald.decision.curve import Curve
-from weald.decision.demand import Promise
+from weald.decision.reject_spec import RiskTarget
+from weald.decision.risk_coverage import RiskCoverageCurve
 
 MOST_ROWS = 1e9
 _SPARE = 0.84  # standard deviations of bad luck to allow for, so that four tries in five succeed
@@ -19,18 +19,20 @@ def at_most(count: Floats, trials: Floats, chance: Floats | float) -> Floats:
     return np.where(count >= trials, 1.0, np.where(count < 0, 0.0, inside))
 
 
-def error_passes(curve: Curve, promise: Promise) -> Bools:
+def error_passes(curve: RiskCoverageCurve, promise: RiskTarget) -> Bools:
     return at_most(curve.errors, curve.handled, promise.max_error) <= promise.risk
 
 
-def share_passes(curve: Curve, promise: Promise) -> Bools:
+def share_passes(curve: RiskCoverageCurve, promise: RiskTarget) -> Bools:
     if promise.min_handled is None:
         return np.ones(len(curve.thresholds), bool)
     rows = np.full(len(curve.thresholds), curve.rows)
     return at_most(rows - curve.handled, rows, 1 - promise.min_handled) <= promise.risk
 
 
-def loosest_certified(training: Curve, held_out: Curve, promise: Promise) -> int | None:
+def loosest_certified(
+    training: RiskCoverageCurve, held_out: RiskCoverageCurve, promise: RiskTarget
+) -> int | None:
     """Start where the training rows say that passing is likeliest, and loosen until the first failure.
 
     The order is fixed before any held-out label is seen, so the whole run takes no more risk than one test.
@@ -43,12 +45,12 @@ def loosest_certified(training: Curve, held_out: Curve, promise: Promise) -> int
     return last if n_passed and share_passes(held_out, promise)[last] else None
 
 
-def fewest_rows(promise: Promise) -> int:
+def fewest_rows(promise: RiskTarget) -> int:
     """What it takes if every case is handled and none is wrong."""
     return math.ceil(math.log(promise.risk) / math.log(max(1 - promise.max_error, promise.min_handled or 0)))
 
 
-def rows_needed(curve: Curve, promise: Promise) -> Floats:
+def rows_needed(curve: RiskCoverageCurve, promise: RiskTarget) -> Floats:
     """For each threshold, how many such rows would probably certify it; infinite if none would."""
     rejected = 1 - curve.shares
     errors = curve.errors / np.maximum(curve.handled, 1)
@@ -59,7 +61,7 @@ def rows_needed(curve: Curve, promise: Promise) -> Floats:
     return np.ceil(needed)
 
 
-def upper_bounds(curve: Curve, risk: float) -> Floats:
+def upper_bounds(curve: RiskCoverageCurve, risk: float) -> Floats:
     """Clopper and Pearson's, on the error at each threshold."""
     right = curve.handled - curve.errors
     return np.where(right > 0, betaincinv(curve.errors + 1, np.maximum(right, 1), 1 - risk), 1.0)
@@ -76,7 +78,7 @@ def _trials_to_show(rates: Floats, limit: float, risk: float) -> Floats:
     return np.where(high < MOST_ROWS, high, np.inf)
 
 
-def _chance_to_pass(training: Curve, rows: float, promise: Promise) -> Floats:
+def _chance_to_pass(training: RiskCoverageCurve, rows: float, promise: RiskTarget) -> Floats:
     errors = (training.errors + 0.5) / (training.handled + 1)
     power = _chance_to_show(errors, np.round(training.shares * rows), promise.max_error, promise.risk)
     if promise.min_handled is not None:

@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
+from weald.core.target import Target
 from weald.decision.platt import Sigmoid, fit_sigmoid, unfitted_sigmoid
-from weald.forest.target import Target
 
 FEWEST_ROWS = 20  # with fewer, leaving a row out shifts the classes' shares enough to mislead the sigmoid
 # Rows are counted in bands of the sigmoid's probability. Model files rely on these edges.

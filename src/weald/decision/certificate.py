@@ -6,12 +6,12 @@ from typing import Any, Literal
 import numpy as np
 
 from weald.core.arrays import Bools
+from weald.core.formatting import percent
 from weald.core.shares import stated_share
 from weald.core.text import counted
-from weald.core.wording import percent
 from weald.decision import binomial
-from weald.decision.curve import Curve
-from weald.decision.demand import Promise
+from weald.decision.reject_spec import RiskTarget
+from weald.decision.risk_coverage import RiskCoverageCurve
 
 Verdict = Literal["certified", "not certified", "out of reach"]
 
@@ -29,7 +29,7 @@ class Certificate:
 
     verdict: Verdict
     statement: str
-    promise: Promise
+    promise: RiskTarget
     threshold: float | None
     rows: int
     handled: int
@@ -55,13 +55,13 @@ class Evidence:
     `unit` is what one row stands for, and `proviso` ends the sentence of a certificate.
     """
 
-    curve: Curve
+    curve: RiskCoverageCurve
     rows: int
     unit: str = "held-out row"
     proviso: str = ""
 
 
-def certify(promise: Promise, training: Curve | None, evidence: Evidence) -> Certificate:
+def certify(promise: RiskTarget, training: RiskCoverageCurve | None, evidence: Evidence) -> Certificate:
     """`training` has the same thresholds, and no row of the evidence. It only guides the test.
 
     A rule that is already fixed has one threshold, and needs no guide.
@@ -83,7 +83,9 @@ def certify(promise: Promise, training: Curve | None, evidence: Evidence) -> Cer
     return Certificate(verdict, statement, promise, float(held_out.thresholds[at]), *counts, needed)
 
 
-def _shortfall(promise: Promise, seen: Curve, evidence: Evidence) -> tuple[Verdict, int, int | None, str]:
+def _shortfall(
+    promise: RiskTarget, seen: RiskCoverageCurve, evidence: Evidence
+) -> tuple[Verdict, int, int | None, str]:
     """The threshold to use meanwhile is the one that fresh rows would certify soonest."""
     fewest = binomial.fewest_rows(promise)
     judged = seen.handled >= min(max(_FEWEST_TO_JUDGE, _LEAST_SHARE_TO_JUDGE * seen.rows), fewest)
@@ -112,7 +114,7 @@ def _shortfall(promise: Promise, seen: Curve, evidence: Evidence) -> tuple[Verdi
     return "not certified", at, needed, statement
 
 
-def _best_to_be_had(promise: Promise, seen: Curve, judged: Bools) -> tuple[int, str]:
+def _best_to_be_had(promise: RiskTarget, seen: RiskCoverageCurve, judged: Bools) -> tuple[int, str]:
     """With a share to handle, the share is kept and the error gives way."""
 
     def described(at: int) -> str:
@@ -131,7 +133,7 @@ def _best_to_be_had(promise: Promise, seen: Curve, judged: Bools) -> tuple[int, 
     return at, f"{opening} {', or '.join(options)}"
 
 
-def _is_refuted(promise: Promise, seen: Curve) -> Bools:
+def _is_refuted(promise: RiskTarget, seen: RiskCoverageCurve) -> Bools:
     too_wrong = binomial.at_most(seen.errors - 1, seen.handled, promise.max_error) > 1 - _REFUTED
     rows = np.full(len(seen.thresholds), seen.rows)
     return too_wrong | (binomial.at_most(seen.handled, rows, promise.min_handled or 0) < _REFUTED)

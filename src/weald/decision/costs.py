@@ -9,7 +9,7 @@ import numpy as np
 
 from weald.core.arrays import Floats
 from weald.core.errors import WealdError
-from weald.core.wording import amount, listing
+from weald.core.formatting import amount, listing
 from weald.decision.policy import UNSTATED_COST, Policy
 from weald.tables import match_levels
 

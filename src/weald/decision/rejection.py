@@ -8,19 +8,19 @@ import numpy as np
 
 from weald.core.arrays import Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.target import Target
 from weald.decision.binomial import fewest_rows
 from weald.decision.certificate import Certificate, Evidence, certify
-from weald.decision.curve import Curve, tidy_threshold
-from weald.decision.demand import Demand
 from weald.decision.policy import Policy
+from weald.decision.reject_spec import RejectSpec
+from weald.decision.risk_coverage import RiskCoverageCurve, tidy_threshold
 from weald.evaluation.folds import hold_out, one_of_each_group
-from weald.forest.target import Target
 
 DRIFT_PROVISO = ", for as long as the data does not drift"
 
 
 @dataclass(frozen=True)
-class Reserve:
+class HoldoutSplit:
     """The rows to `learn` from, and one `held` row from each group that was set aside for a promise.
 
     If even the `offered` number could never certify it, none is held, and the model learns from all.
@@ -31,7 +31,7 @@ class Reserve:
     offered: int = 0
 
     @classmethod
-    def of(cls, target: Target, demand: Demand, seed: int) -> Self:
+    def of(cls, target: Target, demand: RejectSpec, seed: int) -> Self:
         everything = np.arange(len(target.values))
         if demand.promise is None:
             return cls(everything, everything[:0])
@@ -43,7 +43,7 @@ class Reserve:
         return cls(split.train, held, len(held))
 
 
-def check_can_certify(demand: Demand, weighted: bool) -> None:
+def check_can_certify(demand: RejectSpec, weighted: bool) -> None:
     if demand.promise is not None and weighted:
         raise WealdError(
             "A promise cannot be certified on weighted rows, as its bound counts every row alike. "
@@ -51,7 +51,7 @@ def check_can_certify(demand: Demand, weighted: bool) -> None:
         )
 
 
-def with_stated_rule(policy: Policy, demand: Demand) -> Policy:
+def with_stated_rule(policy: Policy, demand: RejectSpec) -> Policy:
     """The rules that need no data."""
     if demand.min_probability is not None and demand.min_probability <= 1 / len(policy.classes):
         raise WealdError(
@@ -68,9 +68,9 @@ def with_stated_rule(policy: Policy, demand: Demand) -> Policy:
 
 def settle(
     policy: Policy,
-    demand: Demand,
+    demand: RejectSpec,
     target: Target,
-    reserve: Reserve,
+    reserve: HoldoutSplit,
     training: Floats,
     predict: Callable[[Ints], Floats],
     seed: int,
@@ -89,11 +89,11 @@ def settle(
 
     # With no rows held, the threshold is only an estimate, and one row from each of a few groups is too few.
     units = one_of_each_group(known, seed) if len(reserve.held) else np.arange(len(scored))
-    guide = Curve.of(made.sureness[units], policy.is_wrong(known.values, made.chosen)[units])
+    guide = RiskCoverageCurve.of(made.sureness[units], policy.is_wrong(known.values, made.chosen)[units])
     tested = policy.decide(predict(reserve.held) if len(reserve.held) else training[:0])
     wrong = policy.is_wrong(target.values[reserve.held], tested.chosen)
     evidence = Evidence(
-        Curve.of(tested.sureness, wrong, guide.thresholds),
+        RiskCoverageCurve.of(tested.sureness, wrong, guide.thresholds),
         reserve.offered,
         "held-out row" if target.groups is None else "independent held-out row",
         "" if target.times is None else DRIFT_PROVISO,
@@ -102,11 +102,11 @@ def settle(
     return replace(policy, min_sureness=certificate.threshold), certificate
 
 
-def guiding_curve(policy: Policy, training: Floats, labels: Ints) -> Curve:
+def guiding_curve(policy: Policy, training: Floats, labels: Ints) -> RiskCoverageCurve:
     """By largest probability. Kept with a model, it lets fresh rows certify a `min_probability` later."""
     scored = ~np.isnan(training).any(axis=1)
     wrong = policy.is_wrong(labels[scored], policy.decide(training[scored]).chosen)
-    return Curve.of(training[scored].max(axis=1), wrong)
+    return RiskCoverageCurve.of(training[scored].max(axis=1), wrong)
 
 
 def _threshold_for(handled: float | None, sureness: Floats, target: Target) -> float:

@@ -3,16 +3,18 @@
 import numpy as np
 
 from weald.core.arrays import Bools, Floats
-from weald.evaluation.classes import Decided, Stakes
-from weald.evaluation.figures import Comparison, Estimate
-from weald.evaluation.numbers import score_values
+from weald.evaluation.classification import CostMatrix, Decided
 from weald.evaluation.predictions import Predictions
-from weald.evaluation.sample import Sample
+from weald.evaluation.regression import score_values
+from weald.evaluation.results import Comparison, Estimate
+from weald.evaluation.weighting import PredictionWeights
 
 
-def compare_decisions(predictions: Predictions, own: Decided, rival: Decided, stakes: Stakes) -> Comparison:
+def compare_decisions(
+    predictions: Predictions, own: Decided, rival: Decided, stakes: CostMatrix
+) -> Comparison:
     """Where rejecting is free it would flatter whoever did more, so the rival then handles the same share."""
-    sample, truth = Sample.of(predictions), predictions.truth
+    sample, truth = PredictionWeights.of(predictions), predictions.truth
     ours = theirs = np.ones(len(truth), bool)
     if stakes.reject_cost is None and own.handled.any() and not own.handled.all():
         ours = own.handled
@@ -29,7 +31,7 @@ def compare_decisions(predictions: Predictions, own: Decided, rival: Decided, st
 
 
 def compare_values(own: Predictions, rival: Predictions) -> Comparison:
-    sample = Sample.of(own)
+    sample = PredictionWeights.of(own)
     ours, theirs = (score_values(one, None).metrics["rmse"] for one in (own, rival))
     unit, value = (ours.value + theirs.value) or 1.0, theirs.value - ours.value
     own_errors, rival_errors = ((one.forecast.values[:, 0] - own.truth) / unit for one in (own, rival))

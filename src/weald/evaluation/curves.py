@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
-from weald.evaluation.figures import Curve
 from weald.evaluation.predictions import Forecast
 from weald.evaluation.probabilities import Reliability, equal_bins
-from weald.evaluation.sample import Sample
+from weald.evaluation.results import Curve
+from weald.evaluation.weighting import PredictionWeights
 
 _POINTS = 32
 _MOST_POOLED = 200_000
@@ -54,7 +54,9 @@ def error_reject_curve(sureness: Floats, wrong: Bools, weights: Floats) -> Curve
     return _curve(handled=shares[kept], error=(errors / handled)[kept], threshold=thresholds[kept])
 
 
-def cost_curve(probabilities: Floats, truth: Ints, losses: Floats, positive: int, sample: Sample) -> Curve:
+def cost_curve(
+    probabilities: Floats, truth: Ints, losses: Floats, positive: int, sample: PredictionWeights
+) -> Curve:
     """For two classes: what follows if every mistake about a `positive` case is `factor` times as dear.
 
     `flagged` and `caught` are the shares, of all cases and of positive ones, given the decision that is best
@@ -84,7 +86,7 @@ def cost_curve(probabilities: Floats, truth: Ints, losses: Floats, positive: int
     return _curve(**{name: [point[name] for point in points] for name in points[0]})
 
 
-def value_curves(forecast: Forecast, truth: Floats, sample: Sample) -> dict[str, Curve]:
+def value_curves(forecast: Forecast, truth: Floats, sample: PredictionWeights) -> dict[str, Curve]:
     """In bands of like predictions: the mean truth, the middle 80% of it, and the intervals' coverage."""
     predicted = forecast.values[:, 0]
     bands = [(inside, sample.take(inside)) for inside in equal_bins(predicted, sample, _MOST_BANDS)]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.tables import Kind, Table
 
 _FEWEST_DISTINCT = 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
-from weald.forest.target import Target
+from weald.core.target import Target
 
 _PLACED_ONE_BY_ONE = 300  # the largest groups; the others are small enough to be dealt in turn
 _STRADDLERS_TESTED = 1 / 3

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from weald.core.arrays import Floats
-from weald.forest.target import Target
+from weald.core.target import Target
 
 # From held-out predictions (rows, outputs) and their target to each row's loss. Less is better.
 Loss: TypeAlias = Callable[[Floats, Target], Floats]

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
+from weald.core.target import Target
 from weald.evaluation.folds import Fold
-from weald.forest.target import Target
 
 
 class Origin(StrEnum):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
-from weald.evaluation.figures import Estimate
-from weald.evaluation.sample import Sample
-from weald.evaluation.uncertainty import Z
+from weald.evaluation.confidence_intervals import Z
+from weald.evaluation.results import Estimate
+from weald.evaluation.weighting import PredictionWeights
 
 _LEAST_CHANCE = 1e-15  # so that one impossible outcome does not make the log loss infinite
 _MOST_BINS = 10
@@ -24,7 +24,7 @@ class Reliability(NamedTuple):
     errors: Floats  # the standard error of observed less predicted
 
 
-def probability_metrics(probabilities: Floats, truth: Ints, sample: Sample) -> dict[str, Estimate]:
+def probability_metrics(probabilities: Floats, truth: Ints, sample: PredictionWeights) -> dict[str, Estimate]:
     n_rows, n_classes = probabilities.shape
     given = np.where(truth < n_classes, probabilities[np.arange(n_rows), np.minimum(truth, n_classes - 1)], 0)
     squares = np.maximum(0, np.einsum("ij,ij->i", probabilities, probabilities) - given**2) + (1 - given) ** 2
@@ -34,7 +34,9 @@ def probability_metrics(probabilities: Floats, truth: Ints, sample: Sample) -> d
     }
 
 
-def reliability(probabilities: Floats, truth: Ints, positive: int | None, sample: Sample) -> Reliability:
+def reliability(
+    probabilities: Floats, truth: Ints, positive: int | None, sample: PredictionWeights
+) -> Reliability:
     """Of the chance of the `positive` class, or else of each row's likeliest class."""
     named = probabilities.argmax(axis=1) if positive is None else np.full(len(truth), positive)
     chances, came_true = probabilities[np.arange(len(truth)), named], truth == named
@@ -58,7 +60,7 @@ def calibration_error(bins: Reliability) -> Estimate:
     return Estimate(value, max(0.0, low), min(1.0, value + reach))
 
 
-def equal_bins(scores: Array, sample: Sample, most: int) -> list[Bools]:
+def equal_bins(scores: Array, sample: PredictionWeights, most: int) -> list[Bools]:
     """Masks of about equally many rows, in rising order of score. Equal scores share a bin."""
     count = min(most, max(1, (int(sample.rows.max()) + 1) // _ROWS_IN_A_BIN))
     edges = np.quantile(scores, np.arange(1, count) / count, method="lower")

@@ -4,12 +4,12 @@ import numpy as np
 from scipy.special import expit, logit
 
 from weald.core.arrays import Bools, Floats, Ints
-from weald.evaluation.figures import Estimate
-from weald.evaluation.sample import Sample
-from weald.evaluation.uncertainty import Z
+from weald.evaluation.confidence_intervals import Z
+from weald.evaluation.results import Estimate
+from weald.evaluation.weighting import PredictionWeights
 
 
-def area_under_curve(scores: Floats, is_positive: Bools, sample: Sample) -> Estimate:
+def area_under_curve(scores: Floats, is_positive: Bools, sample: PredictionWeights) -> Estimate:
     """The chance that a positive row outscores a negative one, a tie counting half. Needs rows of both kinds.
 
     The interval spans DeLong's, which follows the scores' real spread, and Newcombe's, which still holds when

@@ -15,13 +15,13 @@ from weald.core.arrays import Array
 from weald.core.tasks import spans
 from weald.decision.calibration import BAND_EDGES, TIE_BREAK, Calibration
 from weald.decision.policy import Policy
-from weald.gpu.devices import is_on_device, working_cupy
-from weald.gpu.forest import DeviceForest
-from weald.gpu.launching import Program, struct
-from weald.imaging.bank import Triple
 from weald.imaging.device_filters import PIXEL_TYPES, DeviceFilters
-from weald.imaging.labeller import NO_VALUE, Labelled, Labeller
+from weald.imaging.filter_bank import Triple
+from weald.imaging.labeller import NO_VALUE, LabelledTile, TileLabeller
 from weald.imaging.tiling import Box
+from weald.trees.gpu.devices import is_on_device, working_cupy
+from weald.trees.gpu.forest import DeviceForest
+from weald.trees.gpu.launching import Program, struct
 
 LABELLING = Program("labelling.cu")
 _BYTES_AT_ONCE = 1 << 29  # of features and votes
@@ -29,23 +29,23 @@ _STREAMS = 2  # one tile is copied while another is worked on
 _MOST_READERS = 4
 
 
-class Tile(NamedTuple):
+class DeviceTile(NamedTuple):
     """Padded pixels as the kernels take them, on the host or the device."""
 
     pixels: Any
     has_gaps: bool
 
     @classmethod
-    def of(cls, pixels: Any) -> "Tile":
+    def of(cls, pixels: Any) -> "DeviceTile":
         if pixels.dtype.name not in PIXEL_TYPES:  # half and long floats
             pixels = pixels.astype(np.float32 if pixels.dtype.itemsize < 4 else np.float64)
         return cls(pixels, pixels.dtype.kind == "f" and not np.isfinite(pixels).all())
 
 
 class DeviceLabeller:
-    """A `Labeller` whose results are CuPy arrays. A call only queues work on the current stream."""
+    """A `TileLabeller` whose results are CuPy arrays. A call only queues work on the current stream."""
 
-    def __init__(self, labeller: Labeller) -> None:
+    def __init__(self, labeller: TileLabeller) -> None:
         self._cupy, self._labeller = working_cupy(), labeller
         self._uploaded: list[Any] = []  # the structs hold only addresses
         self._forest = DeviceForest.of(labeller.forest)
@@ -54,11 +54,11 @@ class DeviceLabeller:
         self._shares = self._upload(labeller.shares, np.float64)
         self._cupy.cuda.get_current_stream().synchronize()  # any stream may use them from now on
 
-    def __call__(self, tile: Tile) -> Labelled:
+    def __call__(self, tile: DeviceTile) -> LabelledTile:
         cupy, n_classes = self._cupy, self._forest.n_outputs
         smoothed = self._filters.smoothed(cupy.ascontiguousarray(cupy.asarray(tile.pixels)), tile.has_gaps)
         shape, n_pixels = smoothed.shape, math.prod(smoothed.shape)
-        labelled = Labelled(
+        labelled = LabelledTile(
             cupy.empty(shape, np.uint8),
             cupy.empty(shape, bool),
             cupy.empty((n_classes, *shape), np.float32) if self._labeller.with_probabilities else None,
@@ -96,10 +96,10 @@ class DeviceLabeller:
 
 class _Queued(NamedTuple):
     stream: Any
-    tile: Tile  # if it was cut from a CuPy array, the stream is still reading it
-    labelled: Labelled
+    tile: DeviceTile  # if it was cut from a CuPy array, the stream is still reading it
+    labelled: LabelledTile
 
-    def result(self) -> Labelled:
+    def result(self) -> LabelledTile:
         self.stream.synchronize()
         return self.labelled
 
@@ -114,8 +114,8 @@ class OnGpu:
         return (64, 256, 256) if dims == 3 else (4, 1024, 1024)
 
     def label(
-        self, labeller: Labeller, read: Callable[[Box], Array], boxes: Sequence[Box]
-    ) -> Iterator[Labelled]:
+        self, labeller: TileLabeller, read: Callable[[Box], Array], boxes: Sequence[Box]
+    ) -> Iterator[LabelledTile]:
         cupy, label = working_cupy(), DeviceLabeller(labeller)
         streams = _streams(cupy, cupy.cuda.Device().id)
         queued: deque[_Queued] = deque()
@@ -132,9 +132,9 @@ class OnGpu:
             for stream in streams:  # no buffer may be freed while the GPU still uses it
                 stream.synchronize()
 
-    def _read_ahead(self, read: Callable[[Box], Array], boxes: Sequence[Box]) -> Iterator[Tile]:
+    def _read_ahead(self, read: Callable[[Box], Array], boxes: Sequence[Box]) -> Iterator[DeviceTile]:
         readers, gpu = min(self.threads, _MOST_READERS), working_cupy().cuda.Device()
-        waiting: deque[Future[Tile]] = deque()
+        waiting: deque[Future[DeviceTile]] = deque()
         with ThreadPoolExecutor(readers, thread_name_prefix="weald") as pool:
             for box in boxes:
                 waiting.append(pool.submit(_read, read, box, gpu))
@@ -144,9 +144,9 @@ class OnGpu:
                 yield waiting.popleft().result()
 
 
-def _read(read: Callable[[Box], Array], box: Box, gpu: Any) -> Tile:
+def _read(read: Callable[[Box], Array], box: Box, gpu: Any) -> DeviceTile:
     with gpu:  # each thread has a current GPU of its own
-        tile = Tile.of(read(box))
+        tile = DeviceTile.of(read(box))
         if is_on_device(tile.pixels):
             working_cupy().cuda.get_current_stream().synchronize()
     return tile
@@ -158,7 +158,7 @@ def _streams(cupy: Any, gpu: int) -> list[Any]:
     return [cupy.cuda.Stream() for _ in range(_STREAMS)]
 
 
-def _sent_home(labelled: Labelled) -> Labelled:
+def _sent_home(labelled: LabelledTile) -> LabelledTile:
     """Queue the copies to the host. They overlap with other work only if its memory is pinned."""
     import cupyx
 
@@ -167,4 +167,4 @@ def _sent_home(labelled: Labelled) -> Labelled:
             return None
         return array.get(out=cupyx.empty_pinned(array.shape, array.dtype), blocking=False)
 
-    return Labelled(*map(sent, labelled))
+    return LabelledTile(*map(sent, labelled))

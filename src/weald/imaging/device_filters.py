@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Ints
-from weald.gpu.devices import working_cupy
-from weald.gpu.launching import Program, struct
-from weald.imaging.bank import LARGEST_VALUE, Bank
+from weald.imaging.filter_bank import LARGEST_VALUE, FilterBank
+from weald.trees.gpu.devices import working_cupy
+from weald.trees.gpu.launching import Program, struct
 
 FILTERS = Program("filters.cu")
 _INTEGERS = {"int8": "char", "int16": "short", "int32": "int", "int64": "long long"}
@@ -57,7 +57,7 @@ class Window(NamedTuple):
 class DeviceSmoothed:
     """A tile at each scale in use. Each window leaves out the halo, and has the bank's margin around it."""
 
-    bank: Bank
+    bank: FilterBank
     windows: dict[tuple[int, float], Window]
     gaps: Window | None  # 1 at the pixels that are NaN or infinite in some channel
 
@@ -78,7 +78,7 @@ class DeviceSmoothed:
 class DeviceFilters:
     """Measures only the `features` of `bank`, by number, in tiles that have the whole bank's halo."""
 
-    def __init__(self, bank: Bank, features: Ints) -> None:
+    def __init__(self, bank: FilterBank, features: Ints) -> None:
         self._cupy, self._halo = working_cupy(), np.array(bank.halo)
         self._bank = replace(bank, features=tuple(bank.features[feature] for feature in features))
         self._halves = {

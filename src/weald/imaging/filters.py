@@ -12,9 +12,9 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools
 from weald.core.kernels import helper, kernel
-from weald.core.lanes import WIDTH, load_square, store
+from weald.core.simd import WIDTH, load_square, store
 from weald.core.spans import after, flat
-from weald.imaging.bank import LARGEST_VALUE, Bank, Triple
+from weald.imaging.filter_bank import LARGEST_VALUE, FilterBank, Triple
 
 # 2 cos(2/3 arccos s) for s from 0 to 1, highest power first. It solves the cubic for the eigenvalues.
 ROOT_POLYNOMIAL = tuple(
@@ -40,13 +40,13 @@ _RUN = WIDTH**2  # values that are smoothed side by side
 class Smoothed:
     """A tile at each scale in use, with the bank's margin. Features are made from it a few rows at a time."""
 
-    bank: Bank
+    bank: FilterBank
     shape: Triple
     volumes: dict[tuple[int, float], Array]
     gaps: Bools | None  # the pixels that are NaN or infinite in some channel
 
     @classmethod
-    def of(cls, bank: Bank, tile: Array) -> Self:
+    def of(cls, bank: FilterBank, tile: Array) -> Self:
         """`tile` is (channels, z, y, x) of any type, padded by the bank's halo."""
         z, y, x = (size - 2 * halo for size, halo in zip(tile.shape[1:], bank.halo, strict=True))
         gaps, volumes = _gaps(tile), {}
@@ -86,7 +86,7 @@ def _trimmed(values: Array, by: Any) -> Array:
     return values[tuple(slice(cut, size - cut) for cut, size in zip(by, values.shape, strict=True))]
 
 
-def _smoothed_around(gaps: Bools | None, values: Array, bank: Bank, scale: float) -> Array:
+def _smoothed_around(gaps: Bools | None, values: Array, bank: FilterBank, scale: float) -> Array:
     """The weighted mean of the pixels that have values. Far from a gap, the divisor is exactly 1."""
     smooth = _smoothed(values, bank, scale)
     if gaps is None:
@@ -94,7 +94,7 @@ def _smoothed_around(gaps: Bools | None, values: Array, bank: Bank, scale: float
     return np.asarray(smooth / np.maximum(1 - _smoothed(gaps, bank, scale), _LEAST_SUPPORT))
 
 
-def _smoothed(values: Array, bank: Bank, scale: float) -> Array:
+def _smoothed(values: Array, bank: FilterBank, scale: float) -> Array:
     halves = bank.weights(scale)
     radii = np.array([len(half) - 1 for half in halves])
     values = np.ascontiguousarray(_trimmed(values, np.array(bank.halo) - bank.margin - radii), np.float32)

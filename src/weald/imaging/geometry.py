@@ -6,12 +6,12 @@ import numpy as np
 
 from weald.core.errors import WealdError
 from weald.core.text import quoted
-from weald.imaging.bank import USUAL_SCALES, Bank, all_features
+from weald.imaging.filter_bank import USUAL_SCALES, FilterBank, all_features
 from weald.imaging.image import Image
+from weald.imaging.image_stats import ImageStats, Intensities
 from weald.imaging.model import PixelModel
 from weald.imaging.options import LARGEST_SCALE, PixelOptions
 from weald.imaging.spacing import Spacing, conversion
-from weald.imaging.survey import Intensities, Survey
 from weald.tables import Note
 
 _SAME = 0.02  # spacings that differ by less are rounded versions of one another
@@ -25,18 +25,20 @@ def with_spacing(image: Image, stated: object) -> Image:
     return image if stated is None else replace(image, spacing=Spacing.stated(stated, image.spatial_axes))
 
 
-def bank_for_training(image: Image, survey: Survey, options: PixelOptions) -> tuple[Bank, list[Note]]:
+def bank_for_training(
+    image: Image, survey: ImageStats, options: PixelOptions
+) -> tuple[FilterBank, list[Note]]:
     dims, notes = _dims(image, survey, options)
     spacing, found = image.spacing or Spacing(1, 1, 1), survey.intensities
     features = all_features(options.scales or USUAL_SCALES[dims], image.channels, dims)
-    bank = Bank(features, dims, _steps(spacing, spacing.finest(dims), dims), found.lows, found.gains)
+    bank = FilterBank(features, dims, _steps(spacing, spacing.finest(dims), dims), found.lows, found.gains)
     _check_reach(bank, "Use smaller --scales.")
     if options.spacing is not None and "x" in image.spatial_axes[-1] and spacing.z == spacing.y != spacing.x:
         notes.append(Note("spacing", f"The spacing is taken as {spacing}. {_SPACING_ORDER}", warning=True))
     return bank, notes
 
 
-def _dims(image: Image, survey: Survey, options: PixelOptions) -> tuple[int, list[Note]]:
+def _dims(image: Image, survey: ImageStats, options: PixelOptions) -> tuple[int, list[Note]]:
     if image.shape[0] == 1 or image.is_film:
         if options.dims == 3:
             raise WealdError(f"--dims 3 needs a stack of slices, and {image.name} is not one. Drop it.")
@@ -53,7 +55,9 @@ def _dims(image: Image, survey: Survey, options: PixelOptions) -> tuple[int, lis
     return options.dims or (2 if survey.slices_are_apart else 3), [Note("spacing", message)]
 
 
-def bank_for_applying(model: PixelModel, image: Image, intensity: str | None) -> tuple[Bank, list[Note]]:
+def bank_for_applying(
+    model: PixelModel, image: Image, intensity: str | None
+) -> tuple[FilterBank, list[Note]]:
     """The same filters in real units, whatever the size of this image's pixels."""
     if model.bank.dims == 3 and (image.shape[0] == 1 or image.is_film):
         raise WealdError(
@@ -61,7 +65,7 @@ def bank_for_applying(model: PixelModel, image: Image, intensity: str | None) ->
             "model with --dims 2."
         )
     bank, notes = _for_spacing(model, image)
-    found, trained = Survey.of(image).intensities, model.provenance.intensities
+    found, trained = ImageStats.of(image).intensities, model.provenance.intensities
     if intensity == "match":
         return replace(bank, centres=found.lows, gains=found.gains), notes
     return bank, notes + ([] if intensity == "keep" else _check_range(found, trained, image.name))
@@ -72,7 +76,7 @@ def check_intensity(intensity: object) -> None:
         raise WealdError(f"--intensity must be keep or match, not {quoted(str(intensity))}.")
 
 
-def _for_spacing(model: PixelModel, image: Image) -> tuple[Bank, list[Note]]:
+def _for_spacing(model: PixelModel, image: Image) -> tuple[FilterBank, list[Note]]:
     bank, trained, own = model.bank, model.provenance.spacing, image.spacing
     if own is None:
         assumed = f"{image.name} states no spacing, so it is taken to be as in training: {trained}."
@@ -104,7 +108,7 @@ def _steps(spacing: Spacing, unit: float, dims: int) -> tuple[float, float, floa
     return spacing.along("z") / unit if dims == 3 else 1.0, spacing.y / unit, spacing.x / unit
 
 
-def _check_reach(bank: Bank, remedy: str) -> None:
+def _check_reach(bank: FilterBank, remedy: str) -> None:
     widest = float(bank.sigmas(max(feature.scale for feature in bank.features)).max())
     if widest > (most := _WIDEST_IN_3D if bank.dims == 3 else LARGEST_SCALE):
         raise WealdError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from weald.core.errors import WealdError
 from weald.core.text import counted, shortened
-from weald.imaging.bank import Triple
+from weald.imaging.filter_bank import Triple
 from weald.imaging.spacing import Spacing
 from weald.imaging.tiling import Box
 from weald.tables import Note

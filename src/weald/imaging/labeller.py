@@ -8,22 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
+from weald.core.matrix import FeatureMatrix
 from weald.core.tasks import spans
 from weald.decision.calibration import Calibration
 from weald.decision.policy import Policy
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.model import Forest
-from weald.forest.prediction import predict
-from weald.imaging.bank import Bank
-from weald.imaging.circuit import Circuit, as_circuit
+from weald.imaging.bitset_forest import BitsetForest, as_circuit
+from weald.imaging.bitset_prediction import votes
+from weald.imaging.filter_bank import FilterBank
 from weald.imaging.filters import Smoothed
-from weald.imaging.sweeping import votes
+from weald.trees.forest import Forest
+from weald.trees.prediction import predict
 
 NO_VALUE = 255  # in `chosen`, for a pixel that is NaN or infinite
 _PIXELS_AT_ONCE = 1 << 14
 
 
-class Labelled(NamedTuple):
+class LabelledTile(NamedTuple):
     """A tile without its halo."""
 
     chosen: Array  # (z, y, x) of uint8: an index into the policy's decisions, or NO_VALUE
@@ -32,17 +32,17 @@ class Labelled(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Labeller:
+class TileLabeller:
     """The forest's features are the bank's, in order. A pixel with no value gets the classes' `shares`."""
 
-    bank: Bank
+    bank: FilterBank
     forest: Forest
     calibration: Calibration
     policy: Policy
     shares: Floats
     with_probabilities: bool = False
 
-    def __call__(self, tile: Array) -> Labelled:
+    def __call__(self, tile: Array) -> LabelledTile:
         """`tile` is (channels, z, y, x) of any type, padded by the bank's halo."""
         smoothed = Smoothed.of(self.bank, tile)
         depth, height, width = shape = smoothed.shape
@@ -58,7 +58,7 @@ class Labeller:
             gaps = smoothed.gaps.ravel()
             chosen[gaps], rejected[gaps] = NO_VALUE, True
             kept[:, gaps[: kept.shape[1]]] = self.shares[:, None]
-        return Labelled(
+        return LabelledTile(
             chosen.reshape(shape),
             rejected.reshape(shape),
             kept.reshape(-1, *shape) if self.with_probabilities else None,
@@ -77,7 +77,7 @@ class Labeller:
         return votes(self._circuit, features)
 
     @cached_property
-    def _circuit(self) -> Circuit | None:
+    def _circuit(self) -> BitsetForest | None:
         return as_circuit(self.forest)
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from weald.core.arrays import Array, Bools
 from weald.core.errors import WealdError
 from weald.core.text import counted
-from weald.gpu.devices import to_host
 from weald.imaging.image import Image
 from weald.imaging.tiling import Box
 from weald.tables import Note
+from weald.trees.gpu.devices import to_host
 
 _ROUNDING, _MOST_ROUNDING = 1e-3, 0.1  # NIfTI's scaling leaves whole numbers up to half its step off
 

@@ -8,18 +8,18 @@ import numpy as np
 from weald.core.arrays import Array, Floats
 from weald.decision.calibration import Calibration
 from weald.decision.costs import make_policy
-from weald.decision.demand import Demand
 from weald.decision.policy import Policy
+from weald.decision.reject_spec import RejectSpec
 from weald.decision.rejection import with_stated_rule
-from weald.evaluation.figures import Evaluation
-from weald.imaging.bank import Bank
+from weald.evaluation.results import Evaluation
+from weald.imaging.filter_bank import FilterBank
+from weald.imaging.image_stats import Intensities
 from weald.imaging.labeller import NO_VALUE
 from weald.imaging.options import PixelOptions
 from weald.imaging.spacing import Spacing
-from weald.imaging.survey import Intensities
-from weald.learners.trees import FittedTrees
+from weald.learners.forest import FittedForest
+from weald.pipeline.diagnostics import barred_classes
 from weald.tables import Note
-from weald.workflow.doubts import barred_classes
 
 _LABEL_TYPES = (np.uint8, np.uint16, np.int16, np.int32, np.int64)
 _STALE_THRESHOLD = Note(
@@ -52,8 +52,8 @@ class Provenance:
 class PixelModel:
     """The bank holds just the features that the trees use. A decision's name is its label, as text."""
 
-    bank: Bank
-    trees: FittedTrees
+    bank: FilterBank
+    trees: FittedForest
     calibration: Calibration
     policy: Policy
     provenance: Provenance
@@ -96,7 +96,7 @@ class PixelModel:
             counts = dict(zip(policy.classes, self.provenance.labelled, strict=True))
             new = make_policy(counts, options.costs, actions, policy.positive)
             policy = replace(policy, actions=new.actions, costs=new.costs)
-        if options.demand != Demand():
+        if options.demand != RejectSpec():
             policy = with_stated_rule(replace(policy, min_sureness=None), options.demand)
         if policy == self.policy:
             return self

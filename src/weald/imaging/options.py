@@ -8,11 +8,11 @@ from typing import Any, Self
 from weald.core.errors import WealdError
 from weald.core.text import quoted
 from weald.decision.costs import Cost
-from weald.decision.demand import Demand
-from weald.selection.catalogue import method_named
+from weald.decision.reject_spec import RejectSpec
+from weald.pipeline.cost_table import stated_costs
+from weald.pipeline.options import MAX_TREES, check_whole
+from weald.selection.registry import method_named
 from weald.tables.hints import as_texts
-from weald.workflow.cost_table import stated_costs
-from weald.workflow.options import MAX_TREES, check_whole
 
 USUAL_PIXELS = 40_000
 USUAL_FOLDS = 5
@@ -37,7 +37,7 @@ class PixelOptions:
 
     costs: Sequence[Cost] = ()
     actions: Sequence[str] = ()
-    demand: Demand = field(default_factory=Demand)
+    demand: RejectSpec = field(default_factory=RejectSpec)
     folds: int = USUAL_FOLDS
     seed: int = 0
 
@@ -51,7 +51,7 @@ class PixelOptions:
             scales=_scales(given.pop("scales")) if "scales" in given else None,
             costs=stated_costs(given.pop("costs", None)),
             actions=as_texts(given.pop("action", ())),
-            demand=Demand.stated(**rule),
+            demand=RejectSpec.stated(**rule),
             **given,
         )
 

@@ -11,13 +11,13 @@ import PIL.Image
 from PIL import ImageDraw, ImageFont
 
 from weald.core.arrays import Array
+from weald.core.atomic import replacing
 from weald.core.errors import WealdError
-from weald.core.output import replacing
-from weald.gpu.devices import to_host
-from weald.imaging.formats.canvas import Sheet
+from weald.imaging.formats.canvas import OutputSpec
 from weald.imaging.labeller import NO_VALUE
 from weald.imaging.model import PixelModel
 from weald.imaging.tiling import Box
+from weald.trees.gpu.devices import to_host
 
 # Okabe and Ito's, which colour-blind readers can tell apart. Their yellow is kept for rejected pixels.
 _COLOURS = ((213, 94, 0), (0, 114, 178), (0, 158, 115), (204, 121, 167), (86, 180, 233), (230, 159, 0))
@@ -29,7 +29,7 @@ _GAP, _LINE, _ENTRY = 8, 26, 128
 
 
 @contextmanager
-def drawing(sheet: Sheet, model: PixelModel) -> Iterator["Overlay"]:
+def drawing(sheet: OutputSpec, model: PixelModel) -> Iterator["Overlay"]:
     if not sheet.name.lower().endswith(".png"):
         raise WealdError(f"The overlay is a PNG picture, so {sheet.name} must end in .png.")
     with replacing(sheet.name) as temporary:
@@ -39,7 +39,7 @@ def drawing(sheet: Sheet, model: PixelModel) -> Iterator["Overlay"]:
 class Overlay:
     """It keeps only the pixels that it will show, as their tiles go by."""
 
-    def __init__(self, path: Path, sheet: Sheet, model: PixelModel) -> None:
+    def __init__(self, path: Path, sheet: OutputSpec, model: PixelModel) -> None:
         self.path, self.image, self.model = path, sheet.image, model
         depth, height, width = self.image.shape
         self.slices = sorted({depth * (k + 1) // (_SLICES + 1) for k in range(_SLICES)})

@@ -11,12 +11,12 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
 from weald.core.tasks import Executor
-from weald.gpu.devices import to_host
-from weald.imaging.bank import Bank
+from weald.imaging.filter_bank import FilterBank
 from weald.imaging.filters import Smoothed
 from weald.imaging.image import Image
 from weald.imaging.labels import Labels
 from weald.imaging.tiling import Box, boxes_of, evened, padded, usual_tile
+from weald.trees.gpu.devices import to_host
 
 MOST_CLASSES = 100
 MOST_CELLS = 500_000_000
@@ -24,7 +24,7 @@ _PIXELS_AT_ONCE = 1 << 12
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class ClassCounts:
     """`counts` is (boxes, classes): how many pixels have each of the label `values`."""
 
     boxes: Sequence[Box]
@@ -37,7 +37,7 @@ class Census:
 
 
 @dataclass(frozen=True, eq=False)
-class Pixels:
+class PixelSample:
     features: Array  # (rows, features) of float32
     classes: Ints
     places: Ints  # (rows, 3): z, y and x
@@ -45,7 +45,7 @@ class Pixels:
     n_gaps: int  # about how many labelled pixels have no value, and were left out
 
 
-def take_census(labels: Labels, image: Image, dims: int, executor: Executor) -> Census:
+def take_census(labels: Labels, image: Image, dims: int, executor: Executor) -> ClassCounts:
     boxes = boxes_of(image.shape, evened(image.shape, usual_tile(dims)))
     tallies, seen = [], set[int]()
     for tally in executor.map(partial(_tally, labels), boxes):
@@ -58,7 +58,7 @@ def take_census(labels: Labels, image: Image, dims: int, executor: Executor) -> 
             )
     values = tuple(sorted(seen))
     _check_classes(values, labels)
-    return Census(boxes, values, np.array([[tally[value] for value in values] for tally in tallies]))
+    return ClassCounts(boxes, values, np.array([[tally[value] for value in values] for tally in tallies]))
 
 
 def _tally(labels: Labels, box: Box) -> Counter[int]:
@@ -86,7 +86,7 @@ def _check_classes(values: tuple[int, ...], labels: Labels) -> None:
         )
 
 
-def check_size(census: Census, most: int, bank: Bank) -> None:
+def check_size(census: ClassCounts, most: int, bank: FilterBank) -> None:
     if (rows := int(np.minimum(census.totals, most).sum())) * len(bank.features) > MOST_CELLS:
         raise WealdError(
             f"{rows:,} pixels with {len(bank.features):,} features each are over the limit of {MOST_CELLS:,} "
@@ -97,13 +97,13 @@ def check_size(census: Census, most: int, bank: Bank) -> None:
 def sample_pixels(
     image: Image,
     labels: Labels,
-    census: Census,
-    bank: Bank,
+    census: ClassCounts,
+    bank: FilterBank,
     most: int,
     seed: int,
     executor: Executor,
     progress: Progress = silent,
-) -> Pixels:
+) -> PixelSample:
     """Up to `most` of each class. Only the parts of the image around them are filtered."""
     rng, totals = np.random.default_rng(seed), census.totals
     ranks = []  # for each class and box, the chosen pixels, counted within the box
@@ -118,11 +118,13 @@ def sample_pixels(
         progress(len(found) / len(tasks))
     features, classes, places, is_gap = map(np.concatenate, zip(*found, strict=True))
     weights, kept = (totals / np.minimum(totals, most))[classes], ~is_gap
-    return Pixels(features[kept], classes[kept], places[kept], weights[kept], round(weights[is_gap].sum()))
+    return PixelSample(
+        features[kept], classes[kept], places[kept], weights[kept], round(weights[is_gap].sum())
+    )
 
 
 def _rows_in(
-    image: Image, labels: Labels, values: Sequence[int], bank: Bank, task: tuple[Box, list[Array]]
+    image: Image, labels: Labels, values: Sequence[int], bank: FilterBank, task: tuple[Box, list[Array]]
 ) -> tuple[Array, Array, Array, Array]:
     box, ranks = task
     painted, known = labels.read(box)

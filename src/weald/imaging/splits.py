@@ -7,10 +7,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from weald.core.arrays import Array, Floats, Ints
+from weald.core.target import Target
 from weald.evaluation.folds import Fold, folds_for
-from weald.forest.target import Target
-from weald.imaging.bank import Bank
-from weald.imaging.sampling import Pixels
+from weald.imaging.filter_bank import FilterBank
+from weald.imaging.sampling import PixelSample
 
 GUARD = 3.5  # no pixel this near to a tested one is learned from, in the finest pixel's widths
 _PATCH_SIDES, _ENOUGH_PATCHES = (16, 8, 4, 2), 40
@@ -21,7 +21,7 @@ _LEAST_LEFT = 0.25  # of a class to learn from, for the rest of it to be tested
 _FAR = 1e6
 
 
-def positions(pixels: Pixels, bank: Bank) -> Floats:
+def positions(pixels: PixelSample, bank: FilterBank) -> Floats:
     """Slices that are filtered alone count as far apart."""
     return np.asarray(pixels.places * np.array([bank.steps[0] if bank.dims == 3 else _FAR, *bank.steps[1:]]))
 
@@ -41,7 +41,7 @@ def patches(where: Floats, classes: Ints) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class SpatialSplit:
     """`units` numbers each row's slice or block. A row that no fold could fairly test is in no `test`."""
 
     kind: Literal["slices", "blocks"]

@@ -2,14 +2,14 @@
 
 import math
 
+from weald.core.formatting import amount, figure, listing, percent
 from weald.core.shares import stated_share
 from weald.core.text import counted
-from weald.core.wording import amount, figure, listing, percent
 from weald.decision.policy import Policy
-from weald.evaluation.figures import Estimate, Evaluation
-from weald.imaging.applying import Tally
+from weald.evaluation.results import Estimate, Evaluation
 from weald.imaging.formats import ARRAY
 from weald.imaging.model import PixelModel
+from weald.imaging.prediction import PixelCounts
 from weald.report.layout import grid, paragraph, sections, wrapped
 from weald.report.rule import costs_text
 
@@ -30,7 +30,7 @@ def fit_text(model: PixelModel) -> str:
     return sections(heads, wrapped(_testing(model)), _classes(model), wrapped(_overall(model)))
 
 
-def tally_text(tally: Tally) -> str:
+def tally_text(tally: PixelCounts) -> str:
     total = sum(tally.decisions.values()) + tally.no_value
     rows = [(name, f"{count:,}", percent(count / total)) for name, count in tally.decisions.items()]
     rejected = f"Of these, {tally.rejected:,} ({percent(tally.rejected / total)}) are rejected as unsure."

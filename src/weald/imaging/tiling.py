@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from weald.core.errors import WealdError
-from weald.imaging.bank import Triple
+from weald.imaging.filter_bank import Triple
 
 Box: TypeAlias = tuple[slice, ...]  # on z, y and x
 

@@ -8,36 +8,36 @@ from typing import Any, Self
 import numpy as np
 
 from weald.core.errors import WealdError
+from weald.core.formatting import listing, percent
 from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
+from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.core.text import counted
-from weald.core.wording import listing, percent
 from weald.decision.costs import make_policy
 from weald.decision.policy import Policy
 from weald.decision.rejection import with_stated_rule
-from weald.evaluation.figures import Evaluation
-from weald.forest.target import Target
+from weald.evaluation.results import Evaluation
 from weald.imaging.axes import for_training
-from weald.imaging.bank import Bank
-from weald.imaging.circuit import with_few_thresholds
+from weald.imaging.bitset_forest import with_few_thresholds
+from weald.imaging.filter_bank import FilterBank
 from weald.imaging.formats import open_image
 from weald.imaging.geometry import bank_for_training, with_spacing
 from weald.imaging.image import SPARE, Image
+from weald.imaging.image_stats import ImageStats, Intensities
 from weald.imaging.labels import Labels
 from weald.imaging.model import PixelModel, Provenance
 from weald.imaging.options import PixelOptions
-from weald.imaging.recipe import PixelRecipe, as_table
-from weald.imaging.sampling import Census, Pixels, check_size, sample_pixels, take_census
+from weald.imaging.pipeline import PixelPipeline, as_table
+from weald.imaging.sampling import ClassCounts, PixelSample, check_size, sample_pixels, take_census
 from weald.imaging.scores import evaluate
-from weald.imaging.splits import Split, patches, positions
-from weald.imaging.survey import Intensities, Survey
-from weald.learners.trees import FittedTrees, TreeLearner
-from weald.selection.catalogue import make_selector
+from weald.imaging.splits import SpatialSplit, patches, positions
+from weald.learners.forest import FittedForest, ForestLearner
+from weald.pipeline.cross_validation import cross_validate
+from weald.pipeline.diagnostics import too_little_evidence
+from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.selection.registry import make_selector
 from weald.tables import Note, Table
-from weald.workflow.doubts import too_little_evidence
-from weald.workflow.fitted import FittedRecipe
-from weald.workflow.validation import cross_validate
 
 # Each use of chance has a stream of its own.
 _SAMPLING, _SPLITTING, _VALIDATING, _FINAL_FIT = range(2_000, 2_004)
@@ -53,10 +53,10 @@ class PixelTraining:
 
     image: Image
     labels: Labels
-    census: Census
+    census: ClassCounts
     intensities: Intensities
-    bank: Bank
-    recipe: PixelRecipe
+    bank: FilterBank
+    recipe: PixelPipeline
     options: PixelOptions
     notes: tuple[Note, ...]
 
@@ -64,7 +64,7 @@ class PixelTraining:
     def prepare(cls, source: Any, painted: Any, options: PixelOptions, executor: Executor) -> Self:
         image, marks = for_training(open_image(source), open_image(painted, as_labels=True), options.axes)
         image = with_spacing(image, options.spacing)
-        labels, survey = Labels.of(marks, image, options.unlabelled), Survey.of(image)
+        labels, survey = Labels.of(marks, image, options.unlabelled), ImageStats.of(image)
         bank, spacing_notes = bank_for_training(image, survey, options)
         census = take_census(labels, image, bank.dims, executor)
         check_size(census, options.max_pixels, bank)
@@ -83,7 +83,7 @@ class PixelTraining:
         target = Target(
             pixels.classes, len(self.census.values), pixels.weights, patches(where, pixels.classes)
         )
-        split = Split.of(where, target, int(self.options.folds), derive_seed(seed, _SPLITTING))
+        split = SpatialSplit.of(where, target, int(self.options.folds), derive_seed(seed, _SPLITTING))
         cut = 1 - (1 - _SAMPLING_TURN) / (1 + len(split.folds))
         tested = None
         if split.folds:
@@ -108,7 +108,7 @@ class PixelTraining:
             notes=(*self.notes, *self._doubts(pixels, evaluation), *too_little_evidence(fitted)),
         )
 
-    def _sample(self, executor: Executor, progress: Progress) -> Pixels:
+    def _sample(self, executor: Executor, progress: Progress) -> PixelSample:
         most, seed = int(self.options.max_pixels), derive_seed(int(self.options.seed), _SAMPLING)
         pixels = sample_pixels(
             self.image, self.labels, self.census, self.bank, most, seed, executor, progress
@@ -120,7 +120,7 @@ class PixelTraining:
             )
         return pixels
 
-    def _provenance(self, pixels: Pixels) -> Provenance:
+    def _provenance(self, pixels: PixelSample) -> Provenance:
         return Provenance(
             PurePath(self.image.name).name,  # a model need not say where its data was kept
             self.image.shape,
@@ -136,7 +136,7 @@ class PixelTraining:
             int(self.options.seed),
         )
 
-    def _doubts(self, pixels: Pixels, evaluation: Evaluation | None) -> Iterator[Note]:
+    def _doubts(self, pixels: PixelSample, evaluation: Evaluation | None) -> Iterator[Note]:
         if pixels.n_gaps:
             message = f"Left out about {counted(pixels.n_gaps, 'labelled pixel')} with no finite value."
             yield Note("no-value", message, count=pixels.n_gaps)
@@ -156,21 +156,21 @@ class PixelTraining:
             yield Note("missed-class", message, warning=True)
 
 
-def _recipe(census: Census, bank: Bank, options: PixelOptions) -> PixelRecipe:
+def _recipe(census: ClassCounts, bank: FilterBank, options: PixelOptions) -> PixelPipeline:
     counts = dict(zip(map(str, census.values), census.totals.tolist(), strict=True))
     policy: Policy = with_stated_rule(make_policy(counts, options.costs, options.actions), options.demand)
     sampled = np.minimum(census.totals, options.max_pixels)
     selector, n_rows = None, int(sampled.sum())
     usual = max(min(n_rows // _MOST_LEAVES, int(sampled.min()) // _LEAVES_FOR_A_CLASS), 1)
-    learner = TreeLearner("forest", int(options.trees), int(options.leaf_size or usual), _BREADTH)
+    learner = ForestLearner("forest", int(options.trees), int(options.leaf_size or usual), _BREADTH)
     if options.select is not None:
         selector = make_selector(
             options.select, options.max_columns, n_rows=n_rows, n_columns=len(bank.names)
         )
-    return PixelRecipe(bank.names, learner, policy, None, options.demand, "mean", selector)
+    return PixelPipeline(bank.names, learner, policy, None, options.demand, "mean", selector)
 
 
-def _forgotten_background(labels: Labels, census: Census) -> Iterator[Note]:
+def _forgotten_background(labels: Labels, census: ClassCounts) -> Iterator[Note]:
     """Full masks mostly use 0 for the background, and skipping it would spread the objects over it."""
     if labels.unlabelled != 0:
         return
@@ -183,10 +183,10 @@ def _forgotten_background(labels: Labels, census: Census) -> Iterator[Note]:
         yield Note("unlabelled", message)
 
 
-def _narrowed(bank: Bank, fitted: FittedRecipe, table: Table) -> tuple[Bank, FittedTrees]:
+def _narrowed(bank: FilterBank, fitted: FittedPipeline, table: Table) -> tuple[FilterBank, FittedForest]:
     """Only the features that the trees split on, so that no others are ever computed."""
     trees = fitted.learner
-    if not isinstance(trees, FittedTrees) or not len(used := trees.used_features):
+    if not isinstance(trees, FittedForest) or not len(used := trees.used_features):
         raise WealdError(
             f"No feature of {table.source} tells the classes apart. Check that the labels belong to it, "
             "paint more pixels, or lower any --leaf-size."
@@ -198,6 +198,6 @@ def _narrowed(bank: Bank, fitted: FittedRecipe, table: Table) -> tuple[Bank, Fit
     names = [fitted.columns[feature] for feature in used.tolist()]
     forest = with_few_thresholds(forest, table.matrix(names))
     features = tuple(bank.features[bank.names.index(name)] for name in names)
-    return replace(bank, features=features), FittedTrees(
+    return replace(bank, features=features), FittedForest(
         "forest", forest, trees.leaf_size, trees.importances[used]
     )

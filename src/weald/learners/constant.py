@@ -5,18 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from weald.core.archive import Damaged
 from weald.core.arrays import Floats, Ints
+from weald.core.errors import CorruptModelError
+from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
+from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
+from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array
 from weald.learners.outputs import average
-from weald.learners.stored import Archive, Arrays, Learned, Settings, checked_array
 
 
 @dataclass(frozen=True, eq=False)
-class FittedConstant(Learned):
+class FittedConstant(BaseFitted):
     levels: Ints
     value: Floats
 
@@ -42,7 +42,7 @@ class FittedConstant(Learned):
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
         value = checked_array(arrays, "value", (None,))
         if len(value) != 1 and not (np.isclose(value.sum(), 1) and value.min() >= 0):
-            raise Damaged("its learner's shares do not sum to 1")
+            raise CorruptModelError("its learner's shares do not sum to 1")
         return cls(checked_array(arrays, "levels", (None,), whole=True, least=0), value)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from weald.core.arrays import Array, Floats
-from weald.forest.matrix import FeatureMatrix
-from weald.learners.scaled import Coded, ScaledCoding, variances
+from weald.core.matrix import FeatureMatrix
+from weald.learners.standardisation import Coded, Standardiser, variances
 
 _MOST_ROWS, _FEWEST_ROWS = 500, 40
 _MOST_FEATURES = 1_000
@@ -18,7 +18,7 @@ def as_shares(amounts: Array) -> Floats:
     return amounts / total if total > 0 else np.zeros(len(amounts))
 
 
-def of_coefficients(coding: ScaledCoding, coded: Coded, coefficients: Floats) -> Floats:
+def of_coefficients(coding: Standardiser, coded: Coded, coefficients: Floats) -> Floats:
     """By the standard deviation of each feature's term in the sum."""
     terms = np.bincount(coding.sources, variances(coded) * (coefficients**2).sum(axis=1), len(coding.levels))
     return as_shares(np.sqrt(terms))

@@ -14,10 +14,10 @@ from sklearn.preprocessing import normalize
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
-from weald.learners.components import principal_axes
+from weald.learners.cluster_separation import FeatureSteps, has_valley, positions_along
+from weald.learners.meta.pca import principal_axes
 from weald.learners.numerics import single_threaded
-from weald.learners.scaled import Coded
-from weald.learners.valleys import Grain, has_valley, positions_along
+from weald.learners.standardisation import Coded
 
 MOST_TRIED = 12
 FEWEST_TO_JUDGE = 10  # rows in a group
@@ -28,7 +28,7 @@ _MOST_ROWS, _MOST_FOR_SILHOUETTE = 10_000, 2_000
 _ROWS_A_COMPONENT, _MOST_COMPONENTS = 25, 30
 
 
-class Cut(NamedTuple):
+class KMeansTrial(NamedTuple):
     """The rows cut into `k` groups."""
 
     k: int
@@ -37,10 +37,10 @@ class Cut(NamedTuple):
     islands: int  # sets of groups that are joined, leaving out those too small to judge
 
 
-class Grouping(NamedTuple):
+class KMeansResult(NamedTuple):
     labels: Ints  # from 0, the largest group first
-    cut: Cut
-    tried: list[Cut]
+    cut: KMeansTrial
+    tried: list[KMeansTrial]
     sample: Ints
     points: Floats  # the rows of `sample` on the first two principal components
 
@@ -54,21 +54,21 @@ def find_groups(
     progress: Progress = silent,
     *,
     by_angle: bool = False,
-) -> Grouping:
+) -> KMeansResult:
     """Each k is tried on the main components of a sample, and the chosen one refined on all of `coded`.
 
     Where no k shows groups that stand apart, the best silhouette decides. `by_angle` suits words.
     """
     sample = np.sort(np.random.default_rng(seed).permutation(coded.shape[0])[:_MOST_ROWS])
-    grain = Grain.of(coded[sample], sources)
+    grain = FeatureSteps.of(coded[sample], sources)
     if by_angle:
         unit = normalize(coded)
-        grain, coded = Grain(grain.steps * abs(unit).sum() / abs(coded).sum(), grain.starts), unit
+        grain, coded = FeatureSteps(grain.steps * abs(unit).sum() / abs(coded).sum(), grain.starts), unit
     size = min(max(len(sample) // _ROWS_A_COMPONENT, 2), _MOST_COMPONENTS)
     rows = coded[sample]
     axes = principal_axes(rows, size, seed)[0]
     with single_threaded():
-        view = _View(rows @ axes, axes, grain, seed)
+        view = _Projection(rows @ axes, axes, grain, seed)
     most = min(MOST_TRIED, max(len(sample) // FEWEST_TO_JUDGE, 2))
     counts, trials = [k] if k else range(2, most + 1), []
     for trial in executor.map(partial(_try, view), counts):
@@ -79,17 +79,17 @@ def find_groups(
     while (best := max(range(len(cuts)), key=lambda number: _merit(cuts[number]))) not in refined:
         labels = refined[best] = _refined(coded, rows, trials[best][1])
         cuts[best] = view.judge(labels[sample], int(labels.max()) + 1)
-    return Grouping(refined[best], cuts[best], cuts, sample, view.points[:, :2])
+    return KMeansResult(refined[best], cuts[best], cuts, sample, view.points[:, :2])
 
 
 @dataclass(frozen=True, eq=False)
-class _View:
+class _Projection:
     points: Floats
     axes: Floats
-    grain: Grain
+    grain: FeatureSteps
     seed: int
 
-    def judge(self, labels: Ints, k: int) -> Cut:
+    def judge(self, labels: Ints, k: int) -> KMeansTrial:
         members, random = (
             [self.points[labels == group] for group in range(k)],
             np.random.default_rng(self.seed),
@@ -105,16 +105,16 @@ class _View:
             is_defined = 1 < len(np.unique(labels[some])) < len(some)
             silhouette = float(silhouette_score(self.points[some], labels[some])) if is_defined else 0.0
         islands = len(set(connected_components(joined)[1][judged].tolist()))
-        return Cut(k, silhouette, joined, max(islands, 1))
+        return KMeansTrial(k, silhouette, joined, max(islands, 1))
 
 
-def _merit(cut: Cut) -> tuple[int, float]:
+def _merit(cut: KMeansTrial) -> tuple[int, float]:
     if cut.islands > 1:
         return cut.islands, -cut.k
     return int(cut.k <= _MOST_SLICES), cut.silhouette
 
 
-def _try(view: _View, k: int) -> tuple[Cut, Ints]:
+def _try(view: _Projection, k: int) -> tuple[KMeansTrial, Ints]:
     with single_threaded():
         labels = _by_size(KMeans(k, n_init=5, random_state=view.seed % 2**32).fit_predict(view.points))
     return view.judge(labels, int(labels.max()) + 1), labels

@@ -5,29 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion
 from weald.core.tasks import Executor
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.model import Forest
-from weald.forest.out_of_bag import out_of_bag_predictions
-from weald.forest.settings import Settings
-from weald.forest.training import Trainer
+from weald.trees.forest import Forest
+from weald.trees.out_of_bag import out_of_bag_predictions
+from weald.trees.settings import TreeSettings
+from weald.trees.training import ForestTrainer
 
 LEAF_SIZES = (1, 3, 10, 30, 100, 300)
 _PILOT_TREES = 60
 
 
 def choose_leaf_size(
-    trainer: Trainer,
+    trainer: ForestTrainer,
     matrix: FeatureMatrix,
-    settings: Settings,
+    settings: TreeSettings,
     n_trees: int,
     executor: Executor,
     progress: Progress,
-) -> tuple[Settings, Forest]:
+) -> tuple[TreeSettings, Forest]:
     """Try larger leaves while they help. Returns the best settings and the first trees grown with them."""
     sizes = [size for size in LEAF_SIZES if size == 1 or 10 * size <= matrix.n_rows]
-    trials: list[tuple[float, Settings, Forest]] = []
+    trials: list[tuple[float, TreeSettings, Forest]] = []
     for k, size in enumerate(sizes):
         trial = replace(settings, min_rows_in_leaf=size)
         step = portion(progress, k / len(sizes), (k + 1) / len(sizes))
@@ -40,7 +40,7 @@ def choose_leaf_size(
 
 
 def _loss_at_full_size(
-    pilot: Forest, matrix: FeatureMatrix, trainer: Trainer, n_trees: int, executor: Executor
+    pilot: Forest, matrix: FeatureMatrix, trainer: ForestTrainer, n_trees: int, executor: Executor
 ) -> float:
     """The squared error (for classes, the Brier score) to expect from `n_trees` such trees.
 

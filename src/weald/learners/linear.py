@@ -6,31 +6,31 @@ from typing import Any, Self
 import numpy as np
 
 from weald.core.arrays import Floats, Ints
+from weald.core.formatting import figure
+from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
+from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
-from weald.core.wording import figure
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.forest.training import without_weightless
+from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array, checked_setting
 from weald.learners.importance import of_coefficients
 from weald.learners.numerics import RowSpace, single_threaded
-from weald.learners.outputs import Outputs, spread_over, unit_weights
-from weald.learners.sampling import enough_folds, sample_of_rows
-from weald.learners.scaled import Coded, Scale, ScaledCoding, scale_text, variances
-from weald.learners.solvers import Effort, Solution, logistic, ridge
-from weald.learners.stored import Archive, Arrays, Learned, Settings, checked_array, checked_setting
+from weald.learners.outputs import OutputEncoding, spread_over, unit_weights
+from weald.learners.solvers import Solution, SolverOptions, logistic, ridge
+from weald.learners.standardisation import Coded, Scale, Standardiser, scale_text, variances
+from weald.learners.subsampling import enough_folds, sample_of_rows
+from weald.trees.training import without_weightless
 
 # The usual penalty is that of a prior under which the summed inputs have this variance, however many there
 # are: in log odds, or in units of the noise.
 _PRIOR_VARIANCE = {"classes": 30.0, "number": 10.0}
-_RIVAL_EFFORT = Effort(tolerance=1e-3, iterations=100)
+_RIVAL_EFFORT = SolverOptions(tolerance=1e-3, iterations=100)
 _RIVAL_ROWS, _RIVAL_ROWS_AN_INPUT, _RIVAL_TESTED = 20_000, 200, 1_000
 
 
 @dataclass(frozen=True, eq=False)
-class FittedLinear(Learned):
-    coding: ScaledCoding
-    outputs: Outputs
+class FittedLinear(BaseFitted):
+    coding: Standardiser
+    outputs: OutputEncoding
     solution: Solution
     penalty: float
 
@@ -62,7 +62,7 @@ class FittedLinear(Learned):
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
-        coding, outputs = ScaledCoding.from_archive(settings, arrays), Outputs.from_arrays(arrays)
+        coding, outputs = Standardiser.from_archive(settings, arrays), OutputEncoding.from_arrays(arrays)
         solution = Solution(
             checked_array(arrays, "coefficients", (coding.width, outputs.width)),
             checked_array(arrays, "intercepts", (outputs.width,)),
@@ -87,14 +87,14 @@ class LinearLearner:
     ) -> FittedLinear:
         matrix, target, _ = without_weightless(matrix, target)
         with single_threaded():
-            problem = _Problem.of(matrix, target, self, Effort())
+            problem = _LinearProblem.of(matrix, target, self, SolverOptions())
             fitted = problem.fitted(*problem.solve(slice(None)), explain)
         progress(1.0)
         return fitted
 
 
 @dataclass(frozen=True)
-class LinearRival:
+class ReferenceLinearLearner:
     """The usual linear model, at a cost that every fit can bear.
 
     It learns from a sample of a long table, and stops iterating sooner. Its `out_of_bag` comes from as few
@@ -117,7 +117,7 @@ class LinearRival:
         if len(rows) < n_rows:
             matrix, target = matrix.take(rows), target.take(rows)
         with single_threaded():
-            problem, start = _Problem.of(matrix, target, LinearLearner(), _RIVAL_EFFORT), None
+            problem, start = _LinearProblem.of(matrix, target, LinearLearner(), _RIVAL_EFFORT), None
             for fold in enough_folds(target, 4, _RIVAL_TESTED, seed):
                 # Each starts from nothing: a start that had seen its test rows might not be forgotten.
                 outputs, start = problem.solve(fold.train)
@@ -128,16 +128,16 @@ class LinearRival:
 
 
 @dataclass(frozen=True, eq=False)
-class _Problem:
-    coding: ScaledCoding
+class _LinearProblem:
+    coding: Standardiser
     space: RowSpace
     target: Target
     penalty: float
-    effort: Effort
+    effort: SolverOptions
 
     @classmethod
-    def of(cls, matrix: FeatureMatrix, target: Target, learner: LinearLearner, effort: Effort) -> Self:
-        coding = ScaledCoding.fit(matrix, learner.scale)
+    def of(cls, matrix: FeatureMatrix, target: Target, learner: LinearLearner, effort: SolverOptions) -> Self:
+        coding = Standardiser.fit(matrix, learner.scale)
         space = RowSpace.of(coding.apply(matrix))
         spread = float(variances(space.coordinates).sum()) or 1.0
         penalty = learner.strength * spread / _PRIOR_VARIANCE["classes" if target.n_classes else "number"]
@@ -147,15 +147,15 @@ class _Problem:
     def inputs(self) -> Coded:
         return self.space.coordinates
 
-    def solve(self, rows: Any, start: Solution | None = None) -> tuple[Outputs, Solution]:
+    def solve(self, rows: Any, start: Solution | None = None) -> tuple[OutputEncoding, Solution]:
         target, inputs = self.target.take(rows), self.inputs[rows]
-        outputs, weights = Outputs.of(target), unit_weights(target)
+        outputs, weights = OutputEncoding.of(target), unit_weights(target)
         if not target.n_classes:
             return outputs, ridge(inputs, outputs.aims(target), weights, self.penalty, self.effort)
         start = start if start and len(start.intercepts) == outputs.width else None
         return outputs, logistic(inputs, outputs.aims(target), weights, self.penalty, self.effort, start)
 
-    def fitted(self, outputs: Outputs, solution: Solution, explain: bool) -> FittedLinear:
+    def fitted(self, outputs: OutputEncoding, solution: Solution, explain: bool) -> FittedLinear:
         coefficients = self.space.on_inputs(solution.coefficients)
         unfinished = (
             "The linear model's optimiser stopped before it converged, so it may be able to do better."

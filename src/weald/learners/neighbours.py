@@ -8,20 +8,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
+from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
+from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
 from weald.evaluation.folds import Fold
 from weald.evaluation.losses import Loss, squared_loss
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.learners.choice import Standings
+from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array, checked_setting
 from weald.learners.importance import by_shuffling
-from weald.learners.nearest import Found, Index
+from weald.learners.meta.candidate_scores import CandidateScores
+from weald.learners.neighbour_index import Neighbourhood, NeighbourIndex
 from weald.learners.outputs import average, spread_over, unit_weights
-from weald.learners.sampling import enough_folds, sample_of_rows
-from weald.learners.scaled import Scale, ScaledCoding, scale_text
-from weald.learners.stored import Archive, Arrays, Learned, Settings, checked_array, checked_setting
+from weald.learners.standardisation import Scale, Standardiser, scale_text
+from weald.learners.subsampling import enough_folds, sample_of_rows
 
 COUNTS = (3, 5, 10, 20, 40, 80)
 POWERS = (1, 2, 4, 8, 16, 32)
@@ -39,7 +39,7 @@ class Vote(NamedTuple):
     softening: float = 1e-3  # so that an exact match does not silence the rest
 
 
-def votes(found: Found, target: Target, vote: Vote, counts: Sequence[int]) -> Iterator[Floats]:
+def votes(found: Neighbourhood, target: Target, vote: Vote, counts: Sequence[int]) -> Iterator[Floats]:
     """The predictions for each of the rising `counts`, in place of `vote.k`.
 
     For classes, one more voter stands at the last one's distance, and splits its vote like the training rows.
@@ -61,9 +61,9 @@ def votes(found: Found, target: Target, vote: Vote, counts: Sequence[int]) -> It
 
 
 @dataclass(frozen=True, eq=False)
-class FittedNeighbours(Learned):
-    coding: ScaledCoding
-    index: Index
+class FittedNeighbours(BaseFitted):
+    coding: Standardiser
+    index: NeighbourIndex
     target: Target
     vote: Vote
 
@@ -104,11 +104,13 @@ class FittedNeighbours(Learned):
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
         coding, n_classes = (
-            ScaledCoding.from_archive(settings, arrays),
+            Standardiser.from_archive(settings, arrays),
             checked_setting(settings, "classes", int),
         )
         k, power, n_rows = (checked_setting(settings, name, int, least=1) for name in ("k", "power", "rows"))
-        index = Index.from_arrays(arrays, n_rows, coding, checked_setting(settings, "by_angle", bool))
+        index = NeighbourIndex.from_arrays(
+            arrays, n_rows, coding, checked_setting(settings, "by_angle", bool)
+        )
         limits = {"whole": True, "least": 0, "below": n_classes} if n_classes else {}
         values = checked_array(arrays, "values", (n_rows,), **limits)
         weights = checked_array(arrays, "weights", (n_rows,), least=np.finfo(np.float64).tiny)
@@ -136,8 +138,8 @@ class NeighboursLearner:
         sampled = len(kept) < np.count_nonzero(target.row_weights())
         cautions = (f"Neighbours are sought among a random {MOST_ROWS:,} of the rows.",) if sampled else ()
         matrix, target = matrix.take(kept), target.take(kept)
-        coding = ScaledCoding.fit(matrix, self.scale)
-        index = Index.of(coding.apply(matrix), by_angle=matrix.is_sparse)
+        coding = Standardiser.fit(matrix, self.scale)
+        index = NeighbourIndex.of(coding.apply(matrix), by_angle=matrix.is_sparse)
         fitted = FittedNeighbours(coding, index, target, Vote(), cautions=cautions)
         if folds := enough_folds(target, _FOLDS, _ENOUGH_TESTED, seed):
             tested = np.concatenate([fold.test for fold in folds])
@@ -149,23 +151,25 @@ class NeighboursLearner:
         progress(1.0)
         return fitted
 
-    def _best_vote(self, found: Found, target: Target, tested: Target) -> tuple[Vote, Floats]:
+    def _best_vote(self, found: Neighbourhood, target: Target, tested: Target) -> tuple[Vote, Floats]:
         """One search for neighbours serves every candidate."""
         softening = max(_SOFTENING * float(found.distances[:, :3][:, -1].mean()), 1e-6)
         counts = [k for k in COUNTS if k == COUNTS[0] or k <= found.rows.shape[1]]
         scores = (own for power in POWERS for own in votes(found, target, Vote(0, power, softening), counts))
-        power, k = list(product(POWERS, counts))[Standings.of(scores, tested, self.loss).best()]
+        power, k = list(product(POWERS, counts))[CandidateScores.of(scores, tested, self.loss).best()]
         vote = Vote(k, power, softening)
         return vote, next(votes(found, target, vote, [k]))
 
 
-def _held_out_neighbours(index: Index, folds: list[Fold], executor: Executor, progress: Progress) -> Found:
+def _held_out_neighbours(
+    index: NeighbourIndex, folds: list[Fold], executor: Executor, progress: Progress
+) -> Neighbourhood:
     k, parts = min(COUNTS[-1], *(len(fold.train) for fold in folds)), list[tuple[Array, Array]]()
     for fold in folds:
         found = index.take(fold.train).nearest(index.rows[fold.test], k, executor)
         parts.append((found.distances, fold.train[found.rows]))
         progress(len(parts) / (len(folds) + 1))
-    return Found(*map(np.concatenate, zip(*parts, strict=True)))
+    return Neighbourhood(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _importances(

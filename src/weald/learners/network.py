@@ -6,21 +6,21 @@ from typing import Any, Self, get_args
 
 import numpy as np
 
-from weald.core.archive import Damaged
 from weald.core.arrays import Floats, Ints
+from weald.core.errors import CorruptModelError
+from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
+from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
 from weald.evaluation.folds import folds_for
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.forest.training import without_weightless
+from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array, checked_setting
 from weald.learners.importance import by_shuffling, of_coefficients
+from weald.learners.mlp import Activation, Objective, OptimisationResult, Stop, TrainingRows, Weights, descend
 from weald.learners.numerics import RowSpace, single_threaded
-from weald.learners.outputs import Outputs, spread_over, unit_weights
-from weald.learners.perceptron import Activation, Descent, Objective, Rows, Stop, Weights, descend
-from weald.learners.scaled import Coded, Scale, ScaledCoding, scale_text
-from weald.learners.stored import Archive, Arrays, Learned, Settings, checked_array, checked_setting
+from weald.learners.outputs import OutputEncoding, spread_over, unit_weights
+from weald.learners.standardisation import Coded, Scale, Standardiser, scale_text
+from weald.trees.training import without_weightless
 
 _FEWEST_UNITS, _MOST_UNITS, _USUAL_WEIGHTS = 8, 64, 100_000
 _FEWEST_HELD_OUT = 20
@@ -30,12 +30,12 @@ _SATURATED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class FittedNetwork(Learned):
-    coding: ScaledCoding
-    outputs: Outputs
+class FittedNetwork(BaseFitted):
+    coding: Standardiser
+    outputs: OutputEncoding
     activation: Activation
     decay: float
-    descent: Descent
+    descent: OptimisationResult
     saturation: float
 
     kind = "network"
@@ -90,17 +90,17 @@ class FittedNetwork(Learned):
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
-        coding, outputs = ScaledCoding.from_archive(settings, arrays), Outputs.from_arrays(arrays)
+        coding, outputs = Standardiser.from_archive(settings, arrays), OutputEncoding.from_arrays(arrays)
         activation, stop = (checked_setting(settings, name, str) for name in ("activation", "stop"))
         decay, saturation = (checked_setting(settings, name, float) for name in ("decay", "saturation"))
         if activation not in get_args(Activation) or stop not in get_args(Stop):
-            raise Damaged("its network's settings are not valid")
+            raise CorruptModelError("its network's settings are not valid")
         units = checked_setting(settings, "units", int, least=1)
         shapes = (coding.width, units), (units,), (units, outputs.width), (outputs.width,)
         weights = Weights(
             *(checked_array(arrays, *part) for part in zip(Weights._fields, shapes, strict=True))
         )
-        descent = Descent(weights, checked_array(arrays, "losses", (None,)).tolist(), stop)
+        descent = OptimisationResult(weights, checked_array(arrays, "losses", (None,)).tolist(), stop)
         return cls(coding, outputs, activation, decay, descent, saturation)
 
 
@@ -132,13 +132,15 @@ class NetworkLearner:
     ) -> FittedNetwork:
         import_module("scipy.optimize")  # now, so that its own pool of threads is found
         n_rows, (matrix, target, kept) = matrix.n_rows, without_weightless(matrix, target)
-        coding, outputs = ScaledCoding.fit(matrix, self.scale), Outputs.of(target)
+        coding, outputs = Standardiser.fit(matrix, self.scale), OutputEncoding.of(target)
         with single_threaded():
             space = RowSpace.of(coding.apply(matrix))
             width = space.coordinates.shape[1]
             units = self.units or min(max(_USUAL_WEIGHTS // width, _FEWEST_UNITS), _MOST_UNITS)
             precision = np.float32 if matrix.n_rows * units > _SINGLE_PRECISION_FROM else np.float64
-            rows = Rows(space.coordinates.astype(precision), outputs.aims(target), unit_weights(target))
+            rows = TrainingRows(
+                space.coordinates.astype(precision), outputs.aims(target), unit_weights(target)
+            )
             start = Weights.initial((width, units, outputs.width), seed, coding.width)
             descent, unseen = self._descend(rows, start, self._held_out(target, seed), executor, progress)
             saturation = descent.weights.saturation(
@@ -166,12 +168,12 @@ class NetworkLearner:
 
     def _descend(
         self,
-        rows: Rows,
+        rows: TrainingRows,
         start: Weights,
         split: tuple[Ints, Ints] | None,
         executor: Executor,
         progress: Progress,
-    ) -> tuple[Descent, Ints | None]:
+    ) -> tuple[OptimisationResult, Ints | None]:
         """Also returns the rows that the weights were not fitted to, if they are enough to calibrate on."""
         whole = Objective(rows, self.activation, self.decay)
         if split is None:

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from weald.core.arrays import Floats
-from weald.learners.scaled import Coded
+from weald.learners.standardisation import Coded
 
 _MOST_ROWS_TO_FACTOR = 2_000
 

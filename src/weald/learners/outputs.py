@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from weald.core.archive import Damaged
 from weald.core.arrays import Array, Floats, Ints
-from weald.forest.target import Target
-from weald.learners.stored import Arrays, checked_array
+from weald.core.errors import CorruptModelError
+from weald.core.target import Target
+from weald.learners.base import Arrays, checked_array
 
 
 def average(target: Target) -> Floats:
@@ -38,7 +38,7 @@ def spread_over(n_rows: int, rows: Ints, predictions: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Outputs:
+class OutputEncoding:
     """One output for each class that has rows, or one for a number's standard score."""
 
     n_classes: int
@@ -80,6 +80,6 @@ class Outputs:
     def from_arrays(cls, arrays: Arrays) -> Self:
         has_rows = checked_array(arrays, "class_has_rows", (None,), whole=True, least=0, below=2)
         if len(has_rows) and not has_rows.any():
-            raise Damaged("its learner knows no class")
+            raise CorruptModelError("its learner knows no class")
         present = np.flatnonzero(has_rows) if len(has_rows) else np.zeros(1, np.intp)
         return cls(len(has_rows), present, *checked_array(arrays, "target_scale", (2,)).tolist())

@@ -7,10 +7,10 @@ that needs flags and standard scores makes them itself.
 from typing import Any, Protocol
 
 from weald.core.arrays import Array, Floats, Ints
+from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
+from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
 
 
 class Fitted(Protocol):

@@ -12,7 +12,7 @@ import numpy as np
 from weald.core.arrays import Array, Floats
 from weald.learners.numerics import single_threaded
 from weald.learners.outputs import softmax
-from weald.learners.scaled import Coded
+from weald.learners.standardisation import Coded
 
 _MOST_NEWTON_WORK = 3e8  # multiplications for one Hessian
 _MOST_RIDGE_INPUTS = 2_000
@@ -28,14 +28,14 @@ class Solution(NamedTuple):
         return np.asarray(coded @ self.coefficients + self.intercepts)
 
 
-class Effort(NamedTuple):
+class SolverOptions(NamedTuple):
     """When scikit-learn's iterative solvers stop."""
 
     tolerance: float = 1e-4
     iterations: int = 500
 
 
-def ridge(coded: Coded, aims: Floats, weights: Floats, penalty: float, effort: Effort) -> Solution:
+def ridge(coded: Coded, aims: Floats, weights: Floats, penalty: float, effort: SolverOptions) -> Solution:
     """Least weighted squared error plus `penalty` times the squared coefficients."""
     if coded.shape[1] > _MOST_RIDGE_INPUTS:
         from sklearn.linear_model import Ridge
@@ -57,7 +57,7 @@ def logistic(
     labels: Array,
     weights: Floats,
     penalty: float,
-    effort: Effort,
+    effort: SolverOptions,
     start: Solution | None = None,
 ) -> Solution:
     """Least weighted log loss plus half of `penalty` times the squared coefficients.

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from weald.core.arrays import Floats, Ints
+from weald.core.formatting import listing, percent
 from weald.core.text import counted, shortened
-from weald.core.wording import listing, percent
+from weald.explain.results import Trait
 from weald.report.html.blocks import Page
 from weald.report.html.reportable import Reportable
 from weald.report.layout import grid, paragraph, sections, wrapped
@@ -15,20 +16,6 @@ from weald.tables import Note
 
 if TYPE_CHECKING:
     import polars as pl
-
-
-@dataclass(frozen=True)
-class Trait:
-    """A way in which a group differs: `what` is `inside` in the group, and `outside` among the other rows.
-
-    `strength` is that difference in standard deviations.
-    """
-
-    column: str
-    what: str
-    inside: str
-    outside: str
-    strength: float
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, cast
 
-from weald.coding.table_coding import Feature
 from weald.core.arrays import Floats
+from weald.core.formatting import figure, listing
 from weald.core.text import counted, shortened
-from weald.core.wording import figure, listing
 from weald.decision.policy import Policy
-from weald.evaluation.figures import Evaluation
+from weald.encoding.table_encoder import Feature
+from weald.evaluation.results import Evaluation
+from weald.learners.forest import FittedForest
 from weald.learners.linear import FittedLinear
 from weald.learners.protocol import Fitted
-from weald.learners.trees import FittedTrees
 from weald.report.layout import grid, paragraph, sections, wrapped
 from weald.report.rule import rule_text
 from weald.report.tree import Branch, branches, outline, rules
@@ -135,14 +135,14 @@ def explain(
     for j in _used_features(learner):
         share = 0.0 if learner.importances is None else float(learner.importances[j])
         totals[features[j].column] = totals.get(features[j].column, 0.0) + share
-    is_tree = isinstance(learner, FittedTrees) and learner.kind == "tree"
+    is_tree = isinstance(learner, FittedForest) and learner.kind == "tree"
     return Explanation(
         target,
         learner.describe(),
         rule_text(policy) if policy else None,
         dict(sorted(totals.items(), key=lambda item: -item[1])),
         tuple(name for name in columns if name not in totals),
-        branches(cast(FittedTrees, learner).nodes(), features, policy, calibrate) if is_tree else (),
+        branches(cast(FittedForest, learner).nodes(), features, policy, calibrate) if is_tree else (),
         evaluation.beats_luck,
         learner.importances is not None,
         _effects(learner, features, policy) if isinstance(learner, FittedLinear) else {},
@@ -152,7 +152,7 @@ def explain(
 
 
 def _used_features(learner: Fitted) -> Iterable[int]:
-    if isinstance(learner, FittedTrees):
+    if isinstance(learner, FittedForest):
         return list(learner.used_features.tolist())
     return () if learner.kind == "constant" else range(len(learner.levels))
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from weald.core.arrays import Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.formatting import listing
 from weald.core.text import quoted, shortened
-from weald.core.wording import listing
-from weald.evaluation.figures import Curve, Estimate, Evaluation
+from weald.evaluation.results import Curve, Estimate, Evaluation
 from weald.report import axes as style
 from weald.report.axes import brief, from_zero, in_brief, in_doublings, in_percent, label
 

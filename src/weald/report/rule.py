@@ -1,7 +1,7 @@
 """The costs and the rule that follows from them, in words."""
 
+from weald.core.formatting import amount
 from weald.core.shares import stated_share
-from weald.core.wording import amount
 from weald.decision.policy import UNSTATED_COST, Band, Policy
 
 _MOST_COSTS = 6

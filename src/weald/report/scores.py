@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import zip_longest
 
+from weald.core.formatting import figure, listing, percent
 from weald.core.text import counted, shortened
-from weald.core.wording import figure, listing, percent
 from weald.decision.policy import Policy
-from weald.evaluation.figures import Confusion, Estimate, Evaluation
+from weald.evaluation.results import Confusion, Estimate, Evaluation
 from weald.report.layout import fits, grid, sections, wrapped
 from weald.report.verdicts import (
     ONE_ANSWER,

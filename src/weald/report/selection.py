@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from weald.core.formatting import amount, figure, listing, percent
 from weald.core.text import counted, shortened
-from weald.core.wording import amount, figure, listing, percent
 from weald.decision.policy import Policy
-from weald.evaluation.figures import Estimate, Evaluation
+from weald.evaluation.results import Estimate, Evaluation
 from weald.report.layout import WIDTH, grid, sections, wrapped
 from weald.report.verdicts import decimals, how_tested
-from weald.selection.review.findings import Candidate, Findings, Metrics
+from weald.selection.review.findings import ColumnReview, Metrics, SelectionReview
 
 _MOST_LISTED = 30
 _LONGEST_NAME = 30
@@ -17,7 +17,7 @@ _STEADY = 0.5  # of the smaller half's columns are the other's too
 _TITLES = {"loss": "Loss", "accuracy": "Accuracy", "auc": "AUC", "r2": "R2", "rmse": "RMSE"}
 
 
-def choice_text(findings: Findings) -> str:
+def choice_text(findings: SelectionReview) -> str:
     count, offered = len(findings.chosen), findings.offered
     share = "None" if count == 0 else "All" if count == offered > 1 else f"{count:,}"
     prices = [candidate.price for candidate in findings.chosen if candidate.price is not None]
@@ -26,7 +26,7 @@ def choice_text(findings: Findings) -> str:
     return f"{share} of {offered:,} chosen ({findings.method}{forced}){cost}. {findings.reason}"
 
 
-def stability_text(findings: Findings) -> str:
+def stability_text(findings: SelectionReview) -> str:
     sizes, stability = findings.fold_sizes, findings.stability
     if not sizes:
         return ""
@@ -53,7 +53,7 @@ def stability_text(findings: Findings) -> str:
     return text
 
 
-def findings_text(findings: Findings, policy: Policy | None) -> str:
+def findings_text(findings: SelectionReview, policy: Policy | None) -> str:
     often = [f"{each.name} ({each.folds}/{len(findings.fold_sizes)})" for each in findings.passed_over]
     return sections(
         _chosen_lines(findings),
@@ -74,7 +74,7 @@ def tested_lines(evaluation: Evaluation, policy: Policy | None) -> list[str]:
     return wrapped(heading) + grid(rows, "<><")
 
 
-def _chosen_lines(findings: Findings) -> list[str]:
+def _chosen_lines(findings: SelectionReview) -> list[str]:
     listed, n_folds = findings.chosen[:_MOST_LISTED], len(findings.fold_sizes)
     if not listed:
         return []
@@ -96,14 +96,14 @@ def _chosen_lines(findings: Findings) -> list[str]:
     return ["Chosen from all the rows, best first:", *lines]
 
 
-def _substitutes(candidate: Candidate) -> str:
+def _substitutes(candidate: ColumnReview) -> str:
     texts = [f"{shortened(each.name, 20)} ({each.similarity:.2f})" for each in candidate.substitutes]
     while len(", ".join(texts)) > WIDTH // 2:
         texts.pop()
     return ", ".join(texts)
 
 
-def _curve_lines(findings: Findings, policy: Policy | None) -> list[str]:
+def _curve_lines(findings: SelectionReview, policy: Policy | None) -> list[str]:
     if not findings.curve:
         return []
     labels = [f"{'all ' * (point.columns == findings.offered)}{point.columns:,}" for point in findings.curve]
@@ -117,7 +117,7 @@ def _curve_lines(findings: Findings, policy: Policy | None) -> list[str]:
     ]
 
 
-def _budget_lines(findings: Findings, policy: Policy | None) -> list[str]:
+def _budget_lines(findings: SelectionReview, policy: Policy | None) -> list[str]:
     if not (budgets := findings.budgets):
         return []
     heading, *table = _table(

@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from weald.core.formatting import listing
 from weald.core.text import counted, shortened
-from weald.core.wording import listing
 from weald.decision.certificate import Certificate
 from weald.decision.policy import Policy
-from weald.evaluation.chance import ShuffleCheck
-from weald.evaluation.figures import Comparison, Evaluation
+from weald.evaluation.results import Comparison, Evaluation
+from weald.evaluation.shuffle_check import ShuffleCheck
+from weald.pipeline.overview import Overview, shards_text
 from weald.report.layout import paragraph, sections, wrapped
-from weald.report.overview import Overview, shards_text
 from weald.report.rule import costs_text, rule_text
 from weald.report.scores import scores_text
 from weald.report.selection import choice_text, findings_text, tested_lines
 from weald.report.verdicts import rival_text
-from weald.selection.review.findings import Findings
+from weald.selection.review.findings import SelectionReview
 from weald.tables import Note
 
 _SAID_IN_FULL = ("leak", "training-rows", "too-little-evidence")
@@ -37,7 +37,7 @@ class FitSummary:
     rival: Comparison | None
     shuffled: ShuffleCheck | None
     notes: Sequence[Note]
-    selection: Findings | None = None
+    selection: SelectionReview | None = None
 
     def text(self) -> str:
         found = self.selection
@@ -72,7 +72,7 @@ class FitSummary:
 def select_summary(
     overview: Overview,
     policy: Policy | None,
-    found: Findings,
+    found: SelectionReview,
     evaluation: Evaluation | None,
     notes: Sequence[Note],
 ) -> str:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from weald.coding.table_coding import Feature
 from weald.core.arrays import Floats
+from weald.core.formatting import figure
 from weald.core.text import counted, printable
-from weald.core.wording import figure
 from weald.decision.policy import Policy
-from weald.forest.describe import Node
-from weald.report.conditions import Condition, branch_conditions
+from weald.encoding.table_encoder import Feature
+from weald.explain.conditions import Condition, branch_conditions
 from weald.report.layout import wrapped
+from weald.trees.describe import NodeDescription
 
 _MOST_CLASSES = 3
 
@@ -40,7 +40,7 @@ class Branch:
 
 
 def branches(
-    nodes: Sequence[Node],
+    nodes: Sequence[NodeDescription],
     features: Sequence[Feature],
     policy: Policy | None,
     calibrate: Callable[[Floats], Floats],

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
+from weald.core.formatting import figure, percent
 from weald.core.text import counted, shortened
-from weald.core.wording import figure, percent
-from weald.evaluation.figures import Baseline, Comparison, Evaluation
 from weald.evaluation.predictions import Origin
+from weald.evaluation.results import Baseline, Comparison, Evaluation
 
 _COVERAGE_SLACK = 0.03
 _CLOSE = 0.1

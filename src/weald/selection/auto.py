@@ -11,12 +11,12 @@ from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
 from weald.selection.elimination import Elimination
 from weald.selection.filters.screen import Screen
-from weald.selection.forests import Gauge
-from weald.selection.problem import Problem, Selection
+from weald.selection.importance_scorer import ImportanceScorer
+from weald.selection.problem import Selection, SelectionProblem
 from weald.selection.ranking import put_first
 from weald.selection.sampling import thinned
-from weald.selection.sizing import choose_size
 from weald.selection.stepwise.pairs import find_pairs
+from weald.selection.subset_size import choose_size
 
 _FOREST_ROWS = 300  # with fewer rows, and more columns than rows, a plain test ranks better than a forest
 _FOREST_COLUMNS = 1000  # among more, a forest seldom meets the good ones
@@ -32,7 +32,7 @@ class Auto:
     max_columns: int | None = None
 
     def select(
-        self, problem: Problem, seed: int, executor: Executor = INLINE, progress: Progress = silent
+        self, problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
     ) -> Selection:
         problem = thinned(problem.without_weightless(), seed)
         n_rows, n_columns = problem.matrix.n_rows, problem.n_columns
@@ -53,7 +53,7 @@ class _Screening:
     screen: Screen  # of the contenders
 
     @classmethod
-    def of(cls, problem: Problem, executor: Executor) -> Self:
+    def of(cls, problem: SelectionProblem, executor: Executor) -> Self:
         screen = Screen.of(problem, executor)
         overall = screen.ranking(np.arange(problem.matrix.n_rows), executor)
         contenders = np.sort(overall[: max(_CONTENDERS, problem.n_columns // 6)])
@@ -67,7 +67,7 @@ class _Screening:
 
 @dataclass(frozen=True, eq=False)
 class _Chain:
-    problem: Problem
+    problem: SelectionProblem
     screen: _Screening | None
     shortlist: int  # the columns that go on from the screen to the forest
     pairs: list[tuple[int, int]]  # found in all the rows
@@ -101,7 +101,7 @@ class _Chain:
         if not (pairs := [pair for pair in pairs if not np.isin(pair, head).all()]):
             return ranking
         pool = np.union1d(head, pairs)
-        gauge = Gauge.of(self.problem.narrowed(pool).take(rows), executor=self.executor)
+        gauge = ImportanceScorer.of(self.problem.narrowed(pool).take(rows), executor=self.executor)
 
         @cache
         def gain(*columns: int) -> float:

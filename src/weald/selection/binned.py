@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from weald.core.arrays import Array, Ints
-from weald.forest.binning import BinnedMatrix, DenseCodes, SparseCodes
-from weald.forest.edges import Edges
-from weald.forest.matrix import FeatureMatrix
+from weald.core.matrix import FeatureMatrix
+from weald.trees.bin_edges import Edges
+from weald.trees.binning import BinnedMatrix, DenseCodes, SparseCodes
 
 
 def subset(binned: BinnedMatrix, features: Ints) -> BinnedMatrix:

@@ -9,11 +9,11 @@ from weald.core.arrays import Ints
 from weald.core.progress import Progress, silent
 from weald.core.seeds import derive_seed
 from weald.core.tasks import INLINE, Executor
-from weald.selection.forests import Gauge
-from weald.selection.problem import Problem, Selection
+from weald.selection.importance_scorer import ImportanceScorer
+from weald.selection.problem import Selection, SelectionProblem
 from weald.selection.ranking import best_first, first_of, put_first
 from weald.selection.sampling import thinned
-from weald.selection.sizing import choose_size
+from weald.selection.subset_size import choose_size
 
 _RANKED_BY = "Ranked by recursive elimination with a forest"
 
@@ -26,7 +26,7 @@ class Elimination:
     trees: int | None = None
 
     def select(
-        self, problem: Problem, seed: int, executor: Executor = INLINE, progress: Progress = silent
+        self, problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
     ) -> Selection:
         problem = problem.without_weightless()
         if self.count is not None:
@@ -37,10 +37,10 @@ class Elimination:
         rank = partial(self._of_rows, problem, executor)
         return choose_size(problem, rank, _RANKED_BY, self.max_columns, seed, executor, progress)
 
-    def ranking(self, problem: Problem, seed: int, executor: Executor) -> Ints:
+    def ranking(self, problem: SelectionProblem, seed: int, executor: Executor) -> Ints:
         """The columns that lasted longest come first."""
         gauge, ranking, size = (
-            Gauge.of(problem, self.trees, executor),
+            ImportanceScorer.of(problem, self.trees, executor),
             np.arange(problem.n_columns),
             problem.n_columns,
         )
@@ -51,5 +51,5 @@ class Elimination:
             if size <= max(self.count or 2, len(problem.forced)):
                 return ranking
 
-    def _of_rows(self, problem: Problem, executor: Executor, rows: Ints, seed: int) -> Ints:
+    def _of_rows(self, problem: SelectionProblem, executor: Executor, rows: Ints, seed: int) -> Ints:
         return self.ranking(problem.take(rows), seed, executor)

@@ -6,11 +6,11 @@ from typing import Protocol, Self
 import numpy as np
 
 from weald.core.arrays import Floats, Ints
+from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
+from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.evaluation.losses import Loss
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
 from weald.learners.protocol import Learner
 
 
@@ -19,7 +19,7 @@ def no_columns() -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class SelectionProblem:
     """Coded training rows. A column is chosen whole, with every feature that was made from it."""
 
     matrix: FeatureMatrix
@@ -69,7 +69,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Step:
+class SearchStep:
     """A set that a search tried. Its loss guided the search, so it flatters, and is never reported."""
 
     columns: tuple[int, ...]
@@ -80,13 +80,13 @@ class Step:
 class Selection:
     columns: Ints  # the forced ones, then the best first; may be none, or all
     ranking: Ints  # `columns`, then any runners-up
-    path: tuple[Step, ...] = ()
+    path: tuple[SearchStep, ...] = ()
     reason: str = ""  # a sentence on why these, and this many
 
 
 class Selector(Protocol):
     def select(
-        self, problem: Problem, seed: int, executor: Executor = INLINE, progress: Progress = silent
+        self, problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
     ) -> Selection: ...
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
-from weald.learners.trees import TreeLearner
-from weald.selection.problem import Problem, Selection
+from weald.learners.forest import ForestLearner
+from weald.selection.problem import Selection, SelectionProblem
 from weald.selection.ranking import best_first, those_passing
 
 
@@ -16,9 +16,9 @@ class PrunedTree:
     max_columns: int | None = None
 
     def select(
-        self, problem: Problem, seed: int, executor: Executor = INLINE, progress: Progress = silent
+        self, problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
     ) -> Selection:
-        fitted = TreeLearner("tree", 1).fit(problem.matrix, problem.target, seed, executor, progress)
+        fitted = ForestLearner("tree", 1).fit(problem.matrix, problem.target, seed, executor, progress)
         nodes, is_split = fitted.forest.nodes, fitted.forest.is_split
         assert fitted.records is not None
         owners = problem.owners[nodes["feature"][is_split]]

@@ -4,7 +4,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.text import counted
-from weald.selection.problem import Problem, Selection, Step
+from weald.selection.problem import SearchStep, Selection, SelectionProblem
 
 NO_ROOM = "The forced columns left no room for any other."
 _RUNNERS_UP = 1000
@@ -15,7 +15,7 @@ def best_first(*scores: Array) -> Ints:
     return np.lexsort([-score.astype(np.float64) for score in reversed(scores)])
 
 
-def highest_by_column(problem: Problem, scores: Floats, least: float = 0.0) -> Floats:
+def highest_by_column(problem: SelectionProblem, scores: Floats, least: float = 0.0) -> Floats:
     highest = np.full(problem.n_columns, least)
     np.maximum.at(highest, problem.owners, scores)
     return highest
@@ -26,7 +26,7 @@ def put_first(first: Ints, ranking: Ints) -> Ints:
 
 
 def first_of(
-    problem: Problem, ranking: Ints, count: int, reason: str, path: tuple[Step, ...] = ()
+    problem: SelectionProblem, ranking: Ints, count: int, reason: str, path: tuple[SearchStep, ...] = ()
 ) -> Selection:
     """Choose `count` columns in all: the forced ones, and then from the head of `ranking`."""
     ranking, count = put_first(problem.forced, ranking), max(count, len(problem.forced))
@@ -34,7 +34,7 @@ def first_of(
 
 
 def those_passing(
-    problem: Problem, ranking: Ints, passing: Ints, max_columns: int | None, test: str
+    problem: SelectionProblem, ranking: Ints, passing: Ints, max_columns: int | None, test: str
 ) -> Selection:
     """The best of the columns that passed. `test` completes '3 columns of 20 ...'."""
     count = len(np.union1d(passing, problem.forced))

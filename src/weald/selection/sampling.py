@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from weald.core.arrays import Ints
-from weald.forest.target import Target
-from weald.selection.problem import Problem
+from weald.core.target import Target
+from weald.selection.problem import SelectionProblem
 
 MOST_ROWS = 10_000
 
 
-def thinned(problem: Problem, seed: int) -> Problem:
+def thinned(problem: SelectionProblem, seed: int) -> SelectionProblem:
     """About MOST_ROWS rows. A rare class keeps more of its own, and the weights restore the proportions."""
     target, n_rows = problem.target, problem.matrix.n_rows
     if n_rows <= MOST_ROWS:

@@ -11,8 +11,8 @@ from weald.core.progress import Progress, silent
 from weald.core.seeds import derive_seed
 from weald.core.tasks import INLINE, Executor
 from weald.selection.filters.screen import Screen
-from weald.selection.forests import Gauge
-from weald.selection.problem import Interrupted, Problem, Selection
+from weald.selection.importance_scorer import ImportanceScorer
+from weald.selection.problem import Interrupted, Selection, SelectionProblem
 from weald.selection.ranking import best_first, those_passing
 from weald.selection.sampling import shuffled_rows, thinned
 
@@ -20,7 +20,7 @@ _LEAST_SHADOWS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Verdicts:
+class ShadowResult:
     """How each column has fared. A hit is a round in which it beat every shadow."""
 
     hits: Ints
@@ -30,7 +30,7 @@ class Verdicts:
     rejected: Bools
 
     @classmethod
-    def open(cls, problem: Problem) -> Self:
+    def open(cls, problem: SelectionProblem) -> Self:
         counts, featureless = np.zeros(problem.n_columns, np.intp), np.ones(problem.n_columns, np.bool_)
         featureless[problem.owners] = False
         return cls(counts, counts, np.zeros(problem.n_columns), np.zeros_like(featureless), featureless)
@@ -61,11 +61,11 @@ class Shadow:
     trees: int | None = None
 
     def select(
-        self, problem: Problem, seed: int, executor: Executor = INLINE, progress: Progress = silent
+        self, problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
     ) -> Selection:
         return self.choose(problem, self.test(problem, seed, executor, progress))
 
-    def choose(self, problem: Problem, verdicts: Verdicts) -> Selection:
+    def choose(self, problem: SelectionProblem, verdicts: ShadowResult) -> Selection:
         test = "mattered more than shuffled copies"
         if n_undecided := int(verdicts.undecided.sum()):
             test += f"; {n_undecided:,} more stayed in doubt after {verdicts.rounds.max()} rounds"
@@ -73,10 +73,12 @@ class Shadow:
             problem, verdicts.ranking, np.flatnonzero(verdicts.confirmed), self.max_columns, test
         )
 
-    def test(self, problem: Problem, seed: int, executor: Executor, progress: Progress = silent) -> Verdicts:
+    def test(
+        self, problem: SelectionProblem, seed: int, executor: Executor, progress: Progress = silent
+    ) -> ShadowResult:
         problem = thinned(problem.without_weightless(), seed)
-        gauge, screen = Gauge.of(problem, self.trees, executor), Screen.of(problem, executor)
-        verdicts = Verdicts.open(problem)
+        gauge, screen = ImportanceScorer.of(problem, self.trees, executor), Screen.of(problem, executor)
+        verdicts = ShadowResult.open(problem)
         try:
             for number in range(self.max_rounds):
                 if not verdicts.undecided.any():
@@ -95,7 +97,9 @@ class Shadow:
         return verdicts
 
 
-def _play(gauge: Gauge, screen: Screen, columns: Ints, seed: int, executor: Executor) -> tuple[Floats, float]:
+def _play(
+    gauge: ImportanceScorer, screen: Screen, columns: Ints, seed: int, executor: Executor
+) -> tuple[Floats, float]:
     """One round: every column's importance, and the best shadow's.
 
     The columns still in play are the luckiest of many. So their rivals are the luckiest of as many shuffled

@@ -3,9 +3,9 @@
 Importing this package does not import Polars; its modules that work on raw cells do.
 """
 
+from weald.core.notes import Note
 from weald.tables.leaks import target_warnings
 from weald.tables.levels import match_levels
-from weald.tables.notes import Note
 from weald.tables.schema import Column, Kind, Schema
 from weald.tables.table import Table
 

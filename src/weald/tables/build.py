@@ -7,19 +7,19 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.notes import Note, condensed
 from weald.core.tasks import Executor, Threads, usable_cores
 from weald.core.text import counted, listed, quoted
 from weald.tables.cells import cells_of
+from weald.tables.conventions import FormatConventions, habits_of
 from weald.tables.dates import COMPACT_RANGE
 from weald.tables.grid import PADDING, Grid
-from weald.tables.guess import ALL_NUMBERS, ENOUGH_ROWS, name_is_telling
-from weald.tables.habits import Habits, habits_of
 from weald.tables.hints import NO_HINT, ColumnHint, Hints, find_column, hints_by_column
-from weald.tables.notes import Note, condensed
-from weald.tables.plain import Plain, in_blocks, parse_plain, slowest_first
+from weald.tables.numeric_blocks import NumericBlock, in_blocks, parse_plain, slowest_first
 from weald.tables.schema import Column, Kind, Schema
 from weald.tables.table import LARGEST_EXACT_INTEGER, Storage, Table
-from weald.tables.typed import Typed, kind_note, type_column
+from weald.tables.type_inference import ALL_NUMBERS, ENOUGH_ROWS, name_is_telling
+from weald.tables.typed_column import TypedColumn, kind_note, type_column
 
 _WHOLE_BY_CHANCE = 0.05  # the most that measurements to three decimals are
 
@@ -54,12 +54,12 @@ _TARGET_KINDS = (Kind.NUMBER, Kind.CATEGORY, Kind.ORDINAL)
 class _Builder:
     """Gathers the columns, which are typed in blocks on several threads, and puts them back in order."""
 
-    def __init__(self, grid: Grid, said: dict[str, ColumnHint], habits: Habits) -> None:
+    def __init__(self, grid: Grid, said: dict[str, ColumnHint], habits: FormatConventions) -> None:
         self.grid, self.said, self.habits = grid, said, habits
         self.hinted = np.array([name in said for name in grid.names], bool)
         self.plain: dict[int, Column] = {}
         self.plain_notes: dict[int, Note] = {}
-        self.typed: dict[int, Typed] = {}
+        self.typed: dict[int, TypedColumn] = {}
         # Rows of columns that turn out not to be plain are never touched, and so take no memory.
         self.matrix: Any = grid.numbers if grid.is_sparse else np.empty((len(grid.names), grid.n_rows)).T
 
@@ -149,7 +149,7 @@ class _Builder:
                 self.plain[at] = Column(name, Kind.NUMBER, ALL_NUMBERS, (), absent, low, high, spelling)
 
 
-def worded_gap_notes(grid: Grid, columns: Ints, block: Plain) -> dict[int, Note]:
+def worded_gap_notes(grid: Grid, columns: Ints, block: NumericBlock) -> dict[int, Note]:
     """For each plain column with gaps written as words, a note that shows the first."""
     if not len(having := np.flatnonzero(block.plain & block.worded.any(axis=1))):
         return {}

@@ -7,11 +7,11 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
+from weald.core.notes import Note
 from weald.core.text import counted, listed, quoted, tidy
 from weald.tables.cells import Cells
 from weald.tables.hints import ColumnHint
 from weald.tables.levels import key_order, level_key, match_levels
-from weald.tables.notes import Note
 
 _SHORT_CODE = 2
 _SHARE_OF_A_REAL_LEVEL = 0.1

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from weald.core.arrays import Bools, Ints
-from weald.tables.dates import Moments, parse_dates
+from weald.core.notes import Note
+from weald.tables.dates import ParsedDates, parse_dates
 from weald.tables.grid import Grid, trimmed
 from weald.tables.levels import match_spellings
-from weald.tables.notes import Note
 from weald.tables.numerals import Numerals, parse_numerals
-from weald.tables.table import Written
+from weald.tables.table import CellTexts
 
 # These mean "no value" in any column: a question mark, and spreadsheets' and databases' own signs.
 GAP_SIGNS = (
@@ -48,7 +48,7 @@ class Vocabulary:
         return parse_numerals(self.texts)
 
     @cached_property
-    def moments(self) -> Moments:
+    def moments(self) -> ParsedDates:
         return parse_dates(self.texts)
 
     @cached_property
@@ -88,7 +88,7 @@ class Cells:
         return numerals if self.is_text else numerals._replace(comma=numerals.point)
 
     @cached_property
-    def moments(self) -> Moments:
+    def moments(self) -> ParsedDates:
         return self.vocabulary.moments.take(self.entries)
 
     def texts(self, mask: Bools | slice = slice(None)) -> list[str]:
@@ -114,8 +114,8 @@ class Cells:
         line = int(self.lines[mask[self.positions].argmax()])
         return Note(kind, message, self.name, self.count(mask), line, warning)
 
-    def written(self, gaps: Bools) -> Written:
-        return Written(
+    def written(self, gaps: Bools) -> CellTexts:
+        return CellTexts(
             self.vocabulary.texts, np.where(gaps, -1, self.entries).astype(np.int32)[self.positions]
         )
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from weald.core.arrays import Bools, Floats
+from weald.core.notes import Note
 from weald.core.text import quoted
 from weald.tables.cells import Cells
 from weald.tables.dates import DAY
-from weald.tables.notes import Note
+from weald.tables.formatting import date_text
 from weald.tables.schema import Column
-from weald.tables.wording import date_text
 
 _SHORT_YEAR = r"^(?:\p{L}+,? )?(?:\d\d?[-/. ]+\w+|\p{L}+[-/. ]+\d\d?)[-/., ]+\d\d(?:[ ,]|$)"
 _CENTURY = 36_525 * DAY

@@ -10,22 +10,22 @@ import polars as pl
 
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
+from weald.core.notes import Note
 from weald.core.text import quoted
 from weald.tables.categories import respelling_notes
 from weald.tables.cells import GAP_SIGNS, NULL_WORDS, Cells
-from weald.tables.convert import MARK_NAMES, ORDER_NAMES, Reading, decimal_mark, read_dates, read_numbers
+from weald.tables.conventions import FormatConventions, habits_of
+from weald.tables.convert import MARK_NAMES, ORDER_NAMES, ParsedCells, decimal_mark, read_dates, read_numbers
 from weald.tables.grid import Grid
-from weald.tables.habits import Habits, habits_of
 from weald.tables.hints import Hints
 from weald.tables.levels import match_levels, match_spellings
-from weald.tables.notes import Note
 from weald.tables.schema import Column, Kind, Schema
-from weald.tables.table import Written
+from weald.tables.table import CellTexts
 
 _LARGEST_SHARE = 1.5  # training values above this were in percent, and not shares of 1
 
 
-class Conformed(NamedTuple):
+class ConformedCells(NamedTuple):
     """`values` and `gaps` run over the distinct texts. A text that is neither a value nor a gap is odd."""
 
     values: Floats | None
@@ -63,27 +63,27 @@ class Conformer:
             else:
                 self._habits = self._habits_of(grid)
 
-    def conform(self, column: Column, cells: Cells, renames: Mapping[str, str]) -> Conformed:
+    def conform(self, column: Column, cells: Cells, renames: Mapping[str, str]) -> ConformedCells:
         gaps = cells.blank | cells.spelling(column.missing)
         if column.kind.has_levels:
             null = None if column.name == self._target else _null_level(column)
             return _as_levels(column, cells, gaps, renames, null)
         if column.kind not in (Kind.NUMBER, Kind.DATE):
-            return Conformed(None, gaps | cells.matching(GAP_SIGNS), [])
+            return ConformedCells(None, gaps | cells.matching(GAP_SIGNS), [])
         unread = gaps | cells.valueless
         reading = (self._dates if column.kind is Kind.DATE else self._numbers)(column, cells, unread)
         if not (worded := _worded_numbers(column, cells, reading.strays, renames)):
-            return Conformed(reading.values, unread, reading.notes)
+            return ConformedCells(reading.values, unread, reading.notes)
         values = np.array([float(worded.get(text, "nan")) for text in cells.texts()])
         named = ~np.isnan(values) & ~gaps
         notes = reading.notes + respelling_notes(cells, named, worded)
-        return Conformed(np.where(named, values, reading.values), unread & ~named, notes)
+        return ConformedCells(np.where(named, values, reading.values), unread & ~named, notes)
 
-    def _habits_of(self, grid: Grid) -> Habits:
+    def _habits_of(self, grid: Grid) -> FormatConventions:
         habits = habits_of(grid, self._hints)
         return replace(habits, usual_mark=self._training_mark or habits.usual_mark)
 
-    def _dates(self, column: Column, cells: Cells, gaps: Bools) -> Reading:
+    def _dates(self, column: Column, cells: Cells, gaps: Bools) -> ParsedCells:
         presumed = self._orders.get(column.name) or self._habits.order or column.spelling
         reading = read_dates(cells, gaps, replace(self._habits, order=presumed), column)
         if (order := reading.spelling) and self._orders.setdefault(column.name, order) != order:
@@ -92,7 +92,7 @@ class Conformer:
             )
         return reading
 
-    def _numbers(self, column: Column, cells: Cells, gaps: Bools) -> Reading:
+    def _numbers(self, column: Column, cells: Cells, gaps: Bools) -> ParsedCells:
         mark, is_sure = decimal_mark(cells, gaps, self._habits)
         proof = cells.numerals.only_point if mark == "." else cells.numerals.only_comma
         if is_sure and self._guessed_mark not in (None, mark) and proof.any():
@@ -104,7 +104,7 @@ class Conformer:
             return reading
         percents = cells.numerals.units == "%"
         note = cells.note("number-spelling", percents, "the % was dropped, as training values ran past 1.")
-        return Reading(
+        return ParsedCells(
             np.where(percents, np.round(reading.values * 100, 10), reading.values),
             reading.strays,
             notes=[note],
@@ -129,7 +129,7 @@ def _change_of_habit(cells: Cells, proof: Bools, habit: str, option: str) -> Wea
 
 def _as_levels(
     column: Column, cells: Cells, gaps: Bools, renames: Mapping[str, str], null: str | None
-) -> Conformed:
+) -> ConformedCells:
     texts = cells.texts()
     level_of = match_levels(texts, column.levels) | _renamed(texts, renames)
     if null:
@@ -139,7 +139,7 @@ def _as_levels(
     values = np.array([numbers[level_of[text]] if text in level_of else np.nan for text in texts], float)
     gaps = gaps | (np.isnan(values) & cells.valueless)
     respelled = np.array([level_of.get(text, text) != text for text in texts], bool) & ~gaps
-    return Conformed(np.where(gaps, np.nan, values), gaps, respelling_notes(cells, respelled, level_of))
+    return ConformedCells(np.where(gaps, np.nan, values), gaps, respelling_notes(cells, respelled, level_of))
 
 
 def _null_level(column: Column) -> str | None:
@@ -151,12 +151,12 @@ def _null_level(column: Column) -> str | None:
     return None if is_code else nulls[0]
 
 
-def labels_of(column: Column, cells: Cells, gaps: Bools, renames: Mapping[str, str]) -> Written:
+def labels_of(column: Column, cells: Cells, gaps: Bools, renames: Mapping[str, str]) -> CellTexts:
     """A target in its training spelling. A label that training never saw stays as it is written."""
     texts = cells.texts()
     label_of = match_levels(texts, column.levels) | _renamed(texts, renames)
     labels = pl.Series([label_of.get(text, text) for text in texts], dtype=pl.String)
-    return Written(labels, np.where(gaps, -1, np.arange(len(gaps)))[cells.positions])
+    return CellTexts(labels, np.where(gaps, -1, np.arange(len(gaps)))[cells.positions])
 
 
 def _renamed(texts: list[str], renames: Mapping[str, str]) -> dict[str, str]:

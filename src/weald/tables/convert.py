@@ -6,12 +6,12 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
+from weald.core.notes import Note
 from weald.core.text import counted, fold, listed, quoted
 from weald.tables.cells import Cells
 from weald.tables.centuries import with_centuries
+from weald.tables.conventions import FormatConventions
 from weald.tables.dates import from_epoch, from_serial
-from weald.tables.habits import Habits
-from weald.tables.notes import Note
 from weald.tables.numerals import CLOCK
 from weald.tables.schema import DATE_ORDERS, Column
 
@@ -21,7 +21,7 @@ _BARE_NUMBER = r"^[+-]?[0-9]*\.?[0-9]*(?:[eE][+-]?[0-9]+)?$"
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedCells:
     """A value for each distinct text of a column: NaN for gaps, and for `strays`, which would not parse."""
 
     values: Floats
@@ -31,7 +31,9 @@ class Reading:
     notes: list[Note] = field(default_factory=list)
 
 
-def read_numbers(cells: Cells, gaps: Bools, habits: Habits, unit: str | None = None) -> Reading:
+def read_numbers(
+    cells: Cells, gaps: Bools, habits: FormatConventions, unit: str | None = None
+) -> ParsedCells:
     """Read the texts outside `gaps`. Those with another unit than `unit` (or than most have) are strays."""
     numerals = cells.numerals
     mark, is_sure = decimal_mark(cells, gaps, habits)
@@ -52,10 +54,10 @@ def read_numbers(cells: Cells, gaps: Bools, habits: Habits, unit: str | None = N
             f"{MARK_NAMES[mark]}. If that is wrong, give --decimal '{',' if mark == '.' else '.'}'."
         )
         notes.append(cells.note("ambiguous-number", doubtful, message, warning=True))
-    return Reading(values, ~read & ~gaps, habits.spelling(mark), unit or "", notes)
+    return ParsedCells(values, ~read & ~gaps, habits.spelling(mark), unit or "", notes)
 
 
-def decimal_mark(cells: Cells, gaps: Bools, habits: Habits) -> tuple[str, bool]:
+def decimal_mark(cells: Cells, gaps: Bools, habits: FormatConventions) -> tuple[str, bool]:
     """The column's decimal mark, and whether anything shows that it is."""
     points, commas = (
         cells.count(only & ~gaps) for only in (cells.numerals.only_point, cells.numerals.only_comma)
@@ -98,7 +100,9 @@ def _spelling_notes(cells: Cells, read: Bools, values: Floats, unit: str) -> lis
     return notes
 
 
-def read_dates(cells: Cells, gaps: Bools, habits: Habits, trained: Column | None = None) -> Reading:
+def read_dates(
+    cells: Cells, gaps: Bools, habits: FormatConventions, trained: Column | None = None
+) -> ParsedCells:
     """Read the texts outside `gaps` in one order of day and month. An order that is in doubt is an error.
 
     The `trained` column shows the century of years that have two digits.
@@ -119,10 +123,10 @@ def read_dates(cells: Cells, gaps: Bools, habits: Habits, trained: Column | None
                 values = np.where(is_count, times, values)
                 message = f"numbers like {quoted(cells.first(is_count)[0])} were read as {what}."
                 notes.append(cells.note("date-serial", is_count, message))
-    return Reading(values, np.isnan(values) & ~gaps, order, notes=notes)
+    return ParsedCells(values, np.isnan(values) & ~gaps, order, notes=notes)
 
 
-def _date_order(cells: Cells, gaps: Bools, habits: Habits) -> str:
+def _date_order(cells: Cells, gaps: Bools, habits: FormatConventions) -> str:
     proofs = {order: mask for order in DATE_ORDERS if (mask := cells.moments.proving(order) & ~gaps).any()}
     doubtful = cells.moments.ambiguous & ~gaps
     place = f"{cells.source}, column {quoted(cells.name)}"

@@ -62,7 +62,7 @@ _MAY_BE_A_DATE = (  # a quick sieve
 )
 
 
-class Moments(NamedTuple):
+class ParsedDates(NamedTuple):
     """Each text's time if the day is written first, and if the month is; NaN where it has none."""
 
     dmy: Floats
@@ -81,13 +81,15 @@ class Moments(NamedTuple):
         """Which texts are dates in this order alone."""
         return self.valid & np.isnan(self.mdy if order == "dmy" else self.dmy)
 
-    def take(self, positions: Array) -> "Moments":
-        return Moments(self.dmy[positions], self.mdy[positions], self.zoned[positions])
+    def take(self, positions: Array) -> "ParsedDates":
+        return ParsedDates(self.dmy[positions], self.mdy[positions], self.zoned[positions])
 
 
-def parse_dates(texts: pl.Series) -> Moments:
+def parse_dates(texts: pl.Series) -> ParsedDates:
     """Read trimmed `texts` as dates, with or without a time. A time with a zone is moved to UTC."""
-    moments = Moments(np.full(len(texts), np.nan), np.full(len(texts), np.nan), np.zeros(len(texts), bool))
+    moments = ParsedDates(
+        np.full(len(texts), np.nan), np.full(len(texts), np.nan), np.zeros(len(texts), bool)
+    )
     likely = np.flatnonzero(texts.str.contains(_MAY_BE_A_DATE).to_numpy())
     if not len(likely):
         return moments

@@ -8,13 +8,13 @@ import polars as pl
 
 from weald.core.arrays import Bools, Ints
 from weald.core.errors import WealdError
+from weald.core.notes import Note
 from weald.core.text import counted, listed, quoted
-from weald.tables.absence import NOT_COVERED, GapHandling
 from weald.tables.cells import Cells
-from weald.tables.notes import Note
+from weald.tables.formatting import shown, span
+from weald.tables.missing import NOT_COVERED, MissingHandling
 from weald.tables.schema import Column, Kind, Schema
 from weald.tables.table import Table
-from weald.tables.wording import shown, span
 
 _FAR = 0.5  # beyond the training range by this share of its width
 _SHIFT = 0.2  # a rise by this much in the share of gaps, or of values outside the range, is worth a warning
@@ -34,7 +34,7 @@ class Flags:
     """Flags each batch, and counts over all of them. With `strict`, the first flag is an error."""
 
     def __init__(
-        self, schema: Schema, target: str | None, strict: bool, handling: GapHandling | None = None
+        self, schema: Schema, target: str | None, strict: bool, handling: MissingHandling | None = None
     ) -> None:
         self._inputs = [column for column in schema if column.name != target and column.kind.is_input]
         self._schema, self._strict, self._handling = schema, strict, handling

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from weald.core.arrays import Array, Bools, Ints
+from weald.core.notes import Note
 from weald.tables.hints import ColumnHint
-from weald.tables.notes import Note
 from weald.tables.table import numbers_as_text
 
 # What is trimmed from both ends of a cell: every kind of space, and NUL padding.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats
+from weald.core.notes import Note, condensed
 from weald.core.text import counted, quoted
-from weald.tables.notes import Note, condensed
+from weald.tables.formatting import number_text
 from weald.tables.schema import Kind
 from weald.tables.table import Table
-from weald.tables.wording import number_text
 
 _MOST_ROWS = 20_000
 _BLOCK_CELLS = 1_000_000

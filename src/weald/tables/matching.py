@@ -8,19 +8,19 @@ import numpy as np
 import polars as pl
 
 from weald.core.errors import WealdError
+from weald.core.notes import Note
 from weald.core.text import counted, listed, nearest, quoted
-from weald.tables.absence import NOT_COVERED, GapHandling
 from weald.tables.grid import Grid
 from weald.tables.hints import Hints, as_texts, find_column
 from weald.tables.levels import match_levels, match_names
-from weald.tables.notes import Note
+from weald.tables.missing import NOT_COVERED, MissingHandling
 from weald.tables.schema import Kind, Schema
 
 _MODEL = "The model's table"
 
 
 def match_columns(
-    grid: Grid, schema: Schema, needed: Sequence[str], hints: Hints, handling: GapHandling | None = None
+    grid: Grid, schema: Schema, needed: Sequence[str], hints: Hints, handling: MissingHandling | None = None
 ) -> tuple[Grid, pl.DataFrame]:
     """The `needed` columns of `grid`, in that order and under those names, and its identifier columns.
 
@@ -63,7 +63,7 @@ def _check_present(
     needed: Sequence[str],
     places: Mapping[str, int],
     target: str | None,
-    handling: GapHandling | None,
+    handling: MissingHandling | None,
 ) -> list[Note]:
     if not (absent := [name for name in needed if name not in places]):
         return []

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from weald.core.arrays import Array, Ints
+from weald.tables.formatting import date_text
 from weald.tables.leaks import target_warnings
 from weald.tables.schema import Column, Kind
 from weald.tables.table import Table
-from weald.tables.wording import date_text
 
 _MOST_LEVELS = 100
 _BLOCK_CELLS = 2_000_000

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
-from weald.tables.notes import Note
+from weald.core.notes import Note
 from weald.tables.schema import Kind, Schema
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 LARGEST_EXACT_INTEGER = 2**53
 
 
-class Written(NamedTuple):
+class CellTexts(NamedTuple):
     """A column's cells as text: for each row a position in `texts`, or -1 for a gap."""
 
     texts: pl.Series
@@ -37,7 +37,7 @@ class Storage:
     matrix: Any
     slots: Mapping[str, int]
     values: Mapping[str, Floats]
-    written: Mapping[str, Written]
+    written: Mapping[str, CellTexts]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.learners.trees import TreeLearner
-from weald.selection.problem import Problem
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
+from weald.learners.forest import ForestLearner
+from weald.selection.problem import SelectionProblem
 
 
 def problem_of(X, y, learner=None, *, levels=None, owners=None, weights=None, groups=None, **options):
@@ -16,7 +16,9 @@ def problem_of(X, y, learner=None, *, levels=None, owners=None, weights=None, gr
     target = Target(
         y if is_number else y.astype(np.int32), 0 if is_number else int(y.max()) + 1, weights, groups
     )
-    return Problem(matrix, owners, int(owners.max()) + 1, target, learner or TreeLearner(), **options)
+    return SelectionProblem(
+        matrix, owners, int(owners.max()) + 1, target, learner or ForestLearner(), **options
+    )
 
 
 def noise(n_rows, n_columns, seed=0):

@@ -7,14 +7,14 @@ from scipy import sparse
 from tests.selection.stepwise.samples import exclusive_or, noise, problem_of
 from weald import WealdError
 from weald.core.tasks import Threads
+from weald.learners.forest import ForestLearner
 from weald.learners.linear import LinearLearner
 from weald.learners.neighbours import NeighboursLearner
-from weald.learners.trees import TreeLearner
-from weald.selection.catalogue import WRAPPERS, make_selector
+from weald.selection.registry import WRAPPERS, make_selector
 from weald.selection.stepwise.budgets import best_by_budget
 from weald.selection.stepwise.selector import Stepwise
 
-FOREST = TreeLearner(trees=24)
+FOREST = ForestLearner(trees=24)
 
 
 def mixed(learner=FOREST, *, classes=True, **options):
@@ -48,7 +48,7 @@ def test_sparse_rows_a_single_tree_and_folds_in_time():
     problem = mixed(classes=False)
     thin = replace(problem.matrix, values=sparse.csr_array(problem.matrix.values))
     assert chosen(replace(problem, matrix=thin), most=3) == [1, 3, 5]
-    assert chosen(replace(problem, learner=TreeLearner("tree")), most=1) == [3]
+    assert chosen(replace(problem, learner=ForestLearner("tree")), most=1) == [3]
     assert chosen(replace(problem, target=replace(problem.target, times=np.arange(300.0))), most=1) == [3]
 
 

@@ -15,18 +15,18 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from tests.selection.stepwise.samples import noise, problem_of
 from weald.core.tasks import INLINE, Threads
+from weald.estimators.stepwise.recognition import exact_shortcut
+from weald.estimators.stepwise.trials import EstimatorTrials, Inputs
 from weald.evaluation.folds import Fold, folds_for
-from weald.forest.binning import bin_matrix
-from weald.forest.out_of_bag import out_of_bag_predictions
-from weald.forest.settings import Bagging, Settings
-from weald.forest.training import Trainer
-from weald.selection.stepwise.estimator.recognition import exact_shortcut
-from weald.selection.stepwise.estimator.trials import EstimatorTrials, Inputs
 from weald.selection.stepwise.scorers import residuals
 from weald.selection.stepwise.scorers.forests import OutOfBag
 from weald.selection.stepwise.scorers.linear import Linear
 from weald.selection.stepwise.scorers.refits import Refits
-from weald.selection.stepwise.scorers.shortcut import Columns, updated_losses
+from weald.selection.stepwise.scorers.shortcut import DenseColumns, updated_losses
+from weald.trees.binning import bin_matrix
+from weald.trees.out_of_bag import out_of_bag_predictions
+from weald.trees.settings import Bagging, TreeSettings
+from weald.trees.training import ForestTrainer
 
 scaled = partial(make_pipeline, StandardScaler())
 OWNERS = np.array([0, 1, 2, 1, 3, 4, 4, 5])
@@ -75,7 +75,7 @@ def test_an_update_equals_a_refit(estimator, scoring, options):
 def test_the_unbiased_discriminant_of_older_scikit_learn():
     X, y = noise(30, 2), np.arange(30) % 3 // 2
     fold = Fold(np.arange(20), np.arange(20, 30))
-    model = Linear(Columns.of(X, np.arange(2), 2), problem_of(X, y).target, [fold], unbiased=True)
+    model = Linear(DenseColumns.of(X, np.arange(2), 2), problem_of(X, y).target, [fold], unbiased=True)
     first, second = model.outputs((0,), np.array([1]))[0][:, 0, 0]
     means = np.array([X[:20][y[:20] == label].mean(axis=0) for label in (0, 1)])
     slopes = np.linalg.solve(np.cov((X[:20] - means[y[:20]]).T, ddof=2), means[1] - means[0])
@@ -143,9 +143,9 @@ def test_out_of_bag_on_shared_bins_equals_a_forest_of_its_own():
     X[:, 3], X[::7, 1] = np.arange(120) % 4, np.nan
     problem = problem_of(X, (X[:, 3] + X[:, 4] > 1), levels=[0, 0, 0, 4, 0], groups=np.arange(120) // 2)
     binned, matrix = bin_matrix(problem.matrix, 255), problem.matrix_of([1, 3, 4])
-    shared = OutOfBag.of(problem, binned, Bagging(), 6, lambda _: Settings(2), None, 5)
-    trainer = Trainer.prepare(matrix, problem.target, Bagging(), 5)
-    own = out_of_bag_predictions(trainer.grow_forest(Settings(2), range(6)), matrix, trainer)
+    shared = OutOfBag.of(problem, binned, Bagging(), 6, lambda _: TreeSettings(2), None, 5)
+    trainer = ForestTrainer.prepare(matrix, problem.target, Bagging(), 5)
+    own = out_of_bag_predictions(trainer.grow_forest(TreeSettings(2), range(6)), matrix, trainer)
     np.testing.assert_array_equal(shared.predictions((1, 3, 4)), own)
 
 

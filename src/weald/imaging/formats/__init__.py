@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from weald.core.atomic import replacing
 from weald.core.errors import WealdError
-from weald.core.output import replacing
-from weald.imaging.formats.canvas import Canvas, Sheet
+from weald.imaging.formats.canvas import Canvas, OutputSpec
 from weald.imaging.image import UNKNOWN, Image, missing_library, reading
 
 ARRAY = "The image"  # the name of one that has no file
@@ -67,7 +67,7 @@ def _from_array(source: Any, name: str) -> Image:
 
 
 @contextmanager
-def creating(sheet: Sheet) -> Iterator[Canvas]:
+def creating(sheet: OutputSpec) -> Iterator[Canvas]:
     """A canvas whose file appears only if the block succeeds. The block must call `finish`."""
     path = Path(sheet.name)
     kind = _kind(path, _BY_ENDING) or ("folders" if path.is_dir() or not path.suffix else "")

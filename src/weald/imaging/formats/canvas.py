@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from weald.core.arrays import Array
-from weald.imaging.bank import Triple
+from weald.imaging.filter_bank import Triple
 from weald.imaging.image import ORDER, Image, index_of, rearranged
 from weald.imaging.tiling import Box
 
 
-class Sheet(NamedTuple):
+class OutputSpec(NamedTuple):
     """An output to be made, with the geometry of `image`. With `layers`, it has that many values a pixel."""
 
     name: str  # as the user knows it, for until it is whole it has another
@@ -48,8 +48,8 @@ class Canvas:
         self.data[index_of(box, self.axes)] = rearranged(values, ORDER[-values.ndim :], self.axes)
 
 
-Maker = Callable[[Path, Sheet], Canvas]
+Maker = Callable[[Path, OutputSpec], Canvas]
 
 
-def in_memory(sheet: Sheet) -> Canvas:
+def in_memory(sheet: OutputSpec) -> Canvas:
     return Canvas(np.empty(sheet.shape(sheet.array_axes), sheet.dtype), sheet.array_axes)

@@ -9,7 +9,7 @@ from pathlib import Path
 from weald.core.errors import WealdError
 from weald.core.text import counted, listed
 from weald.imaging.formats import pictures, tiff
-from weald.imaging.formats.canvas import Canvas, Sheet
+from weald.imaging.formats.canvas import Canvas, OutputSpec
 from weald.imaging.formats.raw import scratch
 from weald.imaging.image import SPARE, UNKNOWN, Image, reading
 from weald.tables import Note
@@ -96,7 +96,7 @@ def _doubts(folder: Path, names: tuple[str, ...]) -> tuple[Note, ...]:
     return ()
 
 
-def create(path: Path, sheet: Sheet) -> Canvas:
+def create(path: Path, sheet: OutputSpec) -> Canvas:
     """Slices are named as the input's. They are PNG, unless those were TIFF or PNG cannot hold them."""
     axes, image = "z" + sheet.axes("cyx"), sheet.image
     data = scratch(sheet.name, sheet.shape(axes), sheet.dtype, path.parent)

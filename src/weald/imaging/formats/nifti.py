@@ -10,7 +10,7 @@ import numpy as np
 
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
-from weald.imaging.formats.canvas import Canvas, Sheet
+from weald.imaging.formats.canvas import Canvas, OutputSpec
 from weald.imaging.formats.raw import in_place, scratch
 from weald.imaging.image import SPARE, Image, damaged
 from weald.imaging.spacing import Spacing, conversion
@@ -24,7 +24,7 @@ _GEOMETRY = (
 
 
 @dataclass(frozen=True, eq=False)
-class _Values:
+class _ScaledValues:
     """The stored numbers, whose slowest axis comes first, as the values that they stand for."""
 
     stored: Any
@@ -59,7 +59,7 @@ def read(path: Path, as_labels: bool) -> Image:
     step = abs(float(proxy.slope)) if proxy.dtype.kind in "iu" else 0.0  # between the values it can hold
     return Image(
         str(path),
-        _Values(stored, float(proxy.slope), float(proxy.inter)),
+        _ScaledValues(stored, float(proxy.slope), float(proxy.inter)),
         "xyz"[: len(shape)] + "".join("c" if size > 1 else SPARE for size in shape[3:]),
         Spacing.found({axis: (zoom, unit) for axis, zoom in zip("xyz", header.get_zooms(), strict=False)}),
         kept={"nifti": header, "affine": volume.affine, "step": step},
@@ -79,7 +79,7 @@ def _unpacked(path: Path, shape: tuple[int, ...], dtype: Any, offset: int) -> An
     return stored
 
 
-def create(path: Path, sheet: Sheet) -> Canvas:
+def create(path: Path, sheet: OutputSpec) -> Canvas:
     axes = "czyx" if sheet.layers else sheet.axes("zyx")
     stored = scratch(sheet.name, sheet.shape(axes), sheet.dtype, path.parent)
 
@@ -96,7 +96,7 @@ def create(path: Path, sheet: Sheet) -> Canvas:
     return Canvas(stored, axes, finish)
 
 
-def _header(sheet: Sheet, shape: tuple[int, ...]) -> Any:
+def _header(sheet: OutputSpec, shape: tuple[int, ...]) -> Any:
     """Only the geometry is copied. The input's scaling, display range and intent would be wrong here."""
     source, spacing = sheet.image.kept.get("nifti"), sheet.image.spacing
     is_large = max(shape) > _LONGEST_IN_VERSION_1 or isinstance(source, nibabel.Nifti2Header)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from weald.imaging.formats.canvas import Canvas, Sheet
+from weald.imaging.formats.canvas import Canvas, OutputSpec
 from weald.imaging.formats.raw import RawArray, in_place
 from weald.imaging.image import UNKNOWN, Image, check_values
 
@@ -16,7 +16,7 @@ def read(path: Path, as_labels: bool) -> Image:
     return Image(str(path), data, UNKNOWN * array.ndim)
 
 
-def create(path: Path, sheet: Sheet) -> Canvas:
+def create(path: Path, sheet: OutputSpec) -> Canvas:
     shape, file = sheet.shape(sheet.array_axes), path.open("r+b")
     header = {"descr": sheet.dtype.str, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)

@@ -10,7 +10,7 @@ import PIL.Image
 
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
-from weald.imaging.formats.canvas import Canvas, Sheet
+from weald.imaging.formats.canvas import Canvas, OutputSpec
 from weald.imaging.formats.raw import scratch
 from weald.imaging.image import Image
 from weald.tables import Note
@@ -73,7 +73,7 @@ def _values(path: Path, picture: Any, as_labels: bool) -> Array:
     return np.asarray(picture.convert("RGB") if picture.mode == "CMYK" else picture)
 
 
-def create(path: Path, sheet: Sheet) -> Canvas:
+def create(path: Path, sheet: OutputSpec) -> Canvas:
     if sheet.layers:
         raise WealdError(f"A PNG cannot hold probabilities, as {sheet.name} would. Use .tif or .npy.")
     if sheet.image.shape[0] > 1:

@@ -13,7 +13,7 @@ import numpy as np
 import tifffile
 
 from weald.core.errors import WealdError
-from weald.imaging.formats.canvas import Canvas, Sheet
+from weald.imaging.formats.canvas import Canvas, OutputSpec
 from weald.imaging.formats.raw import in_place, scratch, whole
 from weald.imaging.image import SPARE, UNKNOWN, Image, damaged
 from weald.imaging.spacing import Spacing, unit_named
@@ -110,13 +110,13 @@ def _spacing(file: Any, page: Any) -> Spacing | None:
     return Spacing.found({"y": (1e4 * y, "µm"), "x": (1e4 * x, "µm")}) if is_metric and x and y else None
 
 
-def create(path: Path, sheet: Sheet) -> Canvas:
+def create(path: Path, sheet: OutputSpec) -> Canvas:
     axes = sheet.axes("zcyx")
     data = scratch(sheet.name, sheet.shape(axes), sheet.dtype, path.parent)
     return Canvas(data, axes, lambda: save(path, data, axes, sheet))
 
 
-def save(path: Path, data: Any, axes: str, sheet: Sheet) -> None:
+def save(path: Path, data: Any, axes: str, sheet: OutputSpec) -> None:
     """For ImageJ, unless the name asks for OME or ImageJ could not hold it."""
     is_large = math.prod(data.shape) * data.dtype.itemsize > _LARGEST_CLASSIC
     is_ome = is_large or data.dtype not in _IMAGEJ_TYPES or ".ome." in Path(sheet.name).name.lower()

@@ -9,7 +9,7 @@ import zarr
 
 from weald.core.errors import WealdError
 from weald.core.text import listed
-from weald.imaging.formats.canvas import Canvas, Sheet
+from weald.imaging.formats.canvas import Canvas, OutputSpec
 from weald.imaging.image import UNKNOWN, Image, damaged
 from weald.imaging.spacing import Spacing
 
@@ -72,7 +72,7 @@ def _from_ome(path: Path, group: Any, pyramid: dict[str, Any]) -> Image:
     return Image(str(path), array, axes, None if is_unstated else spacing, kept={"ome_origin": origin})
 
 
-def create(path: Path, sheet: Sheet) -> Canvas:
+def create(path: Path, sheet: OutputSpec) -> Canvas:
     """A chunk is a tile, so each is written once."""
     is_ome, spacing = "ome_origin" in sheet.image.kept, sheet.image.spacing
     axes = sheet.axes("czyx") if is_ome else sheet.array_axes
@@ -93,7 +93,7 @@ def create(path: Path, sheet: Sheet) -> Canvas:
     return Canvas(array, axes)
 
 
-def _ome(sheet: Sheet, axes: str) -> dict[str, Any]:
+def _ome(sheet: OutputSpec, axes: str) -> dict[str, Any]:
     spacing, origin = sheet.image.spacing or Spacing(1, 1, 1), sheet.image.kept["ome_origin"]
     unit = {"unit": _OME_UNITS[spacing.unit]} if spacing.unit in _OME_UNITS else {}
     described = [

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from weald.core.wording import listing
+from weald.core.formatting import listing
 from weald.report.html.blocks import Block, Callout, Text
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import named

@@ -24,7 +24,7 @@ class Callout:
 
 
 @dataclass(frozen=True)
-class Tile:
+class Headline:
     """A headline figure. `key` is the metric that it shows."""
 
     label: str
@@ -34,8 +34,8 @@ class Tile:
 
 
 @dataclass(frozen=True)
-class Tiles:
-    tiles: Sequence[Tile]
+class Headlines:
+    tiles: Sequence[Headline]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Bars:
 
 
 @dataclass(frozen=True)
-class Part:
+class DotGroup:
     count: int
     label: str
     detail: str
@@ -71,7 +71,7 @@ class Part:
 class Dots:
     """A thousand cases, one dot each."""
 
-    parts: Sequence[Part]
+    parts: Sequence[DotGroup]
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     """`kinds` has a letter for each column: n for a number, t for text, and d or w for a description.
 
     A description drops below its row on a narrow page, and w takes most of a wide one.
@@ -134,11 +134,11 @@ class Drivers:
 
 
 @dataclass(frozen=True)
-class Twig:
-    """The cases that meet a `condition`: split further into `twigs`, or given an `outcome`."""
+class TreeDiagramNode:
+    """The cases that meet a `condition`: split further into `children`, or given an `outcome`."""
 
     condition: str
-    twigs: Sequence["Twig"] = ()
+    children: Sequence["TreeDiagramNode"] = ()
     outcome: str = ""
     detail: str = ""
     tone: Tone = "plain"
@@ -158,7 +158,18 @@ class Beside:
 
 
 Block: TypeAlias = (
-    Text | Callout | Tiles | Bars | Dots | Table | Matrix | Chart | Drivers | Twig | Points | Beside
+    Text
+    | Callout
+    | Headlines
+    | Bars
+    | Dots
+    | DataTable
+    | Matrix
+    | Chart
+    | Drivers
+    | TreeDiagramNode
+    | Points
+    | Beside
 )
 
 

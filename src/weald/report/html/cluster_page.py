@@ -2,10 +2,22 @@
 
 from functools import partial
 
+from weald.core.formatting import listing, percent
 from weald.core.text import counted, shortened
-from weald.core.wording import listing, percent
 from weald.report.clusters import Clusters, Group
-from weald.report.html.blocks import Bar, Bars, Beside, Block, Chart, Page, Points, Row, Section, Table, Text
+from weald.report.html.blocks import (
+    Bar,
+    Bars,
+    Beside,
+    Block,
+    Chart,
+    DataTable,
+    Page,
+    Points,
+    Row,
+    Section,
+    Text,
+)
 from weald.report.html.method import data_notes
 from weald.report.plots import scatter_groups
 
@@ -45,7 +57,7 @@ def _headline(clusters: Clusters) -> str:
     return f"Treat these rows as {clusters.islands} distinct sets: the finer groups are only slices of those"
 
 
-def _described(group: Group) -> Table:
+def _described(group: Group) -> DataTable:
     if group.runs_into is None:
         standing = "It has too few rows to judge whether it stands apart."
     elif group.runs_into:
@@ -57,7 +69,7 @@ def _described(group: Group) -> Table:
         for one in group.traits
     ]
     title = f"Group {group.number}: {counted(group.rows, 'row')} ({percent(group.share)})"
-    return Table(
+    return DataTable(
         title,
         ["Trait", "Here", "Elsewhere"],
         "tnn",
@@ -66,13 +78,13 @@ def _described(group: Group) -> Table:
     )
 
 
-def _tried(clusters: Clusters) -> Table:
+def _tried(clusters: Clusters) -> DataTable:
     rows = [
         Row([f"{cut['k']}", f"{cut['islands']}", f"{cut['silhouette']:z.2f}"], marked=cut["k"] == clusters.k)
         for cut in clusters.tried
     ]
     caption = "The silhouette is 1 for tight groups that lie far apart, and near 0 where they merge."
-    return Table(
+    return DataTable(
         "The cuts that were tried", ["Groups", "Sets that stand apart", "Silhouette"], "nnn", rows, caption
     )
 

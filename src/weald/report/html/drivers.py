@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from weald.core.formatting import listing, percent
 from weald.core.text import counted, shortened
-from weald.core.wording import listing, percent
-from weald.report.findings import Effect, Sketch, Surrogate
-from weald.report.html.blocks import Block, Driver, Drivers, Text, Tone, Twig
+from weald.explain.results import PartialDependence, Surrogate, SurrogateNode
+from weald.report.html.blocks import Block, Driver, Drivers, Text, Tone, TreeDiagramNode
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import Style, named, roughly
 
@@ -43,7 +43,7 @@ def columns_that_matter(facts: Facts) -> list[Block]:
     return [Text(_leaning(facts, ranked)), table, Text(_footnote(facts, ranked), "small"), *facts.selection]
 
 
-def _trace(effect: Effect, widest: float) -> list[float]:
+def _trace(effect: PartialDependence, widest: float) -> list[float]:
     """All on one scale, so that a slight effect looks slight. A line is centred."""
     heights = (np.array(effect.predictions) - min(effect.predictions)) / widest
     return [] if effect.words else (heights + effect.ordered * (1 - heights.max()) / 2).round(3).tolist()
@@ -83,7 +83,7 @@ def _whole_percent(share: float) -> str:
     return f"{share:.0%}" if 0.095 <= share <= 0.99 else percent(share)
 
 
-def _direction(effect: Effect, style: Style) -> str:
+def _direction(effect: PartialDependence, style: Style) -> str:
     heights = np.array(effect.predictions)
     places = [f"at {shortened(one)}" if effect.ordered else f"for {named(one)}" for one in effect.values]
     points = [f"{style(height)} {place}" for height, place in zip(effect.predictions, places, strict=True)]
@@ -110,7 +110,7 @@ def small_tree(facts: Facts) -> list[Block]:
     if facts.policy and facts.policy.positive:
         tones |= {facts.policy.positive: "main", **dict.fromkeys(facts.policy.actions, "second")}
     scale = 1 if facts.policy else 10 * facts.evaluation.metrics["mae"].value
-    return [Text(_agreement(surrogate, facts.policy is not None)), _twig(surrogate.root, tones, scale)]
+    return [Text(_agreement(surrogate, facts.policy is not None)), _diagram(surrogate.root, tones, scale)]
 
 
 def _agreement(surrogate: Surrogate, decides: bool) -> str:
@@ -129,9 +129,11 @@ def _agreement(surrogate: Surrogate, decides: bool) -> str:
     return f"{text} Use it to explain the model, and the model itself to decide."
 
 
-def _twig(node: Sketch, tones: Mapping[str | float | None, Tone], scale: float) -> Twig:
+def _diagram(node: SurrogateNode, tones: Mapping[str | float | None, Tone], scale: float) -> TreeDiagramNode:
     condition, outcome = shortened(node.condition, _LONGEST_CONDITION), node.outcome
     if node.children:
-        return Twig(condition, [_twig(child, tones, scale) for child in node.children])
+        return TreeDiagramNode(condition, [_diagram(child, tones, scale) for child in node.children])
     label = roughly(outcome, scale) if isinstance(outcome, float) else shortened(outcome or "Refer", 40)
-    return Twig(condition, (), label, f"{_whole_percent(node.share)} of cases", tones.get(outcome, "plain"))
+    return TreeDiagramNode(
+        condition, (), label, f"{_whole_percent(node.share)} of cases", tones.get(outcome, "plain")
+    )

@@ -6,11 +6,11 @@ from functools import partial
 
 from weald.decision.certificate import Certificate
 from weald.decision.policy import Policy
-from weald.evaluation.chance import ShuffleCheck
-from weald.evaluation.figures import Comparison, Evaluation
-from weald.report.findings import Effect, LearningCurve, Surrogate
+from weald.evaluation.results import Comparison, Evaluation
+from weald.evaluation.shuffle_check import ShuffleCheck
+from weald.explain.results import LearningCurve, PartialDependence, Surrogate
+from weald.pipeline.overview import Overview
 from weald.report.html.blocks import Block, Chart
-from weald.report.overview import Overview
 from weald.report.plots import Plots
 from weald.tables import Note
 
@@ -32,7 +32,7 @@ class Facts:
     rival: Comparison | None = None
     shuffled: ShuffleCheck | None = None
     selection: Sequence[Block] = ()
-    effects: Mapping[str, Effect] = field(default_factory=dict)
+    effects: Mapping[str, PartialDependence] = field(default_factory=dict)
     surrogate: Surrogate | None = None
     learning: LearningCurve | None = None
     omitted: str = ""

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from weald.core.formatting import listing, percent
 from weald.core.text import counted, shortened
-from weald.core.wording import listing, percent
 from weald.evaluation.predictions import Origin
-from weald.report.html.blocks import Beside, Block, Points, Row, Table, Text
+from weald.pipeline.overview import shards_text
+from weald.report.html.blocks import Beside, Block, DataTable, Points, Row, Text
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import named
-from weald.report.overview import shards_text
 from weald.report.verdicts import decimals, how_tested
 from weald.tables import Note
 
@@ -31,7 +31,7 @@ def data_notes(notes: Sequence[Note]) -> list[Block]:
         alike[note if note.warning or note.column is None else note.kind].append(note)
     rows = [row for group in alike.values() for row in _note_rows(group)]
     rest = f"Not shown: {len(rows) - _MOST_NOTES:,} more." if len(rows) > _MOST_NOTES else ""
-    return [Text(text), Table("", ["Column", "Count", "Finding"], "tnw", rows[:_MOST_NOTES], rest)]
+    return [Text(text), DataTable("", ["Column", "Count", "Finding"], "tnw", rows[:_MOST_NOTES], rest)]
 
 
 def _note_rows(group: Sequence[Note]) -> list[Row]:

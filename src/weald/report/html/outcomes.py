@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from weald.core.arrays import Ints
-from weald.core.wording import amount, listing, percent
+from weald.core.formatting import amount, listing, percent
 from weald.decision.policy import Policy
-from weald.evaluation.classes import whole_parts
-from weald.evaluation.figures import Confusion, Curve
-from weald.report.html.blocks import Beside, Block, Callout, Dots, Part, Row, Table, Text, Tone
+from weald.evaluation.classification import whole_parts
+from weald.evaluation.results import Confusion, Curve
+from weald.report.html.blocks import Beside, Block, Callout, DataTable, DotGroup, Dots, Row, Text, Tone
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import CASES, named, per_thousand
 from weald.report.verdicts import fine_percent
@@ -34,7 +34,7 @@ def thousand_cases(facts: Facts) -> list[Block]:
     return blocks
 
 
-def _parts(confusion: Confusion, policy: Policy) -> list[Part]:
+def _parts(confusion: Confusion, policy: Policy) -> list[DotGroup]:
     counts, n_classes = np.array(confusion.counts), len(policy.classes)
     right, classified = np.trace(counts[:, :n_classes]), counts[:, :n_classes].sum()
     parts: list[tuple[int, str, str, Tone]]
@@ -59,7 +59,7 @@ def _parts(confusion: Confusion, policy: Policy) -> list[Part]:
         parts.append((sum(confusion.rejected), "referred", "Passed to a person to decide", "aside"))
     sizes = np.array([part[0] for part in parts])
     return [
-        Part(int(count), label, detail + (" (under 1 in 1,000)" if size and not count else ""), tone)
+        DotGroup(int(count), label, detail + (" (under 1 in 1,000)" if size and not count else ""), tone)
         for count, (size, label, detail, tone) in zip(
             whole_parts(sizes / sizes.sum(), CASES), parts, strict=True
         )
@@ -94,7 +94,7 @@ def other_costs(facts: Facts) -> list[Block]:
         )
     caption = "The marked row is today's. New costs need no new model: give them to weald predict."
     header = ["A miss costs", "Flagged", "Caught", "Cost per 1,000"]
-    table = Table("The best rule at each cost", header, "nnnn", rows, caption)
+    table = DataTable("The best rule at each cost", header, "nnnn", rows, caption)
     moral = "Where today's rule lies well above the reset one, it pays to change it."
     chart = facts.chart("costs", "Cost as the price of a miss changes", moral)
     aside = "Suppose that no case is referred. " if policy.rejects else ""
@@ -140,7 +140,7 @@ def referring(facts: Facts) -> list[Block]:
     moral = "Moving left, more cases go to a person."
     moral += " Every mistake counts once here, whatever it costs." if facts.loss_noun == "cost" else ""
     chart = facts.chart("error_reject", "Error against the share handled", moral)
-    table = Table("The trade, in figures", header, "nnn", rows, caption)
+    table = DataTable("The trade, in figures", header, "nnn", rows, caption)
     return [Text(_trade(facts, curve) + _if_actions(facts) + _if_few(facts)), Beside([*chart, table])]
 
 

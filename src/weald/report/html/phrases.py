@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self, TypeAlias
 
+from weald.core.formatting import figure
 from weald.core.text import shortened
-from weald.core.wording import figure
 from weald.decision.policy import Policy
-from weald.evaluation.figures import Estimate
+from weald.evaluation.results import Estimate
 
 CASES = 1_000
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import partial
 
+from weald.core.formatting import figure, percent
 from weald.core.shares import stated_share
 from weald.core.text import shortened
-from weald.core.wording import figure, percent
 from weald.decision.policy import Policy
-from weald.evaluation.classes import REFERRAL
-from weald.evaluation.figures import Baseline, Estimate
-from weald.report.html.blocks import Bar, Bars, Block, Text, Tile, Tiles, Tone
+from weald.evaluation.classification import REFERRAL
+from weald.evaluation.results import Baseline, Estimate
+from weald.report.html.blocks import Bar, Bars, Block, Headline, Headlines, Text, Tone
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import Style, named, per_thousand, roughly, span
 from weald.report.rule import rule_text
@@ -43,7 +43,7 @@ def on_decisions(facts: Facts, policy: Policy) -> Recommendation:
     if (certificate := facts.certificate) and certificate.certified:
         sentences.append(f"The promise of {certificate.promise} is certified.")
     lead = Text(" ".join(sentences), "lead")
-    blocks: list[Block] = [lead, Tiles(tiles), Bars(f"{facts.loss_title}: less is better", bars)]
+    blocks: list[Block] = [lead, Headlines(tiles), Bars(f"{facts.loss_title}: less is better", bars)]
     return Recommendation(_action(facts, policy), blocks, baseline.saving, baseline.loss.value)
 
 
@@ -67,17 +67,17 @@ def on_numbers(facts: Facts) -> Recommendation:
     spread = rmse.value / (1 - r2.value) ** 0.5 if r2.value < 1 and "r2" in metrics else 0
     bars = _bars(facts, rmse, "the average for everyone", Estimate(*[spread] * 3) if spread else None, style)
     lead = Text(" ".join([*sentences, _rival(facts)]), "lead")
-    blocks: list[Block] = [lead, Tiles(tiles), Bars("Error, with large misses stressed (RMSE)", bars)]
+    blocks: list[Block] = [lead, Headlines(tiles), Bars("Error, with large misses stressed (RMSE)", bars)]
     usual = roughly(mae.value, 10 * mae.value)
     headline = f"Use the model to estimate {target}, and expect it to be off by about {usual}"
     return Recommendation(headline, blocks, r2, spread)
 
 
-def tile(label: str, estimate: Estimate, style: Style, key: str) -> Tile:
-    return Tile(label, style(estimate.value), f"Range: {span(estimate, style)}", key)
+def tile(label: str, estimate: Estimate, style: Style, key: str) -> Headline:
+    return Headline(label, style(estimate.value), f"Range: {span(estimate, style)}", key)
 
 
-def _saving_tile(baseline: Baseline) -> Tile:
+def _saving_tile(baseline: Baseline) -> Headline:
     if _share_saved(baseline) is None:
         return tile("Saved per 1,000, against no model", baseline.saving, per_thousand, "saving")
     whole = baseline.loss.value

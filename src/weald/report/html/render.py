@@ -7,7 +7,7 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from weald.core.output import replacing
+from weald.core.atomic import replacing
 from weald.core.text import printable
 from weald.report.html.blocks import Page
 from weald.report.html.svg import as_svg
@@ -35,7 +35,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals["version"] = version("weald")
-    environment.filters |= {"svg": as_svg, "kind": lambda block: type(block).__name__.lower()}
+    environment.filters |= {"svg": as_svg, "kind": lambda block: type(block).__name__}
     return environment
 
 

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from functools import partial
 
+from weald.core.formatting import amount, listing, percent
 from weald.core.text import counted, shortened
-from weald.core.wording import amount, listing, percent
 from weald.decision.policy import Policy
-from weald.evaluation.figures import Evaluation
+from weald.evaluation.results import Evaluation
+from weald.pipeline.overview import Overview
 from weald.report.html import blocks
 from weald.report.html.advice import LEAK_HEADLINE, leak_alerts
-from weald.report.html.blocks import Block, Page, Row, Section, Table, Text
+from weald.report.html.blocks import Block, DataTable, Page, Row, Section, Text
 from weald.report.html.method import data_notes
 from weald.report.html.phrases import Measure, named, span
 from weald.report.html.recommendation import tile
-from weald.report.overview import Overview
 from weald.report.plots import by_size
 from weald.report.selection import stability_text
 from weald.report.verdicts import decimals, how_tested
-from weald.selection.review.findings import Candidate, Findings, Metrics
+from weald.selection.review.findings import ColumnReview, Metrics, SelectionReview
 from weald.tables import Note
 
 _MOST_LISTED, _MOST_NAMED, _MOST_BUDGETS = 20, 3, 12
@@ -32,7 +32,7 @@ _CAUTIONS = (
 def selection_page(
     overview: Overview,
     policy: Policy | None,
-    findings: Findings,
+    findings: SelectionReview,
     evaluation: Evaluation | None,
     notes: Sequence[Note],
 ) -> Page:
@@ -57,7 +57,7 @@ def selection_page(
     return Page(title, about, doubt or _action(findings), opening, sections, bool(doubt))
 
 
-def selection_blocks(findings: Findings, policy: Policy | None) -> list[Block]:
+def selection_blocks(findings: SelectionReview, policy: Policy | None) -> list[Block]:
     choice = (
         f"It kept {len(findings.chosen):,} of the {counted(findings.offered, 'column')}. {findings.reason}"
     )
@@ -69,7 +69,7 @@ def selection_blocks(findings: Findings, policy: Policy | None) -> list[Block]:
     return [block for title, part in parts.items() if part for block in (Text(title, "heading"), *part)]
 
 
-def _doubt(findings: Findings, evaluation: Evaluation | None) -> str:
+def _doubt(findings: SelectionReview, evaluation: Evaluation | None) -> str:
     if evaluation is None:
         return "The search was stopped early, so this list is untested"
     if not findings.chosen:
@@ -77,7 +77,7 @@ def _doubt(findings: Findings, evaluation: Evaluation | None) -> str:
     return "" if evaluation.beats_luck else "Do not rely on these columns: they did not clearly beat guessing"
 
 
-def _action(findings: Findings) -> str:
+def _action(findings: SelectionReview) -> str:
     count, offered = len(findings.chosen), findings.offered
     if count == offered:
         return f"Keep all {counted(offered, 'column')}"
@@ -86,7 +86,7 @@ def _action(findings: Findings) -> str:
     return f"Keep {count:,} of the {offered:,} columns"
 
 
-def _summary(findings: Findings) -> str:
+def _summary(findings: SelectionReview) -> str:
     if not findings.chosen:
         return findings.reason
     text = f"The list begins with {listing([named(name) for name in findings.columns[:_MOST_NAMED]])}."
@@ -101,7 +101,7 @@ def _summary(findings: Findings) -> str:
     return text
 
 
-def _tiles(findings: Findings, metrics: Metrics, policy: Policy | None) -> Block:
+def _tiles(findings: SelectionReview, metrics: Metrics, policy: Policy | None) -> Block:
     measure = _measure(policy, metrics)
     wanted = {
         measure.key: (measure.title, measure.style),
@@ -111,15 +111,15 @@ def _tiles(findings: Findings, metrics: Metrics, policy: Policy | None) -> Block
     scores = [
         tile(title, metrics[key], style, key) for key, (title, style) in wanted.items() if key in metrics
     ]
-    kept = blocks.Tile("Columns kept", f"{len(findings.chosen):,}", f"of {findings.offered:,}")
-    return blocks.Tiles([kept, *scores])
+    kept = blocks.Headline("Columns kept", f"{len(findings.chosen):,}", f"of {findings.offered:,}")
+    return blocks.Headlines([kept, *scores])
 
 
 def _measure(policy: Policy | None, metrics: Metrics) -> Measure:
     return Measure.of(policy, metrics["rmse"].value if "rmse" in metrics else 1)
 
 
-def _chosen(findings: Findings) -> list[Block]:
+def _chosen(findings: SelectionReview) -> list[Block]:
     n_folds, listed = len(findings.fold_sizes), findings.chosen[:_MOST_LISTED]
     drivers = [
         blocks.Driver(
@@ -134,7 +134,7 @@ def _chosen(findings: Findings) -> list[Block]:
     return found
 
 
-def _remark(column: Candidate) -> str:
+def _remark(column: ColumnReview) -> str:
     remarks = ["Kept as asked."] if column.forced else []
     if column.price is not None:
         remarks.append(f"Its price is {amount(column.price)}.")
@@ -143,7 +143,7 @@ def _remark(column: Candidate) -> str:
     return " ".join(remarks)
 
 
-def _stability(findings: Findings) -> list[Block]:
+def _stability(findings: SelectionReview) -> list[Block]:
     if not (text := stability_text(findings)):
         return []
     if often := [named(one.name) for one in findings.passed_over]:
@@ -151,7 +151,7 @@ def _stability(findings: Findings) -> list[Block]:
     return [Text(f"The choice was made again on parts of the rows, called folds. {text}")]
 
 
-def _by_number(findings: Findings, policy: Policy | None) -> list[Block]:
+def _by_number(findings: SelectionReview, policy: Policy | None) -> list[Block]:
     points = {point.columns: point.metrics for point in findings.curve if point.columns}
     if len(points) < 2:
         return []
@@ -165,10 +165,12 @@ def _by_number(findings: Findings, policy: Policy | None) -> list[Block]:
     draw = partial(by_size, sizes=sizes, scores=drawn, titles=titles, chosen=len(findings.chosen))
     caption = "From a quicker fit. The best point flatters, so quote the figure at the top of the page."
     chart = blocks.Chart("Score against the number of columns", draw, caption)
-    return [blocks.Beside([chart, Table("In figures", ["Columns", measure.title, "95% range"], "nnn", rows)])]
+    return [
+        blocks.Beside([chart, DataTable("In figures", ["Columns", measure.title, "95% range"], "nnn", rows)])
+    ]
 
 
-def _budgets(findings: Findings, policy: Policy | None) -> list[Block]:
+def _budgets(findings: SelectionReview, policy: Policy | None) -> list[Block]:
     if not findings.budgets:
         return []
     measure, rows = _measure(policy, findings.budgets[-1].metrics), []
@@ -180,4 +182,4 @@ def _budgets(findings: Findings, policy: Policy | None) -> list[Block]:
     caption = "Each score is that of each fold's own best set within the price."
     if len(findings.budgets) > len(rows):
         caption += " --json lists the dearer sets."
-    return [Table("", ["Price", measure.title, "95% range", "Columns"], "tnnd", rows, caption)]
+    return [DataTable("", ["Price", measure.title, "95% range", "Columns"], "tnnd", rows, caption)]

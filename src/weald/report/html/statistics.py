@@ -2,11 +2,11 @@
 
 from functools import partial
 
+from weald.core.formatting import figure, percent
 from weald.core.text import counted, shortened
-from weald.core.wording import figure, percent
-from weald.evaluation.figures import Confusion
-from weald.report.findings import LearningCurve
-from weald.report.html.blocks import Beside, Block, Chart, Matrix, Row, Table, Text
+from weald.evaluation.results import Confusion
+from weald.explain.results import LearningCurve
+from weald.report.html.blocks import Beside, Block, Chart, DataTable, Matrix, Row, Text
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import Measure, Style, span
 from weald.report.plots import by_size
@@ -30,7 +30,7 @@ def detail(facts: Facts) -> list[Block]:
     return [_metrics(facts), *matrix, *([lists] if size >= _MOST_WITH_NUMBERS else []), Beside(charts)]
 
 
-def _metrics(facts: Facts) -> Table:
+def _metrics(facts: Facts) -> DataTable:
     metrics = facts.evaluation.metrics
     rows = [
         Row([name, style(metrics[key].value), span(metrics[key], style), meaning], key)
@@ -42,7 +42,7 @@ def _metrics(facts: Facts) -> Table:
         caption = "Sensitivity to AUC are averages over the classes. "
     if facts.policy and (facts.policy.actions or "handled" in metrics):
         caption += "Accuracy to F-score count only the cases that were given a class."
-    return Table("", ["Measure", "Value", "95% range", "Meaning"], "tnnd", rows, caption)
+    return DataTable("", ["Measure", "Value", "95% range", "Meaning"], "tnnd", rows, caption)
 
 
 def _described(facts: Facts) -> dict[str, tuple[str, Style, str]]:
@@ -114,10 +114,10 @@ def _commonest_mistakes(confusion: Confusion, n_classes: int) -> list[Block]:
         Row([shortened(truth), shortened(decision), f"{count:,}"])
         for count, truth, decision, _ in confusion.mistakes(n_classes)[:_LISTED]
     ]
-    return [Table("The commonest mistakes", ["Truly", "Decided", "Cases"], "ttn", rows)] if rows else []
+    return [DataTable("The commonest mistakes", ["Truly", "Decided", "Cases"], "ttn", rows)] if rows else []
 
 
-def _weakest(facts: Facts) -> Table:
+def _weakest(facts: Facts) -> DataTable:
     caught = {
         name: own["sensitivity"] for name, own in facts.evaluation.by_class.items() if "sensitivity" in own
     }
@@ -125,7 +125,7 @@ def _weakest(facts: Facts) -> Table:
     rows = [
         Row([shortened(name), percent(caught[name].value), span(caught[name], percent)]) for name in weakest
     ]
-    return Table("The classes least often caught", ["Class", "Caught", "95% range"], "tnn", rows)
+    return DataTable("The classes least often caught", ["Class", "Caught", "95% range"], "tnn", rows)
 
 
 def more_data(facts: Facts) -> list[Block]:

@@ -11,9 +11,9 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.kernels import helper, kernel, subroutine
 from weald.core.spans import after, flat
 from weald.core.tasks import INLINE, Executor, spans
-from weald.forest.binning import BinnedMatrix, SparseCodes
-from weald.forest.edges import GAP
-from weald.selection.filters.chance import entropy_shortfalls
+from weald.selection.filters.null_distribution import entropy_shortfalls
+from weald.trees.bin_edges import GAP
+from weald.trees.binning import BinnedMatrix, SparseCodes
 
 _CELLS_IN_TASK = 1 << 22
 _ROUNDING = 1e-11  # of weights that sum to 1
@@ -35,7 +35,7 @@ class Associations:
         return self.information - self.chance
 
 
-class _Rows(NamedTuple):
+class _ClassWeights(NamedTuple):
     classes: Array
     weights: Array
     shares: Array  # of each class, and then the sum of the squared weights
@@ -49,7 +49,9 @@ def associate(
     """The `weights` sum to 1, and every class from 0 to the highest has some."""
     shares, squares = np.bincount(classes, weights).astype(np.float64), float(weights @ weights)
     shortfalls = entropy_shortfalls(shares, len(weights))
-    rows = _Rows(classes.astype(np.int32), weights, np.append(shares, squares), shortfalls, repetition)
+    rows = _ClassWeights(
+        classes.astype(np.int32), weights, np.append(shares, squares), shortfalls, repetition
+    )
     parts = spans(binned.n_features, 1 + binned.n_features * binned.n_rows // _CELLS_IN_TASK)
     found = np.concatenate(list(executor.map(partial(_of_numbers, binned, rows), parts)))
     if len(binned.level_codes):
@@ -62,7 +64,7 @@ def associate(
     return Associations(next(cleaned), next(cleaned), next(cleaned), freedom, found[:, _ORDER:])
 
 
-def _of_numbers(binned: BinnedMatrix, rows: _Rows, features: range) -> Floats:
+def _of_numbers(binned: BinnedMatrix, rows: _ClassWeights, features: range) -> Floats:
     codes, n_codes = binned.codes, binned.edges.n_codes[features.start : features.stop]
     if not isinstance(codes, SparseCodes):
         return _of_codes(codes.by_feature[features.start : features.stop], n_codes, rows)
@@ -71,20 +73,22 @@ def _of_numbers(binned: BinnedMatrix, rows: _Rows, features: range) -> Floats:
     return found
 
 
-def _of_codes(codes: Array, n_codes: Ints, rows: _Rows) -> Floats:
+def _of_codes(codes: Array, n_codes: Ints, rows: _ClassWeights) -> Floats:
     table, found = _room(n_codes, rows)
     _tabulate_dense(codes, n_codes, rows, table, found)
     return found
 
 
-def _room(n_codes: Ints, rows: _Rows) -> tuple[Floats, Floats]:
+def _room(n_codes: Ints, rows: _ClassWeights) -> tuple[Floats, Floats]:
     """A table has a line for each bin, laid out like `rows.shares`."""
     width = len(rows.shares)
     return np.zeros(int(n_codes.max()) * width), np.zeros((len(n_codes), _ORDER + width - 1))
 
 
 @kernel
-def _tabulate_dense(codes: Array, n_codes: Array, sample: _Rows, scratch: Array, found: Array) -> None:
+def _tabulate_dense(
+    codes: Array, n_codes: Array, sample: _ClassWeights, scratch: Array, found: Array
+) -> None:
     rows, table, n_rows = flat(sample), flat(scratch), codes.shape[1]
     for k in range(len(n_codes)):
         column = after(flat(codes), k * n_rows)
@@ -95,7 +99,7 @@ def _tabulate_dense(codes: Array, n_codes: Array, sample: _Rows, scratch: Array,
 
 @kernel
 def _tabulate_sparse(
-    stored: SparseCodes, first: int, n_codes: Array, sample: _Rows, scratch: Array, found: Array
+    stored: SparseCodes, first: int, n_codes: Array, sample: _ClassWeights, scratch: Array, found: Array
 ) -> None:
     rows, table, width = flat(sample), flat(scratch), len(sample.shares)
     for k in range(len(n_codes)):
@@ -109,14 +113,14 @@ def _tabulate_sparse(
 
 
 @helper
-def _add(table: Array, code: int, rows: _Rows, row: int, sign: float) -> None:
+def _add(table: Array, code: int, rows: _ClassWeights, row: int, sign: float) -> None:
     line, weight = after(table, code * len(rows.shares)), rows.weights[row]
     line[rows.classes[row]] += sign * weight
     line[len(rows.shares) - 1] += sign * weight * weight
 
 
 @subroutine
-def _summarise(table: Array, n_codes: int, rows: _Rows, found: Array) -> None:
+def _summarise(table: Array, n_codes: int, rows: _ClassWeights, found: Array) -> None:
     """Fill `found`, and leave the table empty for the next feature."""
     n_classes = len(rows.shares) - 1
     below = spread = 0.0  # `below` ends at the share of rows that have a value, and starts at minus that
@@ -136,7 +140,7 @@ def _summarise(table: Array, n_codes: int, rows: _Rows, found: Array) -> None:
 
 
 @helper
-def _add_bin(line: Array, share: float, rank: float, rows: _Rows, found: Array) -> None:
+def _add_bin(line: Array, share: float, rank: float, rows: _ClassWeights, found: Array) -> None:
     n_classes = len(rows.shares) - 1
     for k in range(n_classes):
         expected = share * rows.shares[k]

@@ -12,17 +12,17 @@ from scipy import sparse
 from scipy.special import fdtrc
 
 from weald.core.arrays import Floats
+from weald.core.matrix import FeatureMatrix, InfiniteValueError
 from weald.core.tasks import INLINE, Executor, spans
-from weald.forest.matrix import FeatureMatrix, InfiniteValueError
 from weald.selection.filters.ranks import dense_ranks, sparse_ranks
-from weald.selection.filters.sample import Sample
+from weald.selection.filters.weighted_target import WeightedTarget
 
 _CELLS_IN_TASK = 1 << 18
 _ROUNDING = 1e-26  # a constant's variance, once its largest value has been scaled to 1
 
 
 @dataclass(frozen=True, eq=False)
-class Fits:
+class LinearFits:
     """One figure for each feature. With several classes the test is Pillai's, which for a number is ANOVA."""
 
     r_squared: Floats  # for a category, less what its number of levels explains by chance
@@ -31,8 +31,8 @@ class Fits:
 
 
 def fit_lines(
-    matrix: FeatureMatrix, sample: Sample, executor: Executor = INLINE, *, ranked: bool = False
-) -> Fits:
+    matrix: FeatureMatrix, sample: WeightedTarget, executor: Executor = INLINE, *, ranked: bool = False
+) -> LinearFits:
     explained = (correlations(matrix, sample.contrasts, sample.weights, executor, ranked=ranked) ** 2).sum(
         axis=1
     )
@@ -63,7 +63,7 @@ def correlations(
     )
 
 
-def _tested(explained: Floats, freedom: Floats, sample: Sample) -> Fits:
+def _tested(explained: Floats, freedom: Floats, sample: WeightedTarget) -> LinearFits:
     shared, spare = np.minimum(freedom, sample.freedom), sample.size - 1 - np.maximum(freedom, sample.freedom)
     testable = (shared > 0) & (spare > 1e-6)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -72,7 +72,7 @@ def _tested(explained: Floats, freedom: Floats, sample: Sample) -> Fits:
         f = np.where(testable, share / above / ((1 - share) / below), 0)
         adjusted = np.where(freedom > 1, 1 - (1 - share) * (sample.size - 1) / spare, share)
     r_squared = np.where(testable, np.maximum(adjusted, 0), 0)
-    return Fits(r_squared, f, np.where(testable, fdtrc(above, below, f), 1))
+    return LinearFits(r_squared, f, np.where(testable, fdtrc(above, below, f), 1))
 
 
 def _of_dense(values: Any, weighted: Floats, weights: Floats, ranked: bool, features: range) -> Floats:
@@ -115,7 +115,7 @@ def _standardised(products: Floats, variances: Floats) -> Floats:
     return np.asarray(products / np.sqrt(np.where(variances > _ROUNDING, variances, np.inf))[:, None])
 
 
-def _of_category(levels: Floats, sample: Sample) -> tuple[float, int]:
+def _of_category(levels: Floats, sample: WeightedTarget) -> tuple[float, int]:
     places = np.unique(levels, return_inverse=True)[1]  # the gaps make one level
     shares = np.bincount(places, sample.weights)
     sums = np.array([np.bincount(places, sample.weights * contrast) for contrast in sample.contrasts.T])

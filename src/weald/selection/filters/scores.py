@@ -8,13 +8,13 @@ from scipy.special import chdtrc
 
 from weald.core.arrays import Floats, Ints
 from weald.core.tasks import INLINE, Executor
-from weald.forest.binning import bin_matrix
 from weald.selection.filters.contingency import Associations, associate
 from weald.selection.filters.linear import fit_lines
 from weald.selection.filters.ranks import dense_ranks
-from weald.selection.filters.sample import Sample, usual_bins
-from weald.selection.problem import Problem
+from weald.selection.filters.weighted_target import WeightedTarget, usual_bins
+from weald.selection.problem import SelectionProblem
 from weald.selection.ranking import best_first, highest_by_column
+from weald.trees.binning import bin_matrix
 
 BIT = math.log(2)
 _MOST_OVER_G = 1.1  # in a nearly empty cell, one row can make Pearson's statistic many times G
@@ -33,7 +33,7 @@ class Scores:
         return np.flatnonzero(self.p_values <= passing.max(initial=-1.0))
 
 
-def score_columns(problem: Problem, method: str, executor: Executor = INLINE) -> Scores:
+def score_columns(problem: SelectionProblem, method: str, executor: Executor = INLINE) -> Scores:
     """Every row of the problem must have some weight."""
     if method in ("mutual-info", "info-gain", "chi2"):
         values, p_values = _from_tables(problem, method, executor)
@@ -42,7 +42,9 @@ def score_columns(problem: Problem, method: str, executor: Executor = INLINE) ->
     return by_column(problem, values, p_values, by_p_value=method in ("f-test", "chi2"))
 
 
-def by_column(problem: Problem, values: Floats, p_values: Floats, by_p_value: bool = False) -> Scores:
+def by_column(
+    problem: SelectionProblem, values: Floats, p_values: Floats, by_p_value: bool = False
+) -> Scores:
     """A column has the score of its best feature, and that p-value times the number of its features."""
     tries = np.maximum(np.bincount(problem.owners, minlength=problem.n_columns), 1)
     p_values = np.minimum(-highest_by_column(problem, -p_values, -1.0) * tries, 1)
@@ -52,7 +54,7 @@ def by_column(problem: Problem, values: Floats, p_values: Floats, by_p_value: bo
     return Scores(np.maximum(values, 0), p_values, ranking)
 
 
-def information_p_values(found: Associations, sample: Sample) -> Floats:
+def information_p_values(found: Associations, sample: WeightedTarget) -> Floats:
     """The G test, scaled down to have the right mean where bins hold few rows.
 
     It is never scaled up: nearly empty cells lower its mean, but not its rare large values.
@@ -62,12 +64,12 @@ def information_p_values(found: Associations, sample: Sample) -> Floats:
     return np.where(testable, chdtrc(found.freedom, np.minimum(statistics, _g(found, sample))), 1)
 
 
-def _g(found: Associations, sample: Sample) -> Floats:
+def _g(found: Associations, sample: WeightedTarget) -> Floats:
     return 2 * sample.size * found.information
 
 
-def _from_tables(problem: Problem, method: str, executor: Executor) -> tuple[Floats, Floats]:
-    sample = Sample.of(problem.target)
+def _from_tables(problem: SelectionProblem, method: str, executor: Executor) -> tuple[Floats, Floats]:
+    sample = WeightedTarget.of(problem.target)
     binned = bin_matrix(problem.matrix, usual_bins(problem.matrix.n_rows), executor)
     found = associate(binned, sample.classes, sample.weights, sample.repetition, executor)
     if method == "chi2":
@@ -78,10 +80,10 @@ def _from_tables(problem: Problem, method: str, executor: Executor) -> tuple[Flo
     return nats / BIT, information_p_values(found, sample)
 
 
-def _from_lines(problem: Problem, method: str, executor: Executor) -> tuple[Floats, Floats]:
+def _from_lines(problem: SelectionProblem, method: str, executor: Executor) -> tuple[Floats, Floats]:
     target, ranked = problem.target, method == "spearman"
     if ranked and not target.n_classes:
         target = replace(target, values=dense_ranks(target.values[:, None].astype(np.float64))[:, 0])
-    fits = fit_lines(problem.matrix, Sample.of(target), executor, ranked=ranked)
+    fits = fit_lines(problem.matrix, WeightedTarget.of(target), executor, ranked=ranked)
     values = {"f-test": fits.f, "regression": fits.r_squared}.get(method, np.sqrt(fits.r_squared))
     return values, fits.p_values

@@ -7,12 +7,12 @@ import numpy as np
 
 from weald.core.arrays import Floats, Ints
 from weald.core.tasks import INLINE, Executor
-from weald.forest.binning import BinnedMatrix, bin_matrix
 from weald.selection.binned import subset
 from weald.selection.filters.contingency import associate
-from weald.selection.filters.sample import Sample, usual_bins
-from weald.selection.problem import Problem
+from weald.selection.filters.weighted_target import WeightedTarget, usual_bins
+from weald.selection.problem import SelectionProblem
 from weald.selection.ranking import highest_by_column
+from weald.trees.binning import BinnedMatrix, bin_matrix
 
 _LEAST_BINS = 10  # with these, the ranks of the bins are nearly as good as those of the values
 _HANDICAP = 1.0  # in standard deviations, since a steady rise or fall is the commoner kind of effect
@@ -22,23 +22,23 @@ _HANDICAP = 1.0  # in standard deviations, since a steady rise or fall is the co
 class Screen:
     """The bins are made once, from all the rows. They owe nothing to the labels."""
 
-    problem: Problem
+    problem: SelectionProblem
     binned: BinnedMatrix
 
     @classmethod
-    def of(cls, problem: Problem, executor: Executor = INLINE) -> Self:
+    def of(cls, problem: SelectionProblem, executor: Executor = INLINE) -> Self:
         n_bins = max(usual_bins(problem.matrix.n_rows), _LEAST_BINS)
         return cls(problem, bin_matrix(problem.matrix, n_bins, executor))
 
     def narrowed(self, columns: Ints) -> Self:
-        """As `Problem.narrowed`."""
+        """As `SelectionProblem.narrowed`."""
         return type(self)(
             self.problem.narrowed(columns), subset(self.binned, self.problem.features_of(columns))
         )
 
     def ranking(self, rows: Ints, executor: Executor = INLINE) -> Ints:
         """By the stronger evidence, in these rows, of a trend in the ranks or of any dependence at all."""
-        sample = Sample.of(self.problem.target.take(rows))
+        sample = WeightedTarget.of(self.problem.target.take(rows))
         classes, weights = np.zeros(self.binned.n_rows, np.intp), np.zeros(self.binned.n_rows)
         classes[rows], weights[rows] = sample.classes, sample.weights
         found = associate(self.binned, classes, weights, sample.repetition, executor)

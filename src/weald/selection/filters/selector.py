@@ -8,12 +8,12 @@ import numpy as np
 from weald.core.arrays import Ints
 from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
-from weald.selection.filters.redundancy import least_redundant
+from weald.selection.filters.mrmr import least_redundant
 from weald.selection.filters.scores import Scores, score_columns
-from weald.selection.problem import Problem, Selection
+from weald.selection.problem import Selection, SelectionProblem
 from weald.selection.ranking import first_of, those_passing
 from weald.selection.sampling import thinned
-from weald.selection.sizing import choose_size
+from weald.selection.subset_size import choose_size
 
 _MOST_COMPARED = 128
 _MEASURES = {
@@ -40,7 +40,7 @@ class Filter:
         return self.method == "mrmr" and self.count is None
 
     def select(
-        self, problem: Problem, seed: int, executor: Executor = INLINE, progress: Progress = silent
+        self, problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
     ) -> Selection:
         if self.needs_folds:
             problem = thinned(problem.without_weightless(), seed)
@@ -51,13 +51,13 @@ class Filter:
         progress(1.0)
         return selection
 
-    def score(self, problem: Problem, executor: Executor = INLINE) -> Scores:
+    def score(self, problem: SelectionProblem, executor: Executor = INLINE) -> Scores:
         problem = problem.without_weightless()
         if self.method == "mrmr":
             return least_redundant(problem, self.count or 0, self.false_discovery_rate, executor)
         return score_columns(problem, self.method, executor)
 
-    def choose(self, problem: Problem, scores: Scores) -> Selection:
+    def choose(self, problem: SelectionProblem, scores: Scores) -> Selection:
         passing = scores.discoveries(self.false_discovery_rate)
         rate, measure = (
             f"a false discovery rate of {100 * self.false_discovery_rate:g}%",
@@ -72,5 +72,5 @@ class Filter:
             problem, scores.ranking, self.count, f"The best by {measure}; {passed} passed at {rate}."
         )
 
-    def _of_rows(self, problem: Problem, executor: Executor, rows: Ints, seed: int) -> Ints:
+    def _of_rows(self, problem: SelectionProblem, executor: Executor, rows: Ints, seed: int) -> Ints:
         return self.score(problem.take(rows), executor).ranking

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, TypeAlias
 
-from weald.evaluation.figures import Estimate
+from weald.evaluation.results import Estimate
 
 # On rows that neither the selection nor the learner saw: "loss", "accuracy" and "auc", or "r2" and "rmse".
 Metrics: TypeAlias = dict[str, Estimate]
@@ -19,7 +19,7 @@ class Substitute:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ColumnReview:
     name: str
     folds: int = 0  # that chose it
     forced: bool = False
@@ -38,7 +38,7 @@ class Stability:
 
 
 @dataclass(frozen=True)
-class Point:
+class SizeScore:
     """Each fold's own first `columns` columns, scored on that fold's test rows."""
 
     columns: int
@@ -46,7 +46,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Budget:
+class BudgetScore:
     """The best set at this price. The `metrics` are of each fold's own best set within it."""
 
     price: float
@@ -55,7 +55,7 @@ class Budget:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Findings:
+class SelectionReview:
     """The columns that were `chosen`, best first, from those `offered`, and the checks on that choice.
 
     `passed_over` were not chosen from all the rows, but were by at least half of the folds. The `curve` and
@@ -66,13 +66,13 @@ class Findings:
     method: str
     reason: str
     offered: int
-    chosen: tuple[Candidate, ...]
-    passed_over: tuple[Candidate, ...] = ()
+    chosen: tuple[ColumnReview, ...]
+    passed_over: tuple[ColumnReview, ...] = ()
     fold_sizes: tuple[int, ...] = ()
     stability: Stability | None = None
-    curve: tuple[Point, ...] = ()
+    curve: tuple[SizeScore, ...] = ()
     curve_rows: int | None = None
-    budgets: tuple[Budget, ...] = ()
+    budgets: tuple[BudgetScore, ...] = ()
 
     @property
     def columns(self) -> list[str]:

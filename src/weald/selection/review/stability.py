@@ -9,14 +9,14 @@ from weald.core.progress import Progress, portion
 from weald.core.seeds import derive_seed
 from weald.core.tasks import Executor
 from weald.evaluation.folds import folds_for
-from weald.selection.problem import Problem, Selection, Selector
+from weald.selection.problem import Selection, SelectionProblem, Selector
 from weald.selection.review.findings import Stability
 
 _FEWEST_IN_HALF = 10
 
 
 def measure_stability(
-    problem: Problem,
+    problem: SelectionProblem,
     selector: Selector,
     in_folds: Sequence[Selection],
     seed: int,

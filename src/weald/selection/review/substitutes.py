@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from weald.core.arrays import Floats, Ints
+from weald.core.matrix import FeatureMatrix
 from weald.core.tasks import Executor
-from weald.forest.binning import bin_matrix
-from weald.forest.matrix import FeatureMatrix
 from weald.selection.binned import subset
 from weald.selection.filters.linear import correlations
+from weald.selection.filters.mrmr import shared_information
 from weald.selection.filters.ranks import dense_ranks
-from weald.selection.filters.redundancy import shared_information
-from weald.selection.filters.sample import MOST_BINS
-from weald.selection.problem import Problem
+from weald.selection.filters.weighted_target import MOST_BINS
+from weald.selection.problem import SelectionProblem
+from weald.trees.binning import bin_matrix
 
 NEARLY_THE_SAME = 0.85
 MOST_CHOSEN = 50  # that are given substitutes
@@ -23,7 +23,7 @@ _MOST_ROWS = 2000
 
 
 def find_substitutes(
-    problem: Problem, chosen: Ints, seed: int, executor: Executor
+    problem: SelectionProblem, chosen: Ints, seed: int, executor: Executor
 ) -> dict[int, list[tuple[int, float]]]:
     """For each chosen column, its nearest equivalents and their similarity. Texts and dates have none."""
     is_simple = np.bincount(problem.owners, minlength=problem.n_columns) == 1

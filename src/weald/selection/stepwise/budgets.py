@@ -9,25 +9,25 @@ from weald.core.arrays import Floats, Ints
 from weald.core.progress import Progress, portion, silent
 from weald.core.tasks import INLINE, Executor
 from weald.learners.numerics import single_threaded
-from weald.selection.problem import Problem, Step
+from weald.selection.problem import SearchStep, SelectionProblem
 from weald.selection.stepwise.scorers.learners import inner_folds
 from weald.selection.stepwise.scorers.protocol import Subset, changed
+from weald.selection.stepwise.search_path import StoppingRule
 from weald.selection.stepwise.selector import search_for, searchable, space_for, usual_stopping
-from weald.selection.stepwise.strategies import Space
-from weald.selection.stepwise.trail import Stopping
+from weald.selection.stepwise.strategies import SubsetSpace
 
 _BANDS = 3
 _MOST_VISITS = 24
 
 
 def best_by_budget(
-    problem: Problem, seed: int, executor: Executor = INLINE, progress: Progress = silent
-) -> tuple[Step, ...]:
+    problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
+) -> tuple[SearchStep, ...]:
     """Sets in order of rising price, each better than every cheaper one. The first costs the least."""
     assert problem.prices is not None, "budgets need prices"
     prices, problem = problem.prices, searchable(problem, seed)
     if not len(problem.owners) or not inner_folds(problem, seed):
-        return (Step(tuple(sorted(problem.forced.tolist())), math.nan),)
+        return (SearchStep(tuple(sorted(problem.forced.tolist())), math.nan),)
     with single_threaded():
         space = space_for(problem, "forward", seed, executor)
         stopping = usual_stopping(problem, space, "forward", None)
@@ -37,8 +37,12 @@ def best_by_budget(
 
 
 def improve_frontier(
-    space: Space, start: Iterable[Step], prices: Floats, stopping: Stopping, progress: Progress = silent
-) -> tuple[Step, ...]:
+    space: SubsetSpace,
+    start: Iterable[SearchStep],
+    prices: Floats,
+    stopping: StoppingRule,
+    progress: Progress = silent,
+) -> tuple[SearchStep, ...]:
     """Add a column to, or drop one from, each set that is the best at its price, until none is left to visit.
 
     A scorer answers only for its likeliest candidates, so cheap ones are put to it apart from dear ones.
@@ -59,9 +63,9 @@ def improve_frontier(
     return _frontier(known.values(), prices, stopping)
 
 
-def _neighbours(space: Space, base: Subset, changes: Ints) -> list[Step]:
+def _neighbours(space: SubsetSpace, base: Subset, changes: Ints) -> list[SearchStep]:
     losses = zip(changes, space.scorer.losses(base, changes), strict=True)
-    return [Step(changed(base, column), float(loss)) for column, loss in losses if np.isfinite(loss)]
+    return [SearchStep(changed(base, column), float(loss)) for column, loss in losses if np.isfinite(loss)]
 
 
 def _price_bands(prices: Floats) -> Ints:
@@ -69,13 +73,13 @@ def _price_bands(prices: Floats) -> Ints:
     return ranks * _BANDS // len(distinct)
 
 
-def _frontier(steps: Iterable[Step], prices: Floats, stopping: Stopping) -> tuple[Step, ...]:
+def _frontier(steps: Iterable[SearchStep], prices: Floats, stopping: StoppingRule) -> tuple[SearchStep, ...]:
     """Of so many sets, some look better by luck. So each column that a dearer one brings must beat luck."""
 
-    def price(step: Step) -> float:
+    def price(step: SearchStep) -> float:
         return float(f"{prices[list(step.columns)].sum():.12g}")  # 0.1 + 0.2 costs the same as 0.3
 
-    kept: list[Step] = []
+    kept: list[SearchStep] = []
     for step in sorted(steps, key=lambda step: (price(step), len(step.columns), step.loss)):
         margin = stopping.worth + (stopping.share + stopping.luck) * abs(step.loss)
         if not kept or kept[-1].loss - step.loss >= margin * max(

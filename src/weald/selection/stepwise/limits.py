@@ -2,10 +2,10 @@
 
 import math
 
-from weald.selection.stepwise.trail import Stopping
+from weald.selection.stepwise.search_path import StoppingRule
 
 
-def count_sets(direction: str, n_free: int, n_forced: int, stopping: Stopping) -> int:
+def count_sets(direction: str, n_free: int, n_forced: int, stopping: StoppingRule) -> int:
     """The most sets that a backward or exhaustive search scores. The others grow with their result: 0."""
     fewest, most = max(stopping.smallest - n_forced, 0), min(stopping.largest - n_forced, n_free)
     if direction == "backward":

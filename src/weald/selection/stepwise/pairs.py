@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
-from weald.forest.matrix import FeatureMatrix
-from weald.forest.target import Target
-from weald.selection.problem import Problem
+from weald.selection.problem import SelectionProblem
 
 MAX_FEATURES = 5_000
 MAX_ROWS = 4_000
@@ -33,7 +33,7 @@ class _Sides(NamedTuple):
 
 
 def find_pairs(
-    problem: Problem,
+    problem: SelectionProblem,
     seed: int,
     executor: Executor = INLINE,
     *,
@@ -66,7 +66,9 @@ def find_pairs(
     return list(dict.fromkeys((first, second) for first, second in pairs[passed].tolist()))[:most]
 
 
-def pairs_left(problem: Problem, seed: int, executor: Executor, predictions: Floats) -> list[tuple[int, int]]:
+def pairs_left(
+    problem: SelectionProblem, seed: int, executor: Executor, predictions: Floats
+) -> list[tuple[int, int]]:
     """In the shape that a `Search` asks for, once the first three are bound."""
     return find_pairs(problem, seed, executor, predictions=predictions)
 

@@ -5,32 +5,32 @@ from dataclasses import dataclass
 
 from weald.core.arrays import Floats
 from weald.core.progress import Progress, silent
-from weald.selection.problem import Interrupted, Selection, Step
+from weald.selection.problem import Interrupted, SearchStep, Selection
 from weald.selection.ranking import NO_ROOM
 from weald.selection.stepwise.scorers.protocol import Subset
-from weald.selection.stepwise.strategies import GROWING, STRATEGIES, Space
-from weald.selection.stepwise.trail import Stopping, Trail
+from weald.selection.stepwise.search_path import SearchPath, StoppingRule
+from weald.selection.stepwise.strategies import GROWING, STRATEGIES, SubsetSpace
 
 _MOST_PAIRS = 3
 
 
 @dataclass(frozen=True)
-class Search:
+class StepwiseSearch:
     direction: str
-    stopping: Stopping
+    stopping: StoppingRule
     find_pairs: Callable[[Floats], Sequence[tuple[int, int]]] | None = None  # given held-out predictions
     pair_margin: float = 0.0  # a pair must add this share to what the search without it gained
 
-    def run(self, space: Space, progress: Progress = silent) -> Selection:
+    def run(self, space: SubsetSpace, progress: Progress = silent) -> Selection:
         """Raises `Interrupted`, with the best set so far, on Ctrl-C."""
-        trail, opening = Trail(self.stopping, _never_falling(progress)), space.forced
+        trail, opening = SearchPath(self.stopping, _never_falling(progress)), space.forced
         try:
             STRATEGIES[self.direction](space, trail, opening)
             for _ in range(_MOST_PAIRS):
                 if not (pair := self._missed_pair(space, trail, opening)):
                     break
                 # Starting again sheds the columns that won by chance while the pair was hidden.
-                retry, wider = Trail(self.stopping, trail.progress), _joined(opening, pair)
+                retry, wider = SearchPath(self.stopping, trail.progress), _joined(opening, pair)
                 if self.stopping.allows(len(space.forced)):
                     retry.record(space.step(space.forced))
                 STRATEGIES[self.direction](space, retry, wider)
@@ -43,7 +43,7 @@ class Search:
         progress(1.0)
         return trail.selection(space.forced, self._reason(space, trail, opening != space.forced))
 
-    def _missed_pair(self, space: Space, trail: Trail, opening: Subset) -> Subset:
+    def _missed_pair(self, space: SubsetSpace, trail: SearchPath, opening: Subset) -> Subset:
         if self.find_pairs is None or self.direction not in GROWING:
             return ()
         best = _best(trail).columns
@@ -61,11 +61,11 @@ class Search:
         pair, step = min(tried, key=lambda trial: trial[1].loss, default=((), _best(trail)))
         return pair if self._is_gain(space, step, _best(trail)) else ()
 
-    def _is_gain(self, space: Space, step: Step, rival: Step) -> bool:
+    def _is_gain(self, space: SubsetSpace, step: SearchStep, rival: SearchStep) -> bool:
         gained = max(space.scorer.loss(()) - rival.loss, 0.0) if self.pair_margin else 0.0
         return self.stopping.prefers(step, rival) and rival.loss - step.loss >= self.pair_margin * gained
 
-    def _reason(self, space: Space, trail: Trail, has_pair: bool) -> str:
+    def _reason(self, space: SubsetSpace, trail: SearchPath, has_pair: bool) -> str:
         size, n_forced = len(_best(trail).columns), len(space.forced)
         if n_forced == self.stopping.largest:
             return NO_ROOM
@@ -81,7 +81,7 @@ class Search:
         return f"The search {why}.{pair}"
 
 
-def _best(trail: Trail) -> Step:
+def _best(trail: SearchPath) -> SearchStep:
     assert trail.best is not None, "every strategy reaches an allowed size"
     return trail.best
 

@@ -11,15 +11,15 @@ from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
 from weald.learners.linear import LinearLearner
 from weald.learners.numerics import single_threaded
-from weald.selection.problem import Problem, Selection
+from weald.selection.problem import Selection, SelectionProblem
 from weald.selection.sampling import MOST_ROWS, thinned
 from weald.selection.stepwise.limits import count_sets, in_words, largest_exhaustive
 from weald.selection.stepwise.pairs import pairs_left
 from weald.selection.stepwise.scorers.learners import inner_folds, scorer_for
 from weald.selection.stepwise.scorers.shortlist import Shortlist
-from weald.selection.stepwise.search import Search
-from weald.selection.stepwise.strategies import GROWING, Space
-from weald.selection.stepwise.trail import Stopping
+from weald.selection.stepwise.search import StepwiseSearch
+from weald.selection.stepwise.search_path import StoppingRule
+from weald.selection.stepwise.strategies import GROWING, SubsetSpace
 
 _PATIENCE = 3
 _PAIR_MARGIN = 0.03
@@ -37,7 +37,7 @@ class Stepwise:
         """Refuse a search that would take hours, as every fold of the recipe repeats it."""
         n_forced = min(n_forced, n_columns)
         n_free, largest = n_columns - n_forced, min(self.max_columns or n_columns, n_columns)
-        n_sets = count_sets(self.direction, n_free, n_forced, Stopping(n_forced, largest))
+        n_sets = count_sets(self.direction, n_free, n_forced, StoppingRule(n_forced, largest))
         most = _MOST_SETS_BY_ROWS // min(max(n_rows, _FEWEST_ROWS_COUNTED), MOST_ROWS)
         if self.direction == "backward" and has_shortlist:
             most = _MOST_FOR_BACKWARD * (_MOST_FOR_BACKWARD + 1) // 2
@@ -53,7 +53,7 @@ class Stepwise:
         )
 
     def select(
-        self, problem: Problem, seed: int, executor: Executor = INLINE, progress: Progress = silent
+        self, problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
     ) -> Selection:
         problem = searchable(problem, seed)
         if not len(problem.owners) or not inner_folds(problem, seed):
@@ -71,18 +71,22 @@ class Stepwise:
             return search_for(problem, self.direction, stopping, seed, executor).run(space, progress)
 
 
-def searchable(problem: Problem, seed: int) -> Problem:
+def searchable(problem: SelectionProblem, seed: int) -> SelectionProblem:
     return thinned(problem.without_weightless(), seed)
 
 
-def space_for(problem: Problem, direction: str, seed: int, executor: Executor) -> Space:
+def space_for(problem: SelectionProblem, direction: str, seed: int, executor: Executor) -> SubsetSpace:
     scorer = scorer_for(problem, seed, executor, shortlist=direction != "exhaustive")
-    return Space(scorer, np.setdiff1d(problem.owners, problem.forced), tuple(sorted(problem.forced.tolist())))
+    return SubsetSpace(
+        scorer, np.setdiff1d(problem.owners, problem.forced), tuple(sorted(problem.forced.tolist()))
+    )
 
 
-def usual_stopping(problem: Problem, space: Space, direction: str, max_columns: int | None) -> Stopping:
+def usual_stopping(
+    problem: SelectionProblem, space: SubsetSpace, direction: str, max_columns: int | None
+) -> StoppingRule:
     smallest, every = len(space.forced), len(space.forced) + len(space.free)
-    return Stopping(
+    return StoppingRule(
         smallest,
         largest=max(min(max_columns or every, every), smallest),
         patience=_PATIENCE if direction in GROWING else None,  # going backward, the last steps are cheap
@@ -92,8 +96,10 @@ def usual_stopping(problem: Problem, space: Space, direction: str, max_columns: 
     )
 
 
-def search_for(problem: Problem, direction: str, stopping: Stopping, seed: int, executor: Executor) -> Search:
+def search_for(
+    problem: SelectionProblem, direction: str, stopping: StoppingRule, seed: int, executor: Executor
+) -> StepwiseSearch:
     pairs = (
         None if isinstance(problem.learner, LinearLearner) else partial(pairs_left, problem, seed, executor)
     )
-    return Search(direction, stopping, pairs, _PAIR_MARGIN)
+    return StepwiseSearch(direction, stopping, pairs, _PAIR_MARGIN)

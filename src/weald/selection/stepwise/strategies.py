@@ -8,24 +8,24 @@ from itertools import combinations
 import numpy as np
 
 from weald.core.arrays import Ints
-from weald.selection.problem import Step
+from weald.selection.problem import SearchStep
 from weald.selection.stepwise.scorers.protocol import Scorer, Subset, changed
-from weald.selection.stepwise.trail import Trail
+from weald.selection.stepwise.search_path import SearchPath
 
 _ADDS_FOR_A_DROP = 3
 _USUAL_STEPS = 12  # only paces the progress of a search that has no set length
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class SubsetSpace:
     """The sets that may be tried, and their scorer."""
 
     scorer: Scorer
     free: Ints  # ascending
     forced: Subset = ()
 
-    def step(self, columns: Subset) -> Step:
-        return Step(columns, self.scorer.loss(columns))
+    def step(self, columns: Subset) -> SearchStep:
+        return SearchStep(columns, self.scorer.loss(columns))
 
     def outside(self, columns: Subset) -> Ints:
         return self.free[~self._holds(columns)]
@@ -33,9 +33,9 @@ class Space:
     def inside(self, columns: Subset) -> Ints:
         return self.free[self._holds(columns)]
 
-    def best_change(self, base: Subset, changes: Ints) -> Step:
+    def best_change(self, base: Subset, changes: Ints) -> SearchStep:
         losses = self.scorer.losses(base, changes)
-        return Step(changed(base, changes[losses.argmin()]), float(losses.min()))
+        return SearchStep(changed(base, changes[losses.argmin()]), float(losses.min()))
 
     def _holds(self, columns: Subset) -> Ints:
         held = np.zeros(max((*columns, *self.free[-1:], 0)) + 1, np.bool_)
@@ -43,20 +43,20 @@ class Space:
         return held[self.free]
 
 
-def forward(space: Space, trail: Trail, opening: Subset) -> None:
+def forward(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
     columns = _begin(space, trail, opening)
     while trail.may_grow(columns):
         columns = _add(space, trail, columns)
 
 
-def backward(space: Space, trail: Trail, opening: Subset) -> None:
+def backward(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
     columns = everything = _begin(space, trail, tuple(sorted({*opening, *space.free.tolist()})))
     while trail.may_shrink(columns):
         columns = trail.record(space.best_change(columns, space.inside(columns)))
         trail.progress((len(everything) - len(columns)) / (len(everything) - trail.stopping.smallest))
 
 
-def floating(space: Space, trail: Trail, opening: Subset) -> None:
+def floating(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
     """After each addition, drop earlier columns while that gives the best set yet of its size."""
     columns = _begin(space, trail, opening)
     while trail.may_grow(columns):
@@ -66,7 +66,7 @@ def floating(space: Space, trail: Trail, opening: Subset) -> None:
             earlier = np.intersect1d(earlier, columns)
 
 
-def add_drop(space: Space, trail: Trail, opening: Subset) -> None:
+def add_drop(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
     """Add a few columns, then drop the worst. The last round passes the largest size by one."""
     columns = _begin(space, trail, opening)
     while trail.may_grow(columns):
@@ -78,7 +78,7 @@ def add_drop(space: Space, trail: Trail, opening: Subset) -> None:
         columns = trail.record(space.best_change(columns, space.inside(columns)))
 
 
-def exhaustive(space: Space, trail: Trail, opening: Subset) -> None:
+def exhaustive(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
     """The best set of each size. Sets that differ only in their last column are scored together."""
     _begin(space, trail, opening)
     n_free, stopping, done = len(space.free), trail.stopping, 0
@@ -97,13 +97,13 @@ def exhaustive(space: Space, trail: Trail, opening: Subset) -> None:
                 trail.record(best)
 
 
-def _begin(space: Space, trail: Trail, columns: Subset) -> Subset:
+def _begin(space: SubsetSpace, trail: SearchPath, columns: Subset) -> Subset:
     if trail.stopping.allows(len(columns)):
         trail.record(space.step(columns))
     return columns
 
 
-def _add(space: Space, trail: Trail, columns: Subset) -> Subset:
+def _add(space: SubsetSpace, trail: SearchPath, columns: Subset) -> Subset:
     columns = trail.record(space.best_change(columns, space.outside(columns)))
     share = len(columns) / (trail.stopping.largest + 1)
     trail.progress(
@@ -112,7 +112,7 @@ def _add(space: Space, trail: Trail, columns: Subset) -> Subset:
     return columns
 
 
-STRATEGIES: dict[str, Callable[[Space, Trail, Subset], None]] = {
+STRATEGIES: dict[str, Callable[[SubsetSpace, SearchPath, Subset], None]] = {
     "forward": forward,
     "backward": backward,
     "floating": floating,

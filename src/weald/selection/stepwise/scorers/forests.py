@@ -8,27 +8,27 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.tasks import INLINE, Executor
-from weald.forest.binning import BinnedMatrix
-from weald.forest.growth.sampling import Population
-from weald.forest.importance import confirmed_gains
-from weald.forest.model import Forest
-from weald.forest.prediction import add_leaves
-from weald.forest.settings import Bagging, Settings
-from weald.forest.training import Trainer
-from weald.forest.traversal import Walker
 from weald.learners.outputs import average
 from weald.selection.binned import subset
-from weald.selection.problem import Problem
+from weald.selection.problem import SelectionProblem
 from weald.selection.stepwise.scorers.protocol import Subset
+from weald.trees.binning import BinnedMatrix
+from weald.trees.forest import Forest
+from weald.trees.growth.bootstrap import Population
+from weald.trees.importance import confirmed_gains
+from weald.trees.prediction import add_leaves
+from weald.trees.settings import Bagging, TreeSettings
+from weald.trees.training import ForestTrainer
+from weald.trees.traversal import Walker
 
 
 @dataclass(frozen=True, eq=False)
 class OutOfBag:
     """`Trials` of a single fold."""
 
-    problem: Problem
-    trainer: Trainer
-    settings: Callable[[int], Settings]  # for a number of features
+    problem: SelectionProblem
+    trainer: ForestTrainer
+    settings: Callable[[int], TreeSettings]  # for a number of features
     measure: Callable[[Floats], float]  # of the predictions
     unseen: Bools  # (trees, rows)
 
@@ -37,15 +37,15 @@ class OutOfBag:
     @classmethod
     def of(
         cls,
-        problem: Problem,
+        problem: SelectionProblem,
         binned: BinnedMatrix,
         bagging: Bagging,
         n_trees: int,
-        settings: Callable[[int], Settings],
+        settings: Callable[[int], TreeSettings],
         measure: Callable[[Floats], float],
         seed: int,
     ) -> Self:
-        trainer = Trainer(binned, problem.target, Population.of(problem.target, bagging), seed)
+        trainer = ForestTrainer(binned, problem.target, Population.of(problem.target, bagging), seed)
         unseen = np.array([trainer.times_drawn(tree) == 0 for tree in range(n_trees)])
         return cls(problem, trainer, settings, measure, unseen)
 
@@ -75,6 +75,6 @@ class OutOfBag:
             float
         )
 
-    def _grow(self, features: Ints, executor: Executor = INLINE) -> tuple[Forest, Trainer]:
+    def _grow(self, features: Ints, executor: Executor = INLINE) -> tuple[Forest, ForestTrainer]:
         trainer = replace(self.trainer, binned=subset(self.trainer.binned, features))
         return trainer.grow_forest(self.settings(len(features)), range(len(self.unseen)), executor), trainer

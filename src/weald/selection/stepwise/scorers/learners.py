@@ -8,25 +8,25 @@ from functools import partial
 import numpy as np
 
 from weald.core.arrays import Floats
+from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.losses import Loss, squared_loss
-from weald.forest.binning import MAX_BYTE_BINS, BinnedMatrix, bin_matrix
-from weald.forest.settings import Bagging, Settings
-from weald.forest.target import Target
 from weald.learners.constant import ConstantLearner
+from weald.learners.forest import ForestLearner
 from weald.learners.neighbours import NeighboursLearner
 from weald.learners.outputs import average
 from weald.learners.protocol import Learner
-from weald.learners.trees import TreeLearner
-from weald.selection.forests import QuickForest, few_trees
-from weald.selection.problem import Problem
+from weald.selection.importance_scorer import QuickForest, few_trees
+from weald.selection.problem import SelectionProblem
 from weald.selection.stepwise.scorers.forests import OutOfBag
 from weald.selection.stepwise.scorers.protocol import Scorer, Subset
+from weald.selection.stepwise.scorers.proxies import QuickNeighbours, stand_in_for
 from weald.selection.stepwise.scorers.refits import Refits
 from weald.selection.stepwise.scorers.residuals import ResidualGuess
 from weald.selection.stepwise.scorers.shortlist import Shortlist
-from weald.selection.stepwise.scorers.stand_ins import QuickNeighbours, stand_in_for
+from weald.trees.binning import MAX_BYTE_BINS, BinnedMatrix, bin_matrix
+from weald.trees.settings import Bagging, TreeSettings
 
 _FOLDS = 3
 _FINALISTS, _CHEAP_FINALISTS = 3, 5
@@ -36,7 +36,7 @@ _MOST_STRETCH = 2.0
 _TIE_BREAK = 1e-6
 
 
-def scorer_for(problem: Problem, seed: int, executor: Executor, *, shortlist: bool = True) -> Scorer:
+def scorer_for(problem: SelectionProblem, seed: int, executor: Executor, *, shortlist: bool = True) -> Scorer:
     """The rows must allow folds."""
     problem = replace(problem, learner=quick_version(problem.learner, problem.matrix.n_rows))
     binned = bin_matrix(problem.matrix, MAX_BYTE_BINS, executor)
@@ -54,7 +54,7 @@ def scorer_for(problem: Problem, seed: int, executor: Executor, *, shortlist: bo
     return Shortlist(refits, finalists, adding, partial(forests.importances, executor))
 
 
-def inner_folds(problem: Problem, seed: int) -> list[Fold]:
+def inner_folds(problem: SelectionProblem, seed: int) -> list[Fold]:
     return folds_for(problem.target, _FOLDS, seed)
 
 
@@ -62,13 +62,13 @@ def quick_version(learner: Learner, n_rows: int) -> Learner:
     """The same learner, without the search for its own settings that it would repeat for every set."""
     if isinstance(learner, NeighboursLearner):
         return QuickNeighbours(learner.scale)
-    if not isinstance(learner, TreeLearner) or learner.kind == "tree":
+    if not isinstance(learner, ForestLearner) or learner.kind == "tree":
         return learner
     leaf_size = max(round(n_rows**0.4 / 3), 1)  # a few columns bear far less detail than the rows could give
     return QuickForest(learner.kind, min(learner.trees, few_trees(n_rows)), learner.leaf_size or leaf_size)
 
 
-def _out_of_bag(problem: Problem, binned: BinnedMatrix, seed: int) -> OutOfBag | None:
+def _out_of_bag(problem: SelectionProblem, binned: BinnedMatrix, seed: int) -> OutOfBag | None:
     """None if the rows have an order, since a bootstrap would learn from the future."""
     forest, target = problem.learner, problem.target
     if not isinstance(forest, QuickForest) or target.times is not None:
@@ -78,8 +78,8 @@ def _out_of_bag(problem: Problem, binned: BinnedMatrix, seed: int) -> OutOfBag |
     return OutOfBag.of(problem, binned, bagging, forest.trees, settings, measure, seed)
 
 
-def _settings(forest: QuickForest, target: Target, n_features: int) -> Settings:
-    return Settings(forest.n_candidates(n_features, target), min_rows_in_leaf=forest.leaf_size or 1)
+def _settings(forest: QuickForest, target: Target, n_features: int) -> TreeSettings:
+    return TreeSettings(forest.n_candidates(n_features, target), min_rows_in_leaf=forest.leaf_size or 1)
 
 
 def mean_loss(loss: Loss | None, target: Target, predictions: Floats) -> float:
@@ -116,7 +116,7 @@ def _calibrated(predictions: Floats, target: Target) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Folded:
-    problem: Problem
+    problem: SelectionProblem
     folds: Sequence[Fold]
     seed: int
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
+from weald.core.target import Target
 from weald.evaluation.folds import Fold
-from weald.forest.target import Target
 from weald.selection.stepwise.scorers.protocol import Subset
-from weald.selection.stepwise.scorers.shortcut import Columns, Tests
+from weald.selection.stepwise.scorers.shortcut import DenseColumns, PaddedFolds
 
 # The summed variance inflation of a set. Past 1e8 scikit-learn's discriminant may discard a direction.
 _MOST_INFLATION = 1e7
@@ -39,7 +39,7 @@ class Linear:
 
     def __init__(
         self,
-        columns: Columns,
+        columns: DenseColumns,
         target: Target,
         folds: Sequence[Fold],
         *,
@@ -48,7 +48,7 @@ class Linear:
         cutoff: float = 0.0,
         unbiased: bool = False,
     ) -> None:
-        self.n_rows, self.n_outputs, self.tests = len(target.values), target.n_outputs, Tests.of(folds)
+        self.n_rows, self.n_outputs, self.tests = len(target.values), target.n_outputs, PaddedFolds.of(folds)
         self._columns, self._n_tests = columns, self.tests.rows.shape[1]
         self._values = values = columns.values - columns.values.mean(axis=1, keepdims=True)
         weights = (

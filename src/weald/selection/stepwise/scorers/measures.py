@@ -9,24 +9,24 @@ from typing import Self
 import numpy as np
 
 from weald.core.arrays import Array, Floats
-from weald.forest.target import Target
-from weald.selection.stepwise.scorers.shortcut import Tests
+from weald.core.target import Target
+from weald.selection.stepwise.scorers.shortcut import PaddedFolds
 
 
 @dataclass(frozen=True, eq=False)
-class _Rows:
+class _TestTruth:
     truth: Array  # (folds, tests)
     weights: Floats  # 0 for the padding
 
     @classmethod
-    def of(cls, target: Target, tests: Tests) -> Self:
+    def of(cls, target: Target, tests: PaddedFolds) -> Self:
         return cls(target.values[tests.rows], target.row_weights()[tests.rows] * tests.real)
 
     def _by_fold(self, terms: Array) -> Floats:
         return np.asarray((terms * self.weights).sum(axis=-1) / self.weights.sum(axis=-1))
 
 
-class Accuracy(_Rows):
+class Accuracy(_TestTruth):
     def __call__(self, outputs: Floats) -> Floats:
         """Of equal outputs the first wins. A loop over the classes is faster than `argmax` across them."""
         best, right = outputs[0], self.truth == 0
@@ -37,7 +37,7 @@ class Accuracy(_Rows):
         return np.asarray(-self._by_fold(np.broadcast_to(right, best.shape)).mean(axis=-1))
 
 
-class SquaredError(_Rows):
+class SquaredError(_TestTruth):
     """For several outputs, the Brier score."""
 
     def __call__(self, outputs: Floats) -> Floats:
@@ -46,7 +46,7 @@ class SquaredError(_Rows):
         return np.asarray(self._by_fold(np.asarray(squares)).mean(axis=-1))
 
 
-class Explained(_Rows):
+class Explained(_TestTruth):
     """R². A fold whose target is constant counts as 1 if it is predicted exactly, and otherwise as 0.
 
     A fold of one row has none, or every set would tie and the first columns would win.

@@ -12,13 +12,13 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.kernels import helper, kernel, subroutine
-from weald.core.lanes import WIDTH, bits_of, count_true, load, splat, store, where
+from weald.core.simd import WIDTH, bits_of, count_true, load, splat, store, where
 from weald.core.spans import after, flat
+from weald.core.target import Target
 from weald.core.tasks import Executor, spans
 from weald.evaluation.folds import Fold
-from weald.forest.target import Target
 from weald.selection.stepwise.scorers.protocol import Subset
-from weald.selection.stepwise.scorers.shortcut import Columns, Tests
+from weald.selection.stepwise.scorers.shortcut import DenseColumns, PaddedFolds
 
 _CANDIDATES_IN_CACHE = 32
 _TERMS_IN_TASK = 1 << 26
@@ -58,7 +58,7 @@ class Neighbours:
 
     def __init__(
         self,
-        columns: Columns,
+        columns: DenseColumns,
         target: Target,
         folds: Sequence[Fold],
         executor: Executor,
@@ -67,7 +67,7 @@ class Neighbours:
         by_distance: bool = False,
         scaled: bool = False,
     ) -> None:
-        self.n_rows, self.n_outputs, self.tests = len(target.values), target.n_outputs, Tests.of(folds)
+        self.n_rows, self.n_outputs, self.tests = len(target.values), target.n_outputs, PaddedFolds.of(folds)
         self._columns, self._folds, self._executor = columns, folds, executor
         self._count, self._by_distance = count, by_distance
         truth = (

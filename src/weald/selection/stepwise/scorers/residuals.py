@@ -14,11 +14,11 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.kernels import helper, kernel
 from weald.core.spans import after, flat
 from weald.core.tasks import Executor, spans
-from weald.forest.binning import MAX_BYTE_BINS, BinnedMatrix, DenseCodes
-from weald.forest.edges import GAP
 from weald.selection.binned import subset
-from weald.selection.problem import Problem
+from weald.selection.problem import SelectionProblem
 from weald.selection.stepwise.scorers.protocol import Scorer, Subset
+from weald.trees.bin_edges import GAP
+from weald.trees.binning import MAX_BYTE_BINS, BinnedMatrix, DenseCodes
 
 _ROWS_IN_BIN, _MOST_BINS = 25, 16
 _ROWS_IN_CELL, _MOST_CUTS = 50, 5
@@ -37,7 +37,7 @@ class _Codes(NamedTuple):
     is_category: Array
 
 
-class _View(NamedTuple):
+class _ResidualTable(NamedTuple):
     n_bins: int  # that a number is reduced to
     cells: Array  # of each row
     terms: Array  # (rows, 2 + outputs): 1, the weight, and the weighted residuals, centred in each cell
@@ -47,7 +47,7 @@ class _View(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ResidualGuess:
-    problem: Problem
+    problem: SelectionProblem
     binned: BinnedMatrix
     scorer: Scorer
     executor: Executor
@@ -105,7 +105,7 @@ def _codes_of(binned: BinnedMatrix) -> _Codes:
     return _Codes(codes.column_codes, starts, codes.column_rows, starts, codes.zeros, *kinds)
 
 
-def _view(n_bins: int, cells: Ints, residuals: Floats, weights: Floats) -> _View:
+def _view(n_bins: int, cells: Ints, residuals: Floats, weights: Floats) -> _ResidualTable:
     def totals(terms: Floats) -> Floats:
         return np.column_stack([np.bincount(cells, term) for term in terms.T])
 
@@ -114,10 +114,10 @@ def _view(n_bins: int, cells: Ints, residuals: Floats, weights: Floats) -> _View
     weighted = (residuals - means[cells]) * weights[:, None]
     terms = np.column_stack([weights > 0, weights, weighted])
     noise = np.bincount(cells, (weighted**2).sum(axis=1)) / cell_weights
-    return _View(n_bins, cells, np.ascontiguousarray(terms), totals(terms), noise)
+    return _ResidualTable(n_bins, cells, np.ascontiguousarray(terms), totals(terms), noise)
 
 
-def _best_gains(codes: _Codes, views: list[_View], features: Ints) -> Floats:
+def _best_gains(codes: _Codes, views: list[_ResidualTable], features: Ints) -> Floats:
     gains = np.empty((len(views), len(features)))
     for view, out in zip(views, gains, strict=True):
         _gains(codes, view, features, np.empty((MAX_BYTE_BINS + 1, *view.totals.shape)), out)
@@ -125,7 +125,7 @@ def _best_gains(codes: _Codes, views: list[_View], features: Ints) -> Floats:
 
 
 @kernel
-def _gains(all_codes: _Codes, whole: _View, features: Array, buffer: Array, gains: Array) -> None:
+def _gains(all_codes: _Codes, whole: _ResidualTable, features: Array, buffer: Array, gains: Array) -> None:
     """The sum of squares between each feature's bins, less what chance gives, and its standard deviation."""
     n_cells, width = whole.totals.shape
     codes, view, table = flat(all_codes), flat(whole), flat(buffer)
@@ -151,7 +151,7 @@ def _gains(all_codes: _Codes, whole: _View, features: Array, buffer: Array, gain
 
 @helper
 def _tabulate(
-    codes: _Codes, view: _View, feature: int, n_bins: int, n_cells: int, width: int, table: Array
+    codes: _Codes, view: _ResidualTable, feature: int, n_bins: int, n_cells: int, width: int, table: Array
 ) -> None:
     """Sum the terms by bin and cell, into (bins, cells, width)."""
     stride, step = n_cells * width, (n_bins << 16) // codes.n_bins[feature]

@@ -17,7 +17,7 @@ Measure: TypeAlias = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Tests:
+class PaddedFolds:
     """The test rows as (folds, tests). Shorter folds are padded, so that one array operation serves all."""
 
     rows: Ints
@@ -33,7 +33,7 @@ class Tests:
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class DenseColumns:
     """Dense numbers with no gaps, as (features, rows). Column c has the features from `starts[c]` on."""
 
     values: Floats
@@ -60,7 +60,7 @@ class Updatable(Protocol):
 
     n_rows: int
     n_outputs: int
-    tests: Tests
+    tests: PaddedFolds
 
     def outputs(self, base: Subset, changes: Ints) -> tuple[Floats, Bools]:
         """(outputs, changes, folds, tests), and for each change whether rounding leaves it trustworthy."""

@@ -1,0 +1,1 @@
+"""The public calls, and the objects that they return."""

@@ -1,0 +1,85 @@
+"""Whether a table goes the way of shards; and what cannot be done there, refused before a cluster starts."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from weald.core.atomic import check_new_folder
+from weald.core.errors import WealdError
+from weald.core.progress import Progress, silent
+from weald.core.tasks import Threads
+from weald.distributed.connection import check_installed
+from weald.io import ReadOptions
+from weald.io.partitions import find_partitions, is_partitioned
+from weald.pipeline.options import FitOptions
+
+if TYPE_CHECKING:
+    from weald.distributed.cluster import Cluster
+    from weald.distributed.partitioned.training import ShardedTrainingJob
+    from weald.pipeline.training import TrainingJob
+
+_NEEDS_ALL_ROWS = ("select", "tune", "bag", "pca", "transformer", "group", "time", "weight", "shuffle_check")
+_HELD_OUT_INSTEAD = ("folds", "repeats", "test")
+
+
+def prepare_anywhere(
+    data: Any, options: FitOptions, reading: ReadOptions, executor: Threads, progress: Progress = silent
+) -> TrainingJob | ShardedTrainingJob:
+    """Only the reading of partitions reports `progress`."""
+    if executor.remote is None or not is_partitioned(data):
+        from weald.pipeline.preparation import prepare
+
+        return prepare(data, options, reading, executor)
+    from weald.distributed.partitioned.preparation import prepare_shards
+
+    return prepare_shards(data, options, reading, cast("Cluster", executor.remote), progress)
+
+
+def on_shards(data: Any, options: FitOptions, reading: ReadOptions, dask: Any) -> bool:
+    """Whether `data` is to be fitted on shards, as a folder or pattern is on a cluster."""
+    if not in_partitions(data, reading, dask):
+        if options.shards is not None:
+            raise WealdError(
+                "--shards is for a folder or pattern of files, with --dask. Drop it, or give those."
+            )
+        return False
+    if not (isinstance(options.learner, str) and options.learner in ("forest", "bagging")):
+        raise WealdError(
+            "Only --learner forest or bagging can be grown on shards. For another, give one file."
+        )
+    for name in (*_NEEDS_ALL_ROWS, *_HELD_OUT_INSTEAD):
+        if getattr(options, name) is not None and getattr(options, name) is not False:
+            why = (
+                "they are tested on rows that are held out"
+                if name in _HELD_OUT_INSTEAD
+                else "it needs all the rows at once"
+            )
+            raise WealdError(
+                f"--{name.replace('_', '-')} does not work on a folder or pattern of files, as {why}. "
+                "Drop it, or give one file."
+            )
+    if options.demand.holdout is not None:
+        raise WealdError(
+            "--holdout does not work on a folder or pattern of files, which sets its own rows aside."
+        )
+    return True
+
+
+def in_partitions(data: Any, reading: ReadOptions, dask: Any) -> bool:
+    if dask is None or not is_partitioned(data):
+        return False
+    if reading.transpose or reading.labels is not None:
+        option = "--transpose" if reading.transpose else "--labels"
+        raise WealdError(f"{option} does not work on a folder or pattern of files. Give one file.")
+    find_partitions(data)  # there may be none
+    check_installed()
+    return True
+
+
+def check_folder_output(folder: str | None, data: str) -> None:
+    if folder is None or Path(folder).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
+        raise WealdError("With --dask the output is a folder of Parquet files. Name one, as in -o decisions.")
+    if Path(folder).resolve().is_relative_to(Path(data).expanduser().resolve()):
+        raise WealdError(f"The output would become part of the input {data}. Give -o a folder outside it.")
+    check_new_folder(folder)

@@ -1,0 +1,120 @@
+"""A model's report, from what was saved with it and from its training rows, if it still has them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from weald.api.model import Model
+from weald.core.progress import Progress, silent
+from weald.core.target import Target
+from weald.core.tasks import Executor
+from weald.core.text import counted
+from weald.decision.certificate import Certificate
+from weald.decision.policy import Policy
+from weald.evaluation.predictions import Predictions
+from weald.evaluation.results import Evaluation
+from weald.explain.learning_curve import learning_curve
+from weald.explain.partial_dependence import effects_of
+from weald.explain.results import Surrogate
+from weald.explain.surrogate import imitate
+from weald.pipeline.new_data_evaluation import FreshEvaluation
+from weald.pipeline.training import TrainingJob
+from weald.report.html.blocks import Page
+from weald.report.html.drivers import COLUMNS_SHOWN
+from weald.report.html.facts import Facts
+from weald.report.html.model_page import model_page
+from weald.report.html.selection_page import selection_blocks
+from weald.report.plots import Plots
+from weald.tables import Note
+
+_SURROGATE_COLUMNS, _SURROGATE_ROWS = 30, 15_000
+_NO_ROWS = (
+    "Left out, as this model does not keep its training table: the direction of each column's effect, the "
+    "small tree and the learning curve. A report made while fitting on one machine has them."
+)
+_NO_REFITS = "Left out of this view: the learning curve, which takes more fits. The written report has it."
+
+
+def page_of(model: Model, executor: Executor, progress: Progress = silent, *, refit: bool = True) -> Page:
+    """Without `refit` there is no learning curve."""
+    facts, training = _facts(model, model.evaluation, model.fitted.policy, model.certificate), model.training
+    if training is None or model.predictions is None:
+        return model_page(replace(facts, omitted=_NO_ROWS))
+    ranked = [name for name, share in facts.importances.items() if share > 0]
+    weights, tested = training.target.row_weights(), model.predictions
+    facts = replace(
+        facts,
+        effects=effects_of(ranked[:COLUMNS_SHOWN], model.fitted, training.table, weights, executor),
+        surrogate=_surrogate(
+            model, training, tested, (ranked or model.columns)[:_SURROGATE_COLUMNS], executor
+        ),
+        learning=learning_curve(training, tested, executor, progress) if refit else None,
+        omitted="" if refit else _NO_REFITS,
+    )
+    return model_page(facts)
+
+
+def fresh_page(model: Model, evaluation: FreshEvaluation, policy: Policy | None, source: str) -> Page:
+    """The figures are those of the fresh rows. A leak in the training data may be in these too."""
+    facts = _facts(model, evaluation, policy, evaluation.certificate)
+    notes = [*(note for note in model.notes if note.kind == "leak"), *evaluation.notes]
+    return model_page(replace(facts, notes=notes, rival=None, selection=()), source)
+
+
+def plots_of(model: Model, evaluation: Evaluation, certificate: Certificate | None) -> Plots:
+    if certificate is None:
+        return Plots(evaluation, model.overview.target)
+    promise = certificate.promise
+    return Plots(evaluation, model.overview.target, promise.max_error, promise.min_handled)
+
+
+def _facts(
+    model: Model, evaluation: Evaluation, policy: Policy | None, certificate: Certificate | None
+) -> Facts:
+    return Facts(
+        overview=model.overview,
+        columns=model.columns,
+        learner=model.fitted.learner.describe(),
+        rows_learned_from=model.fitted.rows,
+        policy=policy,
+        evaluation=evaluation,
+        plots=plots_of(model, evaluation, certificate),
+        notes=(*model.notes, *_blanks(model)),
+        importances=model.explain().importances,
+        certificate=certificate,
+        rival=model.rival,
+        shuffled=model.shuffle_check,
+        selection=selection_blocks(model.selection, policy) if model.selection else (),
+    )
+
+
+def _blanks(model: Model) -> tuple[Note, ...]:
+    """Reading notes a gap only where it was written as something, such as NA."""
+    unnoted = set(model.columns) - {note.column for note in model.notes if note.kind == "missing"}
+    gaps = {one.name: one.gaps for one in model.schema if one.gaps and one.name in unnoted}
+    return tuple(
+        Note("blank", f"blank in {counted(count, 'row')}, which the model takes as unknown.", name, count)
+        for name, count in gaps.items()
+    )
+
+
+def _surrogate(
+    model: Model, training: TrainingJob, tested: Predictions, columns: list[str], executor: Executor
+) -> Surrogate | None:
+    """A forest repeats the labels of its training rows, so the tree imitates its held-out predictions."""
+    weights = groups = None
+    if training.test is not None:
+        table = training.test.batches[0].table.take(slice(_SURROGATE_ROWS))
+        values = model.fitted.forecast(table, executor).values
+    else:
+        assert tested.rows is not None
+        once = np.unique(tested.rows, return_index=True)[1]
+        once = np.sort(np.random.default_rng(1).permutation(once)[:_SURROGATE_ROWS])
+        table, some = training.table.take(tested.rows[once]), tested.take(once)
+        values, weights, groups = some.forecast.values, some.weights, some.groups
+    if (policy := model.fitted.policy) is None:
+        return imitate(table, columns, Target(values[:, 0], 0, weights, groups), (), executor)
+    made = policy.decide(values)
+    seen, which = np.unique(np.where(made.rejected, -1, made.chosen), return_inverse=True)
+    outcomes = [None if decision < 0 else policy.decisions[decision] for decision in seen]
+    return imitate(table, columns, Target(which, len(seen), weights, groups), outcomes, executor)

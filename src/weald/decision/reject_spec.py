@@ -1,0 +1,91 @@
+"""What the user asks of the reject option."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from weald.core.errors import WealdError
+from weald.core.shares import share, stated_share
+from weald.decision.costs import stated_amount
+
+DEFAULT_CONFIDENCE = 0.95
+DEFAULT_HOLDOUT = 0.25
+_LEAST_ERROR = 1e-9
+_ENOUGH_ROWS, _ENOUGH_ERRORS = 10_000, 100  # past both, more held-out rows would gain little
+
+
+@dataclass(frozen=True)
+class RiskTarget:
+    """At most `max_error` of the handled cases are wrong, and at least `min_handled` of all are handled."""
+
+    max_error: float
+    confidence: float = DEFAULT_CONFIDENCE
+    min_handled: float | None = None
+
+    def __post_init__(self) -> None:
+        if not all(0 < value < 1 for value in (self.max_error, self.confidence, self.min_handled or 0.5)):
+            raise ValueError("a promise is made of shares")
+
+    @property
+    def risk(self) -> float:
+        """The chance that each claim may have of being certified though false."""
+        return (1 - self.confidence) / (1 if self.min_handled is None else 2)
+
+    def __str__(self) -> str:
+        error = f"at most {stated_share(self.max_error)} error"
+        return error + (
+            "" if self.min_handled is None else f" on at least {stated_share(self.min_handled)} of cases"
+        )
+
+
+@dataclass(frozen=True)
+class RejectSpec:
+    """At most one of the first four is set. `holdout` is the share of rows that a promise is certified on."""
+
+    min_probability: float | None = None
+    reject_cost: float | None = None
+    min_handled: float | None = None
+    promise: RiskTarget | None = None
+    holdout: float | None = None
+
+    @classmethod
+    def stated(
+        cls,
+        min_probability: float | str | None = None,
+        reject_cost: Any = None,
+        min_handled: float | str | None = None,
+        max_error: float | str | None = None,
+        confidence: float | str | None = None,
+        holdout: float | str | None = None,
+    ) -> Self:
+        ways = {
+            "--min-probability": min_probability,
+            "--reject-cost": reject_cost,
+            **({"--min-handled": min_handled} if max_error is None else {"--max-error": max_error}),
+        }
+        if len(given := [option for option, value in ways.items() if value is not None]) > 1:
+            raise WealdError(f"{given[0]} and {given[1]} each say when to refer a case. Keep one.")
+        least = share("--min-probability", min_probability)
+        cost = None if reject_cost is None else stated_amount("--reject-cost", reject_cost)
+        handled, error = share("--min-handled", min_handled), share("--max-error", max_error)
+        sure, held = share("--confidence", confidence), share("--holdout", holdout)
+        if error is None:
+            if sure or held:
+                option = "--confidence" if sure else "--holdout"
+                raise WealdError(f"{option} belongs to a promise. Add --max-error, or drop it.")
+            return cls(least, cost, handled)
+        if error < _LEAST_ERROR:
+            raise WealdError(
+                f"--max-error {stated_share(error)} would take billions of rows to certify. Raise it."
+            )
+        if sure is not None and sure < 0.5:
+            raise WealdError(f"--confidence {stated_share(sure)} would promise nothing. The usual is 95%.")
+        return cls(promise=RiskTarget(error, sure or DEFAULT_CONFIDENCE, handled), holdout=held)
+
+    def __bool__(self) -> bool:
+        return self != RejectSpec()
+
+    def share_to_hold_out(self, n_units: int) -> float:
+        """Of this many independent rows or groups."""
+        assert self.promise is not None
+        enough = max(_ENOUGH_ROWS, _ENOUGH_ERRORS / self.promise.max_error)
+        return self.holdout or min(DEFAULT_HOLDOUT, enough / n_units)

@@ -1,0 +1,1 @@
+"""Running on a Dask cluster: coarse tasks, shards, and tables in many files."""

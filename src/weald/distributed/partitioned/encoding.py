@@ -1,0 +1,197 @@
+"""The second pass: every file through the agreed schema, to be binned and counted.
+
+Each row draws a lot between 0 and 1. The lowest are held out, and the highest also serve as a sample of the
+training rows. Only those two kinds ever reach the client.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.seeds import derive_seed
+from weald.core.text import counted, quoted
+from weald.distributed.partitioned.notes import FileNotes
+from weald.distributed.partitioned.summaries import MOST_VALUES
+from weald.distributed.payloads import relay
+from weald.encoding.table_encoder import TableEncoder
+from weald.evaluation.overlap import RowSketch, row_hashes
+from weald.io import ReadOptions, read_new
+from weald.io.partitions import Partition
+from weald.tables import Kind, Note, Schema, Table
+from weald.tables.missing import NOT_COVERED
+from weald.tables.table import Storage
+from weald.trees.rebinning import Bins
+
+# These compare new rows with the training rows, and here only the sample was known.
+_NOT_FAULTS = ("missing", "more-missing", "out_of_range", "shifted")
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnStats:
+    """Exact figures for some rows. The arrays run over the inputs and then the target."""
+
+    n_rows: int
+    gaps: Ints
+    lows: Floats
+    highs: Floats
+    class_counts: Ints
+    sketch: RowSketch  # of the training rows
+    kept: list[Floats]  # the rows for the client, as (rows, inputs + target + lot)
+    sizes: tuple[int, ...] = ()  # the training rows of each file
+    notes: FileNotes = FileNotes()  # noqa: RUF009
+
+    def merged(self, other: Self) -> Self:
+        return type(self)(
+            self.n_rows + other.n_rows,
+            self.gaps + other.gaps,
+            np.fmin(self.lows, other.lows),
+            np.fmax(self.highs, other.highs),
+            self.class_counts + other.class_counts,
+            self.sketch + other.sketch,
+            self.kept + other.kept,
+            self.sizes + other.sizes,
+            self.notes + other.notes,
+        )
+
+
+class EncodedPartition(NamedTuple):
+    records: Array
+    census: ColumnStats
+
+
+class HashSplitter(NamedTuple):
+    """With `by_content`, copies of a row draw the same lot, unless their hash is one of the `common` ones."""
+
+    held_share: float
+    sample_share: float
+    by_content: bool
+    common: Array
+    seed: int
+
+    def draw(self, hashes: Array, random: np.random.Generator) -> Floats:
+        lots = random.random(len(hashes))
+        if not self.by_content:
+            return lots
+        bits = hashes ^ np.uint64(self.seed)
+        for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(multiplier)
+        return np.where(np.isin(hashes, self.common), lots, (bits >> np.uint64(11)) * 2.0**-53)
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionEncoder:
+    """`classes` are the target's values or level numbers, in rising order; empty for a numeric target."""
+
+    schema: Schema
+    options: ReadOptions
+    inputs: tuple[str, ...]
+    coding: TableEncoder
+    bins: Bins
+    classes: Floats
+    lottery: HashSplitter
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return *self.inputs, str(self.schema.target)
+
+    def code(self, item: tuple[int, Partition]) -> EncodedPartition:
+        number, partition = item
+        schema, options = self.schema.select(self.names), replace(self.options, id=(), missing={})
+        rows = read_new(partition, schema, self.inputs, options=options, target=schema.target)
+        random, coded = np.random.default_rng(derive_seed(self.lottery.seed, number)), [self._nothing()]
+        for batch in rows:
+            coded.append(self._code_batch(batch.table, random))
+            relay(0.0)
+        records = np.concatenate([one.records for one in coded])
+        census = reduce(ColumnStats.merged, (one.census for one in coded))
+        notes = FileNotes.of(partition, self._faults(rows.notes, census, partition))
+        relay(1.0)
+        return EncodedPartition(records, replace(census, sizes=(len(records),), notes=notes))
+
+    def exact_schema(self, census: ColumnStats) -> Schema:
+        exact = {}
+        for name, gaps, low, high in zip(
+            self.names, census.gaps.tolist(), census.lows, census.highs, strict=True
+        ):
+            exact[name] = replace(self.schema[name], gaps=gaps)
+            if not (exact[name].kind.has_levels or np.isnan(low)):
+                exact[name] = replace(exact[name], low=float(low), high=float(high))
+        columns = tuple(exact.get(column.name, column) for column in self.schema)
+        return replace(self.schema, columns=columns, n_rows=census.n_rows)
+
+    def table_of(self, kept: Floats, schema: Schema, source: str) -> Table:
+        slots = {name: slot for slot, name in enumerate(self.names)}
+        return Table(
+            schema.select(self.names), (), source, Storage(np.arange(len(kept)) + 1, kept, slots, {}, {})
+        )
+
+    def targets(self, values: Floats) -> Array:
+        """Class numbers, or the values themselves."""
+        if not len(self.classes):
+            return values
+        if not np.isin(values, self.classes).all():
+            raise WealdError(
+                "The target has a class that it lacked a moment ago. Let the files be written first."
+            )
+        return self.classes.searchsorted(values)
+
+    def _code_batch(self, table: Table, random: np.random.Generator) -> EncodedPartition:
+        cells, hashes, lottery = table.matrix(self.names), row_hashes(table, self.inputs), self.lottery
+        lots, labelled = lottery.draw(hashes, random), ~np.isnan(cells[:, -1])
+        learn = labelled & (lots >= lottery.held_share)
+        keep = labelled & (~learn | (lots >= 1 - lottery.sample_share))
+        labels = self.targets(cells[labelled, -1]) if len(self.classes) else np.zeros(0, np.intp)
+        census = ColumnStats(
+            table.n_rows,
+            np.isnan(cells).sum(axis=0),
+            np.fmin.reduce(cells, axis=0),
+            np.fmax.reduce(cells, axis=0),
+            np.bincount(labels, minlength=len(self.classes)),
+            RowSketch.of(hashes[learn]),
+            [np.column_stack([cells[keep], lots[keep]])],
+        )
+        matrix = self.coding.transform(table.take(np.flatnonzero(learn)))
+        return EncodedPartition(self.bins.encode(matrix, self.targets(cells[learn, -1])), census)
+
+    def _nothing(self) -> EncodedPartition:
+        gaps, unknown = np.zeros(len(self.names), np.int64), np.full(len(self.names), np.nan)
+        counts, sketch = np.zeros(len(self.classes), np.int64), RowSketch.of(np.zeros(0, np.uint64))
+        return EncodedPartition(
+            np.zeros(0, self.bins.record), ColumnStats(0, gaps, unknown, unknown, counts, sketch, [])
+        )
+
+    def _faults(self, notes: tuple[Note, ...], census: ColumnStats, partition: Partition) -> Iterator[Note]:
+        read = dict(zip(self.names, (census.n_rows - census.gaps).tolist(), strict=True))
+        for note in notes:
+            name, count = str(note.column), note.count or 0
+            if note.kind == "unreadable" and note.column and count > max(read[name], 1):
+                kind = self.schema[name].kind
+                raise WealdError(
+                    f"The column {quoted(name)} is a {kind} in the other files, but most of it is not in "
+                    f"{partition} (line {note.line}). Correct the file, or use --kind or --ignore."
+                )
+            if note.kind == "unseen" and note.column and self.schema[name].kind is Kind.ORDINAL:
+                raise WealdError(
+                    f"The order of {quoted(name)} leaves out the level on line {note.line} of {partition}."
+                )
+            if note.kind == "unseen":
+                message = (
+                    f"a rare level became missing in {counted(count, 'row')}. Past {MOST_VALUES:,} levels, "
+                    "only those of a sample are kept."
+                )
+                yield replace(note, message=message)
+            elif note.kind not in _NOT_FAULTS:
+                yield replace(note, message=note.message.removesuffix(NOT_COVERED))
+
+
+def records_of(coded: EncodedPartition) -> Array:
+    return coded.records
+
+
+def census_of(coded: EncodedPartition) -> ColumnStats:
+    return coded.census

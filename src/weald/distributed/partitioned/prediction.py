@@ -1,0 +1,114 @@
+"""Decisions for a table in partitions: each file by one worker, with the model sent once to each."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from weald.core.atomic import replacing_folder
+from weald.core.errors import WealdError
+from weald.core.notes import condensed
+from weald.core.progress import Progress, silent
+from weald.core.tasks import INLINE
+from weald.core.text import listed
+from weald.distributed.cluster import Cluster
+from weald.distributed.partitioned.notes import FileNotes
+from weald.distributed.payloads import relay
+from weald.explain.reasons import Reasons
+from weald.io import NewData, ReadOptions, write_table
+from weald.io.partitions import Partition, find_partitions
+from weald.pipeline.fit_result import FitResult
+from weald.pipeline.new_rows import open_rows
+from weald.pipeline.prediction import DecisionCounts, decision_frames
+from weald.tables import Note
+
+
+class _Decided(NamedTuple):
+    partition: Partition
+    columns: list[str]  # none if it has no rows
+    tally: DecisionCounts
+    notes: FileNotes
+    frame: pl.DataFrame | None  # unless it was written
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionPredictor:
+    """`model` has the costs and the rule that are to be used."""
+
+    model: FitResult
+    reading: ReadOptions
+    level_map: Mapping[str, Mapping[str, str]] | None
+    strict: bool
+    allow_absent: bool
+    reasons: Reasons | None
+
+    def gather(self, data: str | os.PathLike[str], cluster: Cluster) -> tuple[pl.DataFrame, list[Note]]:
+        """All the decisions, file after file."""
+        decided, notes = self._run(data, None, cluster, silent)
+        return pl.concat(one.frame for one in decided if one.frame is not None), notes
+
+    def write(
+        self,
+        data: str | os.PathLike[str],
+        folder: str | os.PathLike[str],
+        cluster: Cluster,
+        progress: Progress = silent,
+    ) -> tuple[DecisionCounts, list[Note]]:
+        """A Parquet file for each file that has rows, in a folder that appears whole or not at all."""
+        with replacing_folder(folder) as temporary:
+            decided, notes = self._run(data, temporary.absolute(), cluster, progress)
+        return sum((one.tally for one in decided[1:]), decided[0].tally), notes
+
+    def _run(
+        self, data: str | os.PathLike[str], folder: Path | None, cluster: Cluster, progress: Progress
+    ) -> tuple[list[_Decided], list[Note]]:
+        partitions, listing = find_partitions(data)
+        items = [
+            (partition, folder and folder / f"{number:05}-{partition.path.name.split('.')[0][:100]}.parquet")
+            for number, partition in enumerate(partitions)
+        ]
+        decided: list[_Decided] = []
+        for one in cluster.map(PartitionPredictor._decide, self, items, progress):
+            if one.columns:
+                decided.append(one)
+                _check_alike(decided[0], one)
+        if not decided:
+            raise WealdError(f"No file of {data} has any rows.")
+        return decided, [*listing, *condensed(sum((one.notes for one in decided), FileNotes()))]
+
+    def _decide(self, item: tuple[Partition, Path | None]) -> _Decided:
+        (partition, path), tally = item, DecisionCounts(self.model.fitted.policy is not None)
+        rows = open_rows(
+            self.model, partition, self.reading, self.level_map, self.strict, INLINE, self.allow_absent
+        )
+        frames = tally.watch(self._frames(rows))
+        if (first := next(frames, None)) is None:
+            return _Decided(partition, [], tally, FileNotes(), None)
+        whole = None
+        if path is None:
+            whole = pl.concat(chain([first], frames))
+        elif path.parent.is_dir():
+            write_table(chain([first], frames), path)
+        else:
+            raise WealdError(
+                f"A Dask worker cannot find {path.parent.parent}. Give -o a place that all of them share."
+            )
+        return _Decided(partition, first.columns, tally, FileNotes.of(partition, rows.notes), whole)
+
+    def _frames(self, rows: NewData) -> Iterator[pl.DataFrame]:
+        for frame in decision_frames(self.model.fitted, rows, INLINE, self.reasons):
+            relay(0.0)
+            yield frame
+
+
+def _check_alike(first: _Decided, other: _Decided) -> None:
+    if other.columns != first.columns:
+        differing = listed(sorted(set(first.columns) ^ set(other.columns)))
+        raise WealdError(
+            f"The files disagree on their identifier columns: only one of {first.partition} and "
+            f"{other.partition} has {differing}. Give every file the same columns."
+        )

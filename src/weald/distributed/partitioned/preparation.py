@@ -1,0 +1,228 @@
+"""Reading a table in partitions and checking the job. Bad input is refused here, before any tree is grown."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from distributed import Future
+
+from weald.core.arrays import Ints
+from weald.core.errors import WealdError
+from weald.core.notes import condensed
+from weald.core.progress import Progress, portion, silent
+from weald.core.seeds import derive_seed
+from weald.core.text import counted, printable
+from weald.distributed import shards
+from weald.distributed.cluster import Cluster
+from weald.distributed.partitioned.encoding import ColumnStats, HashSplitter, PartitionEncoder, census_of
+from weald.distributed.partitioned.summaries import Heading, PartitionSummariser, PartitionSummary
+from weald.distributed.partitioned.training import ShardedTrainingJob, stages
+from weald.encoding.table_encoder import TableEncoder
+from weald.evaluation.duplicates import duplicates_in
+from weald.evaluation.overlap import row_hashes
+from weald.io import ReadOptions
+from weald.io.partitions import Partition, find_partitions
+from weald.learners.forest import usual_trees
+from weald.pipeline.options import FitOptions
+from weald.pipeline.overview import Overview
+from weald.pipeline.preparation import input_columns, policy_for, rare_classes
+from weald.pipeline.target_column import TargetColumn, check_magnitude, read_outcome
+from weald.tables import Kind, Note, Schema, Table, target_warnings
+from weald.tables.build import build_table
+from weald.tables.hints import find_column, hints_by_column
+from weald.trees.rebinning import Bins
+
+FEWEST_ROWS = 100
+_SURVEYING, _HOLDING = range(2_000, 2_002)
+# For each of calibrating, testing and any promise; and as a sample of the training rows.
+_PART_SHARE, _PART_ROWS, _PART_CELLS = 0.1, 100_000, 4_000_000
+_SAMPLE_ROWS = 50_000
+_MANY_COPIES, _COMMON_SHARE = 20, 0.05
+
+
+@dataclass(frozen=True)
+class _Counted(TargetColumn):
+    """The sample's outcome, with the whole table's counts."""
+
+    counts: Ints
+
+    def class_counts(self) -> dict[str, int]:
+        return dict(zip(self.classes, self.counts.tolist(), strict=True))
+
+
+def prepare_shards(
+    data: str | os.PathLike[str],
+    options: FitOptions,
+    reading: ReadOptions,
+    cluster: Cluster,
+    progress: Progress = silent,
+) -> ShardedTrainingJob:
+    (partitions, listing), source = find_partitions(data), printable(os.fspath(data))
+    sample, n_rows = _typed_sample(source, partitions, options, reading, cluster, portion(progress, 0, 0.4))
+    name = str(sample.schema.target)
+    outcome = read_outcome(sample, name, options.task)
+    labelled = round(n_rows * outcome.known.mean())
+    coder = _coder(sample, outcome, labelled, options, reading)
+    # A slip in the costs or the sizes need not wait for the second pass.
+    policy_for(outcome, options)
+    _plan(round(labelled * (1 - coder.lottery.held_share)), coder, options)
+
+    parts, census = _coded(coder, partitions, cluster, portion(progress, 0.4, 1))
+    outcome = _Counted(outcome.known, outcome.target, outcome.classes, outcome.reason, census.class_counts)
+    (n_shards, n_trees), schema = _plan(sum(census.sizes), coder, options), coder.exact_schema(census)
+    overview = _overview(data, schema, coder, outcome, int(options.seed), n_shards)
+    _check_enough(overview.rows, source)
+    kept, census = np.concatenate(census.kept), replace(census, kept=[])
+    table, lots = coder.table_of(kept[:, :-1], schema, source), kept[:, -1]
+    placed = census.notes.found
+    notes = (
+        *listing,
+        *(note for note in _typing_notes(sample, n_rows) if (note.kind, note.column) not in placed),
+        *condensed(census.notes),
+        *_unlabelled(overview),
+        *rare_classes(outcome, name),
+        *target_warnings(table, name, coder.inputs),
+    )
+    policy = policy_for(outcome, options)
+    return ShardedTrainingJob(
+        cluster, parts, coder, census, table, lots, schema, overview, policy, options, n_trees, notes
+    )
+
+
+def _typed_sample(
+    source: str,
+    partitions: Sequence[Partition],
+    options: FitOptions,
+    reading: ReadOptions,
+    cluster: Cluster,
+    progress: Progress,
+) -> tuple[Table, int]:
+    """A sample that has the agreed schema, and the number of rows that it stands for."""
+    stages.debug("survey")
+    total = sum(partition.size for partition in partitions)
+    surveyor = PartitionSummariser(reading, options.target, total, derive_seed(int(options.seed), _SURVEYING))
+    heading = _first_heading(surveyor, partitions, cluster, source)
+    find_column(options.target, heading.grid.names, source)
+    said = hints_by_column(reading, heading.grid.names, source)
+    survey = cluster.reduce(
+        surveyor.survey, heading, list(enumerate(partitions)), PartitionSummary.merged, progress
+    )
+    survey.check_habits(
+        [name for name, hint in said.items() if hint.kind or hint.ignore] + [""] * bool(reading.decimal)
+    )
+    _check_enough(survey.n_rows, source)
+    sample = build_table(survey.grid(heading, f"A shuffled sample of {source}"), reading, options.target)
+    return replace(sample, source=source), survey.n_rows
+
+
+def _first_heading(
+    surveyor: PartitionSummariser, partitions: Sequence[Partition], cluster: Cluster, source: str
+) -> Heading:
+    for partition in partitions:
+        [heading] = cluster.map(PartitionSummariser.heading, surveyor, [partition])
+        if heading is not None:
+            return heading
+    raise WealdError(f"No file of {source} has any rows.")
+
+
+def _coder(
+    sample: Table, outcome: TargetColumn, n_rows: int, options: FitOptions, reading: ReadOptions
+) -> PartitionEncoder:
+    """`n_rows` is about how many have a target."""
+    name = str(sample.schema.target)
+    inputs = tuple(one for one in input_columns(sample, name) if sample.schema[one].kind is not Kind.TEXT)
+    if not inputs:
+        raise WealdError(f"{sample.source} has only free text to learn from, which does not work on shards.")
+    coding = TableEncoder.fit(sample, inputs)
+    classes = np.unique(sample.numbers(name)[outcome.known]) if outcome.classes else np.zeros(0)
+
+    rows = min(_PART_ROWS, max(_PART_CELLS // len(inputs), 2_000))
+    held = (2 if options.demand.promise is None else 3) * min(_PART_SHARE, rows / n_rows)
+    copies = duplicates_in(sample.take(np.flatnonzero(outcome.known)), inputs, outcome.target)
+    hashes, counts = np.unique(row_hashes(sample, inputs), return_counts=True)
+    # Copies stay together, as on one machine, unless there are enough to swamp the held-out rows.
+    most_copies = max(_MANY_COPIES, _COMMON_SHARE * sample.n_rows * min(rows / n_rows, 1))
+    lottery = HashSplitter(
+        held,
+        min(rows, _SAMPLE_ROWS) / n_rows,
+        not copies.repeats or copies.first is not None,  # unless rows repeat because there are few kinds
+        hashes[counts > most_copies],
+        derive_seed(int(options.seed), _HOLDING),
+    )
+    return PartitionEncoder(
+        sample.schema, reading, inputs, coding, Bins.of(coding.transform(sample)), classes, lottery
+    )
+
+
+def _coded(
+    coder: PartitionEncoder, partitions: Sequence[Partition], cluster: Cluster, progress: Progress
+) -> tuple[list[Future], ColumnStats]:
+    stages.debug("code")
+    parts = list(cluster.submit_each(PartitionEncoder.code, coder, enumerate(partitions)))
+    cluster.wait(parts, progress)
+    census: ColumnStats = cluster.merged(
+        (cluster.submit(census_of, [part]) for part in parts), ColumnStats.merged
+    )
+    check_magnitude(np.array([census.lows[-1], census.highs[-1]]), coder.names[-1])
+    return parts, census
+
+
+def _overview(
+    data: str | os.PathLike[str],
+    schema: Schema,
+    coder: PartitionEncoder,
+    outcome: TargetColumn,
+    seed: int,
+    n_shards: int,
+) -> Overview:
+    target, used = schema[coder.names[-1]], set(coder.names)
+    return Overview(
+        Path(data).resolve().name,
+        schema.n_rows - target.gaps,
+        target.gaps,
+        target.name,
+        outcome.reason,
+        outcome.class_counts(),
+        {column.name: str(column.kind) for column in schema if column.name not in used},
+        seed,
+        n_shards,
+    )
+
+
+def _unlabelled(overview: Overview) -> Iterator[Note]:
+    if count := overview.rows_without_target:
+        yield Note("no-target", f"left out {counted(count, 'row')} with no target.", overview.target, count)
+
+
+def _plan(n_rows: int, coder: PartitionEncoder, options: FitOptions) -> tuple[int, int]:
+    """The number of shards, and of trees."""
+    n_shards = shards.count_shards(
+        max(n_rows, 1), len(coder.bins.levels), options.shards and int(options.shards)
+    )
+    n_trees = int(options.trees or max(usual_trees(n_rows, len(coder.inputs)), n_shards))
+    shards.check_trees(n_trees, n_shards, "--trees")
+    return n_shards, n_trees
+
+
+def _check_enough(n_rows: int, source: str) -> None:
+    if n_rows < FEWEST_ROWS:
+        raise WealdError(
+            f"{source} has {counted(n_rows, 'row')} to learn from, and partitions need {FEWEST_ROWS}, "
+            "since some are held out. Join the files into one, which is cross-validated instead."
+        )
+
+
+def _typing_notes(sample: Table, n_rows: int) -> Iterator[Note]:
+    """The sample's lines are no file's. Its strays are found again, and placed, in the second pass."""
+    for note in sample.notes:
+        if note.kind == "text" and note.column:
+            message = "left out of the inputs, because free text does not work on shards."
+            yield replace(note, message=message, warning=True)
+        elif (
+            note.count and sample.n_rows < n_rows and note.kind not in ("stray", "level-spelling", "ignored")
+        ):
+            yield replace(note, message=f"in a sample of {sample.n_rows:,} rows, {note.message}", line=None)
+        elif note.kind not in ("stray", "level-spelling"):
+            yield replace(note, line=None)

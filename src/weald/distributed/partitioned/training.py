@@ -1,0 +1,205 @@
+"""The long work on shards: shuffle, grow, and then calibrate and test on the rows that were held out."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+from distributed import Future
+
+from weald.core.arrays import Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.matrix import FeatureMatrix
+from weald.core.progress import Progress, portion, silent
+from weald.core.seeds import derive_seed
+from weald.core.target import Target
+from weald.core.tasks import Executor
+from weald.core.text import counted
+from weald.decision.calibration import Calibration
+from weald.decision.policy import Policy
+from weald.decision.rejection import HoldoutSplit, guiding_curve, settle
+from weald.distributed import shards
+from weald.distributed.cluster import Cluster
+from weald.distributed.partitioned.encoding import ColumnStats, PartitionEncoder, records_of
+from weald.evaluation.duplicates import duplicates_in
+from weald.evaluation.predictions import Origin, Predictions
+from weald.evaluation.results import Evaluation
+from weald.imputation import fit_imputer
+from weald.learners.forest import FittedForest, ForestLearner
+from weald.learners.leaf_size import choose_leaf_size
+from weald.learners.quantile_calibration import QuantileCalibration
+from weald.pipeline.diagnostics import diagnostics
+from weald.pipeline.fit_result import FitResult
+from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.options import DEFAULT_INTERVAL, FitOptions
+from weald.pipeline.overview import Overview
+from weald.pipeline.scoring import score
+from weald.pipeline.training_pipeline import owners_of
+from weald.tables import Note, Schema, Table
+from weald.trees import prediction
+from weald.trees.settings import Bagging, TreeSettings
+from weald.trees.training import ForestTrainer
+
+# Each use of chance has a stream of its own.
+_DEALING, _SIZING, _GROWING, _IMPUTING, _RESERVING = range(2_100, 2_105)
+_ROWS_FOR_INTERVALS = 10_000
+
+stages = logging.getLogger("weald.stages")  # names each stage as it starts, at the level DEBUG
+
+
+@dataclass(frozen=True, eq=False)
+class ShardedTrainingJob:
+    """A job that has passed its checks. The coded `parts` are on the workers, and it can `run` once.
+
+    `table` has the rows that came to the client, and `lots` say what each is for.
+    """
+
+    cluster: Cluster
+    parts: list[Future]
+    coder: PartitionEncoder
+    census: ColumnStats
+    table: Table
+    lots: Floats
+    schema: Schema
+    overview: Overview
+    policy: Policy | None
+    options: FitOptions
+    n_trees: int
+    notes: tuple[Note, ...]
+
+    def run(self, executor: Executor, progress: Progress = silent) -> FitResult:
+        coder, (sample, tuning, test) = self.coder, self._rows()
+        matrix, target = coder.coding.transform(self.table.take(sample)), self._target(sample)
+        stages.debug("shuffle")
+        deck = shards.EncodedPartitions(self.parts, records_of, self.census.sizes, coder.bins)
+        dealt = deck.shuffled(self.cluster, self._n_shards, self._seed(_DEALING), portion(progress, 0, 0.05))
+        stages.debug("size")
+        settings, capped = self._settings(matrix, target, executor, portion(progress, 0.05, 0.15))
+        stages.debug("grow")
+        growth = shards.ShardedTrainer(
+            coder.bins, target.n_classes, settings, Bagging(), self._seed(_GROWING)
+        )
+        grown = growth.run(self.cluster, dealt, self.n_trees, portion(progress, 0.15, 0.95))
+        del dealt
+        stages.debug("evaluate")
+        leaf_size, kind = settings.min_rows_in_leaf, self.options.learner
+        trees = FittedForest(kind, grown.forest, leaf_size, grown.importances, counts=grown.counts)
+        fitted = self._around(trees, matrix, target, tuning, executor)
+        evaluation = self._evaluation(fitted, test, executor)
+        progress(1.0)
+        return FitResult(
+            schema=self.schema,
+            fitted=fitted,
+            fingerprint=self.census.sketch.fingerprint(),
+            overview=self.overview,
+            evaluation=evaluation,
+            notes=(*self.notes, *capped, *diagnostics(fitted, evaluation, None)),
+        )
+
+    @property
+    def _n_shards(self) -> int:
+        return self.overview.shards or 1
+
+    def _seed(self, use: int) -> int:
+        return derive_seed(self.overview.seed, use)
+
+    def _rows(self) -> tuple[Ints, Ints, Ints]:
+        """A sample of the training rows; those to calibrate and certify on; and those to test on."""
+        held, order = self.coder.lottery.held_share, np.argsort(self.lots, kind="stable")
+        tested = held / (2 if self.options.demand.promise is None else 3)
+        test, tuning, sample = np.split(order, self.lots[order].searchsorted([tested, held]))
+        if min(len(test), len(tuning), len(sample)) < 2:
+            raise WealdError(
+                f"{self.table.source} has too few different rows to hold some out. Join the files into one."
+            )
+        return sample, tuning, test
+
+    def _target(self, rows: Ints) -> Target:
+        """Copies of a row form a group, so that they count once as evidence."""
+        table = self.table.take(rows)
+        target = Target(self.coder.targets(table.numbers(self.overview.target)), len(self.coder.classes))
+        return duplicates_in(table, self.coder.inputs, target).join(target)
+
+    def _settings(
+        self, sample: FeatureMatrix, target: Target, executor: Executor, progress: Progress
+    ) -> tuple[TreeSettings, list[Note]]:
+        """The leaf size is chosen on the sample, as on one machine, and then raised to fit in memory."""
+        n_rows = sum(self.census.sizes) // self._n_shards
+        settings = TreeSettings(ForestLearner(self.options.learner).n_candidates(sample.n_features, target))
+        if self.options.leaf_size:
+            return replace(settings, min_rows_in_leaf=int(self.options.leaf_size)), []
+        rows = np.arange(min(sample.n_rows, n_rows))
+        sample, target = sample.take(rows), target.take(rows)
+        trainer = ForestTrainer.prepare(sample, target, Bagging(), self._seed(_SIZING), executor=executor)
+        settings, _ = choose_leaf_size(trainer, sample, settings, self.n_trees, executor, progress)
+        if (
+            least := shards.least_leaf_size(self.n_trees, n_rows, target.n_classes)
+        ) <= settings.min_rows_in_leaf:
+            return settings, []
+        message = (
+            f"The leaves were capped, at {counted(least, 'row')} or more in each, so that the forest fits in "
+            f"{shards.FOREST_BYTES / 1e6:.0f} MB. --leaf-size sets another size."
+        )
+        return replace(settings, min_rows_in_leaf=least), [Note("capped-leaves", message)]
+
+    def _around(
+        self, trees: FittedForest, sample: FeatureMatrix, target: Target, tuning: Ints, executor: Executor
+    ) -> FittedPipeline:
+        """The recipe's other steps: the imputer from the `sample`, and the rest from the `tuning` rows."""
+        coder, method, seed = self.coder, self.options.impute, self._seed(_IMPUTING)
+        if self.policy is None:
+            trees = replace(trees, reach=self._reach(trees, tuning[:_ROWS_FOR_INTERVALS], executor))
+        owners = owners_of(coder.coding, coder.inputs)
+        fitted = FittedPipeline(
+            columns=coder.inputs,
+            coding=coder.coding,
+            learner=trees,
+            imputer=fit_imputer(method, sample, owners, target, trees, seed, executor),
+            rows=sum(self.census.sizes),
+            interval=None if self.policy else self.options.interval or DEFAULT_INTERVAL,
+        )
+        return fitted if self.policy is None else self._with_rule(fitted, self.policy, tuning, executor)
+
+    def _reach(self, trees: FittedForest, rows: Ints, executor: Executor) -> QuantileCalibration:
+        forest, table = trees.forest, self.table.take(rows)
+        leaves = prediction.apply(forest, self.coder.coding.transform(table), executor) + forest.starts[:-1]
+        draws = forest.values[forest.leaves[leaves], int(forest.n_trees > 1)]
+        return QuantileCalibration.held_out(
+            draws, table.numbers(self.overview.target), float(self.census.lows[-1])
+        )
+
+    def _with_rule(
+        self, fitted: FittedPipeline, policy: Policy, rows: Ints, executor: Executor
+    ) -> FittedPipeline:
+        """Calibrated on these rows; or for a promise, on half of them, and certified on the others."""
+        table, target, demand, seed = (
+            self.table.take(rows),
+            self._target(rows),
+            self.options.demand,
+            self._seed(_RESERVING),
+        )
+        reserve = HoldoutSplit.of(target, replace(demand, holdout=0.5), seed)
+        learn = target.take(reserve.learn)
+        scores = fitted.learner.predict(fitted.coding.transform(table.take(reserve.learn)), executor)
+        calibrated = replace(fitted, calibration=Calibration.fit(scores, learn))
+        known = calibrated.calibrate(scores)
+        policy, certificate = settle(
+            policy,
+            demand,
+            target,
+            reserve,
+            known,
+            lambda held: calibrated.forecast(table.take(held), executor).values,
+            seed,
+        )
+        return replace(
+            calibrated,
+            policy=policy,
+            certificate=certificate,
+            guide=guiding_curve(policy, known, learn.values),
+        )
+
+    def _evaluation(self, fitted: FittedPipeline, rows: Ints, executor: Executor) -> Evaluation:
+        forecast, target = fitted.forecast(self.table.take(rows), executor), self._target(rows)
+        labels = fitted.policy.classes if fitted.policy else ()
+        predictions = Predictions(forecast, target.values, labels, Origin.NEW_ROWS, groups=target.groups)
+        return score(predictions, fitted.policy, fitted.interval)

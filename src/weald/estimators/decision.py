@@ -1,0 +1,254 @@
+"""Calibration, costs and the reject option, around any scikit-learn classifier."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, get_tags, indexable
+from sklearn.utils.validation import check_is_fitted
+
+from weald.core.arrays import Array, Floats
+from weald.core.errors import WealdError
+from weald.core.formatting import listing
+from weald.core.target import Target
+from weald.decision.calibration import Calibration
+from weald.decision.costs import costs_from_mapping, make_policy
+from weald.decision.policy import Policy
+from weald.decision.reject_spec import RejectSpec
+from weald.decision.rejection import HoldoutSplit, check_can_certify, settle, with_stated_rule
+from weald.estimators.decision_inputs import Examples, scores_of
+from weald.estimators.forest import ForestClassifier
+from weald.estimators.inputs import InputEncoding, as_weald_errors
+from weald.estimators.parameters import seed_from
+from weald.estimators.targets import checked_groups, checked_labels, checked_weights, numbered_classes
+from weald.evaluation.duplicates import Duplicates, with_duplicates_joined
+from weald.evaluation.folds import Fold, folds_for
+
+_FOLDS = 5
+
+
+class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Calibrates a classifier, decides by what mistakes cost, and refers unsure cases to a person.
+
+    `predict` always gives a class. `decide` may also give an action, or None for a case that it refers. A
+    share is written 0.01 or "1%".
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        None is a `ForestClassifier`. One that is already fitted goes in a `FrozenEstimator`, and `fit` must
+        then be given rows that it has not seen.
+    costs : {truth: {decision: amount}}, default=None
+        An unstated mistake costs 1.
+    action : str or list of str, default=None
+        Decisions that are not classes. Each needs a cost for every class.
+    min_probability : share, default=None
+        Refer a case unless one class is at least this likely.
+    reject_cost : float, default=None
+        Refer a case unless deciding it is expected to cost less than this.
+    min_handled : share, default=None
+        Decide this share of cases. With `max_error`, it is certified too.
+    max_error : share, default=None
+        Certify at most this error on the cases decided, on rows that are set aside.
+    confidence : share, default=None
+        Of the certificate; 95% by default.
+    holdout : share, default=None
+        The rows to set aside; up to 25% by default.
+    cv : int or splitter, default=None
+        The folds whose scores are calibrated. By default five, or a `ForestClassifier`'s out-of-bag rows.
+    random_state : int or generator, default=None
+        Splits the rows, and seeds the estimator if it has no seed of its own.
+
+    Attributes
+    ----------
+    estimator_ : the fitted classifier
+    classes_ : array
+    certificate_ : None, or the verdict on the promise, with `certified`, `statement` and `rows_needed`
+    threshold_ : float or None
+        With `min_handled` or `max_error`: the least chance of being right at which a case is decided.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        costs: Mapping[Any, Mapping[Any, float]] | None = None,
+        action: str | Sequence[str] | None = None,
+        min_probability: float | str | None = None,
+        reject_cost: float | None = None,
+        min_handled: float | str | None = None,
+        max_error: float | str | None = None,
+        confidence: float | str | None = None,
+        holdout: float | str | None = None,
+        cv: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.costs = costs
+        self.action = action
+        self.min_probability = min_probability
+        self.reject_cost = reject_cost
+        self.min_handled = min_handled
+        self.max_error = max_error
+        self.confidence = confidence
+        self.holdout = holdout
+        self.cv = cv
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows that share a value of `groups`, and copies of a row, stay on one side of every split."""
+        seed = seed_from(self.random_state)
+        estimator = _seeded(self._checked_estimator(), seed)
+        demand = RejectSpec.stated(
+            self.min_probability,
+            self.reject_cost,
+            self.min_handled,
+            self.max_error,
+            self.confidence,
+            self.holdout,
+        )
+        check_can_certify(demand, sample_weight is not None)
+        examples = _examples(X, y, sample_weight, groups, estimator)
+        classes, target = examples.classes, examples.target
+        policy = with_stated_rule(self._policy_for(classes, target), demand)
+
+        reserve = HoldoutSplit.of(target, demand, seed)
+        learning = examples.take(reserve.learn)
+        fitted, scores = learning.fit_and_score(
+            estimator, self._folds(learning, seed), may_use_bag=self.cv is None
+        )
+        calibration = Calibration.fit(scores, learning.target)
+        self._policy, self.certificate_ = settle(
+            policy,
+            demand,
+            target,
+            reserve,
+            calibration.apply(scores),
+            lambda rows: calibration.apply(scores_of(fitted, examples.take(rows).X, classes)),
+            seed,
+        )
+        self._calibration, self.threshold_ = calibration, self._policy.min_sureness
+        self.estimator_, self.classes_ = fitted, classes
+        return self
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(self.estimator_.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        return np.asarray(self.estimator_.feature_names_in_)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes): the calibrated probability of each of `classes_`."""
+        check_is_fitted(self)
+        return self._calibration.apply(scores_of(self.estimator_, X, self.classes_))
+
+    def predict(self, X: Any) -> Array:
+        """The class with the least expected loss, even for a case that `decide` refers."""
+        probabilities, policy = self.predict_proba(X), self._policy
+        costs = tuple(row[: len(policy.classes)] for row in policy.costs)
+        return np.asarray(
+            self.classes_[replace(policy, actions=(), costs=costs).decide(probabilities).chosen]
+        )
+
+    def decide(self, X: Any) -> Array:
+        """An object array of each row's class or action, with None where the case is referred."""
+        probabilities = self.predict_proba(X)
+        made = self._policy.decide(probabilities)
+        decisions = np.array([*self.classes_.tolist(), *self._policy.actions, None], object)
+        return np.asarray(decisions[np.where(made.rejected, -1, made.chosen)])
+
+    def expected_loss(self, X: Any) -> Floats:
+        """That of each row's best decision, whether or not it is referred."""
+        probabilities = self.predict_proba(X)
+        return self._policy.decide(probabilities).expected_loss
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(
+            ForestClassifier() if self.estimator is None else self.estimator
+        ).input_tags
+        return tags
+
+    def _checked_estimator(self) -> Any:
+        if self.estimator is None:
+            return ForestClassifier()
+        if not (isinstance(self.estimator, BaseEstimator) and is_classifier(self.estimator)):
+            raise WealdError(f"estimator must be a scikit-learn classifier, not {self.estimator!r}.")
+        if get_tags(self.estimator).input_tags.pairwise:
+            raise WealdError("estimator must take rows of features, not a precomputed kernel or distances.")
+        return self.estimator
+
+    def _policy_for(self, classes: Array, target: Target) -> Policy:
+        if not isinstance(self.costs, Mapping | None):
+            raise WealdError("Costs go by name: give {truth: {decision: amount}}.")
+        counts = np.bincount(target.values, minlength=len(classes)).tolist()
+        names = [str(label).strip() for label in classes.tolist()]
+        if len(set(names)) < len(names):
+            raise WealdError(f"Two classes of y differ only in the spaces around them: {classes.tolist()}.")
+        actions = [self.action] if isinstance(self.action, str) else self.action or ()
+        return make_policy(
+            dict(zip(names, counts, strict=True)), costs_from_mapping(self.costs or {}), actions
+        )
+
+    def _folds(self, examples: Examples, seed: int) -> Iterator[Fold]:
+        target = examples.target
+        if self.cv is None or isinstance(self.cv, Integral):
+            if self.cv is not None and int(self.cv) < 2:
+                raise WealdError(f"cv must be at least 2 folds, not {self.cv}.")
+            return iter(folds_for(target, int(self.cv or _FOLDS), seed))
+        if self.max_error is not None and not hasattr(self.cv, "split"):
+            raise WealdError(
+                "With max_error some rows are set aside, so cv cannot list rows. Give a splitter."
+            )
+        with as_weald_errors("cv"):
+            splitter = check_cv(self.cv)
+            groups = [target.groups] if "groups" in splitter.get_metadata_routing().split.requests else []
+            return iter([Fold(*split) for split in splitter.split(examples.X, target.values, *groups)])
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    settings = estimator.get_params().items()
+    unset = [name for name, value in settings if name.split("__")[-1] == "random_state" and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(unset, seed % 2**32)) if unset else estimator
+
+
+def _examples(X: Any, y: Any, sample_weight: Any, groups: Any, estimator: Any) -> Examples:
+    if not hasattr(X, "shape") and not isinstance(X, Sequence):
+        X = np.asarray(X)
+    (X,) = indexable(X)
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    labels = checked_labels(y, n_rows, True)
+    classes, numbers = numbered_classes(labels)
+    if isinstance(estimator, FrozenEstimator):
+        if len(unknown := np.setdiff1d(classes, estimator.classes_)):
+            raise WealdError(
+                f"y has {listing([str(label) for label in unknown])}, which the estimator has not."
+            )
+        classes = np.sort(estimator.classes_)
+        numbers = classes.searchsorted(labels)
+    if len(classes) < 2:
+        raise WealdError(f"y has one class only, {classes[0]}, so there is nothing to decide.")
+    target = Target(
+        numbers, len(classes), checked_weights(sample_weight, n_rows), checked_groups(groups, n_rows)
+    )
+    return Examples(X, classes, _with_copies_joined(X, target))
+
+
+def _with_copies_joined(X: Any, target: Target) -> Target:
+    """X may be anything that the estimator takes. Copies are found in tables and in lists of documents."""
+    if len(getattr(X, "shape", "1")) == 1 and all(isinstance(document, str) for document in X):
+        places: dict[str, int] = {}
+        first = np.array([places.setdefault(document, row) for row, document in enumerate(X)])
+        return Duplicates(len(first) - len(places), first if len(places) < len(first) else None).join(target)
+    try:
+        matrix = InputEncoding.learn(X, None).apply(X)
+    except (ValueError, TypeError):
+        return target
+    return with_duplicates_joined(matrix, target)

@@ -1,0 +1,89 @@
+"""Any scikit-learn classifier as a source of scores. It gets X and y as the user gave them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import _safe_indexing  # documented, in spite of its name
+from sklearn.utils.validation import has_fit_parameter
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.target import Target
+from weald.estimators.forest import ForestClassifier
+from weald.evaluation.folds import Fold
+
+_TREES_TO_LEAVE_EVERY_ROW_OUT = 50
+
+
+def scores_of(estimator: Any, X: Any, classes: Array) -> Floats:
+    """(rows, classes) that sum to 1. A class that the estimator never saw gets 0."""
+    if hasattr(estimator, "predict_proba"):
+        own = estimator.predict_proba(X)
+    elif hasattr(estimator, "decision_function"):
+        margins = estimator.decision_function(X)
+        own = softmax(np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins, axis=1)
+    else:
+        own = np.asarray(estimator.predict(X))[:, None] == estimator.classes_
+    if np.shape(own)[1:] != (len(estimator.classes_),) or not np.isfinite(own).all():
+        raise WealdError(f"{type(estimator).__name__} does not give a finite score for each class.")
+    scores = np.zeros((len(own), len(classes)))
+    scores[:, classes.searchsorted(estimator.classes_)] = own
+    return scores
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """`target` numbers each row's place in `classes`."""
+
+    X: Any
+    classes: Array
+    target: Target
+
+    def take(self, rows: Ints) -> "Examples":
+        if len(rows) == len(self.target.values):
+            return self
+        return Examples(_safe_indexing(self.X, rows), self.classes, self.target.take(rows))
+
+    def fit(self, estimator: Any) -> Any:
+        keywords: dict[str, Any] = {}
+        if self.target.weights is not None and not isinstance(estimator, FrozenEstimator):
+            if not has_fit_parameter(estimator, "sample_weight"):
+                raise WealdError(f"{type(estimator).__name__} takes no sample_weight.")
+            keywords["sample_weight"] = self.target.weights
+        if isinstance(estimator, ForestClassifier):
+            keywords["groups"] = self.target.groups
+        return clone(estimator).fit(self.X, self.classes[self.target.values], **keywords)
+
+    def fit_and_score(
+        self, estimator: Any, folds: Iterable[Fold], *, may_use_bag: bool
+    ) -> tuple[Any, Floats]:
+        """The estimator fitted to all the rows, and their scores by copies that did not see them, or NaN."""
+        if isinstance(estimator, FrozenEstimator):
+            return estimator, scores_of(estimator, self.X, self.classes)
+        scores = np.full((len(self.target.values), len(self.classes)), np.nan)
+        if may_use_bag and _leaves_rows_out(estimator):
+            forest = self.fit(clone(estimator).set_params(oob_score=estimator.oob_score or True))
+            scores[:] = 0
+            scores[:, self.classes.searchsorted(forest.classes_)] = forest.oob_decision_function_
+            return forest, scores
+        fitted = self.fit(estimator)
+        for fold in folds:
+            part = self.take(fold.train)
+            if len(fold.test) and len(np.unique(part.target.values)) > 1:  # many refuse a single class
+                scores[fold.test] = scores_of(
+                    part.fit(estimator), _safe_indexing(self.X, fold.test), self.classes
+                )
+        return fitted, scores
+
+
+def _leaves_rows_out(estimator: Any) -> bool:
+    return (
+        isinstance(estimator, ForestClassifier)
+        and estimator.bootstrap
+        and estimator.n_estimators >= _TREES_TO_LEAVE_EVERY_ROW_OUT
+    )

@@ -1,0 +1,182 @@
+"""Arrays, sparse matrices and data frames as a FeatureMatrix."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.matrix import FeatureMatrix
+
+
+@contextmanager
+def as_weald_errors(argument: str) -> Iterator[None]:
+    """Pass on scikit-learn's complaints about an argument, with its name."""
+    try:
+        yield
+    except WealdError:
+        raise
+    except ValueError as error:
+        raise WealdError(f"{argument} is not valid: {error}") from error
+
+
+@dataclass(frozen=True, eq=False)
+class InputEncoding:
+    """Which columns are categories, and the number of each level. A level that is not here is a gap."""
+
+    categories: dict[int, dict[Any, int]]
+    levels: Ints
+
+    @classmethod
+    def learn(cls, X: Any, declared: Any) -> Self:
+        """Text and categorical columns of a data frame are categories, and so are those `declared`."""
+        frame = _as_frame(X)
+        names = range(_width(X)) if frame is None else frame.columns
+        chosen = sorted({*_positions(declared, names), *([] if frame is None else _text_columns(frame))})
+        cells = _cells(X) if chosen and frame is None else None
+        categories = {
+            column: _number_levels(_column(cells, frame, column), names[column]) for column in chosen
+        }
+        levels = np.zeros(len(names), np.int32)
+        levels[list(categories)] = [max(len(known), 1) for known in categories.values()]
+        return cls(categories, levels)
+
+    def apply(self, X: Any) -> FeatureMatrix:
+        frame = _as_frame(X)
+        if not self.categories and (frame is None or _is_numeric(frame)):
+            return FeatureMatrix(_numbers(X), self.levels)
+        cells = _cells(X) if frame is None else None
+        values = np.empty((len(X), len(self.levels)))
+        others = np.flatnonzero(self.levels == 0).tolist()
+        if others:
+            values[:, others] = (
+                _numbers(cells[:, others]) if cells is not None else _frame_numbers(frame[:, others])
+            )
+        for column, known in self.categories.items():
+            values[:, column] = _level_numbers(_column(cells, frame, column), known)
+        return FeatureMatrix(_numbers(values), self.levels)
+
+
+def _as_frame(X: Any) -> Any:
+    return (
+        None if isinstance(X, np.ndarray) or not nw.dependencies.is_into_dataframe(X) else nw.from_native(X)
+    )
+
+
+def _width(X: Any) -> int:
+    shape = getattr(X, "shape", None) or np.asarray(X, dtype=object).shape
+    return int(shape[1] if len(shape) == 2 else _numbers(X).shape[1])  # which raises a helpful error
+
+
+def _is_numeric(frame: Any) -> bool:
+    native = frame.to_native()
+    if nw.dependencies.is_pandas_dataframe(native):  # asking narwhals would take seconds for 60,000 columns
+        return all(dtype.kind in "biuf" for dtype in set(native.dtypes))
+    return all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values())
+
+
+def _text_columns(frame: Any) -> list[int]:
+    def is_text(column: int, dtype: Any) -> bool:
+        if dtype in (nw.Object, nw.String):  # pandas keeps numbers as objects once it has met a None
+            present = [cell for cell in _column(None, frame, column) if not _is_gap(cell)]
+            return not (present and all(isinstance(cell, Number) for cell in present))
+        return dtype in (nw.Categorical, nw.Enum)
+
+    dtypes = [] if _is_numeric(frame) else frame.schema.values()
+    return [column for column, dtype in enumerate(dtypes) if is_text(column, dtype)]
+
+
+def _positions(declared: Any, names: Sequence[Any]) -> list[int]:
+    if declared is None or (isinstance(declared, str) and declared == "from_dtype"):
+        return []
+    chosen = np.asarray(declared)
+    if chosen.dtype == np.bool_ and chosen.shape == (len(names),):
+        return np.flatnonzero(chosen).tolist()
+    if chosen.ndim != 1 or chosen.dtype == np.bool_:
+        raise WealdError(
+            "categorical_features must list column names or positions, or hold a flag for each column."
+        )
+    return [position_of(column, names, "categorical_features") for column in declared]
+
+
+def position_of(column: Any, names: Sequence[Any], argument: str) -> int:
+    if isinstance(column, int | np.integer) and 0 <= column < len(names):
+        return int(column)
+    if isinstance(column, str) and column in names:
+        return names.index(column)
+    raise WealdError(f"{argument} holds {column!r}, which is not a column of X.")
+
+
+def _cells(X: Any) -> Array:
+    if sparse.issparse(X):
+        raise WealdError("X is sparse, and categorical_features needs a dense array or a data frame.")
+    with as_weald_errors("X"):
+        cells = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
+        return np.asarray(check_array(cells, dtype=None, ensure_all_finite=False))
+
+
+def _column(cells: Array | None, frame: Any, column: int) -> list[Any]:
+    return list(frame[:, column].to_list() if cells is None else cells[:, column].tolist())
+
+
+def _number_levels(cells: list[Any], name: Any) -> dict[Any, int]:
+    try:
+        present = [level for level in set(cells) if not _is_gap(level)]
+    except TypeError as error:
+        raise WealdError(f"Column {name!r} of X holds neither numbers nor text.") from error
+    return {level: number for number, level in enumerate(sorted(present, key=repr))}
+
+
+def _level_numbers(cells: list[Any], known: dict[Any, int]) -> list[float]:
+    """Levels also match by their text, since a trip through a file turns "1" into 1, and 1 into 1.0."""
+    numbers: dict[Any, float] = {cell: known.get(cell, np.nan) for cell in set(cells) if not _is_gap(cell)}
+    if strays := numbers.keys() - known.keys():
+        by_text = {_text(level): number for level, number in known.items()}
+        numbers |= {cell: by_text.get(_text(cell), np.nan) for cell in strays}
+    return [numbers.get(cell, np.nan) for cell in cells]
+
+
+def _text(level: Any) -> str:
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
+
+def _is_gap(cell: Any) -> bool:
+    """None, or one of the values that do not equal themselves: NaN, NaT and pandas' NA."""
+    equal = cell == cell
+    return cell is None or not (equal is True or equal is np.True_ or isinstance(equal, np.ndarray))
+
+
+def _frame_numbers(frame: Any) -> Floats:
+    if _is_numeric(frame):
+        return np.asarray(_numbers(frame.to_native()))
+    return np.column_stack([_series_numbers(series) for series in frame.iter_columns()])
+
+
+def _series_numbers(series: Any) -> Floats:
+    if series.dtype in (nw.Datetime, nw.Date):
+        series = series.dt.timestamp("us") / 1e6
+    elif series.dtype == nw.Duration:
+        series = series.dt.total_microseconds() / 1e6
+    cells = [np.nan if _is_gap(cell) else cell for cell in series.to_list()]
+    if not all(isinstance(cell, Number) for cell in cells):
+        raise WealdError(f"Column {series.name!r} of X must hold numbers, but it holds {series.dtype}.")
+    return np.array(cells, np.float64)
+
+
+def _numbers(X: Any) -> Any:
+    """A float array or CSR array, copied only if it must be. Infinities are left for the engine to find."""
+    is_small = isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and X.dtype.itemsize <= 2
+    with as_weald_errors("X"):
+        dtype = np.float32 if is_small else [np.float64, np.float32]
+        values = check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False, input_name="X")
+        if sparse.issparse(values):
+            values = sparse.csr_array(values)
+            values.check_format()  # kernels trust the indices
+    return values

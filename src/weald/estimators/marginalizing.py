@@ -1,0 +1,166 @@
+"""Averaging over missing inputs, around any scikit-learn classifier."""
+
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_classifier
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weald.core.arrays import Array, Floats
+from weald.core.errors import WealdError
+from weald.core.formatting import listing
+from weald.core.matrix import FeatureMatrix, InfiniteValueError
+from weald.core.target import Target
+from weald.estimators.base import TreeModel
+from weald.estimators.forest import ForestClassifier
+from weald.estimators.inputs import InputEncoding, as_weald_errors
+from weald.estimators.marginalizing_inputs import Form, Wrapped
+from weald.estimators.parameters import check_parameters, seed_from, threads_for
+from weald.estimators.targets import checked_labels, checked_weights, numbered_classes
+from weald.imputation.averaging import Predictor
+from weald.imputation.methods import METHODS, fit_imputer
+from weald.imputation.routes import gap_places
+from weald.learners.forest import FittedForest
+from weald.learners.standardisation import Standardiser
+
+
+class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier that averages its probabilities over what a row's missing values might have been.
+
+    A gap is NaN, None or a level that training never saw. Rows without one are predicted as `estimator`
+    predicts them, and a row with nothing present gets the training shares of the classes.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        None is a `ForestClassifier`. It is given X in the form that `fit` was given, so a pipeline may pick
+        columns by name. If it refuses the text or the gaps in X, it is given flags and standard scores.
+    method : {"auto", "donors", "gaussian", "branches", "mean", "route"}, default="auto"
+        "auto" completes a row from its nearest training rows, but leaves a gap to the estimator where
+        training had many in that column. "branches" needs one of weald's forests or trees.
+    categorical_features : list of names or positions, or flags, default=None
+        Columns of numbers that are categories. Text and categorical columns of a data frame always are.
+    n_jobs : int, default=None
+        Threads for the averaging; by default, all the cores that this process may use.
+    random_state : int or generator, default=None
+        Picks the donors of a long table, and seeds the default forest.
+
+    Attributes
+    ----------
+    estimator_ : the fitted classifier
+    classes_ : array
+    n_donors_ : int
+        The number of training rows that are kept.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        method: str = "auto",
+        categorical_features: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.method = method
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """`sample_weight` and `fit_params` are passed on to the estimator."""
+        estimator = self._checked_estimator()
+        with as_weald_errors("X"):
+            encoding = InputEncoding.learn(X, self._categories(estimator))
+        matrix = _finite(encoding.apply(X))
+        labels, weights = (
+            checked_labels(y, matrix.n_rows, True),
+            checked_weights(sample_weight, matrix.n_rows),
+        )
+        fit_params |= {} if weights is None else {"sample_weight": weights}
+        model = _fit_model(estimator, X, labels, matrix, encoding, fit_params)
+        classes, numbers = numbered_classes(labels)
+        if not np.array_equal(classes, estimator.classes_):  # one that was frozen after another fit
+            raise WealdError(f"y has the classes {classes}, but the estimator has {estimator.classes_}.")
+        target, owners = Target(numbers, len(classes), weights), np.arange(matrix.n_features)
+        seed, threads = seed_from(self.random_state), threads_for(self.n_jobs)
+        self._imputer = fit_imputer(self.method, matrix, owners, target, model, seed, threads)
+        validate_data(self, X, skip_check_array=True)
+        self._encoding, self._model = encoding, model
+        self.estimator_, self.classes_, self.n_donors_ = estimator, classes, self._imputer.stored_rows
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes): the probability of each of `classes_`."""
+        check_is_fitted(self)
+        with as_weald_errors("X"):
+            if len(getattr(X, "shape", ())) != 2:
+                InputEncoding.learn(X, None)  # explains the wrong shape
+            validate_data(self, X, skip_check_array=True, reset=False)
+        matrix = _finite(self._encoding.apply(X))
+        return self._imputer.predict(matrix, self._model, np.asarray, threads_for(self.n_jobs))
+
+    def predict(self, X: Any) -> Array:
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[most_probable])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self.estimator is None or get_tags(self.estimator).input_tags.sparse
+        return tags
+
+    def _checked_estimator(self) -> Any:
+        check_parameters(self.get_params(deep=False), is_classifier=True)
+        estimator = self.estimator
+        if estimator is None:
+            estimator = ForestClassifier(n_jobs=self.n_jobs, random_state=self.random_state)
+        if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
+            raise WealdError(f"estimator must be a scikit-learn classifier, not {estimator!r}.")
+        if self.method not in METHODS:
+            raise WealdError(f"method must be {listing(METHODS, last='or')}, not {self.method!r}.")
+        if self.method == "branches" and not isinstance(estimator, TreeModel):
+            raise WealdError(
+                "method='branches' needs weald's ForestClassifier or TreeClassifier, not "
+                f"{type(estimator).__name__}. method='gaussian' also keeps no training rows."
+            )
+        return clone(estimator)
+
+    def _categories(self, estimator: Any) -> Any:
+        """One of our own trees must be told of the same categories as the donors are."""
+        if not isinstance(estimator, TreeModel):
+            return self.categorical_features
+        if self.categorical_features is not None:
+            estimator.categorical_features = self.categorical_features
+        return estimator.categorical_features
+
+
+def _finite(matrix: FeatureMatrix) -> FeatureMatrix:
+    values = matrix.values
+    where = (
+        values.indices[np.isinf(values.data)]
+        if matrix.is_sparse
+        else np.isinf(values).any(axis=0).nonzero()[0]
+    )
+    if len(where):
+        raise InfiniteValueError(int(where[0]))
+    return matrix
+
+
+def _fit_model(
+    estimator: Any, X: Any, y: Array, matrix: FeatureMatrix, encoding: InputEncoding, options: dict[str, Any]
+) -> Predictor:
+    if isinstance(estimator, TreeModel):
+        return FittedForest("forest", estimator.fit(X, y, **options)._forest, leaf_size=1)
+    try:
+        return Wrapped(estimator.fit(X, y, **options), Form.of(X, matrix, encoding), matrix.levels)
+    except (ValueError, TypeError):
+        # Tags do not say what a pipeline will take, so only trying can tell.
+        if encoding.categories or len(gap_places(matrix)[0]):
+            coding = Standardiser.fit(matrix)
+            with suppress(ValueError, TypeError):  # the first complaint is the one about the user's own X
+                return Wrapped(estimator.fit(coding.apply(matrix), y, **options), coding.apply, matrix.levels)
+        raise

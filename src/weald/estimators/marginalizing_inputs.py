@@ -1,0 +1,90 @@
+"""A scikit-learn classifier as something that takes a FeatureMatrix, and gets it in the user's own form."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.matrix import FeatureMatrix
+from weald.core.tasks import INLINE, Executor
+from weald.estimators.decision_inputs import scores_of
+from weald.estimators.inputs import InputEncoding
+
+
+@dataclass(frozen=True, eq=False)
+class Wrapped:
+    estimator: Any
+    as_input: Callable[[FeatureMatrix], Any]
+    levels: Ints
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.estimator.classes_)
+
+    def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
+        return scores_of(self.estimator, self.as_input(matrix), self.estimator.classes_)
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """The inverse of an Encoding: rows as the kind of array or frame that `fit` was given.
+
+    `levels` holds, for each category, one training cell of each level and then one gap if there was any.
+    Picking from those keeps the column's type, whatever it is.
+    """
+
+    levels: dict[int, Any]
+    header: Any  # a frame of no rows, or None
+    is_sparse: bool
+
+    @classmethod
+    def of(cls, X: Any, matrix: FeatureMatrix, encoding: InputEncoding) -> Self:
+        frame = nw.from_native(X) if nw.dependencies.is_into_dataframe(X) else None
+        cells = np.asarray(X, object) if frame is None and encoding.categories else None
+        levels = {}
+        for column in encoding.categories:
+            rows = np.unique(matrix.values[:, column], return_index=True)[1]
+            levels[column] = frame[rows, column].to_native() if cells is None else cells[rows, column]  # type: ignore[index]
+        return cls(levels, None if frame is None else frame[[]].to_native(), sparse.issparse(X))
+
+    def __call__(self, matrix: FeatureMatrix) -> Any:
+        values = matrix.values.toarray() if matrix.is_sparse and not self.is_sparse else matrix.values
+        if self.header is not None:
+            return self._frame(values)
+        if not self.levels:
+            return values
+        cells = values.astype(object)
+        for column, levels in self.levels.items():
+            cells[:, column] = levels[_places(values[:, column], len(levels))]
+        return cells
+
+    def _frame(self, values: Array) -> Any:
+        header = nw.from_native(self.header)
+        backend, others = header.implementation, []
+        for at, (name, dtype) in enumerate(header.schema.items()):
+            if at in self.levels:
+                levels = nw.from_native(self.levels[at], series_only=True)
+                others.append(nw.maybe_reset_index(levels[_places(values[:, at], len(levels))]))
+            elif dtype in (nw.Datetime, nw.Date, nw.Duration):
+                others.append(_times(values[:, at], dtype, backend).alias(name))
+        # Whole numbers stay floats, since a mean or a gap is not one.
+        frame = nw.from_numpy(values, backend=backend)
+        frame = frame.rename(dict(zip(frame.columns, header.columns, strict=True)))
+        return (frame.with_columns(others) if others else frame).to_native()
+
+
+def _places(numbers: Array, count: int) -> Ints:
+    return np.nan_to_num(numbers, nan=count - 1).astype(np.intp)
+
+
+def _times(seconds: Array, dtype: Any, backend: Any) -> Any:
+    spans = (seconds * 1e6).round().astype("timedelta64[us]")
+    series = nw.new_series(
+        "", spans if dtype == nw.Duration else np.datetime64(0, "us") + spans, backend=backend
+    )
+    zone = getattr(dtype, "time_zone", None)
+    return series.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else series.cast(dtype)

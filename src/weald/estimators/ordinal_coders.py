@@ -1,0 +1,153 @@
+"""Percentile and thermometer coding as scikit-learn transformers."""
+
+from datetime import date
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weald.core.arrays import Array, Floats
+from weald.core.errors import WealdError
+from weald.core.text import listed, quoted
+from weald.encoding import ordinal
+from weald.estimators.feature_names import input_names
+from weald.tables.formatting import number_text
+from weald.tables.table import is_gap
+
+
+class _OrderedCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(self, categories: Any = "auto") -> None:
+        self.categories = categories
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each column's levels, and the share of rows at or below each."""
+        dtypes = list(X.dtypes) if hasattr(X, "columns") else []
+        cells = self._cells(X, reset=True)
+        names = input_names(self, None)
+        self._orders = self._stated_orders(names, dtypes)
+        self.categories_: list[Array] = []
+        self.shares_: list[Floats] = []
+        for name, order, column in zip(names, self._orders, cells.T, strict=True):
+            if order is None:
+                values = _as_numbers(column, name)
+                levels = np.unique(values[~np.isnan(values)])
+            else:
+                levels = np.array(order, object)
+                if unknown := {
+                    str(cell) for cell in column.tolist() if not is_gap(cell) and cell not in order
+                }:
+                    raise WealdError(f"The categories of {quoted(name)} leave out {listed(sorted(unknown))}.")
+            self.categories_.append(levels)
+            self.shares_.append(ordinal.shares_at_or_below(_steps(column, name, order, levels), len(levels)))
+        return self
+
+    def _all_steps(self, X: Any) -> list[Floats]:
+        check_is_fitted(self)
+        cells = self._cells(X, reset=False)
+        return list(map(_steps, cells.T, input_names(self, None), self._orders, self.categories_))
+
+    def _cells(self, X: Any, *, reset: bool) -> Array:
+        return np.asarray(validate_data(self, _unmixed(X), reset=reset, dtype=None, ensure_all_finite=False))
+
+    def _stated_orders(self, names: list[str], dtypes: list[Any]) -> list[list[Any] | None]:
+        """From `categories`, else from an ordered pandas categorical or a Polars Enum."""
+        stated = {} if isinstance(self.categories, str) and self.categories == "auto" else self.categories
+        if not isinstance(stated, dict):
+            if (
+                isinstance(stated, str)
+                or len(stated) != len(names)
+                or any(isinstance(one, str) for one in stated)
+            ):
+                raise WealdError(
+                    f"categories must be 'auto', a dict by column, or {len(names)} lists of levels."
+                )
+            stated = dict(zip(names, stated, strict=True))
+        if strangers := [str(name) for name in stated if name not in names]:
+            raise WealdError(f"categories names {listed(strangers)}, but the columns are {listed(names)}.")
+        typed = {
+            name: dtype.categories
+            for name, dtype in zip(names, dtypes, strict=False)
+            if getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum"
+        }
+        orders = [None if order is None else list(order) for order in map((typed | stated).get, names)]
+        if any(order is not None and len(set(order)) < len(order) for order in orders):
+            raise WealdError("categories names a level twice.")
+        return orders
+
+
+class PercentileCoder(_OrderedCoder):
+    """Codes each level as the share of training rows at or below it.
+
+    Levels with 10, 40, 30 and 20 rows become 0.1, 0.5, 0.8 and 1. Gaps and unknown levels become NaN.
+
+    Args:
+        categories: Each column's levels, lowest first, as a list of lists or a dict by column name. With
+            "auto", numbers are in their own order, and words must come as an ordered categorical.
+    """
+
+    def transform(self, X: Any) -> Floats:
+        return np.column_stack(list(map(ordinal.percentile, self._all_steps(X), self.shares_)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        check_is_fitted(self)
+        return np.array(input_names(self, input_features), object)
+
+
+class ThermometerCoder(_OrderedCoder):
+    """Codes n levels as n - 1 bits, with the first k set for level k.
+
+    Four levels become 000, 100, 110 and 111. Gaps and unknown levels become NaN.
+
+    Args:
+        categories: As for `PercentileCoder`.
+    """
+
+    def transform(self, X: Any) -> Floats:
+        return np.hstack(list(map(ordinal.thermometer, self._all_steps(X), map(len, self.categories_))))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        check_is_fitted(self)
+        names = [
+            f"{name} >= {number_text(level) if isinstance(level, float) else level}"
+            for name, levels in zip(input_names(self, input_features), self.categories_, strict=True)
+            for level in levels[1:]
+        ]
+        return np.array(names, object)
+
+
+def _steps(column: Array, name: str, order: list[Any] | None, levels: Array) -> Floats:
+    if order is None:
+        return ordinal.steps_among(levels, _as_numbers(column, name))
+    positions = {level: position for position, level in enumerate(order)}
+    return np.array([positions.get(cell, np.nan) for cell in column.tolist()], np.float64)
+
+
+def _unmixed(X: Any) -> Any:
+    """NumPy would make text of numbers beside words, and refuse dates beside numbers."""
+    if isinstance(X, list) and np.asarray(X).dtype.kind == "U":
+        return np.array(X, object)
+    has_dates = hasattr(X, "columns") and any(getattr(dtype, "kind", "") == "M" for dtype in X.dtypes)
+    return X.astype(object) if has_dates else X
+
+
+def _as_number(cell: Any) -> Any:
+    if is_gap(cell):
+        return np.nan
+    return np.datetime64(cell.isoformat()[:19], "s").astype(float) if isinstance(cell, date) else cell
+
+
+def _as_numbers(column: Array, name: str) -> Floats:
+    try:
+        if column.dtype.kind == "M":
+            column = column.astype("datetime64[s]").astype(object)
+        return np.array(list(map(_as_number, column)) if column.dtype == object else column, np.float64)
+    except ValueError:
+        raise WealdError(
+            f"{quoted(name)} holds words, whose order is never guessed. Give it in categories, lowest first."
+        ) from None

@@ -1,0 +1,138 @@
+"""What the selectors share as scikit-learn estimators."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weald.core.arrays import Array, Bools, Ints
+from weald.core.errors import WealdError
+from weald.core.target import Target
+from weald.core.tasks import Executor
+from weald.estimators.inputs import InputEncoding, as_weald_errors, position_of
+from weald.estimators.parameters import check_parameters, seed_from, threads_for
+from weald.estimators.targets import checked_groups, checked_labels, checked_weights, numbered_classes
+from weald.learners.forest import ForestLearner
+from weald.selection.problem import Selection, SelectionProblem, Selector
+
+_MOST_CLASSES = 20  # as in `weald fit`: more different whole numbers than this are a quantity
+
+
+class ColumnSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """A subclass has these parameters among its own, and says which Selector it stands for."""
+
+    force: Any
+    task: str | None
+    categorical_features: Any
+    n_jobs: int | None
+    random_state: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows with the same value in `groups` stay on one side of every inner split."""
+        check_parameters({name: getattr(self, name) for name in ("n_jobs", "random_state")}, True)
+        selector = self.as_selector()
+        with as_weald_errors("X"):
+            encoding = InputEncoding.learn(X, self.categorical_features)
+        matrix = encoding.apply(X)
+        target, n_columns = self._target(y, matrix.n_rows, sample_weight, groups), matrix.n_features
+        names = (
+            list(X.columns)
+            if nw.dependencies.is_into_dataframe(X) and self.force is not None
+            else range(n_columns)
+        )
+        problem = SelectionProblem(
+            matrix,
+            np.arange(n_columns),
+            n_columns,
+            target,
+            ForestLearner(),
+            forced=_forced(self.force, names),
+        )
+        seed, executor = seed_from(self.random_state), threads_for(self.n_jobs)
+        selection = self._select(selector, problem.without_weightless(), seed, executor)
+
+        validate_data(self, X, skip_check_array=True)
+        self.support_ = np.isin(np.arange(n_columns), selection.columns)
+        self.selected_, self.reason_ = selection.columns, selection.reason
+        self._keeps_frames = bool(encoding.categories)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns. A data frame that had categories stays one, so that they stay categories."""
+        check_is_fitted(self, "support_")
+        with as_weald_errors("X"):
+            if not (self._keeps_frames and nw.dependencies.is_into_dataframe(X)):
+                return super().transform(X)
+            validate_data(self, X, skip_check_array=True, reset=False)
+        return nw.from_native(X)[:, np.flatnonzero(self.support_).tolist()].to_native()
+
+    def as_selector(self) -> Selector:
+        """Check the parameters, and give the step that they describe."""
+        raise NotImplementedError
+
+    def _select(self, selector: Any, problem: SelectionProblem, seed: int, executor: Executor) -> Selection:
+        """Override this to change the problem's learner or loss, or to keep more of what was found."""
+        selection: Selection = selector.select(problem, seed, executor)
+        return selection
+
+    def _is_classification(self, y: Any) -> bool:
+        if self.task not in (None, "classify", "regress"):
+            raise WealdError(f"task must be 'classify', 'regress' or None, not {self.task!r}.")
+        return _holds_classes(np.asarray(y)) if self.task is None else self.task == "classify"
+
+    def _target(self, y: Any, n_rows: int, sample_weight: Any, groups: Any) -> Target:
+        has_classes = self._is_classification(y)
+        values, classes = checked_labels(y, n_rows, has_classes), np.empty(0)
+        if has_classes:
+            classes, values = numbered_classes(values)
+        return Target(
+            values, len(classes), checked_weights(sample_weight, n_rows), checked_groups(groups, n_rows)
+        )
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store each argument of `__init__` unchanged under its own name, as scikit-learn requires."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def checked_count(value: Any, name: str, *, optional: bool = True) -> int | None:
+    if value is None and optional:
+        return None
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
+        raise WealdError(
+            f"{name} must be a whole number of at least 1{' or None' * optional}, not {value!r}."
+        )
+    return int(value)
+
+
+def checked_share(value: Any, name: str) -> float:
+    if not isinstance(value, float | np.floating) or not 0 < value < 1:
+        raise WealdError(f"{name} must be a float between 0 and 1, not {value!r}.")
+    return float(value)
+
+
+def _holds_classes(y: Array) -> bool:
+    if y.dtype.kind not in "iuf":
+        return True
+    distinct = np.unique(y)
+    return len(distinct) <= _MOST_CLASSES and bool((distinct == distinct.round()).all())
+
+
+def _forced(force: Any, names: Sequence[Any]) -> Ints:
+    wanted = [] if force is None else [force] if np.ndim(force) == 0 else force
+    return np.array(list(dict.fromkeys(position_of(column, names, "force") for column in wanted)), np.intp)

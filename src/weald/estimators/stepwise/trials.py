@@ -1,0 +1,142 @@
+"""Fitting and scoring the user's estimator on a set of columns."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.matrix import FeatureMatrix, InfiniteValueError
+from weald.evaluation.folds import Fold
+from weald.learners.standardisation import Standardiser
+from weald.selection.stepwise.scorers.protocol import Subset
+
+_UNBOUNDED = ("mutual_info_score", "positive_likelihood_ratio")
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """X as the estimator gets it: an array, a sparse matrix or a data frame."""
+
+    values: Any
+    owners: Ints  # the user's column behind each of these
+    has_gaps: bool = False
+
+    @classmethod
+    def for_estimator(cls, estimator: Any, X: Any, matrix: FeatureMatrix, y: Array | None) -> Self:
+        """As it came, unless it has categories or gaps that the estimator refuses. Those become flags."""
+        cells, columns = (
+            matrix.values.data if matrix.is_sparse else matrix.values,
+            np.arange(matrix.n_features),
+        )
+        if not matrix.levels.any() and np.isfinite(cells).all():
+            return cls(matrix.values, columns)
+        if len(infinite := np.nonzero(np.isinf(cells))[-1]):
+            raise InfiniteValueError(
+                int(matrix.values.indices[infinite[0]] if matrix.is_sparse else infinite[0])
+            )
+        coding = Standardiser.fit(matrix, "none")
+        given = cls(X if matrix.levels.any() else matrix.values, columns, has_gaps=True)
+        awkward = np.union1d(np.flatnonzero(matrix.levels), coding.gapped)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                clone(estimator).fit(given.take(np.arange(matrix.n_rows), tuple(awkward)), y)
+        except (ValueError, TypeError):
+            coded = coding.apply(matrix)
+            return cls(
+                coded.toarray() if coding.is_sparse and not matrix.is_sparse else coded, coding.sources
+            )
+        return given
+
+    @property
+    def is_plain(self) -> bool:
+        return isinstance(self.values, np.ndarray) and not self.has_gaps
+
+    def take(self, rows: Ints, columns: Subset) -> Any:
+        features = np.flatnonzero(np.isin(self.owners, columns, kind="table") if columns else [])
+        if nw.dependencies.is_into_dataframe(self.values):
+            return nw.from_native(self.values)[:, features.tolist()][rows].to_native()
+        return self.values[:, features][rows]
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorTrials:
+    """`Trials` whose loss is minus the score. With no columns, the class shares or the mean are predicted."""
+
+    estimator: Any
+    scoring: Any
+    inputs: Inputs
+    y: Array | None
+    weights: Floats | None
+    folds: Sequence[Fold]
+    failures: dict[Subset, Exception] = field(default_factory=dict)
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.folds)
+
+    @property
+    def floor(self) -> float:
+        """Minus the best possible score, where that is known."""
+        if isinstance(self.scoring, str):
+            return (
+                -math.inf if self.scoring in _UNBOUNDED else 0.0 if self.scoring.startswith("neg_") else -1.0
+            )
+        home = getattr(getattr(last_step(self.estimator), "score", None), "__module__", "")
+        is_usual = home in ("sklearn.base", "sklearn.neighbors._classification")  # accuracy, or R²
+        return -1.0 if self.scoring is None and is_usual else -math.inf
+
+    def loss(self, columns: Subset, fold: int) -> float:
+        rows = self.folds[fold].test
+        weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
+        try:
+            fitted, truth = (
+                self._fit(columns, self.folds[fold].train),
+                None if self.y is None else self.y[rows],
+            )
+            score = check_scoring(fitted, self.scoring)
+            return -float(score(fitted, self.inputs.take(rows, columns), truth, **weights))
+        except Exception as error:  # as in scikit-learn, one bad set does not end the search
+            if columns:
+                self.failures.setdefault(columns, error.with_traceback(None))
+            return math.nan
+
+    def predictions(self, columns: Subset) -> Floats:
+        assert self.y is not None
+        classes = np.unique(self.y) if is_classifier(self.estimator) else None
+        predictions = np.full((len(self.y), 1 if classes is None else len(classes)), np.nan)
+        for fold in self.folds:
+            fitted, rows = self._fit(columns, fold.train), self.inputs.take(fold.test, columns)
+            if classes is None:
+                predictions[fold.test, 0] = fitted.predict(rows)
+            elif hasattr(fitted, "predict_proba"):
+                predictions[fold.test] = fitted.predict_proba(rows) @ (fitted.classes_[:, None] == classes)
+            else:
+                predictions[fold.test] = fitted.predict(rows)[:, None] == classes
+        return predictions
+
+    def _fit(self, columns: Subset, rows: Ints) -> Any:
+        nothing = DummyClassifier() if is_classifier(self.estimator) else DummyRegressor()
+        estimator, weights = clone(self.estimator) if columns else nothing, {}
+        if self.weights is not None and has_fit_parameter(last_step(estimator), "sample_weight"):
+            weights[_prefix(estimator) + "sample_weight"] = self.weights[rows]
+        estimator.fit(self.inputs.take(rows, columns), None if self.y is None else self.y[rows], **weights)
+        return estimator
+
+
+def last_step(estimator: Any) -> Any:
+    return last_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+
+
+def _prefix(estimator: Any) -> str:
+    is_pipeline = isinstance(estimator, Pipeline)
+    return f"{estimator.steps[-1][0]}__{_prefix(estimator.steps[-1][1])}" if is_pipeline else ""

@@ -1,0 +1,92 @@
+"""Labels, weights and groups as a Target."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.errors import WealdError
+from weald.estimators.inputs import as_weald_errors
+
+
+def checked_labels(y: Any, n_rows: int, is_classifier: bool) -> Array:
+    if y is None:
+        raise WealdError("fit requires y to be passed, but the target y is None.")
+    with as_weald_errors("y"):
+        labels = _one_for_each_row(column_or_1d(y, warn=True), "y", n_rows)
+        if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
+            raise WealdError(
+                "y mixes text with missing values or numbers. Leave out the rows that have no label."
+            )
+        labels = check_array(
+            labels, ensure_2d=False, dtype=None if is_classifier else np.float64, input_name="y"
+        )
+        if is_classifier and labels.dtype.kind not in "biu":  # whole numbers always pass, slowly
+            check_classification_targets(labels)
+    return np.asarray(labels)
+
+
+def numbered_classes(labels: Array) -> tuple[Array, Ints]:
+    """The sorted classes, and each row's place among them."""
+    classes = np.unique(labels)
+    return classes, classes.searchsorted(labels)
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    with as_weald_errors("sample_weight"):
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = (
+        np.full(n_rows, weights) if weights.ndim == 0 else _one_for_each_row(weights, "sample_weight", n_rows)
+    )
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise WealdError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise WealdError("sample_weight is zero for every row, which leaves nothing to learn from.")
+    return weights
+
+
+def checked_groups(groups: Any, n_rows: int) -> Ints | None:
+    if groups is None:
+        return None
+    try:
+        names = _one_for_each_row(np.asarray(groups), "groups", n_rows)
+        if (names != names).any():
+            raise TypeError
+        return np.unique(names, return_inverse=True)[1]
+    except TypeError:
+        raise WealdError("groups must give every row a group, as all numbers or all text.") from None
+
+
+def with_class_weights(
+    weights: Floats | None, class_weight: Any, classes: Array, labels: Ints
+) -> Floats | None:
+    """The rows' weights times those of their classes."""
+    if class_weight is None:
+        return weights
+    if isinstance(class_weight, Mapping):
+        names = classes.tolist()
+        # A fold may lack a class. But a stray name beside an unweighted class is a slip.
+        if (stray := [name for name in class_weight if name not in names]) and set(names) - set(class_weight):
+            raise WealdError(f"class_weight names {stray[0]!r}, but the classes are {names}.")
+        with as_weald_errors("class_weight"):
+            factors = np.array([class_weight.get(name, 1.0) for name in names], dtype=np.float64)
+    else:
+        totals = np.bincount(labels, weights, len(classes))
+        factors = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    combined = factors[labels] * (1.0 if weights is None else weights)
+    if not (np.isfinite(factors) & (factors >= 0)).all() or not combined.any():
+        raise WealdError("class_weight must be finite and not negative, and leave some row with a weight.")
+    return combined
+
+
+def _one_for_each_row(array: Array, argument: str, n_rows: int) -> Array:
+    if array.shape != (n_rows,):
+        raise WealdError(
+            f"{argument} has shape {array.shape}, but it needs one value for each of the {n_rows} rows of X."
+        )
+    return array

@@ -1,0 +1,92 @@
+"""95% intervals. None has zero width just because no mistake was seen. Counts need not be whole."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import betaincinv, ndtri, stdtrit
+
+from weald.core.arrays import Array, Floats
+from weald.evaluation.results import Estimate
+
+TAIL = 0.025
+Z = float(ndtri(1 - TAIL))
+_DRAWS = 20_000
+_MOST_LEVELS = 200
+_LEAST_FREEDOM = 4  # with less, one large error makes an interval too wide to mean anything
+
+
+def proportion(hits: float, trials: float) -> Estimate:
+    """Clopper and Pearson's exact interval."""
+    low = betaincinv(hits, trials - hits + 1, TAIL) if hits > 0 else 0.0
+    high = betaincinv(hits + 1, trials - hits, 1 - TAIL) if hits < trials else 1.0
+    return Estimate(float(hits / trials), float(low), float(high))
+
+
+def bounded_mean(amounts: Floats, counts: Array) -> Estimate:
+    """The mean of a quantity that took each of `amounts` `counts` times. A count may be 0.
+
+    This is Gaffke's interval: rows get random weights from a flat Dirichlet, after a row is added at the
+    least possible amount (for the low end) or the greatest (for the high end). So a dear mistake that has not
+    yet been seen still widens it. With two amounts it is Clopper and Pearson's.
+    """
+    levels, level_of = np.unique(amounts, return_inverse=True)
+    tally = np.bincount(level_of.ravel(), counts.ravel())
+    value = float((levels * tally).sum() / tally.sum())
+    least, greatest = float(levels[0]), float(levels[-1])
+    if len(levels) <= 2:
+        share, span = proportion(tally[-1], tally.sum()), greatest - least
+        return _around(value, least + span * share.low, least + span * share.high)
+    rng = np.random.default_rng(0)
+    total, weight = np.zeros(_DRAWS), np.zeros(_DRAWS)
+    for amount, count in _pooled(levels[tally > 0], tally[tally > 0]):
+        drawn = rng.standard_gamma(count, _DRAWS)
+        total += amount * drawn
+        weight += drawn
+    extra = rng.standard_exponential(_DRAWS)
+    low = np.quantile((total + least * extra) / (weight + extra), TAIL)
+    high = np.quantile((total + greatest * extra) / (weight + extra), 1 - TAIL)
+    return _around(value, low, high)
+
+
+def average(parts: Sequence[Estimate], *, overlap: int = 1) -> Estimate:
+    """The plain mean of several shares, their intervals combined by squaring and adding.
+
+    `overlap` is the number of parts that one row's error can move together.
+    """
+    value = math.fsum(part.value for part in parts) / len(parts)
+    below = math.sqrt(overlap * math.fsum((part.value - part.low) ** 2 for part in parts)) / len(parts)
+    above = math.sqrt(overlap * math.fsum((part.high - part.value) ** 2 for part in parts)) / len(parts)
+    return Estimate(value, max(0.0, value - below), min(1.0, value + above))
+
+
+def positive_ratio(numerators: Floats, denominators: Floats) -> Estimate:
+    """The ratio of two means of values that are never negative.
+
+    The delta method works on its logarithm, since errors are skewed, and with Student's t on the effective
+    number of rows, since a few large errors often carry the whole sum.
+    """
+    value = float(numerators.mean() / denominators.mean())
+    if value == 0 or len(numerators) < 2:
+        return Estimate(value, value, value)
+    influence = numerators / numerators.mean() - denominators / denominators.mean()
+    squares = influence**2
+    if not squares.any():
+        return Estimate(value, value, value)
+    satterthwaite = 2 * squares.sum() ** 2 / (squares**2).sum()
+    freedom = min(len(squares) - 1, max(_LEAST_FREEDOM, satterthwaite))
+    reach = stdtrit(freedom, 1 - TAIL) * influence.std(ddof=1) / math.sqrt(len(influence))
+    return Estimate(value, value * math.exp(-reach), value * math.exp(reach))
+
+
+def _pooled(levels: Floats, tally: Array) -> list[tuple[float, float]]:
+    """Merge neighbouring amounts where there are very many, so that the draws stay quick."""
+    groups = np.array_split(np.arange(len(levels)), min(len(levels), _MOST_LEVELS))
+    return [
+        (float(np.average(levels[group], weights=tally[group])), float(tally[group].sum()))
+        for group in groups
+    ]
+
+
+def _around(value: float, low: float, high: float) -> Estimate:
+    return Estimate(value, min(value, float(low)), max(value, float(high)))

@@ -1,0 +1,163 @@
+"""An evaluation as plain figures. Text and JSON are views of it, and it is saved with the model."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from weald.evaluation.predictions import Origin
+from weald.evaluation.split_scheme import SplitScheme
+from weald.tables import Note
+
+# Named columns of numbers, with one entry for each point.
+Curve: TypeAlias = dict[str, tuple[float, ...]]
+
+CURVE_COLUMNS = {
+    "roc": {"false_alarms", "sensitivity"},
+    "precision_recall": {"recall", "precision"},
+    "calibration": {"predicted", "observed", "low", "high"},
+    "error_reject": {"handled", "error", "threshold"},
+    "costs": {"factor", "miss_cost", "flagged", "caught", "loss", "unchanged", "baseline"},
+    "predicted_actual": {"predicted", "actual", "low", "high"},
+    "coverage": {"predicted", "coverage", "low", "high"},
+}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """`counts[i][j]` rows were truly `truths[i]` and given `decisions[j]`.
+
+    With a reject rule, `rejected[i]` more were given none. With weights or repeats, the counts are scaled
+    to add up to the number of rows.
+    """
+
+    truths: tuple[str, ...]
+    decisions: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+    rejected: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if [len(row) for row in self.counts] != [len(self.decisions)] * len(self.truths):
+            raise ValueError("the confusion matrix does not match its labels")
+        if len(self.rejected) not in (0, len(self.truths)):
+            raise ValueError("the rejected counts do not match the labels")
+
+    @property
+    def rows(self) -> list[tuple[int, ...]]:
+        """The counts of each truth, then its rejected cases if there is a reject rule."""
+        return [row + self.rejected[i : i + 1] for i, row in enumerate(self.counts)]
+
+    def mistakes(self, n_classes: int) -> list[tuple[int, str, str, int]]:
+        """Each count of a wrong class, largest first, with its truth, its decision and that truth's total."""
+        found = [
+            (count, truth, self.decisions[j], sum(row))
+            for i, (truth, row) in enumerate(zip(self.truths, self.rows, strict=True))
+            for j, count in enumerate(row[:n_classes])
+            if count and i != j
+        ]
+        return sorted(found, key=lambda mistake: -mistake[0])
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The best single action for everyone, its loss per case, and how much less the model loses."""
+
+    decision: str
+    loss: Estimate
+    saving: Estimate
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A model beside a rival on the same rows. `saving` is the rival's `metric` less the model's.
+
+    If `handled` is given, each was scored on that share of the cases, its own surest.
+    """
+
+    metric: Literal["loss", "rmse"]
+    own: Estimate
+    rival: Estimate
+    saving: Estimate
+    handled: float | None = None
+
+    @property
+    def verdict(self) -> Literal["better", "level", "worse"]:
+        """How the model stands, beyond what luck would explain."""
+        return "better" if self.saving.low > 0 else "worse" if self.saving.high < 0 else "level"
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"verdict": self.verdict}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How well a model did on `rows` rows. A metric that those rows cannot define is absent.
+
+    `positive`, `baseline`, `confusion` and `by_class` are for classes. `interval` is for a numeric target:
+    the share of rows that the prediction intervals were meant to cover. `notes` concern the rows scored.
+    `groups` is the number of independent groups among the rows, if they come in groups.
+    """
+
+    origin: Origin
+    rows: int
+    folds: int | None
+    metrics: dict[str, Estimate]
+    positive: str | None = None
+    baseline: Baseline | None = None
+    confusion: Confusion | None = None
+    by_class: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+    interval: float | None = None
+    notes: tuple[Note, ...] = ()
+    curves: dict[str, Curve] = field(default_factory=dict, repr=False)
+    scheme: SplitScheme = field(default_factory=SplitScheme)
+    groups: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, curve in self.curves.items():
+            lengths = {len(column) for column in curve.values()}
+            if set(curve) != CURVE_COLUMNS.get(name) or len(lengths) != 1 or 0 in lengths:
+                raise ValueError("a curve does not have the points that it should")
+
+    @property
+    def beats_luck(self) -> bool:
+        """Whether it clearly beats using no column. Judged on the ranking, which costs do not affect."""
+        auc, r2 = self.metrics.get("auc"), self.metrics.get("r2")
+        return bool((auc and auc.low > 0.5) or (r2 and r2.low > 0))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        return {
+            "origin": self.origin.value,
+            "rows": self.rows,
+            "folds": self.folds,
+            "groups": self.groups,
+            "scheme": asdict(self.scheme),
+            "metrics": _plain(self.metrics),
+            "positive": self.positive,
+            "baseline": self.baseline and asdict(self.baseline),
+            "confusion": self.confusion
+            and {
+                "truths": list(self.confusion.truths),
+                "decisions": list(self.confusion.decisions),
+                "counts": [list(row) for row in self.confusion.counts],
+                "rejected": list(self.confusion.rejected),
+            },
+            "by_class": {name: _plain(metrics) for name, metrics in self.by_class.items()},
+            "interval": self.interval,
+            "curves": {
+                name: {key: list(column) for key, column in curve.items()}
+                for name, curve in self.curves.items()
+            },
+            "notes": [note.to_dict() for note in self.notes],
+        }
+
+
+def _plain(metrics: dict[str, Estimate]) -> dict[str, dict[str, float]]:
+    return {name: asdict(estimate) for name, estimate in metrics.items()}

@@ -1,0 +1,137 @@
+"""For each row, the few columns that moved a forest's or a tree's prediction most."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from weald.core.arrays import Bools, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.matrix import FeatureMatrix
+from weald.core.tasks import Executor
+from weald.evaluation.predictions import Forecast
+from weald.imputation.averaging import IncompleteRows
+from weald.imputation.completions import Completions
+from weald.learners.forest import FittedForest
+from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.missing import by_unknown_columns
+from weald.tables import Table
+from weald.trees.contributions import base_rate, contributions, node_values
+from weald.trees.marginalisation import MarginalForest, average_branches
+
+USUAL_COUNT, MOST_REASONS = 3, 100
+
+
+@dataclass(frozen=True, eq=False)
+class Reasons:
+    """A row's figures are its base rate, other effects and prediction, then `count` columns and effects."""
+
+    fitted: FittedPipeline
+    forks: MarginalForest
+    columns: tuple[str, ...]  # those that the trees use
+    starts: Ints  # each one's first place among the used features
+    count: int
+
+    @classmethod
+    def asked_for(cls, fitted: FittedPipeline, reasons: Any) -> Self | None:
+        """`reasons` is True, False or a number of them."""
+        if reasons is None or reasons is False:
+            return None
+        count = USUAL_COUNT if reasons is True else reasons
+        if not (isinstance(count, int | np.integer) and 1 <= count <= MOST_REASONS):
+            raise WealdError(f"The number of reasons must be from 1 to {MOST_REASONS}, not {reasons!r}.")
+        trees = fitted.learner
+        if not isinstance(trees, FittedForest) or trees.counts is None:
+            raise WealdError(
+                f"--reasons needs a forest or a tree. This model: {trees.describe()}. Fit with --learner "
+                "forest or tree, or see what matters overall with `weald explain`."
+            )
+        owners = [fitted.coding.features[feature].column for feature in trees.used_features.tolist()]
+        starts = np.flatnonzero([at == 0 or name != owners[at - 1] for at, name in enumerate(owners)])
+        columns = tuple(owners[at] for at in starts)
+        return cls(
+            fitted,
+            MarginalForest.of(trees.forest, trees.counts),
+            columns,
+            starts,
+            min(int(count), len(columns)),
+        )
+
+    def __call__(self, table: Table, forecast: Forecast, executor: Executor) -> list[pl.Series]:
+        """The columns that are added to the output of `predict`."""
+        policy, outputs = self.fitted.policy, self._outputs(forecast)
+        figures = np.empty((table.n_rows, 3 + 2 * self.count))
+        for output in np.unique(outputs).tolist():
+            rows = np.flatnonzero(outputs == output)
+            figures[rows] = by_unknown_columns(
+                self.fitted.coding,
+                self.fitted.columns,
+                table.take(rows),
+                partial(self._figures, output, executor),
+            )
+        (base, others, total), (places, effects) = figures.T[:3], np.split(figures.T[3:], 2)
+        series = [] if policy is None else [pl.Series("reasons_for", policy.classes).gather(outputs)]
+        series.append(pl.Series("base_rate", base))
+        for rank, (place, effect) in enumerate(zip(places.astype(np.intp), effects, strict=True), 1):
+            names, values = self._named(table, np.where(effect != 0, place, -1))
+            name = f"reason_{rank}"
+            series += [names.alias(name), values.alias(f"{name}_value"), pl.Series(f"{name}_effect", effect)]
+        return [*series, pl.Series("other_effects", others), pl.Series("uncalibrated", total)]
+
+    def _outputs(self, forecast: Forecast) -> Ints:
+        """The class that is explained: the positive one of two, or else the most probable."""
+        policy = self.fitted.policy
+        if policy is None or policy.positive is None:
+            return np.asarray(forecast.values.argmax(axis=1))
+        return np.full(len(forecast.values), policy.classes.index(policy.positive))
+
+    def _figures(
+        self, output: int, executor: Executor, matrix: FeatureMatrix, absent: Bools | None
+    ) -> Floats:
+        imputer = self.fitted.imputer
+        trace = partial(self._trace, output, node_values(self.forks, output))
+        if_blank = np.zeros(3 + 2 * self.count)
+        if_blank[[0, 2]] = imputer.prior.centre[output]
+        return imputer.for_each_row(
+            matrix,
+            lambda rows: imputer.in_blocks(partial(trace, False), rows, executor),
+            partial(trace, True),
+            if_blank,
+            executor,
+            absent,
+        )
+
+    def _trace(self, output: int, worth: Floats, has_unknown: bool, block: IncompleteRows) -> Floats:
+        """The prediction is worked out afresh, not summed, so that the sum can be checked against it."""
+        learner = self.fitted.learner
+        if has_unknown:
+            rows, unknown = self.fitted.imputer.averager.completed(block)
+        else:
+            rows, unknown = Completions.one_each(block.cells), block.unknown
+        if unknown.any():
+            predictions = average_branches(self.forks, rows.cells, unknown, learner.n_outputs)[0]
+        else:
+            predictions = learner.predict(block.as_matrix(rows.cells))
+        effects = rows.mean(contributions(self.forks, worth, rows.cells, unknown))
+        effects = np.add.reduceat(effects, self.starts, axis=1)
+        places = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, : self.count]
+        largest = np.take_along_axis(effects, places, axis=1)
+        np.put_along_axis(effects, places, 0.0, axis=1)
+        base = np.full(len(effects), base_rate(self.forks, worth))
+        return np.column_stack(
+            [base, effects.sum(axis=1), rows.mean(predictions)[:, output], places, largest]
+        )
+
+    def _named(self, table: Table, places: Ints) -> tuple[pl.Series, pl.Series]:
+        """Each row's column and its value there; null for the place -1."""
+        names, values = (pl.repeat(None, table.n_rows, dtype=pl.String, eager=True) for _ in range(2))
+        order = np.argsort(places, kind="stable")
+        order = order[places[order] >= 0]
+        if len(order):
+            groups = np.split(order, np.flatnonzero(np.diff(places[order])) + 1)
+            texts = [table.take(rows).texts(self.columns[places[rows[0]]]) for rows in groups]
+            names.scatter(order, pl.Series(self.columns).gather(places[order]))
+            values.scatter(order, pl.concat(texts))
+        return names, values

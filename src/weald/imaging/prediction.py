@@ -1,0 +1,180 @@
+"""Labelling a whole image, tile by tile, into arrays or files."""
+
+import os
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Ints
+from weald.core.errors import WealdError
+from weald.core.progress import Progress, silent
+from weald.core.text import counted
+from weald.imaging.axes import for_applying
+from weald.imaging.backends import Backend
+from weald.imaging.filter_bank import FilterBank, Triple
+from weald.imaging.formats import creating, open_image
+from weald.imaging.formats.canvas import Canvas, OutputSpec, in_memory
+from weald.imaging.geometry import bank_for_applying, check_intensity, with_spacing
+from weald.imaging.image import Image, missing_library
+from weald.imaging.labeller import NO_VALUE, LabelledTile, TileLabeller
+from weald.imaging.model import PixelModel
+from weald.imaging.options import ANY
+from weald.imaging.tiling import Box, boxes_of, evened, padded
+from weald.pipeline.options import check_whole
+from weald.tables import Note
+
+FilePath = str | os.PathLike[str]
+MOST_IN_A_TILE = 1 << 28  # pixels, with the halo
+
+
+@dataclass(frozen=True)
+class PixelCounts:
+    """How many pixels got each decision, how many of those were rejected, and how many had no value."""
+
+    decisions: dict[str, int]
+    rejected: int
+    no_value: int
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class LabellingJob:
+    """A job that has passed its checks. `side` is the tile's, if the user gave one."""
+
+    model: PixelModel
+    image: Image
+    bank: FilterBank
+    side: int | None
+    notes: tuple[Note, ...]
+
+    @classmethod
+    def prepare(
+        cls,
+        model: PixelModel,
+        source: Any,
+        *,
+        axes: str | None = None,
+        spacing: Any = None,
+        intensity: str | None = None,
+        tile: int | None = None,
+    ) -> Self:
+        check_whole("--tile", tile, 1, ANY)
+        check_intensity(intensity)
+        known = model.provenance
+        image = for_applying(open_image(source), axes, known.axes, len(model.bank.centres), known.shape[2])
+        image = with_spacing(image, spacing)
+        bank, notes = bank_for_applying(model, image, intensity)
+        return cls(model, image, bank, tile and int(tile), (*model.rule_notes, *image.notes, *notes))
+
+    def to_arrays(self, engine: Backend, *outputs: str) -> tuple[list[Array], PixelCounts]:
+        """Each of `outputs` is "labels", "probabilities" or "rejected"."""
+        palette, tile = self.model.palette(as_trained=True), self._tile(engine)
+        canvases = {output: in_memory(self._sheet(output, "", palette, tile)) for output in outputs}
+        tally = self._run(engine, tile, palette, canvases, silent)
+        return [canvas.data for canvas in canvases.values()], tally
+
+    def to_files(
+        self, engine: Backend, paths: dict[str, FilePath], progress: Progress = silent
+    ) -> PixelCounts:
+        """`paths` may also have an "overlay". No file appears until all are whole."""
+        palette, tile = self.model.palette(), self._tile(engine)
+        with ExitStack() as files:
+            canvases: dict[str, Any] = {}
+            for output, path in paths.items():
+                sheet = self._sheet(output, str(path), palette, tile)
+                canvases[output] = files.enter_context(
+                    _overlay(sheet, self.model) if output == "overlay" else creating(sheet)
+                )
+            tally = self._run(engine, tile, palette, canvases, progress)
+            for canvas in canvases.values():
+                canvas.finish()
+        return tally
+
+    def _tile(self, engine: Backend) -> Triple:
+        side, is_solid = self.side, self.bank.dims == 3
+        most = engine.tile(self.bank.dims) if side is None else (side if is_solid else 1, side, side)
+        tile = evened(self.image.shape, most)
+        if np.prod(np.add(tile, 2 * np.array(self.bank.halo)), dtype=float) > MOST_IN_A_TILE:
+            raise WealdError(f"A tile and its halo may hold {MOST_IN_A_TILE:,} pixels. Lower --tile.")
+        return tile
+
+    def _sheet(self, output: str, name: str, palette: Array, tile: Triple) -> OutputSpec:
+        sheet = OutputSpec(name, self.image, palette.dtype, (), tile)
+        if output == "probabilities":
+            return sheet._replace(dtype=np.dtype(np.float32), layers=self.model.policy.classes)
+        return sheet._replace(dtype=np.dtype(np.uint8)) if output == "rejected" else sheet
+
+    def _run(
+        self, engine: Backend, tile: Triple, palette: Array, canvases: dict[str, Canvas], progress: Progress
+    ) -> PixelCounts:
+        counts, rejected = np.zeros(NO_VALUE + 1, np.int64), 0
+        with closing(self._tiles(engine, tile, "probabilities" in canvases, progress)) as tiles:
+            for box, labelled in tiles:
+                for output, canvas in canvases.items():
+                    canvas.write(box, _content(output, labelled, palette))
+                counts += np.bincount(labelled.chosen.ravel(), minlength=len(counts))
+                rejected += int(np.count_nonzero(labelled.rejected))
+        return self._tally(counts, rejected)
+
+    def _tiles(
+        self, engine: Backend, tile: Triple, with_probabilities: bool, progress: Progress
+    ) -> Generator[tuple[Box, LabelledTile], None, None]:
+        model, image, boxes = self.model, self.image, boxes_of(self.image.shape, tile)
+        labeller = TileLabeller(
+            self.bank, model.trees.forest, model.calibration, model.policy, model.shares, with_probabilities
+        )
+        read = partial(padded, image.read, halo=self.bank.halo, shape=image.shape)
+        for number, labelled in enumerate(engine.label(labeller, read, boxes)):
+            yield boxes[number], labelled
+            progress((number + 1) / len(boxes))
+
+    def _tally(self, counts: Ints, rejected: int) -> PixelCounts:
+        decisions, no_value = (
+            dict(zip(self.model.policy.decisions, counts.tolist(), strict=False)),
+            int(counts[-1]),
+        )
+        message = (
+            f"{self.image.name} has {counted(no_value, 'pixel')} with no value (NaN or infinite). "
+            f"Those are marked as rejected, and labelled {self.model.no_value}."
+        )
+        notes = (Note("no-value", message, count=no_value, warning=True),) * bool(no_value)
+        return PixelCounts(decisions, rejected - no_value, no_value, notes)
+
+
+def check_outputs(paths: dict[str, FilePath], *inputs: Any) -> None:
+    """No output may be another, or an input, or lie inside one."""
+    taken = {Path(source).resolve(): "input" for source in inputs if isinstance(source, str | os.PathLike)}
+    for path in paths.values():
+        if str(path) in ("", "-"):
+            raise WealdError("An image cannot go to standard output. Give a file name.")
+        real = Path(path).resolve()
+        for other, role in taken.items():
+            is_same = real == other or (real.exists() and other.exists() and real.samefile(other))
+            if is_same or real.is_relative_to(other) or other.is_relative_to(real):
+                fault = "overwrite" if is_same or other.is_relative_to(real) else "be written inside"
+                raise WealdError(f"{path} would {fault} the {role} {other.name}. Give it another name.")
+        taken[real] = "output"
+
+
+def _content(output: str, labelled: LabelledTile, palette: Array) -> Any:
+    match output:
+        case "labels":
+            return palette[labelled.chosen]
+        case "probabilities":
+            return labelled.probabilities
+        case "rejected":
+            return labelled.rejected
+    return np.where(labelled.rejected, np.uint8(NO_VALUE), labelled.chosen)
+
+
+def _overlay(sheet: OutputSpec, model: PixelModel) -> Any:
+    try:
+        from weald.imaging.overlay import drawing
+    except ModuleNotFoundError as error:
+        raise missing_library(f"Drawing {sheet.name}", error) from error
+    return drawing(sheet, model)

@@ -1,0 +1,6 @@
+"""Predicting for rows with gaps, by averaging over what the missing values might have been."""
+
+from weald.imputation.imputer import Imputer
+from weald.imputation.methods import METHODS, check_method, fit_imputer, imputer_from_archive
+
+__all__ = ["METHODS", "Imputer", "check_method", "fit_imputer", "imputer_from_archive"]

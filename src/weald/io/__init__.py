@@ -1,0 +1,41 @@
+"""Reading and writing tables, and turning event logs into features.
+
+Only `ReadOptions` is imported at once: the rest needs Polars, which `weald --help` must not wait for.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from weald.io.options import ReadOptions
+
+if TYPE_CHECKING:
+    from weald.io.reading import NewData, read, read_new, read_table
+    from weald.io.writing import check_table_output, write_table
+    from weald.tables.validation import Batch
+
+__all__ = [
+    "Batch",
+    "NewData",
+    "ReadOptions",
+    "check_table_output",
+    "read",
+    "read_new",
+    "read_table",
+    "write_table",
+]
+
+_HOMES = {
+    "Batch": "reading",
+    "NewData": "reading",
+    "read": "reading",
+    "read_new": "reading",
+    "read_table": "reading",
+    "check_table_output": "writing",
+    "write_table": "writing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,147 @@
+"""Where a table begins: the titles above it, its header, and a row of units below that."""
+
+import re
+from collections.abc import Sequence
+from statistics import median_low
+from typing import NamedTuple
+
+from weald.core.notes import Note
+from weald.core.text import counted, quoted
+from weald.io.request import ReadRequest
+from weald.io.sample import VALUE, WORD, FirstRows
+
+SAMPLE_ROWS = 200
+_MOST_ROWS_ABOVE = 60
+_MOST_GROUP_ROWS = 12
+_COMMENT = ("# ", "##", "% ", "//")
+_RULE = re.compile(r"[-=+:\u2013\u2014]+")  # a line drawn under the header, or units that all say "none"
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[\w°µ%$€£]{1,6}/[\w/²³]+|[%$€£]|°[CF]|[kcmµ]?[mgls]|USD|EUR|GBP|(?:year|month|day|hour)s"
+)
+
+
+class Layout(NamedTuple):
+    """Positions among the rows given: of the `header`, if there is one, and where the `body` starts."""
+
+    header: int | None
+    body: int
+    notes: Sequence[Note] = ()
+
+
+def find_layout(rows: Sequence[Sequence[str]], lines: Sequence[int], request: ReadRequest) -> Layout:
+    """Lay out the first `rows` of a table, which are trimmed and begin on `lines`."""
+    if not any(map(any, rows)):
+        return Layout(None, len(rows))
+    sample, at_top = FirstRows(rows), request.options.skip is not None
+    header = None if request.header is False else _find_header(sample, request, at_top)
+    top = header if header is not None else 0 if at_top else _below_titles(sample, has_header=False)
+
+    def note(kind: str, row: int, message: str, count: int = 1) -> Note:
+        start = quoted(next(filter(None, sample.rows[row])))
+        return Note(kind, message.replace("START", start), None, count, lines[sample.places[row]])
+
+    notes = []
+    if top:
+        message = f"Skipped {counted(top, 'row')} above the table, from START. --skip says where it begins."
+        notes.append(note("title", 0, message, top))
+    if header is None:
+        return Layout(None, sample.places[top], notes)
+    if request.header is None and not (sample.labels_numbers(top) or sample.count_names(top, request.known)):
+        message = "Took the row that starts with START for the header. If it is data, give --no-header."
+        notes.append(note("header", top, message))
+    # Where samples are in columns, a row of words below the header holds their labels.
+    has_units = not request.options.transpose and _is_units(sample, top + 1)
+    if has_units:
+        notes.append(note("units", top + 1, "Skipped a row of units, such as START, below the header."))
+    return Layout(sample.places[top], sample.places[top + has_units] + 1, notes)
+
+
+def _below_titles(sample: FirstRows, *, has_header: bool = True) -> int:
+    """The first row that is no title or comment. With no header to follow, it takes more to be one."""
+    width, filled = median_low(map(len, sample.lower_half)), median_low(map(_filled, sample.lower_half))
+    last = min(len(sample.rows) - 1, _MOST_ROWS_ABOVE)
+    for at, row in enumerate(sample.rows[:last]):
+        short = len(row) < width
+        lone = _filled(row) == 1 and bool(row[0]) and width > 1 and sample.is_novel(at, 0)
+        sparse = 2 * _filled(row) < filled or 2 * len(row) <= width
+        set_apart = any(sample.follows_a_blank(later) for later in range(at + 1, min(at + 6, last + 1)))
+        is_title = (lone or sparse) and (has_header or set_apart or (lone and (short or " " in row[0])))
+        goes_on = sample.rows[at + 1][0].startswith(_COMMENT) or sample.labels_numbers(at + 1)
+        is_comment = row[0].startswith("```") or (
+            row[0].startswith(_COMMENT) and (len(row) != width or goes_on)
+        )
+        if not (is_comment or (is_title and sample.classes[at].strip().startswith(WORD))):
+            return at
+    return last
+
+
+def _filled(row: Sequence[str]) -> int:
+    return len(row) - row.count("")
+
+
+def _find_header(sample: FirstRows, request: ReadRequest, at_top: bool) -> int | None:
+    first = 0 if at_top else _below_titles(sample)
+    if (named := _row_with_known_names(sample, request, first, at_top)) is not None:
+        return named
+    below = range(first + 1, 0 if at_top else min(len(sample.rows), first + _MOST_ROWS_ABOVE))
+    if later := [
+        row for row in below if sample.labels_numbers(row) and _outranks_those_above(sample, row, first)
+    ]:
+        return later[-1]
+    if request.header:
+        return first
+    if request.positional and not sample.labels_numbers(first):
+        return None
+    return first if _wins_the_vote(sample, first) else None
+
+
+def _row_with_known_names(sample: FirstRows, request: ReadRequest, first: int, at_top: bool) -> int | None:
+    rows = range(1 if at_top else min(len(sample.rows), first + _MOST_GROUP_ROWS))
+    counts = {row: count for row in rows if (count := sample.count_names(row, request.known))}
+    best = max(counts, key=lambda row: (counts[row], sample.n_distinct(row)), default=None)
+    if best is None or counts[best] > 1:
+        return best
+    # One name may be a title's or a group's as well.
+    below = best + 1 < len(sample.rows) and sample.labels_numbers(best + 1)
+    outdone = below and sample.n_distinct(best + 1) > sample.n_distinct(best)
+    return best if best >= first and not outdone else None
+
+
+def _outranks_those_above(sample: FirstRows, row: int, first: int) -> bool:
+    """Whether the rows before are export details or group names, and not a header and its data."""
+    most_above = max(map(sample.n_distinct, range(first, row)))
+    if sample.n_distinct(row) != most_above:
+        return sample.n_distinct(row) > most_above
+    return sample.follows_a_blank(row) and (sample.width <= 2 or not sample.labels_numbers(first))
+
+
+def _wins_the_vote(sample: FirstRows, row: int) -> bool:
+    """Each column says whether this row's cell is like those below it. With no evidence, it is a header."""
+    classes, cells = sample.classes[row], sample.rows[row]
+    if row == len(sample.rows) - 1:
+        return VALUE not in classes
+    if sample.is_a_sequence(row) or sample.comes_again(row):
+        return True
+    words, values = (sum(classes[at] == kind for at in sample.numeric) for kind in (WORD, VALUE))
+    repeats = sample.count_repeats(row)
+    novel = sum(sample.is_novel(row, at) and sample.has_few_values(at) for at in sample.wordy)
+    named_rows = sample.wordy[:1] == [0] and all(other[0] for other in sample.rows[row + 1 :])
+    words += (
+        named_rows and not repeats and not cells[0] and all(cells[1:])
+    )  # the empty corner above row names
+    return 2 * words + novel >= values + 2 * repeats and bool(words or novel or not values)
+
+
+def _is_units(sample: FirstRows, row: int) -> bool:
+    if row >= len(sample.rows) - 1 or sample.comes_again(row - 1):
+        return False
+    if sample.width > 1 and _RULE.fullmatch("".join(sample.rows[row])):
+        return True
+    if not sample.labels_numbers(row):
+        return False
+    units, others = (sample.words_in(row, columns) for columns in (sample.numeric, sample.wordy))
+    return (
+        len(set(units)) > 1
+        or all(map(_UNIT.fullmatch, units + others))
+        or (len(sample.wordy) > 0 and not others)
+    )

@@ -1,0 +1,136 @@
+"""Reading a table whole, and streaming new data through the gate."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from weald.core.errors import WealdError
+from weald.core.notes import Note
+from weald.core.tasks import INLINE, Executor
+from weald.io.column_names import named
+from weald.io.formats import raw_grids
+from weald.io.labels import with_labels
+from weald.io.options import ReadOptions
+from weald.io.partitions import Partition
+from weald.io.request import ReadRequest
+from weald.io.transposing import transposed
+from weald.tables.build import build_table
+from weald.tables.grid import Grid
+from weald.tables.hints import as_texts, find_column
+from weald.tables.missing import MissingHandling
+from weald.tables.schema import Kind, Schema
+from weald.tables.table import Table
+from weald.tables.validation import Batch, InputValidator
+
+
+def read(data: Any, *, target: str | None = None, **options: Any) -> Table:
+    """Read a table, and work out what each column is.
+
+    `data` is a path, "-" for standard input, a pandas, Polars or Arrow table, or a `Table`. The result's
+    `schema` gives each column's kind and why, and its `notes` list every repair and guess. A `target` is
+    typed as a number or a category. The options are those of the command, such as `sheet="Sales"`,
+    `kind={"zip": "category"}`, `order={"size": ["S", "M", "L"]}` and `missing={"glucose": 0}`.
+    """
+    return read_table(data, ReadOptions.from_keywords(options), None if target is None else str(target))
+
+
+def read_table(
+    data: Any, options: ReadOptions, target: str | None, executor: Executor | None = None
+) -> Table:
+    """As `read`. With no `executor`, columns are typed on all the cores."""
+    if isinstance(data, Table) and _is_untouched(options) and (same := _with_target(data, target)):
+        return same
+    table = build_table(
+        read_grid(data, options, [] if target is None else [target]), options, target, executor
+    )
+    if isinstance(data, Table):
+        return replace(table, notes=tuple(dict.fromkeys(data.notes + table.notes)))
+    return table
+
+
+def read_grid(data: Any, options: ReadOptions, wanted: Sequence[str]) -> Grid:
+    """All the cells of `data`, under their final names. It should have those `wanted`, the target first."""
+    request = ReadRequest(options, [*wanted, *(options.names or ())], positional=bool(options.names))
+    (grid,) = _grids(data, request, None, next(iter(wanted), None))
+    return grid
+
+
+class NewData:
+    """Rows to decide on. Iterate once for the batches, in order; after that, `notes` sums up."""
+
+    def __init__(self, grids: Iterator[Grid], gate: InputValidator) -> None:
+        self._grids, self._gate = grids, gate
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self._gate.admit, self._grids)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self._gate.notes
+
+
+def read_new(
+    data: Any,
+    schema: Schema,
+    needed: Sequence[str],
+    *,
+    options: ReadOptions,
+    level_map: Mapping[str, Mapping[str, str]] | None = None,
+    strict: bool = False,
+    target: str | None = None,
+    executor: Executor = INLINE,
+    handling: MissingHandling | None = None,
+) -> NewData:
+    """Read `data` through the training `schema`. It must have the `needed` columns and any `target`."""
+    known, positional = {*schema.names, *(options.names or ())}, bool(schema.positions or options.names)
+    request = ReadRequest(options, known, needed, positional, whole=options.transpose)
+    gate = InputValidator(schema, needed, options, level_map, strict, target, executor, handling)
+    return NewData(_grids(data, request, schema, target or schema.target), gate)
+
+
+def _grids(data: Any, request: ReadRequest, training: Schema | None, target: str | None) -> Iterator[Grid]:
+    options = request.options
+    if options.transpose:  # the columns' names then start the rows, and say nothing of where the header is
+        request = replace(request, known=())
+    grids = raw_grids(data, request)
+    if training is None or isinstance(data, str | os.PathLike):  # a program may have nothing to decide today
+        grids = _with_rows(grids, data)
+    if options.transpose:
+        grids = map(transposed, grids)
+    grids = (named(grid, options.names, training) for grid in grids)
+    if isinstance(data, Partition):
+        grids = map(data.with_keys, grids)
+    if options.labels is None:
+        return grids
+    labels = read_grid(options.labels, ReadOptions(), [] if target is None else [target])
+    return with_labels(grids, labels, as_texts(options.id), target)
+
+
+def _with_rows(grids: Iterator[Grid], data: Any) -> Iterator[Grid]:
+    last, found = None, False
+    for last in grids:
+        if last.n_rows and last.names:
+            found = True
+            yield last
+    if not found:
+        what = "a header but no rows" if last and last.has_header and last.names else "no rows"
+        raise WealdError(f"{_capitalised(last.source) if last else data} has {what}.")
+
+
+def _capitalised(source: str) -> str:
+    return "The data frame" if source == "the data frame" else source
+
+
+def _is_untouched(options: ReadOptions) -> bool:
+    return not any(getattr(options, field.name) for field in fields(options))
+
+
+def _with_target(table: Table, target: str | None) -> Table | None:
+    """`table` itself, unless its target has to be typed again."""
+    if target is None:
+        return table
+    column = table.schema[find_column(target, table.schema.names, table.source)]
+    if column.kind is not Kind.NUMBER and column.name != table.schema.target:
+        return None
+    return replace(table, schema=replace(table.schema, target=column.name))

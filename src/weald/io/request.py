@@ -1,0 +1,24 @@
+"""What a reader is asked for."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from weald.io.options import ReadOptions
+
+BATCH_CELLS = 2_000_000  # about what a reader gives at a time when it streams
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    """A reader yields one grid if `whole`, and otherwise may yield the rows in several."""
+
+    options: ReadOptions
+    known: Collection[str] = ()  # names that the table may have, which show where its header is
+    needed: Sequence[str] = ()  # names that it must have
+    positional: bool = False  # its columns are named elsewhere, so a header is not to be presumed
+    whole: bool = True
+
+    @property
+    def header(self) -> bool | None:
+        """Whether a row names the columns, if that is known. Samples in columns need their names."""
+        return True if self.options.header is None and self.options.transpose else self.options.header

@@ -1,0 +1,116 @@
+"""Telling a row of totals from a row of data."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from weald.core.arrays import Floats, Ints
+from weald.core.notes import Note
+from weald.core.text import counted, quoted
+from weald.tables.grid import Grid, trimmed
+from weald.tables.numerals import parse_numerals
+
+TOTAL = re.compile(
+    r"(?i)\W*(?:(?:grand |overall |sub-?)?totals?|sum|summe|gesamt\w*|insgesamt|totaal|somme|suma|summa"
+    r"|total(?:e|es|t| général| general)|razem"
+    r"|итого|合計|合计|总计|總計|합계)\W*(?:\(.*\))?"
+)
+_AVERAGE = re.compile(r"(?i)\W*(?:average|avg|mean|median|mittelwert|durchschnitt|moyenne|promedio)\W*")
+_LIKE_A_TOTAL = re.compile(r"(?i)total|\b(?:sum|summe|all|alle|overall|ergebnis|result|gesamt\w*|ensemble)\b")
+_STATISTIC = re.compile(
+    r"(?i)\W*(?:(?:min|max)(?:imum)?|sd|st(?:andar)?d?\W*(?:dev\w*)?|variance|count|n)\W*"
+)
+_SUBTOTAL = r"(?i)^\s*(?:sub-?total\b|(?:.+ )?total:?\s*$|zwischensumme)"
+_MOST_COLUMNS = 40
+_GLANCE_ROWS = 50
+_FEWEST_ROWS = 5  # for a sum with no label to be no coincidence
+
+
+def is_total(row: Sequence[str], above: Grid, is_whole: bool) -> bool:
+    """Whether the last `row` sums up those `above`, which are all the table's if `is_whole`."""
+    cells = [cell.strip("-") and cell for cell in row[:_MOST_COLUMNS]]
+    labels = _labels(cells)
+    numerals = parse_numerals(pl.Series(cells))
+    numeric = np.flatnonzero(~np.isnan(numerals.either))
+    words = [at for at, cell in enumerate(cells) if cell and at not in numeric]
+    # Each is (decimal marks, columns), as the mark is not yet known.
+    last = np.stack(numerals[:2])[:, numeric]
+    if words and _is_statistic(cells[words[0]], words[0], above):
+        return is_total(above.row(-1), above.take(slice(-1)), is_whole)
+    if labels and cells[labels[0]] in above.column(labels[0]):
+        return False  # a level that happens to be called Total or Average
+    if not labels:
+        may_be = is_whole and above.n_rows >= _FEWEST_ROWS and (words or not all(cells))
+        if not (may_be and _towers(last, above, numeric)) or any(
+            cells[at] in above.column(at) for at in words
+        ):
+            return False
+    values = _numbers(above, numeric)
+    sums = np.nansum(values, axis=2)
+    means = sums / np.maximum((~np.isnan(values)).sum(axis=2), 1)
+    summed = (np.isclose(last, sums, rtol=1e-4) & ((np.abs(values) > 0).sum(axis=2) > 1)).any(axis=0)
+    averaged = np.isclose(last, means, rtol=0.02).any(axis=0)
+    if not labels or len(words) > 1:
+        mostly = 2 * summed.sum() > len(numeric) or (summed.any() and (summed | averaged).all())
+        return bool(mostly and np.nanmax(np.abs(last[:, summed])) > above.n_rows)
+    odd_gaps = (not cell and "" not in above.column(at) for at, cell in enumerate(cells))
+    if summed.any() or any(odd_gaps) or _follows_a_total(above):
+        return True
+    if _AVERAGE.fullmatch(cells[labels[0]]):
+        return len(numeric) > 1 and bool(averaged.all())
+    # The sums may be of rows that a filter or an earlier block has taken away.
+    exceeds = (last > np.fmax.reduce(values, axis=2)).any(axis=0)
+    return bool(exceeds.all() if is_whole else exceeds.any())
+
+
+def is_named_like_data(row: Sequence[str]) -> bool:
+    """Whether the row has words, and none of them is a word for a summary."""
+    cells = [cell for cell in row[:_MOST_COLUMNS] if cell.strip("-")]
+    said = _labels(cells) or any(_LIKE_A_TOTAL.search(cell) or _STATISTIC.fullmatch(cell) for cell in cells)
+    return not said and bool(np.isnan(parse_numerals(pl.Series(cells)).either).any())
+
+
+def subtotal_notes(grid: Grid) -> list[Note]:
+    """Totals inside the table cannot be told from data for sure, so they stay, with a warning."""
+    first = grid.cells([0])
+    if re.fullmatch("[1-9][0-9]*", str(first.first())):
+        return []  # among numbers, the word gets a warning as a stray
+    rows = first.str.contains(_SUBTOTAL).arg_true()
+    if not len(rows) or 2 * len(rows) > grid.n_rows:
+        return []
+    message = (
+        f"Read {counted(len(rows), 'row')} like {quoted(first[rows[0]])} as data. Remove any that are totals."
+    )
+    return [Note("subtotals", message, None, len(rows), int(grid.lines[rows[0]]), warning=True)]
+
+
+def _is_statistic(cell: str, column: int, above: Grid) -> bool:
+    """Such a row is a summary only if it follows one, as Max may be a customer."""
+    return above.n_rows > 1 and bool(_STATISTIC.fullmatch(cell)) and cell not in above.column(column)
+
+
+def _towers(last: Floats, above: Grid, numeric: Ints) -> bool:
+    """A glance at the nearest rows, which spares nearly every table from being summed."""
+    near = _numbers(above.take(slice(-_GLANCE_ROWS, None)), numeric)
+    sizes = np.abs(last)
+    return bool(((sizes > above.n_rows) & (sizes >= 0.999 * np.abs(np.nansum(near, axis=2)))).any())
+
+
+def _follows_a_total(above: Grid) -> bool:
+    return above.n_rows > 1 and any(map(TOTAL.fullmatch, above.row(-1)[:_MOST_COLUMNS]))
+
+
+def _labels(cells: Sequence[str]) -> list[int]:
+    return [
+        at
+        for at, cell in enumerate(cells[:_MOST_COLUMNS])
+        if TOTAL.fullmatch(cell) or _AVERAGE.fullmatch(cell)
+    ]
+
+
+def _numbers(grid: Grid, columns: Ints) -> Floats:
+    """(decimal marks, columns, rows)."""
+    numerals = parse_numerals(trimmed(grid.cells(columns)))
+    return np.stack(numerals[:2]).reshape(2, len(columns), grid.n_rows)

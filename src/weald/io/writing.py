@@ -1,0 +1,147 @@
+"""Writing a table, batch by batch and whole or not at all. Users' text stays text wherever it is opened."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from weald.core.atomic import check_writable, replacing
+from weald.core.errors import WealdError
+from weald.core.text import numbered, printable
+
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_576, 16_384, 32_767
+# A spreadsheet runs a cell that starts like this, unless the whole of it is a number.
+_FORMULA = r"^[\s\x00]*[=+\-@\uff1d\uff0b\uff0d\uff20].|^[\t\r]"
+_NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?$"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+
+
+def check_table_output(path: str | os.PathLike[str] | None) -> None:
+    """Fail now, before any long work, if `write_table` could not write there."""
+    if path is None:
+        return
+    check_writable(path)
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise WealdError(
+            f"Cannot tell the format of {printable(str(path))}. End its name in .csv, .tsv, "
+            ".parquet or .xlsx."
+        )
+
+
+def write_table(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | None) -> None:
+    """Write in the format that the suffix names, or with no `path`, as CSV to standard output."""
+    if path is None:
+        for at, frame in enumerate(frames):
+            _print(_csv(_without_controls(frame), ",", header=at == 0))
+        return
+    check_table_output(path)
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as temporary:
+        if suffix == ".parquet":
+            _write_parquet(iter(frames), temporary)
+        elif suffix == ".xlsx":
+            _write_workbook(iter(frames), temporary, printable(str(path)))
+        else:
+            with temporary.open("wb") as stream:
+                _write_csv(frames, stream, "\t" if suffix == ".tsv" else ",")
+
+
+def _print(text: str) -> None:
+    """As UTF-8 whatever the locale, as a file would be."""
+    if (buffer := getattr(sys.stdout, "buffer", None)) is None:
+        sys.stdout.write(text)
+    else:
+        sys.stdout.flush()
+        data = memoryview(text.encode())
+        while data:  # an unbuffered stream may take only a part
+            data = data[buffer.write(data) or 0 :]
+        buffer.flush()
+
+
+def _write_csv(frames: Iterable[pl.DataFrame], stream: IO[bytes], separator: str) -> None:
+    for at, frame in enumerate(frames):
+        stream.write(_csv(frame, separator, header=at == 0).encode())
+
+
+def _csv(frame: pl.DataFrame, separator: str, *, header: bool) -> str:
+    frame = _with_texts(frame, _defused)
+    texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
+    frame = frame.with_columns(frame[name].replace("", None) for name in texts)
+    return frame.write_csv(separator=separator, include_header=header)
+
+
+def _with_texts(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    """`frame` with `change` made to its names and its text."""
+    names = numbered(change(pl.Series(frame.columns, dtype=pl.String)).to_list())
+    return pl.DataFrame(
+        (
+            change(column.cast(pl.String)) if column.dtype in (pl.String, pl.Enum, pl.Categorical) else column
+        ).alias(name)
+        for name, column in zip(names, frame, strict=True)
+    )
+
+
+def _defused(texts: pl.Series) -> pl.Series:
+    risky = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER)
+    return ("'" + texts).zip_with(risky.fill_null(False), texts) if risky.any() else texts
+
+
+def _without_controls(frame: pl.DataFrame) -> pl.DataFrame:
+    def escaped(texts: pl.Series) -> pl.Series:
+        risky = texts.filter(texts.str.contains(_CONTROL)).unique().to_list()
+        return texts.replace(risky, [printable(text) for text in risky]) if risky else texts
+
+    return _with_texts(frame, escaped)
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
+    """Polars cannot append to a Parquet file, so batches wait on disk to be streamed into one."""
+    with tempfile.TemporaryDirectory(prefix=".weald-", dir=path.parent) as folder:
+        parts = []
+        for at, frame in enumerate(frames):
+            parts.append(Path(folder, f"{at}.parquet"))
+            frame.write_parquet(parts[-1], compression="lz4")
+        with path.open("wb") as stream:
+            pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(stream)
+
+
+def _write_workbook(frames: Iterator[pl.DataFrame], path: Path, name: str) -> None:
+    import xlsxwriter
+
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd"}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        xlsxwriter.Workbook(path, options | {"tmpdir": folder}) as book,
+    ):
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for at, row in enumerate(_header_and_rows(frames)):
+            too_long = any(isinstance(value, str) and len(value) > _SHEET_CELL for value in row)
+            if too_long or at == _SHEET_ROWS or len(row) > _SHEET_COLUMNS:
+                raise WealdError(
+                    f"Cannot write {name}: a sheet holds at most {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} "
+                    f"columns and {_SHEET_CELL:,} characters in a cell. Write .csv or .parquet."
+                )
+            for column, value in enumerate(row):
+                _write_cell(sheet, at, column, value)
+
+
+def _header_and_rows(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[object, ...]]:
+    for at, frame in enumerate(frames):
+        if at == 0:
+            yield tuple(frame.columns)
+        yield from frame.iter_rows()
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
+    if not isinstance(value, str):
+        sheet.write(row, column, value)
+    elif value.startswith("<r>") and value.endswith("</r>"):  # XlsxWriter would take it for markup of its own
+        sheet.write_rich_string(row, column, value[0], value[1], value[2:])
+    elif value:
+        sheet.write_string(row, column, value)

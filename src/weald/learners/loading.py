@@ -1,0 +1,65 @@
+"""Any fitted learner, from the settings and arrays that its `to_archive` gave."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from weald.core.errors import CorruptModelError
+from weald.learners.base import Arrays, Settings, checked_array, checked_setting
+from weald.learners.constant import FittedConstant
+from weald.learners.forest import FittedForest
+from weald.learners.linear import FittedLinear
+from weald.learners.meta.bagging import FittedBag
+from weald.learners.meta.pca import FittedPCA
+from weald.learners.neighbours import FittedNeighbours
+from weald.learners.network import FittedNetwork
+from weald.learners.protocol import Fitted
+
+_SINGLE: dict[str, Any] = {
+    "constant": FittedConstant,
+    "knn": FittedNeighbours,
+    "linear": FittedLinear,
+    "network": FittedNetwork,
+}
+_HOLDING_OTHERS: dict[str, Any] = {"bag": FittedBag, "pca": FittedPCA}
+
+
+def from_archive(settings: Settings, arrays: Arrays) -> Fitted:
+    """Raises ValueError unless they make a whole learner."""
+    return _loaded(settings, arrays, ())
+
+
+def checked_trials(trials: tuple[dict[str, Any], ...]) -> tuple[dict[str, Any], ...]:
+    """Those of a `Choice`."""
+    kinds = {"learner": str, "loss": float, "squared_loss": float, "rows": int, "chosen": bool}
+    return tuple(
+        {name: checked_setting(trial, name, kind, -math.inf) for name, kind in kinds.items()}
+        for trial in trials
+    )
+
+
+def _loaded(settings: Any, arrays: Arrays, around: tuple[str, ...]) -> Fitted:
+    kind = checked_setting(settings if isinstance(settings, Mapping) else {}, "kind", str)
+    if kind in ("forest", "bagging", "tree"):
+        return FittedForest.from_archive(settings, arrays)
+    if kind in _SINGLE:
+        fitted = _SINGLE[kind].from_archive(settings, arrays)
+    elif kind in _HOLDING_OTHERS and kind not in around:
+        fitted = _HOLDING_OTHERS[kind].from_archive(
+            settings, arrays, partial(_loaded, around=(*around, kind))
+        )
+    else:
+        raise CorruptModelError("its learner is of an unknown kind")
+    return _with_record(fitted, settings, arrays)
+
+
+def _with_record(fitted: Any, settings: Settings, arrays: Arrays) -> Fitted:
+    cautions = tuple(checked_setting(settings, "cautions", list))
+    if not all(isinstance(caution, str) for caution in cautions):
+        raise CorruptModelError("its learner's cautions are not text")
+    measured = "importances" in arrays
+    importances = checked_array(arrays, "importances", fitted.levels.shape, least=0) if measured else None
+    whole: Fitted = replace(fitted, importances=importances, cautions=cautions)
+    return whole

@@ -1,0 +1,172 @@
+"""`--pca`: the main directions of the scaled columns, as the inputs of any learner."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from weald.core.arrays import Floats, Ints
+from weald.core.errors import CorruptModelError
+from weald.core.formatting import percent
+from weald.core.matrix import FeatureMatrix
+from weald.core.progress import Progress, portion, silent
+from weald.core.target import Target
+from weald.core.tasks import INLINE, Executor
+from weald.core.text import counted
+from weald.learners.base import (
+    Archive,
+    Arrays,
+    BaseFitted,
+    Settings,
+    checked_array,
+    checked_setting,
+    inner_text,
+    under,
+    within,
+)
+from weald.learners.importance import as_shares, by_shuffling
+from weald.learners.numerics import RowSpace, single_threaded
+from weald.learners.protocol import Fitted, Learner
+from weald.learners.standardisation import Coded, Scale, Standardiser, scale_text, variances
+from weald.learners.subsampling import sample_of_rows
+
+MOST_COMPONENTS = 2_000
+_MOST_FOR_A_SHARE = (50, 400)  # tried in turn where the table is too large to decompose in full
+_MOST_INPUTS_IN_FULL = 2_000
+_MOST_ROWS = 100_000
+_WORK_A_ROW = 300_000  # about what a forest takes to predict
+
+
+def principal_axes(coded: Coded, size: int | float, seed: int) -> tuple[Floats, float]:
+    """(inputs, components), and the share of the variance along them. `size` is a count, or a share to reach.
+
+    A sparse matrix is not centred, which would make it dense.
+    """
+    from sklearn.decomposition import PCA, TruncatedSVD
+
+    if not variances(coded).any():
+        return np.zeros((coded.shape[1], 1)), 1.0
+    with single_threaded():
+        space = RowSpace.of(coded if isinstance(coded, np.ndarray) or coded.shape[1] > 1 else coded.toarray())
+        inputs = space.coordinates
+        if isinstance(inputs, np.ndarray) and inputs.shape[1] <= _MOST_INPUTS_IN_FULL:
+            model = PCA(svd_solver="covariance_eigh").fit(inputs)
+        else:
+            for count in (size,) if isinstance(size, int) else _MOST_FOR_A_SHARE:
+                model = TruncatedSVD(min(count, *inputs.shape), random_state=seed % 2**32).fit(inputs)
+                if model.explained_variance_ratio_.sum() >= size:
+                    break
+        shares = np.cumsum(model.explained_variance_ratio_)
+        real = int(np.count_nonzero(model.singular_values_ > 1e-6 * model.singular_values_[0]))
+        count = min(size if isinstance(size, int) else int(shares.searchsorted(size)) + 1, real)
+        return np.ascontiguousarray(space.on_inputs(model.components_[:count].T)), min(
+            float(shares[count - 1]), 1.0
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class FittedPCA(BaseFitted):
+    coding: Standardiser
+    axes: Floats
+    share: float
+    inner: Fitted
+
+    kind = "pca"
+
+    @property
+    def levels(self) -> Ints:
+        return self.coding.levels
+
+    @property
+    def n_outputs(self) -> int:
+        return self.inner.n_outputs
+
+    @property
+    def stored_rows(self) -> int:
+        return self.inner.stored_rows
+
+    def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
+        return self.inner.predict(_projected(self.coding.apply(matrix), self.axes), executor)
+
+    def describe(self) -> str:
+        components = counted(self.axes.shape[1], "principal component")
+        unit = " of numbers on one scale" if self.coding.scale == "shared" else ""
+        inner = inner_text(self.inner).replace(scale_text("shared"), "")  # as components always are
+        return f"{components}{unit} ({percent(self.share)} of the variance), then {inner}"
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"components": self.axes.shape[1], "variance": self.share, "scale": self.coding.scale}
+        return {"kind": self.kind, **own, "learner": self.inner.to_dict()}
+
+    def to_archive(self) -> Archive:
+        (settings, arrays), (learner, learned) = self.coding.to_archive(), self.inner.to_archive()
+        return self._archive(
+            settings | self.to_dict() | {"learner": learner},
+            arrays | {"axes": self.axes} | under("next", learned),
+        )
+
+    @classmethod
+    def from_archive(cls, settings: Settings, arrays: Arrays, load: Callable[[Any, Arrays], Fitted]) -> Self:
+        coding = Standardiser.from_archive(settings, arrays)
+        inner = load(settings.get("learner"), within("next", arrays))
+        if inner.levels.any():
+            raise CorruptModelError("its learner takes a principal component for a category")
+        axes = checked_array(arrays, "axes", (coding.width, len(inner.levels)))
+        return cls(coding, axes, checked_setting(settings, "variance", float), inner)
+
+
+@dataclass(frozen=True)
+class PCALearner:
+    learner: Learner
+    size: int | float  # a count, or a share of the variance
+    scale: Scale = "standard"
+
+    def fit(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
+    ) -> FittedPCA:
+        rows = sample_of_rows(target, _MOST_ROWS, seed)
+        sample = matrix if len(rows) == matrix.n_rows else matrix.take(rows)
+        coding = Standardiser.fit(sample, self.scale)
+        coded = coding.apply(matrix)
+        axes, share = principal_axes(coded if sample is matrix else coded[rows], self.size, seed)
+        inner: Any = self.learner.fit(
+            _projected(coded, axes), target, seed, executor, portion(progress, 0.2, 1), explain=explain
+        )
+        fitted = FittedPCA(
+            coding,
+            axes,
+            share,
+            replace(inner, out_of_bag=None),
+            out_of_bag=inner.out_of_bag,  # the axes saw those rows, but no label
+            cautions=(*self._shortfall(axes.shape[1], share), *inner.cautions),
+        )
+        return replace(fitted, importances=_importances(fitted, matrix, seed)) if explain else fitted
+
+    def _shortfall(self, count: int, share: float) -> tuple[str, ...]:
+        if isinstance(self.size, int):
+            fewer = f"--pca {self.size} asks for more components than the rows have, so {count:,} were used."
+            return (fewer,) if count < self.size else ()
+        short = f"--pca stopped at {count:,} components, which hold only {percent(share)} of the variance."
+        return (short,) if share < self.size - 1e-9 else ()
+
+
+def _importances(fitted: FittedPCA, matrix: FeatureMatrix, seed: int) -> Floats | None:
+    """With too many features to shuffle, a component's importance is shared out by its squared loadings."""
+    work = fitted.axes.size + _WORK_A_ROW + 100 * fitted.stored_rows
+    shuffled, own = by_shuffling(fitted.predict, matrix, work, seed), fitted.inner.importances
+    if shuffled is not None or own is None:
+        return shuffled
+    return as_shares(np.bincount(fitted.coding.sources, fitted.axes**2 @ own, matrix.n_features))
+
+
+def _projected(coded: Coded, axes: Floats) -> FeatureMatrix:
+    with single_threaded():
+        return FeatureMatrix.numeric(coded @ axes)

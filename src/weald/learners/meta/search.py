@@ -1,0 +1,116 @@
+"""`--tune` and `--learner auto`: a race among candidates, on inner folds of the training rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from weald.core.arrays import Floats, Ints
+from weald.core.matrix import FeatureMatrix
+from weald.core.progress import Progress, silent
+from weald.core.seeds import derive_seed
+from weald.core.target import Target
+from weald.core.tasks import INLINE, Executor, map_coarse
+from weald.evaluation.folds import Fold
+from weald.evaluation.losses import Loss
+from weald.learners.meta.candidate_scores import CandidateScores, tempered
+from weald.learners.protocol import Learner
+from weald.learners.subsampling import enough_folds, sample_of_rows
+
+_MOST_ROWS = 15_000
+_FOLDS = 5
+_ENOUGH_TESTED = 2_500
+_FEWEST_TO_DROP_ON = 50
+
+
+class Candidate(NamedTuple):
+    name: str
+    learner: Learner  # to fit if it wins
+    stand_in: Learner  # to race: the same, or a smaller version
+    scores_itself: bool = False  # one fit gives out-of-bag predictions, so it needs no folds
+
+
+class Choice(NamedTuple):
+    """Each trial has a `learner`'s name, whether it was `chosen`, and its mean `loss` and `squared_loss` on
+    the `rows` that it was tested on while it was in the race. They guided a search, so they flatter."""
+
+    learner: Learner
+    trials: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Search:
+    default: Learner  # for a wrapper to search with, and for a table too small to split
+    candidates: Callable[[FeatureMatrix, Target, Loss], list[Candidate]]
+
+    def choose(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        loss: Loss,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+    ) -> Choice:
+        """After each fold, candidates that are clearly behind drop out."""
+        candidates = self.candidates(matrix, target, loss)
+        if len(rows := sample_of_rows(target, _MOST_ROWS, seed)) < matrix.n_rows:
+            matrix, target = matrix.take(rows), target.take(rows)
+        race = _Race(candidates, matrix, target, loss)
+        folds = enough_folds(target, _FOLDS, _ENOUGH_TESTED, seed)
+        for number, fold in enumerate(folds):
+            if len(race.running) > 1:
+                race.run(fold, derive_seed(seed, number), executor)
+            progress((number + 1) / len(folds))
+        if race.leader is None:
+            return Choice(candidates[0].learner if len(candidates) == 1 else self.default, [])
+        trials = [trial | {"chosen": number == race.leader} for number, trial in race.trials.items()]
+        return Choice(candidates[race.leader].learner, trials)
+
+
+class _Race:
+    def __init__(
+        self, candidates: list[Candidate], matrix: FeatureMatrix, target: Target, loss: Loss
+    ) -> None:
+        self.candidates, self.matrix, self.target, self.loss = candidates, matrix, target, loss
+        self.running = list(range(len(candidates)))
+        self.predictions = np.full((len(candidates), matrix.n_rows, target.n_outputs), np.nan)
+        self.trials: dict[int, dict[str, Any]] = {}
+        self.leader: int | None = None
+
+    def run(self, fold: Fold, seed: int, executor: Executor) -> None:
+        waiting = [k for k in self.running if np.isnan(self.predictions[k, fold.test]).mean() > 0.5]
+        task, entrants = partial(_held_out, fold, seed), [self.candidates[k] for k in waiting]
+        results = map_coarse(executor, task, (self.matrix, self.target), entrants)
+        for k, (rows, predictions) in zip(waiting, results, strict=True):
+            self.predictions[k, rows] = predictions
+        self._judge()
+
+    def _judge(self) -> None:
+        rows = np.flatnonzero(~np.isnan(self.predictions[self.running]).any(axis=(0, 2)))
+        if not len(rows):
+            return
+        tested = self.target.take(rows)
+        scores = [tempered(self.predictions[k, rows], tested) for k in self.running]
+        standings = CandidateScores.of(scores, tested, self.loss)
+        losses, squares = (standings.means(each).tolist() for each in (standings.losses, standings.squares))
+        for k, loss, square in zip(self.running, losses, squares, strict=True):
+            name = self.candidates[k].name
+            self.trials[k] = {"learner": name, "loss": loss, "squared_loss": square, "rows": len(rows)}
+        self.leader = self.running[standings.best()]
+        if len(rows) >= _FEWEST_TO_DROP_ON:
+            self.running = [k for k, out in zip(self.running, standings.hopeless(), strict=True) if not out]
+
+
+def _held_out(
+    fold: Fold, seed: int, rows: tuple[FeatureMatrix, Target], candidate: Candidate
+) -> tuple[Ints, Floats]:
+    matrix, target = rows
+    if candidate.scores_itself and target.times is None:  # out of bag, later rows would predict earlier ones
+        out_of_bag = candidate.stand_in.fit(matrix, target, seed).out_of_bag
+        if out_of_bag is not None and np.isnan(out_of_bag[fold.test]).mean() <= 0.5:
+            return np.arange(matrix.n_rows), out_of_bag
+    fitted = candidate.stand_in.fit(matrix.take(fold.train), target.take(fold.train), seed)
+    return fold.test, fitted.predict(matrix.take(fold.test))

@@ -1,0 +1,73 @@
+"""Prediction intervals: a forest's own quantiles, taken at the levels that held-out rows bear out.
+
+Where even the extremes of the trees' draws are too narrow, a margin is added. A lone tree has only
+its prediction and that margin.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from weald.core.arrays import Floats, Ints
+from weald.core.matrix import FeatureMatrix
+from weald.core.tasks import Executor
+from weald.trees import prediction
+from weald.trees.forest import Forest
+from weald.trees.out_of_bag import out_of_bag_leaves
+from weald.trees.training import ForestTrainer
+
+COVERAGES = np.array([*np.arange(8) / 10, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.995, 0.999, 1.0])
+_ENOUGH_ROWS = 10_000
+
+
+class QuantileCalibration(NamedTuple):
+    """How far an interval must reach, for each of COVERAGES."""
+
+    shares: Floats  # of the trees' draws, about their median
+    margins: Floats  # beyond those, in the target's units
+    floor: Floats  # one number: 0 if no target was negative, since then no bound should be
+
+    @classmethod
+    def out_of_bag(
+        cls, forest: Forest, matrix: FeatureMatrix, trainer: ForestTrainer, executor: Executor
+    ) -> Self:
+        chosen = np.random.default_rng(trainer.seed).permutation(matrix.n_rows)[:_ENOUGH_ROWS]
+        places = np.full(matrix.n_rows, len(chosen))  # the rows that were not chosen share a spare place
+        places[chosen] = np.arange(len(chosen))
+        draws = np.full((len(chosen) + 1, forest.n_trees), np.nan)
+        for tree, (rows, leaves) in enumerate(out_of_bag_leaves(forest, matrix, trainer, executor)):
+            draws[places[rows], tree] = forest.values[forest.leaves[leaves[0]], int(forest.n_trees > 1)]
+        return cls.held_out(draws[:-1], trainer.target.values[chosen], trainer.target.values.min())
+
+    @classmethod
+    def held_out(cls, draws: Floats, truth: Floats, least_target: float) -> Self:
+        """From `draws` (rows, any number) by trees that did not see the row, with NaN where there is none."""
+        floor = np.array([0.0 if least_target >= 0 else np.finfo(np.float64).min])
+        counts = (~np.isnan(draws)).sum(axis=1)
+        draws, truth, counts = draws[counts > 0], truth[counts > 0], counts[counts > 0]
+        if not len(truth):
+            return cls(COVERAGES, np.zeros(len(COVERAGES)), floor)
+        needed = np.maximum(_share_to_reach(draws, counts, truth), _share_to_reach(-draws, counts, -truth))
+        beyond = np.maximum(np.maximum(np.nanmin(draws, axis=1) - truth, truth - np.nanmax(draws, axis=1)), 0)
+        shares, margins = np.quantile([needed, beyond], COVERAGES, axis=1, method="weibull").T.copy()
+        return cls(shares, margins, floor)
+
+    def quantiles(self, forest: Forest, matrix: FeatureMatrix, levels: Floats, executor: Executor) -> Floats:
+        """(rows, levels). Each level is one end of a central interval."""
+        sides, coverages = np.sign(levels - 0.5), np.abs(2 * levels - 1)
+        shares, margins = (np.interp(coverages, COVERAGES, table) for table in (self.shares, self.margins))
+        if forest.n_trees == 1:
+            own = prediction.predict(forest, matrix, executor)
+        else:
+            own = prediction.quantiles(forest, matrix, (0.5 + sides * shares / 2).tolist(), executor)
+        return np.maximum(own + sides * margins, self.floor)
+
+
+def _share_to_reach(draws: Floats, counts: Ints, truth: Floats) -> Floats:
+    """The least central share of each row's draws whose upper end reaches the truth; 1 if none does."""
+    draws, rows = np.sort(draws, axis=1), np.arange(len(draws))
+    n_below = (draws < truth[:, None]).sum(axis=1)
+    below, above = draws[rows, np.maximum(n_below - 1, 0)], draws[rows, np.minimum(n_below, counts - 1)]
+    between = np.divide(truth - below, above - below, out=np.zeros(len(draws)), where=above > below)
+    level = (n_below + between) / (counts + 1)  # the inverse of the quantile rule that prediction uses
+    return np.where(n_below == counts, 1.0, np.maximum(2 * level - 1, 0))

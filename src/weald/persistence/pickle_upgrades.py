@@ -1,0 +1,12 @@
+"""The attributes of a pickled object, from those of an earlier release to today's.
+
+An upgrade applies to a name in `MOVED`. It imports what it needs itself, so that opening one kind of pickle
+does not import every layer. A NamedTuple is pickled by position: never reorder or remove its fields.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+State = dict[str, Any]
+
+UPGRADES: dict[str, Callable[[State], State]] = {}

@@ -1,0 +1,135 @@
+"""How the rows are split and counted: --group, --time, --weight, --folds and --repeats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from weald.core.errors import WealdError
+from weald.core.seeds import derive_seed
+from weald.core.target import Target
+from weald.core.text import counted, quoted
+from weald.evaluation.duplicates import Duplicates, duplicates_in
+from weald.evaluation.folds import Fold, folds_for
+from weald.evaluation.split_scheme import SplitScheme
+from weald.pipeline.roles import column_of, groups_of, hints_for, times_of, usable_rows
+from weald.tables import Note, Table
+
+__all__ = ["ValidationDesign", "hints_for", "make_design", "usable_rows"]
+
+DEFAULT_FOLDS = 5
+FEWEST_ROWS = 4
+_FEW_GROUPS = 10
+_MANY_DUPLICATES = 0.25
+
+
+@dataclass(frozen=True)
+class ValidationDesign:
+    """The target with its weights, groups and times; the inputs, less those columns; every repeat's folds."""
+
+    target: Target
+    inputs: tuple[str, ...]
+    folds: list[Fold]
+    notes: tuple[Note, ...]
+    scheme: SplitScheme
+
+
+def make_design(
+    table: Table,
+    inputs: Sequence[str],
+    target: Target,
+    *,
+    group: str | None = None,
+    time: str | None = None,
+    weight: str | None = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    seed: int = 0,
+) -> ValidationDesign:
+    """For a table that has passed through `usable_rows`."""
+    group, time = column_of(table, "group", group), column_of(table, "time", time)
+    weight = column_of(table, "weight", weight)
+    inputs = tuple(name for name in inputs if name not in (group, time, weight))
+    _check_job(table, inputs, time, repeats or 1)
+
+    groups, notes = groups_of(table.texts(group), table.lines) if group else (None, [])
+    weights = np.array(table.numbers(weight)) if weight else None
+    target = replace(target, weights=weights, groups=groups, times=times_of(table, time) if time else None)
+    duplicates = duplicates_in(table, inputs, target)
+    target = duplicates.join(target)
+
+    scheme = SplitScheme(folds and int(folds), int(repeats or 1), group, time, weight, duplicates.joined)
+    dealt = [_folds(table, target, scheme, derive_seed(seed, repeat)) for repeat in range(scheme.repeats)]
+    notes += _duplicate_notes(duplicates, table) + _doubts(target, scheme, dealt[0])
+    every = [fold for repeat in dealt for fold in repeat]
+    return ValidationDesign(target, inputs, every, tuple(notes), replace(scheme, folds=len(dealt[0])))
+
+
+def _check_job(table: Table, inputs: Sequence[str], time: str | None, repeats: int) -> None:
+    if time and repeats > 1:
+        raise WealdError("Folds in time are the same on every run, so --repeats has no use with --time.")
+    if not inputs:
+        raise WealdError(f"{table.source} has no column to learn from, apart from its group, time or weight.")
+    if table.n_rows < FEWEST_ROWS:
+        raise WealdError(
+            f"{table.source} has {counted(table.n_rows, 'row')} with a target, and it takes at least "
+            f"{FEWEST_ROWS} to fit a model and test it."
+        )
+
+
+def _folds(table: Table, target: Target, scheme: SplitScheme, seed: int) -> list[Fold]:
+    folds = folds_for(target, scheme.folds or DEFAULT_FOLDS, seed)
+    if len(folds) >= (scheme.folds or 1):
+        return folds
+    remedy = "Use a smaller --folds." if len(folds) > 1 else "Add rows, or choose another column."
+    wanted = f"for {scheme.folds:,} folds" if scheme.folds else "to test a model"
+    if target.times is not None:
+        both = f" once each {quoted(scheme.group)} keeps to one side" if scheme.group else ""
+        found = f"has times in {quoted(str(scheme.time))} that give {counted(len(folds), 'fold')}{both}"
+    elif target.groups is None:
+        found = f"has {counted(table.n_rows, 'row')} with a target"
+    else:
+        count = len(np.unique(target.groups))
+        by_group = f"{counted(count, 'group')} by {quoted(scheme.group or '')}"
+        found = f"has {by_group if scheme.group else counted(count, 'different row')}"
+    raise WealdError(f"{table.source} {found}, too few {wanted}. {remedy}")
+
+
+def _duplicate_notes(duplicates: Duplicates, table: Table) -> list[Note]:
+    if duplicates.first is not None:
+        count, line = duplicates.joined, table.lines[duplicates.first != np.arange(table.n_rows)][0]
+        message = f"{_repeating(count)}. Copies stay on one side of every split, so that the test is fair."
+        return [Note("duplicates", message, None, count, int(line), count > _MANY_DUPLICATES * table.n_rows)]
+    if not duplicates.repeats:
+        return []
+    if duplicates.link_groups:
+        message = (
+            f"{_repeating(duplicates.repeats)}, and keeping those together would merge most of the groups. "
+            "So they count as separate cases; if they are copies, the scores are too good."
+        )
+        return [Note("duplicates", message, count=duplicates.repeats, warning=True)]
+    message = (
+        f"{_repeating(duplicates.repeats)}. With so few possible rows that is to be expected, "
+        "so they count as separate cases."
+    )
+    return [Note("expected-repeats", message, count=duplicates.repeats)]
+
+
+def _repeating(count: int) -> str:
+    return f"{counted(count, 'row')} {'has' if count == 1 else 'have'} the same inputs as an earlier row"
+
+
+def _doubts(target: Target, scheme: SplitScheme, folds: Sequence[Fold]) -> list[Note]:
+    notes = []
+    if scheme.group and target.groups is not None and (count := len(np.unique(target.groups))) < _FEW_GROUPS:
+        message = f"has only {counted(count, 'group')}, so the intervals are wide and rough."
+        notes.append(Note("few-groups", message, scheme.group, count, warning=True))
+    if target.n_classes and (scheme.group or scheme.time):
+        labels = target.values
+        if unseen := sum(int((~np.isin(labels[fold.test], labels[fold.train])).sum()) for fold in folds):
+            message = (
+                f"{counted(unseen, 'row')} will be tested on a model that has seen no row of the same class. "
+                "The scores may be worse than the final model deserves."
+            )
+            notes.append(Note("unseen-class", message, scheme.time or scheme.group, unseen, warning=True))
+    return notes

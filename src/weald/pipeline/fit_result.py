@@ -1,0 +1,29 @@
+"""All that a fit found, as plain data."""
+
+from dataclasses import dataclass
+
+from weald.core.notes import Note
+from weald.evaluation.overlap import Fingerprint
+from weald.evaluation.predictions import Predictions
+from weald.evaluation.results import Comparison, Evaluation
+from weald.evaluation.shuffle_check import ShuffleCheck
+from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.overview import Overview
+from weald.selection.review.findings import SelectionReview
+from weald.tables import Schema
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FitResult:
+    """What the layers below `Model` know of a model. `Model` adds the public methods."""
+
+    schema: Schema
+    fitted: FittedPipeline
+    fingerprint: Fingerprint
+    overview: Overview
+    evaluation: Evaluation
+    notes: tuple[Note, ...]
+    rival: Comparison | None = None  # against the reference model, which is linear
+    shuffle_check: ShuffleCheck | None = None
+    selection: SelectionReview | None = None
+    predictions: Predictions | None = None  # those that were scored; neither saved nor pickled

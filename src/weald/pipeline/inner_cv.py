@@ -1,0 +1,53 @@
+"""Scores for the training rows, each from a selection and a learner that did not see the row."""
+
+import numpy as np
+
+from weald.core.arrays import Floats
+from weald.core.progress import Progress, portion
+from weald.core.seeds import derive_seed
+from weald.core.tasks import Executor
+from weald.evaluation.folds import folds_for
+from weald.learners.constant import ConstantLearner
+from weald.learners.protocol import Learner
+from weald.selection.problem import SelectionProblem, Selector
+
+_FOLDS, _DEAR_FOLDS = 5, 3
+_MANY_ROWS = 5_000
+_ENOUGH_ROWS = 50_000
+
+
+def held_out_scores(
+    problem: SelectionProblem,
+    selector: Selector | None,
+    n_columns: int,
+    learner: Learner,
+    seed: int,
+    executor: Executor,
+    progress: Progress,
+) -> Floats:
+    """(rows, outputs), with NaN for a row that no fold tested.
+
+    Each fold ranks the columns afresh, but keeps `n_columns`, as the model does. A forest on two columns
+    votes far more boldly than one on twenty, and could not be calibrated for it.
+    """
+    n_rows, target = problem.matrix.n_rows, problem.target
+    scores, tested = np.full((n_rows, target.n_outputs), np.nan), 0
+    folds = folds_for(target, _DEAR_FOLDS if selector or n_rows > _MANY_ROWS else _FOLDS, seed)
+    for number, fold in enumerate(reversed(folds)):  # in time, the last has learned the most
+        if tested >= _ENOUGH_ROWS:
+            break
+        step, own_seed = (
+            portion(progress, number / len(folds), (number + 1) / len(folds)),
+            derive_seed(seed, number),
+        )
+        matrix = problem.matrix
+        if selector is not None:
+            ranking = selector.select(problem.take(fold.train), own_seed, executor, step).ranking
+            matrix = problem.matrix_of(ranking[:n_columns])
+        fitted = (learner if matrix.n_features else ConstantLearner()).fit(
+            matrix.take(fold.train), target.take(fold.train), own_seed, executor
+        )
+        scores[fold.test] = fitted.predict(matrix.take(fold.test), executor)
+        tested += len(fold.test)
+        step(1.0)
+    return scores

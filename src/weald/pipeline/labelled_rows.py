@@ -1,0 +1,211 @@
+"""Fresh labelled rows, for `evaluate` and for `fit --test`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from weald.core.arrays import Array
+from weald.core.errors import WealdError
+from weald.core.tasks import Executor
+from weald.core.text import counted, listed, quoted
+from weald.decision.policy import Policy
+from weald.evaluation.overlap import Fingerprint, row_hashes
+from weald.evaluation.predictions import Forecast, Origin, Predictions
+from weald.evaluation.split_scheme import SplitScheme
+from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.roles import carrying_roles, roles_of_new_rows
+from weald.pipeline.target_column import MAX_CLASSES, check_magnitude, class_name, no_target_notes
+from weald.tables import Kind, Note, Schema, Table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from weald.io import Batch, ReadOptions
+
+_NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True)
+class LabelledPredictions:
+    """About the share `seen` of these rows were in the training data; unknown if inputs are `absent`."""
+
+    predictions: Predictions
+    notes: tuple[Note, ...]
+    seen: float = 0.0
+    absent: frozenset[str] = frozenset()
+
+    @property
+    def overlap_notes(self) -> tuple[Note, ...]:
+        if self.absent:
+            message = (
+                f"Without {listed(sorted(self.absent))}, training rows cannot be recognised. "
+                "If there are any here, the scores are too good."
+            )
+            return (Note("training-rows", message, warning=True),)
+        message = (
+            f"About {self.seen:.0%} of these rows were in the training data, so the scores are too good. "
+            "Test on rows that it has not seen."
+        )
+        return (Note("training-rows", message, warning=True),) if self.seen else ()
+
+
+@dataclass(frozen=True)
+class LabelReader:
+    """How to find the truth, the weights and the groups in new rows."""
+
+    schema: Schema
+    scheme: SplitScheme
+    policy: Policy | None
+    strict: bool = False
+
+    def predict(
+        self,
+        batches: Iterable[Batch],
+        forecast: Callable[[Table], Forecast],
+        columns: Sequence[str] = (),
+        training: Fingerprint | None = None,
+    ) -> LabelledPredictions:
+        """Rows with no label are left out and counted. `training` rows are known by their `columns`."""
+        import polars as pl
+
+        target = str(self.schema.target)
+        forecasts, truths, hashes, carried, lines, unlabelled = [], [], [], [], [], []
+        absent = frozenset[str]()
+        for table, identifiers, _ in batches:
+            absent |= table.absent
+            truth = _labels(table, target) if self.policy else _values(table, target, self.strict)
+            known = truth.is_not_null().to_numpy()
+            unlabelled.append(table.lines[~known])
+            if known.any():
+                labelled = table.take(np.flatnonzero(known))
+                forecasts.append(forecast(labelled))
+                hashes.append(row_hashes(labelled, columns))
+                truths.append(truth.drop_nulls())
+                lines.append(labelled.lines)
+                roles = identifiers.select(set(identifiers.columns) & {self.scheme.group, self.scheme.weight})
+                carried.append(roles.filter(known) if roles.width else pl.DataFrame())
+        if not truths:
+            raise WealdError(f"No row has a value for {quoted(target)}. For such rows, use `weald predict`.")
+
+        values, labels, notes = self._truth(pl.concat(truths))
+        weights, groups, on_roles = roles_of_new_rows(
+            pl.concat(carried, how="diagonal"), np.concatenate(lines), self.scheme, self.schema
+        )
+        seen = training.share_seen(np.concatenate(hashes)) if training else 0.0
+        origin = Origin.IN_SAMPLE if seen > _NEARLY_ALL else Origin.NEW_ROWS
+        predictions = Predictions(
+            Forecast.concatenate(forecasts), values, labels, origin, None, weights, groups
+        )
+        notes = [*no_target_notes(np.concatenate(unlabelled), target), *notes, *on_roles]
+        return LabelledPredictions(predictions, tuple(notes), seen, absent)
+
+    def _truth(self, truth: pl.Series) -> tuple[Array, tuple[str, ...], list[Note]]:
+        import polars as pl
+
+        if self.policy is None:
+            check_magnitude(truth.to_numpy(), truth.name)
+            return truth.to_numpy(), (), []
+        classes = self.policy.classes
+        unseen = sorted(set(truth.unique()) - set(classes))
+        notes = _unseen_notes(truth, unseen, classes, self.strict)
+        return truth.cast(pl.Enum([*classes, *unseen])).to_physical().to_numpy(), (*classes, *unseen), notes
+
+
+@dataclass(frozen=True)
+class TestRows:
+    """A file to test on. It is read and checked before the fit, and so is kept in memory."""
+
+    batches: list[Batch]
+    labelling: LabelReader
+    notes: tuple[Note, ...]
+
+    def predict(
+        self, fitted: FittedPipeline, executor: Executor, training: Fingerprint | None = None
+    ) -> LabelledPredictions:
+        return self.labelling.predict(
+            self.batches, lambda table: fitted.forecast(table, executor), fitted.columns, training
+        )
+
+
+def read_test(
+    data: Any,
+    reading: ReadOptions,
+    training: Table,
+    inputs: Sequence[str],
+    scheme: SplitScheme,
+    policy: Policy | None,
+    executor: Executor,
+) -> TestRows:
+    from weald.io import read_new
+
+    schema = training.schema
+    rows = read_new(
+        data, carrying_roles(schema, scheme), inputs, options=reading, target=schema.target, executor=executor
+    )
+    batches, labelling = list(rows), LabelReader(schema, scheme, policy)
+    checked = labelling.predict(batches, lambda table: Forecast(np.empty((table.n_rows, 0))))
+    found = (*rows.notes, *checked.notes, *_shared_groups(batches, training, scheme.group))
+    notes = (replace(note, message=f"in the test rows, {note.message}") for note in found)
+    return TestRows(batches, labelling, tuple(notes))
+
+
+def _shared_groups(batches: Sequence[Batch], training: Table, group: str | None) -> list[Note]:
+    """Folds keep each group on one side, but a test file comes already split."""
+    from weald.tables.cells import NULL_WORDS
+
+    if group is None:
+        return []
+    names = training.texts(group).unique()
+    known = names.filter(~names.str.contains(NULL_WORDS)).implode()
+    columns = (batch.identifiers[group] for batch in batches if group in batch.identifiers.columns)
+    count = sum(int(column.str.strip_chars().is_in(known).sum()) for column in columns)
+    message = (
+        f"groups from the training data have {counted(count, 'row')}, so the scores are too good for new "
+        "groups. Keep each group in one file."
+    )
+    return [Note("shared-groups", message, group, count, warning=True)] if count else []
+
+
+def _labels(table: Table, target: str) -> pl.Series:
+    """The gate has put known labels into their training spelling. Numbers are named as in training."""
+    import polars as pl
+
+    written = table.texts(target)
+    if table.schema[target].kind is not Kind.NUMBER:
+        return written
+    distinct, which = np.unique(table.numbers(target), return_inverse=True)
+    names = [None if np.isnan(value) else class_name(value) for value in distinct.tolist()]
+    return pl.Series(target, names, pl.String).gather(which).fill_null(written)
+
+
+def _values(table: Table, target: str, strict: bool) -> pl.Series:
+    import polars as pl
+
+    values = pl.Series(target, table.numbers(target), nan_to_null=True)
+    unreadable = (values.is_null() & table.texts(target).is_not_null()).arg_true()
+    if strict and len(unreadable):
+        row = unreadable[0]
+        raise WealdError(
+            f"{table.source}, line {table.lines[row]}: the target {quoted(table.texts(target)[row])} is "
+            "not a number. Correct it, or drop --strict to have such rows left out."
+        )
+    return values
+
+
+def _unseen_notes(
+    truth: pl.Series, unseen: Sequence[str], classes: Sequence[str], strict: bool
+) -> list[Note]:
+    """Leaving out the rows of a class that training never saw would flatter the model, so they count."""
+    if not unseen:
+        return []
+    count = int(truth.is_in(list(unseen)).sum())
+    problem = f"{counted(count, 'row')} with a label that the model does not know ({listed(unseen)})"
+    known = f"The classes are {listed(classes, 12)}."
+    if strict or count == len(truth) or len(unseen) > MAX_CLASSES:
+        raise WealdError(f"{quoted(truth.name)} has {problem}. {known} Correct it, or use --map.")
+    message = f"has {problem}. Each counts as its decision's dearest mistake. {known}"
+    return [Note("new-label", message, truth.name, count, warning=True)]

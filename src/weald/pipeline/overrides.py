@@ -1,0 +1,113 @@
+"""Using a saved model with other costs, another reject rule or another interval. Nothing is refitted."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from weald.core.errors import WealdError
+from weald.core.shares import share
+from weald.core.text import quoted
+from weald.decision.costs import Cost, make_policy
+from weald.decision.policy import Policy
+from weald.decision.reject_spec import RejectSpec, RiskTarget
+from weald.decision.rejection import with_stated_rule
+from weald.learners.forest import FittedForest
+from weald.pipeline.cost_table import stated_costs
+from weald.pipeline.diagnostics import too_little_evidence
+from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.overview import Overview
+from weald.tables import Note
+from weald.tables.hints import as_texts
+from weald.trees.gpu.devices import checked_device, uses_cuda
+
+
+def overridden(
+    fitted: FittedPipeline,
+    overview: Overview,
+    costs: Any = None,
+    action: str | Sequence[str] = (),
+    min_probability: float | str | None = None,
+    reject_cost: Any = None,
+    interval: float | str | None = None,
+) -> FittedPipeline:
+    """New costs replace all the saved ones, and a new rule the saved one. Either voids a certificate."""
+    stated, actions, demand = (
+        stated_costs(costs),
+        as_texts(action),
+        RejectSpec.stated(min_probability, reject_cost),
+    )
+    policy, target = fitted.policy, quoted(overview.target)
+    if policy is None:
+        if stated or actions or demand:
+            raise WealdError(f"Costs and referring cases are for classes, and {target} is a number.")
+        return replace(fitted, interval=share("--interval", interval) or fitted.interval)
+    if interval is not None:
+        raise WealdError(f"--interval is for a numeric target, and {target} is a set of classes.")
+    if stated or actions:
+        policy = _with_costs(policy, overview, stated, actions)
+    if demand:
+        policy = with_stated_rule(replace(policy, min_sureness=None), demand)
+    return fitted if policy == fitted.policy else replace(fitted, policy=policy, certificate=None)
+
+
+def on_device(fitted: FittedPipeline, device: str, dask: Any = None) -> FittedPipeline:
+    """The same recipe, with its trees walked on `device`."""
+    checked_device(device, dask)
+    if isinstance(fitted.learner, FittedForest):
+        return replace(fitted, learner=replace(fitted.learner, on_gpu=uses_cuda(device)))
+    if device == "cuda":
+        raise WealdError(
+            "Only a forest, bagged trees or a tree runs on the device cuda, and this model's learner is "
+            f"{quoted(fitted.learner.kind)}. Use the device cpu."
+        )
+    return fitted
+
+
+def standing_notes(saved: FittedPipeline, used: FittedPipeline) -> list[Note]:
+    """What someone who acts on the decisions should know of the rule that made them."""
+    if used.policy == saved.policy:
+        if saved.certificate is None or saved.certificate.certified:
+            return []
+        message = f"The reject threshold is an estimate: {saved.certificate.promise} is not certified."
+        return [Note("not-certified", message, warning=True)]
+    notes = list(too_little_evidence(used))
+    if saved.certificate is not None and saved.certificate.certified:
+        message = "The model's certificate is for its own costs and reject rule, and does not cover these."
+        notes.append(Note("certificate-void", message, warning=True))
+    if used.policy is not None and used.policy.min_sureness:
+        message = (
+            "The threshold for referring was set under the model's own costs, so these may refer a very "
+            "different share of cases. Fit again with them, or give --reject-cost or --min-probability."
+        )
+        notes.append(Note("stale-threshold", message, warning=True))
+    return notes
+
+
+def promise_to_test(
+    saved: FittedPipeline,
+    overview: Overview,
+    max_error: float | str | None = None,
+    min_handled: float | str | None = None,
+    confidence: float | str | None = None,
+) -> RiskTarget | None:
+    """With a `max_error`, a new promise. Otherwise the model's own, with any other share or confidence."""
+    own = saved.certificate.promise if saved.certificate else None
+    asked = {"max_error": max_error, "min_handled": min_handled, "confidence": confidence}
+    given = {name: value for name, value in asked.items() if value is not None}
+    if not given:
+        return own
+    if saved.policy is None:
+        raise WealdError(f"A promise is for classes, and {quoted(overview.target)} is a number.")
+    if "max_error" not in given:
+        if own is None:
+            raise WealdError("This model makes no promise. State the one to test with --max-error.")
+        given = vars(own) | given
+    return RejectSpec.stated(**given).promise
+
+
+def _with_costs(policy: Policy, overview: Overview, costs: Sequence[Cost], actions: Sequence[str]) -> Policy:
+    """A saved action needs no declaring again, and stays on offer if the new costs name it."""
+    named = {cost.decision.casefold() for cost in costs}
+    kept = [action for action in policy.actions if action.casefold() in named]
+    new = make_policy(overview.class_counts, costs, [*kept, *actions], policy.positive)
+    return replace(policy, actions=new.actions, costs=new.costs)

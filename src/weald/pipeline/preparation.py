@@ -1,0 +1,174 @@
+"""Reading the data and checking the job. All bad input is refused here, before any long work."""
+
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from weald.core.errors import WealdError
+from weald.core.formatting import listing
+from weald.core.tasks import INLINE, Executor
+from weald.core.text import counted, quoted
+from weald.decision.costs import make_policy
+from weald.decision.policy import Policy
+from weald.decision.rejection import with_stated_rule
+from weald.io import ReadOptions, read_table
+from weald.learners.registry import make_learner
+from weald.pipeline.design import hints_for, make_design, usable_rows
+from weald.pipeline.labelled_rows import read_test
+from weald.pipeline.options import DEFAULT_INTERVAL, FitOptions
+from weald.pipeline.overview import Overview
+from weald.pipeline.selection.constraints import SelectionConstraints
+from weald.pipeline.target_column import TargetColumn, no_target_notes, read_outcome
+from weald.pipeline.training import TrainingJob
+from weald.pipeline.training_pipeline import TrainingPipeline
+from weald.selection.registry import make_selector
+from weald.tables import Kind, Note, Table, target_warnings
+
+RARE_BELOW = 5
+
+
+def prepare(
+    data: Any, options: FitOptions, reading: ReadOptions, executor: Executor | None = None
+) -> TrainingJob:
+    hints = hints_for(reading, options.group, options.time, options.weight)
+    whole, unusable = usable_rows(_read(data, hints, options, executor), options.time, options.weight)
+    name = whole.schema.target or options.target
+    outcome = read_outcome(whole, name, options.task)
+    policy = policy_for(outcome, options)
+    table = whole if outcome.known.all() else whole.take(np.flatnonzero(outcome.known))
+    design = make_design(
+        table,
+        input_columns(table, name),
+        outcome.target,
+        group=options.group,
+        time=options.time,
+        weight=options.weight,
+        folds=options.folds,
+        repeats=options.repeats,
+        seed=int(options.seed),
+    )
+    recipe = _recipe(design.inputs, table.n_rows, policy, options)
+    wishes = None if options.select is None else SelectionConstraints.of(options, table, design.inputs)
+    if wishes is not None:
+        recipe = replace(recipe, forced=wishes.forced, prices=wishes.prices)
+    scheme = design.scheme
+    roles = {scheme.group: "group", scheme.time: "time", scheme.weight: "weight"}
+    overview = Overview(
+        PurePath(table.source).name,  # a model file gets passed on, and need not say where its data was kept
+        table.n_rows,
+        whole.n_rows - table.n_rows,
+        name,
+        outcome.reason,
+        outcome.class_counts(),
+        {
+            column.name: roles.get(column.name, str(column.kind))
+            for column in table.schema
+            if column.name in roles or not column.kind.is_input
+        },
+        int(options.seed),
+    )
+    notes = (
+        *whole.notes,
+        *unusable,
+        *no_target_notes(whole.lines[~outcome.known], name),
+        *rare_classes(outcome, name),
+        *design.notes,
+        *(wishes.notes if wishes else ()),
+        *target_warnings(table, name, recipe.inputs),
+    )
+    test = None
+    if options.test is not None:
+        test = read_test(options.test, reading, table, recipe.inputs, scheme, policy, executor or INLINE)
+        notes += test.notes
+    return TrainingJob(
+        table,
+        design.target,
+        recipe,
+        design.folds,
+        scheme,
+        overview,
+        notes,
+        test,
+        options.shuffle_check,
+        wishes=wishes,
+    )
+
+
+def _read(data: Any, hints: ReadOptions, options: FitOptions, executor: Executor | None) -> Table:
+    """A transformer counts on each column's place, so constant numbers, such as blank pixels, stay inputs."""
+    table = read_table(data, hints, options.target, executor)
+    constants = [c.name for c in table.schema if c.kind is Kind.CONSTANT and c.low is not None]
+    if options.transformer is None or not constants:
+        return table
+    kinds = dict.fromkeys(constants, "number") | dict(hints.kind or {})
+    return read_table(data, replace(hints, kind=kinds), options.target, executor)
+
+
+def input_columns(table: Table, target: str) -> tuple[str, ...]:
+    inputs = tuple(column.name for column in table.schema if column.kind.is_input and column.name != target)
+    if not inputs:
+        raise WealdError(
+            f"{table.source} has no column to learn from, apart from the target, identifiers and constants. "
+            "`weald inspect` shows how it was read, and --kind changes that."
+        )
+    return inputs
+
+
+def policy_for(outcome: TargetColumn, options: FitOptions) -> Policy | None:
+    why = f", as {outcome.reason}" if outcome.reason else ""
+    if outcome.classes:
+        if options.interval is not None:
+            raise WealdError(
+                f"--interval is for a numeric target, and {quoted(options.target)} is a set of classes{why}. "
+                "Drop it, or use --task regress."
+            )
+        policy = make_policy(outcome.class_counts(), options.costs, options.actions, options.positive)
+        return with_stated_rule(policy, options.demand)
+    if options.costs or options.actions or options.positive is not None or options.demand:
+        what = "Referring cases is" if options.demand else "Costs, --action and --positive are"
+        raise WealdError(
+            f"{what} for classes, and {quoted(options.target)} is a number{why}. "
+            "Drop those options, or use --task classify."
+        )
+    return None
+
+
+def _recipe(
+    inputs: tuple[str, ...], n_rows: int, policy: Policy | None, options: FitOptions
+) -> TrainingPipeline:
+    learner = make_learner(
+        options.learner,
+        n_rows=n_rows,
+        n_columns=len(inputs),
+        trees=options.trees and int(options.trees),
+        leaf_size=options.leaf_size and int(options.leaf_size),
+        bag=options.bag and int(options.bag),
+        tune=bool(options.tune),
+        pca=options.pca,
+        transformer=options.transformer,
+    )
+    interval = None if policy else options.interval or DEFAULT_INTERVAL
+    recipe = TrainingPipeline(inputs, learner, policy, interval, options.demand, options.impute)
+    if options.select is None:
+        return recipe
+    selector = make_selector(
+        options.select,
+        options.max_columns,
+        n_rows=n_rows,
+        n_columns=len(inputs),
+        n_forced=len({*options.force}),
+    )
+    return replace(recipe, selector=selector)
+
+
+def rare_classes(outcome: TargetColumn, name: str) -> list[Note]:
+    rare = {label: count for label, count in outcome.class_counts().items() if count < RARE_BELOW}
+    if not rare:
+        return []
+    sizes = listing([f"{label} ({counted(count, 'row')})" for label, count in rare.items()])
+    message = f"too few rows to learn and test {sizes}. Check the labels, or add rows."
+    if outcome.reason and len(outcome.classes) > 2:
+        message += " If it is a quantity, use --task regress."
+    return [Note("rare-class", message, name, sum(rare.values()), warning=True)]

@@ -1,0 +1,183 @@
+"""The checks on a selection, which `weald select` and `weald fit --select` share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from weald.core.arrays import Ints
+from weald.core.progress import Progress, portion
+from weald.core.seeds import derive_seed
+from weald.core.tasks import Executor
+from weald.pipeline.selection.constraints import SelectionConstraints
+from weald.pipeline.selection.subset_scores import SubsetScorer
+from weald.selection.problem import SearchStep, Selection, SelectionProblem, Selector
+from weald.selection.review.findings import BudgetScore, ColumnReview, SelectionReview, SizeScore, Substitute
+from weald.selection.review.stability import measure_stability
+from weald.selection.review.substitutes import find_substitutes
+from weald.selection.sampling import MOST_ROWS
+
+if TYPE_CHECKING:
+    from weald.pipeline.training import TrainingJob
+
+_REVIEWING = 2_000  # a stream of chance that nothing else uses
+_HALVING, _TESTING, _COMPARING, _BUDGETING = range(4)
+_MOST_POINTS = 8
+_MOST_BUDGETS = 12
+_MOST_PASSED_OVER = 50
+
+
+@dataclass(frozen=True, eq=False)
+class SelectionReviewer:
+    """The whole table is coded once for all the checks, since coding sees no label."""
+
+    training: TrainingJob
+    problem: SelectionProblem
+    selector: Selector
+    wishes: SelectionConstraints
+    executor: Executor
+
+    @classmethod
+    def of(cls, training: TrainingJob, executor: Executor) -> Self:
+        recipe = training.recipe
+        assert recipe.selector is not None
+        assert training.wishes is not None
+        return cls(
+            training,
+            recipe.coded(training.table, training.target)[1],
+            recipe.selector,
+            training.wishes,
+            executor,
+        )
+
+    @property
+    def tester(self) -> SubsetScorer:
+        training = self.training
+        return SubsetScorer(
+            self.problem, training.folds, training.recipe.policy, self._seed(_TESTING), self.executor
+        )
+
+    def in_folds(self, progress: Progress) -> list[Selection]:
+        """What each fold would choose, were the whole recipe fitted to it."""
+        folds = self.training.folds
+        return [
+            self.selector.select(
+                self.problem.take(fold.train),
+                self.training.selecting_seed(number),
+                self.executor,
+                portion(progress, number / len(folds), (number + 1) / len(folds)),
+            )
+            for number, fold in enumerate(folds)
+        ]
+
+    def unchecked(self, selection: Selection) -> SelectionReview:
+        prices, names = self.problem.prices, self.training.recipe.inputs
+        forced = set(self.problem.forced.tolist())
+        chosen = tuple(
+            ColumnReview(
+                names[column], 0, column in forced, None if prices is None else float(prices[column])
+            )
+            for column in selection.columns.tolist()
+        )
+        return SelectionReview(
+            method=self.wishes.method, reason=selection.reason, offered=len(names), chosen=chosen
+        )
+
+    def findings(
+        self, selection: Selection, in_folds: Sequence[Selection], progress: Progress
+    ) -> SelectionReview:
+        found = self._with_counts(self.unchecked(selection), selection.columns, in_folds)
+        halving, testing, budgeting = self._steps(progress)
+        stability = measure_stability(
+            self.problem, self.selector, in_folds, self._seed(_HALVING), self.executor, halving
+        )
+        folds = self.training.folds[: len(in_folds) // self.training.scheme.repeats]
+        if not folds:
+            return replace(found, stability=stability)
+        tester = replace(self.tester, folds=folds).lightened()
+        return replace(
+            found,
+            stability=stability,
+            curve=_curve(tester, len(selection.columns), in_folds[: len(folds)], testing),
+            curve_rows=MOST_ROWS if max(len(fold.train) for fold in folds) > MOST_ROWS else None,
+            budgets=() if self.problem.prices is None else self._budgets(tester, budgeting),
+        )
+
+    def _with_counts(
+        self, found: SelectionReview, columns: Ints, in_folds: Sequence[Selection]
+    ) -> SelectionReview:
+        names, counts = self.training.recipe.inputs, np.zeros(self.problem.n_columns, np.intp)
+        for fold in in_folds:
+            counts[fold.columns] += 1
+        alike = find_substitutes(self.problem, columns, self._seed(_COMPARING), self.executor)
+        chosen = tuple(
+            replace(
+                candidate,
+                folds=int(counts[column]),
+                substitutes=tuple(Substitute(names[other], near) for other, near in alike.get(column, ())),
+            )
+            for candidate, column in zip(found.chosen, columns.tolist(), strict=True)
+        )
+        counts[columns] = 0
+        often = np.argsort(-counts, kind="stable")[:_MOST_PASSED_OVER]
+        often = often[2 * counts[often] >= max(len(in_folds), 1)]
+        passed_over = tuple(ColumnReview(names[column], int(counts[column])) for column in often)
+        sizes = tuple(len(fold.columns) for fold in in_folds)
+        return replace(found, chosen=chosen, passed_over=passed_over, fold_sizes=sizes)
+
+    def _budgets(self, tester: SubsetScorer, progress: Progress) -> tuple[BudgetScore, ...]:
+        everything, names = np.arange(self.problem.matrix.n_rows), self.training.recipe.inputs
+        rows = [everything, *(fold.train for fold in tester.folds)]
+        shown, *in_folds = (
+            self._frontier(some, portion(progress, k / len(rows), (k + 1) / len(rows)))
+            for k, some in enumerate(rows)
+        )
+        budgets = []
+        for place in np.unique(np.linspace(0, len(shown) - 1, _MOST_BUDGETS).round().astype(np.intp)):
+            price = self._price(shown[place])
+            sets = [[own[0], *(step for step in own if self._price(step) <= price)][-1] for own in in_folds]
+            metrics = tester.metrics([np.array(step.columns, np.intp) for step in sets])
+            budgets.append(
+                BudgetScore(price, tuple(names[column] for column in shown[place].columns), metrics)
+            )
+        return tuple(budgets)
+
+    def _frontier(self, rows: Ints, progress: Progress) -> list[SearchStep]:
+        from weald.selection.stepwise.budgets import best_by_budget
+
+        first, *rest = best_by_budget(
+            self.problem.take(rows), self._seed(_BUDGETING), self.executor, progress
+        )
+        most = self.wishes.max_columns or self.problem.n_columns
+        return [first, *(step for step in rest if len(step.columns) <= most)]
+
+    def _price(self, step: SearchStep) -> float:
+        assert self.problem.prices is not None
+        return float(f"{self.problem.prices[list(step.columns)].sum():.12g}")  # 0.1 + 0.2 is 0.3
+
+    def _seed(self, stream: int) -> int:
+        return derive_seed(self.training.overview.seed, _REVIEWING, stream)
+
+    def _steps(self, progress: Progress) -> list[Progress]:
+        ends = np.cumsum([0, 1, 2, 8 * (self.problem.prices is not None)])
+        return [portion(progress, ends[k] / ends[-1], ends[k + 1] / ends[-1]) for k in range(3)]
+
+
+def _curve(
+    tester: SubsetScorer, size: int, in_folds: Sequence[Selection], progress: Progress
+) -> tuple[SizeScore, ...]:
+    """From the forced columns alone to all of them, by way of `size`, as far as every fold has a ranking."""
+    problem, ranked = tester.problem, min(len(fold.ranking) for fold in in_folds)
+    least, most = len(problem.forced), min(ranked, max(4 * size, 32))
+    powers = 2 ** np.arange(max(most - least, 0).bit_length())
+    added = powers[:: 1 + (len(powers) - 1) // _MOST_POINTS or 1]
+    counts = sorted({least, *(least + added).tolist(), min(size, ranked), problem.n_columns})
+    points = []
+    for count in counts:
+        sets = [fold.ranking[:count] if count <= ranked else np.arange(count) for fold in in_folds]
+        points.append(SizeScore(count, tester.metrics(sets)))
+        progress(len(points) / len(counts))
+    return tuple(points)

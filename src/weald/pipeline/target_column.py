@@ -1,0 +1,102 @@
+"""The target column, as classes or as numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from weald.core.arrays import Bools, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.target import Target
+from weald.core.text import counted
+from weald.pipeline.options import Task
+from weald.tables import Kind, Note, Table
+
+MOST_WHOLE_NUMBER_CLASSES = 20
+MAX_CLASSES = 1_000
+MAX_MAGNITUDE = 1e100  # sums of squares must stay finite
+
+
+@dataclass(frozen=True)
+class TargetColumn:
+    """`target` holds the rows where `known` is true. `classes` is empty for a numeric target.
+
+    `reason` says why numbers were taken as one or the other, where that was a guess.
+    """
+
+    known: Bools
+    target: Target
+    classes: tuple[str, ...]
+    reason: str
+
+    def class_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.target.values).tolist() if self.classes else []
+        return dict(zip(self.classes, counts, strict=True))
+
+
+def read_outcome(table: Table, name: str, task: Task | None) -> TargetColumn:
+    """Text, or at most 20 different whole numbers, is a set of classes, unless `task` says otherwise."""
+    if table.schema[name].kind is Kind.NUMBER:
+        outcome = _from_numbers(table.numbers(name), task)
+    elif task == "regress":
+        raise WealdError(f"--task regress needs a target of numbers, and '{name}' holds text.")
+    else:
+        outcome = _from_levels(table.codes(name), table.schema[name].levels)
+    _check_learnable(outcome, name, table.source)
+    return outcome
+
+
+def class_name(value: float) -> str:
+    return str(int(value)) if value.is_integer() else repr(value)
+
+
+def check_magnitude(values: Floats, name: str) -> None:
+    if np.abs(values).max() > MAX_MAGNITUDE:
+        raise WealdError(
+            f"The target '{name}' has values beyond {MAX_MAGNITUDE:.0e}. Remove or rescale them."
+        )
+
+
+def no_target_notes(lines: Ints, name: str) -> list[Note]:
+    """For the rows, at these `lines`, that are left out because their target is blank."""
+    message = f"left out {counted(len(lines), 'row')} with no target."
+    return [Note("no-target", message, name, len(lines), int(lines[0]))] if len(lines) else []
+
+
+def _from_levels(codes: Ints, levels: tuple[str, ...]) -> TargetColumn:
+    known = codes >= 0
+    present, labels = np.unique(codes[known], return_inverse=True)
+    classes = tuple(levels[code] for code in present)
+    return TargetColumn(known, Target(labels, len(classes)), classes, "")
+
+
+def _from_numbers(numbers: Floats, task: Task | None) -> TargetColumn:
+    known = ~np.isnan(numbers)
+    distinct, labels = np.unique(numbers[known], return_inverse=True)
+    whole = bool((distinct == np.round(distinct)).all())
+    reason = ""
+    if task is None:
+        task = "classify" if whole and len(distinct) <= MOST_WHOLE_NUMBER_CLASSES else "regress"
+        reason = f"it has {len(distinct):,} different whole numbers" if whole else "it has fractions"
+    if task == "regress":
+        return TargetColumn(known, Target(numbers[known]), (), reason)
+    classes = tuple(map(class_name, distinct.tolist()))
+    return TargetColumn(known, Target(labels, len(classes)), classes, reason)
+
+
+def _check_learnable(outcome: TargetColumn, name: str, source: str) -> None:
+    values, classes = outcome.target.values, outcome.classes
+    if not len(values):
+        raise WealdError(f"The target '{name}' is blank in every row of {source}. Choose another --target.")
+    if values.min() == values.max():
+        only = f"one class only, '{classes[0]}'" if classes else f"one value only, {values[0]:g}"
+        raise WealdError(
+            f"The target '{name}' has {only}, in {source}, so there is nothing to tell apart. "
+            "Add rows of another kind, or choose another --target."
+        )
+    if len(classes) > min(MAX_CLASSES, max(MOST_WHOLE_NUMBER_CLASSES, len(values) // 2)):
+        raise WealdError(
+            f"The target '{name}' has {len(classes):,} different values in {counted(len(values), 'row')}, "
+            f"too many for classes (at most {MAX_CLASSES:,}, with two rows each on average). "
+            "Choose another --target, or use --task regress if it is a number."
+        )
+    check_magnitude(values, name)

@@ -1,0 +1,159 @@
+"""The long work: test the recipe, test its rival, and fit it once more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from weald.core.progress import Progress, portion, silent
+from weald.core.seeds import derive_seed
+from weald.core.target import Target
+from weald.core.tasks import Executor
+from weald.evaluation.folds import Fold, folds_for
+from weald.evaluation.overlap import Fingerprint, row_hashes
+from weald.evaluation.results import Comparison, Evaluation
+from weald.evaluation.shuffle_check import ShuffleCheck
+from weald.evaluation.split_scheme import SplitScheme
+from weald.learners.linear import LinearLearner, ReferenceLinearLearner
+from weald.pipeline.cross_validation import CrossValidation, cross_validate
+from weald.pipeline.diagnostics import diagnostics
+from weald.pipeline.fit_result import FitResult
+from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.labelled_rows import TestRows
+from weald.pipeline.overview import Overview
+from weald.pipeline.scoring import compare, score
+from weald.pipeline.selection.constraints import SelectionConstraints
+from weald.pipeline.selection.review import SelectionReviewer
+from weald.pipeline.training_pipeline import TrainingPipeline, selecting_seed
+from weald.selection.review.findings import SelectionReview
+from weald.tables import Kind, Note, Schema, Table
+
+# Each use of chance has a stream of its own.
+_SHUFFLING, _VALIDATING, _FINAL_FIT = range(1_000, 1_003)
+_RIVALS_TURN = 0.05
+_REVIEWS_TURN = 0.12
+_MOST_COLUMNS_REMEMBERED = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingJob:
+    """A job that has passed its checks. Its `notes` can be shown before `run` starts.
+
+    With `test` rows, the `folds` serve only for checks on the side.
+    """
+
+    table: Table
+    target: Target
+    recipe: TrainingPipeline
+    folds: Sequence[Fold]
+    scheme: SplitScheme
+    overview: Overview
+    notes: tuple[Note, ...]
+    test: TestRows | None = None
+    shuffle_check: bool = False
+    wishes: SelectionConstraints | None = None  # of a selection
+
+    def run(self, executor: Executor, progress: Progress = silent) -> FitResult:
+        cut = 1 - _REVIEWS_TURN * (self.wishes is not None)
+        progress, reviewing = portion(progress, 0, cut), portion(progress, cut, 1)
+        recipe, (fitting, testing, rivalling, shuffling) = self.recipe, self._steps(progress)
+        # The folds come first, so that their models and the final one are never in memory together.
+        tested = None if self.test else self.validate(recipe, executor, testing)
+        fitted = self._fit(recipe, executor, fitting, explain=True)
+        fingerprint = Fingerprint.of(row_hashes(self.table, fitted.columns))
+        notes = self.notes
+        if tested is None:
+            assert self.test is not None
+            labelled = self.test.predict(fitted, executor, fingerprint)
+            tested, notes = CrossValidation(labelled.predictions), notes + labelled.overlap_notes
+        evaluation = score(tested.predictions, fitted.policy, recipe.interval, tested.decisions, self._shown)
+        rival = self._rival(tested, fitted, executor, rivalling)
+        shuffled = self._on_shuffled_labels(executor, shuffling) if self.shuffle_check else None
+        return FitResult(
+            schema=self._schema(fitted),
+            fitted=fitted,
+            fingerprint=fingerprint,
+            overview=self.overview,
+            evaluation=evaluation,
+            notes=notes + diagnostics(fitted, evaluation, shuffled),
+            rival=rival,
+            shuffle_check=shuffled,
+            selection=self._review(fitted, tested, executor, reviewing),
+            predictions=tested.predictions,
+        )
+
+    def validate(
+        self, recipe: TrainingPipeline, executor: Executor, progress: Progress = silent
+    ) -> CrossValidation:
+        seed = derive_seed(self.overview.seed, _VALIDATING)
+        return cross_validate(recipe, self.table, self.target, self.folds, seed, executor, progress)
+
+    def selecting_seed(self, fold: int | None = None) -> int:
+        """What `run` gives the selector in that fold, or in the final fit."""
+        seed = derive_seed(self.overview.seed, _FINAL_FIT if fold is None else _VALIDATING)
+        return selecting_seed(seed if fold is None else derive_seed(seed, fold))
+
+    def _review(
+        self, fitted: FittedPipeline, tested: CrossValidation, executor: Executor, progress: Progress
+    ) -> SelectionReview | None:
+        if fitted.selection is None:
+            return None
+        review = SelectionReviewer.of(self, executor)
+        return review.findings(fitted.selection, tested.selections or review.in_folds(silent), progress)
+
+    def _schema(self, fitted: FittedPipeline) -> Schema:
+        """Of a wide table, only what new rows need. The rest would be most of the model file."""
+        schema, scheme = self.table.schema, self.scheme
+        if fitted.selection is None or len(schema) <= _MOST_COLUMNS_REMEMBERED:
+            return schema
+        needed = {*fitted.columns, self.overview.target, scheme.group, scheme.time, scheme.weight}
+        return schema.select(one.name for one in schema if one.name in needed or one.kind is Kind.IDENTIFIER)
+
+    @property
+    def _shown(self) -> SplitScheme:
+        return replace(self.scheme, folds=None, time=None, duplicates=0) if self.test else self.scheme
+
+    def _fit(
+        self, recipe: TrainingPipeline, executor: Executor, progress: Progress, *, explain: bool
+    ) -> FittedPipeline:
+        seed = derive_seed(self.overview.seed, _FINAL_FIT)
+        return recipe.fit(self.table, self.target, seed, executor, progress, explain=explain)
+
+    def _rival(
+        self, own: CrossValidation, fitted: FittedPipeline, executor: Executor, progress: Progress
+    ) -> Comparison | None:
+        """The linear model on all the columns, tested on the same rows."""
+        recipe = self.recipe
+        if isinstance(recipe.learner, LinearLearner) and recipe.selector is None:
+            return None
+        rival = TrainingPipeline(
+            recipe.inputs, ReferenceLinearLearner(), recipe.policy, recipe.interval, recipe.demand, "route"
+        )
+        if self.test is None:
+            theirs = self.validate(rival, executor, progress)
+        else:
+            linear = self._fit(rival, executor, progress, explain=False)
+            predictions = self.test.predict(linear, executor).predictions
+            decisions = linear.policy.decide(predictions.forecast.values) if linear.policy else None
+            theirs = CrossValidation(predictions, decisions)
+        return compare(own.predictions, own.decisions, theirs.predictions, theirs.decisions, fitted.policy)
+
+    def _on_shuffled_labels(self, executor: Executor, progress: Progress) -> ShuffleCheck:
+        seed, recipe = derive_seed(self.overview.seed, _SHUFFLING), self.recipe
+        target = replace(self.target, values=np.random.default_rng(seed).permutation(self.target.values))
+        folds = folds_for(target, self.scheme.folds or len(self.folds), seed)
+        tested = cross_validate(recipe, self.table, target, folds, seed, executor, progress)
+        shuffled: Evaluation = score(tested.predictions, recipe.policy, recipe.interval, tested.decisions)
+        return ShuffleCheck.of(shuffled)
+
+    def _steps(self, progress: Progress) -> list[Progress]:
+        """For the final fit, the folds, the rival and the shuffle check, by the rows that each fits."""
+        folds = sum(len(fold.train) for fold in self.folds) / self.table.n_rows
+        testing = 0 if self.test else folds
+        ends = np.cumsum(
+            [0, testing, 1, _RIVALS_TURN * (1 + testing), self.shuffle_check * folds / self.scheme.repeats]
+        )
+        tests, fit, rival, shuffle = (
+            portion(progress, ends[k] / ends[-1], ends[k + 1] / ends[-1]) for k in range(4)
+        )
+        return [fit, tests, rival, shuffle]

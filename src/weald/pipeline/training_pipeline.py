@@ -1,0 +1,183 @@
+"""Every step that learns, as one object. Each fold and the final model fit the same recipe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from weald.core.arrays import Floats, Ints
+from weald.core.progress import Progress, portion, silent
+from weald.core.seeds import derive_seed
+from weald.core.target import Target
+from weald.core.tasks import Executor
+from weald.decision.calibration import Calibration
+from weald.decision.conformal import ConformalIntervals
+from weald.decision.cost_loss import CostLoss
+from weald.decision.policy import Policy
+from weald.decision.reject_spec import RejectSpec
+from weald.decision.rejection import HoldoutSplit, guiding_curve, settle
+from weald.encoding.table_encoder import TableEncoder
+from weald.evaluation.losses import Loss, squared_loss
+from weald.imputation import fit_imputer
+from weald.learners.constant import ConstantLearner
+from weald.learners.forest import FittedForest, ForestLearner
+from weald.learners.meta.search import Choice, Search
+from weald.learners.protocol import Learner
+from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.inner_cv import held_out_scores
+from weald.selection.problem import SelectionProblem, Selector, no_columns
+from weald.tables import Kind, Table
+
+# Each use of chance has a stream of its own.
+_RESERVING, _SELECTING, _SEARCHING, _LEARNING, _SCORING, _IMPUTING = range(6)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingPipeline:
+    """Classes have a `policy`. A numeric target has an `interval`: the share that it should cover.
+
+    `forced` and `prices` guide the `selector`, and go by position in `inputs`.
+    """
+
+    inputs: tuple[str, ...]
+    learner: Learner | Search
+    policy: Policy | None
+    interval: float | None
+    demand: RejectSpec = field(default_factory=RejectSpec)
+    impute: str = "auto"
+    selector: Selector | None = None
+    forced: Ints = field(default_factory=no_columns)
+    prices: Floats | None = None
+
+    @property
+    def loss(self) -> Loss | None:
+        """The user's own, if costs or a reject rule were stated."""
+        if self.policy is None or (self.policy.counts_mistakes and not self.demand):
+            return None
+        return CostLoss(self.policy, self.demand)
+
+    def fit(
+        self,
+        table: Table,
+        target: Target,
+        seed: int,
+        executor: Executor,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
+    ) -> FittedPipeline:
+        """Learn from these rows and no others. `explain` adds importances, and changes no prediction."""
+        reserve = HoldoutSplit.of(target, self.demand, derive_seed(seed, _RESERVING))
+        learn = reserve.learn
+        rows = table if len(learn) == table.n_rows else table.take(learn)
+        fitted, scores = self._learn(rows, target.take(learn), seed, executor, progress, explain)
+        if self.policy is None or scores is None:
+            return fitted
+        training = fitted.calibrate(scores)
+        policy, certificate = settle(
+            self.policy,
+            self.demand,
+            target,
+            reserve,
+            training,
+            lambda held: fitted.forecast(table.take(held), executor).values,
+            seed,
+        )
+        guide = guiding_curve(policy, training, target.values[learn]) if explain else None
+        return replace(fitted, policy=policy, certificate=certificate, guide=guide)
+
+    def coded(self, table: Table, target: Target) -> tuple[TableEncoder, SelectionProblem]:
+        """All the inputs as numbers. No label has been seen yet."""
+        coding = self._coding(table, self.inputs)
+        learner = self.learner.default if isinstance(self.learner, Search) else self.learner
+        matrix, owners = coding.transform(table), owners_of(coding, self.inputs)
+        return coding, SelectionProblem(
+            matrix, owners, len(self.inputs), target, learner, self.loss, self.forced, self.prices
+        )
+
+    def _learn(
+        self, table: Table, target: Target, seed: int, executor: Executor, progress: Progress, explain: bool
+    ) -> tuple[FittedPipeline, Floats | None]:
+        """All but the reject rule; and scores for these rows that no step before had seen the labels of."""
+        coding, problem = self.coded(table, target)
+        columns, matrix, owners, selection = self.inputs, problem.matrix, problem.owners, None
+        selecting, searching, learning, scoring = self._steps(progress)
+        if self.selector is not None:
+            selection = self.selector.select(problem, selecting_seed(seed), executor, selecting)
+            columns = tuple(self.inputs[column] for column in np.sort(selection.columns))
+            coding = self._coding(table, columns)
+            matrix, owners = coding.transform(table), owners_of(coding, columns)
+
+        if not matrix.n_features:
+            choice = Choice(ConstantLearner(), [])
+        elif isinstance(self.learner, Search):
+            loss = self.loss or squared_loss
+            choice = self.learner.choose(
+                matrix, target, loss, derive_seed(seed, _SEARCHING), executor, searching
+            )
+        else:
+            choice = Choice(self.learner, [])
+        learned = choice.learner.fit(
+            matrix, target, derive_seed(seed, _LEARNING), executor, learning, explain=explain
+        )
+
+        # Out of bag is not honest once a selection has seen the labels, nor where the rows have an order.
+        is_plain = self.selector is None and target.times is None
+        has_own_intervals = is_plain and self.policy is None and isinstance(learned, FittedForest)
+        scores = learned.out_of_bag if is_plain else None
+        if scores is None and not has_own_intervals:
+            selector = self.selector if matrix.n_features else None
+            scores = held_out_scores(
+                problem,
+                selector,
+                len(columns),
+                choice.learner,
+                derive_seed(seed, _SCORING),
+                executor,
+                scoring,
+            )
+
+        imputer = fit_imputer(
+            self.impute, matrix, owners, target, learned, derive_seed(seed, _IMPUTING), executor
+        )
+        progress(1.0)
+        fitted = FittedPipeline(
+            columns=columns,
+            coding=coding,
+            learner=replace(learned, out_of_bag=None),  # type: ignore[type-var]
+            imputer=imputer,
+            rows=table.n_rows,
+            policy=self.policy,
+            calibration=None if scores is None or self.policy is None else Calibration.fit(scores, target),
+            interval=self.interval,
+            margins=None
+            if scores is None or self.policy or has_own_intervals
+            else ConformalIntervals.fit(scores, target),
+            selection=selection,
+            trials=tuple(choice.trials),
+        )
+        return fitted, scores
+
+    def _coding(self, table: Table, columns: Sequence[str]) -> TableEncoder:
+        """Trees split an ordinal's ranks as they are. Other learners would take the steps to be equal."""
+        if isinstance(self.learner, ForestLearner):
+            return TableEncoder.fit(table, columns)
+        ordinals = [column.name for column in table.schema if column.kind is Kind.ORDINAL]
+        return TableEncoder.fit(table, columns, codings=dict.fromkeys(ordinals, "thermometer"))
+
+    def _steps(self, progress: Progress) -> list[Progress]:
+        """For selecting, searching, learning and scoring, by the time that each usually takes."""
+        selects, searches = self.selector is not None, isinstance(self.learner, Search)
+        scores = 4 * selects + 3 * (not isinstance(self.learner, ForestLearner))
+        ends = np.cumsum([0, 2 * selects, 8 * searches, 1, scores])
+        return [portion(progress, ends[k] / ends[-1], ends[k + 1] / ends[-1]) for k in range(4)]
+
+
+def selecting_seed(seed: int) -> int:
+    """What the selector is given when a recipe is fitted with `seed`."""
+    return derive_seed(seed, _SELECTING)
+
+
+def owners_of(coding: TableEncoder, columns: Sequence[str]) -> Ints:
+    number_of = {name: number for number, name in enumerate(columns)}
+    return np.array([number_of[column] for column in coding.sources()], np.intp)

@@ -1,1 +1,0 @@
-"""The selectors as scikit-learn estimators."""

@@ -1,0 +1,171 @@
+"""Which kind a column is: a chain of small judges, each free to decline."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from weald.core.arrays import Bools
+from weald.tables.cells import Cells
+from weald.tables.conventions import FormatConventions
+from weald.tables.convert import read_numbers
+from weald.tables.numeric_blocks import ZERO_PADDED
+from weald.tables.schema import Kind
+from weald.tables.table import LARGEST_EXACT_INTEGER
+
+ALL_NUMBERS = "every value is a number"
+PADDED_CODES, LONG_CODES = "its values have leading zeros", "its values are too long to be exact numbers"
+UNREPEATED = "its values are labels that do not repeat"
+ENOUGH_ROWS = 20  # below this, having no repeats says nothing about a column
+
+_STRAY_SHARE = 0.05
+_FEW_VALUES = 10
+_SERIAL_DATES = (25_569, 55_000)  # 1970 to 2050
+
+_ID_NAME = re.compile(
+    r"(?:^|[\W_])(?i:id|uuid|guid|identifier|key)$|^(?i:id)[\W_]|[a-z](?:ID|Id)$"
+    r"|^(?i:(?:customer|client|user|patient|sample|account|order|row)id)$"
+)
+_COUNTER_NAME = re.compile(
+    r"(?i)^(?:#|c1|unnamed.*|index|idx|order|obs|rownames|row|record|case|patient|sample|subject|customer)$"
+    r"|(?:^|[\W_]|row)(?:no|nr|num|number)\.?$"
+)
+_DATE_NAME = re.compile(r"(?:^|[\W_])(?i:date|datum|dob)(?:$|[\W_])|[a-z]Date$")
+
+
+class InferredKind(NamedTuple):
+    kind: Kind
+    reason: str
+
+
+def name_is_telling(name: str) -> bool:
+    """Whether whole numbers under this name might be something other than amounts."""
+    return bool(_ID_NAME.search(name) or _DATE_NAME.search(name))
+
+
+def is_named_as_id(name: str) -> bool:
+    return _ID_NAME.search(name) is not None
+
+
+def is_named_as_counter(name: str) -> bool:
+    return _COUNTER_NAME.search(name) is not None
+
+
+def counts_rows(cells: Cells) -> bool:
+    """Whether the column runs 0, 1, 2, ... or 1, 2, 3, ... from top to bottom."""
+    if not ENOUGH_ROWS <= len(cells.entries) == len(cells.positions):
+        return False
+    values = cells.numerals.point[cells.positions]
+    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+
+
+def guess_kind(
+    cells: Cells, declared_gaps: Bools, habits: FormatConventions, *, is_target: bool = False
+) -> InferredKind:
+    """The verdict of the first judge that has one. A target is a number or a category."""
+    present = ~(declared_gaps | cells.valueless)
+    judges: list[Callable[[Cells, Bools], InferredKind | None]] = [
+        *([] if is_target else [_constant, _date, _identifier_by_name]),
+        _code,
+        lambda cells, present: _number(cells, present, habits),
+        *([] if is_target else [_free_text, _identifier_by_values]),
+    ]
+    guess = next(filter(None, (judge(cells, present) for judge in judges)), None)
+    if guess is None or (is_target and guess.kind is Kind.IDENTIFIER):
+        return InferredKind(Kind.CATEGORY, "its values are labels")
+    return guess
+
+
+def _constant(cells: Cells, present: Bools) -> InferredKind | None:
+    # One value with gaps beside it is not constant: a ticked box is written so.
+    if not present.any() and (~cells.blank).sum() <= 1 and not cells.matching("(?i)^none$").any():
+        return InferredKind(Kind.CONSTANT, "it has no values")
+    return InferredKind(Kind.CONSTANT, "it has one value") if len(cells.entries) == 1 else None
+
+
+def _date(cells: Cells, present: Bools) -> InferredKind | None:
+    is_date = cells.moments.valid & present
+    others = present & ~is_date
+    if is_date.any() and _few_strays(cells, is_date, others):
+        if cells.matching("^[0-9]+$")[others].any() and cells.matching("^[0-9]+$")[is_date].all():
+            return None  # eight digits are dates only if they all are
+        return InferredKind(Kind.DATE, "its values are dates")
+    if _DATE_NAME.search(cells.name) and present.any():
+        values = cells.numerals.point[others]
+        if ((values > _SERIAL_DATES[0]) & (values < _SERIAL_DATES[1])).all():
+            return InferredKind(Kind.DATE, "it is named as a date and holds a spreadsheet's day numbers")
+    return None
+
+
+def _identifier_by_name(cells: Cells, present: Bools) -> InferredKind | None:
+    if is_named_as_counter(cells.name) and counts_rows(cells):
+        return InferredKind(Kind.IDENTIFIER, "it numbers the rows")
+    if is_named_as_id(cells.name) and 2 * present.sum() > cells.count(present):
+        has_fractions = (cells.numerals.point[present] % 1 > 0).any()
+        if not has_fractions:
+            return InferredKind(Kind.IDENTIFIER, "it is named as one and its values seldom repeat")
+    return None
+
+
+def _code(cells: Cells, present: Bools) -> InferredKind | None:
+    """Digits that would be changed by reading them as a number."""
+    digits = cells.matching("^-?[0-9]+$") & present
+    if 2 * cells.count(digits) <= cells.count(present) or (cells.numerals.point[present] % 1 > 0).any():
+        return None
+    values = np.abs(cells.numerals.point[digits])
+    if (cells.matching(ZERO_PADDED)[digits] & (values > 0)).any():
+        reason = PADDED_CODES
+    elif (values >= LARGEST_EXACT_INTEGER).any():
+        reason = LONG_CODES
+    else:
+        return None
+    if _all_differ(cells, present):
+        return InferredKind(Kind.IDENTIFIER, f"{reason}, and do not repeat")
+    return InferredKind(Kind.CATEGORY, reason)
+
+
+def _number(cells: Cells, present: Bools, habits: FormatConventions) -> InferredKind | None:
+    if not present.any() or np.isnan(cells.numerals.either[present]).all():
+        return None
+    reading = read_numbers(cells, ~present, habits)
+    numbers, strays = present & ~reading.strays, reading.strays
+    if not strays.any():
+        return InferredKind(Kind.NUMBER, ALL_NUMBERS)
+    if numbers.sum() <= _FEW_VALUES:
+        # Among 0, 1 and 2, a recurring `3+` is a level and no slip.
+        fits = (
+            _few_strays(cells, numbers, strays)
+            and not (strays & (cells.counts > 1) & cells.matching(r"\d")).any()
+        )
+    else:
+        measured = (reading.values[numbers] % 1 > 0).any() and cells.count(numbers) > cells.count(strays)
+        fits = (
+            _few_strays(cells, numbers, strays) or measured or strays.sum() * _FEW_VALUES < numbers.sum() - 1
+        )
+    return InferredKind(Kind.NUMBER, "most values are numbers") if fits else None
+
+
+def _free_text(cells: Cells, present: Bools) -> InferredKind | None:
+    distinct = int(present.sum())
+    if distinct < 2:
+        return None
+    words = cells.vocabulary.word_counts[cells.entries[present]].mean()
+    varied = 2 * distinct > cells.count(present)
+    if (varied and words >= (2.5 if distinct >= ENOUGH_ROWS else 5)) or (distinct > 100 and words >= 6):
+        return InferredKind(Kind.TEXT, f"its values are varied and have about {words:.0f} words")
+    return None
+
+
+def _identifier_by_values(cells: Cells, present: Bools) -> InferredKind | None:
+    return InferredKind(Kind.IDENTIFIER, UNREPEATED) if _all_differ(cells, present) else None
+
+
+def _all_differ(cells: Cells, present: Bools) -> bool:
+    """Many gaps disqualify a column: being there at all may then be what it says."""
+    return bool(present.sum() >= max(ENOUGH_ROWS, 0.95 * cells.count(present), 0.8 * len(cells.positions)))
+
+
+def _few_strays(cells: Cells, good: Bools, strays: Bools) -> bool:
+    n_good, n_strays = cells.count(good), cells.count(strays)
+    return n_good >= 2 * n_strays and n_strays <= max(1, _STRAY_SHARE * (n_good + n_strays))

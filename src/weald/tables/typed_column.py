@@ -1,0 +1,170 @@
+"""Typing one column with care: choose its kind, convert its cells, and note what was done."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from weald.core.arrays import Bools, Floats
+from weald.core.errors import WealdError
+from weald.core.notes import Note
+from weald.core.text import counted, listed, quoted
+from weald.tables.categories import read_levels
+from weald.tables.cells import GAP_SIGNS, GAP_WORDS, NULL_WORDS, Cells
+from weald.tables.conventions import FormatConventions
+from weald.tables.convert import gap_notes, read_dates, read_numbers
+from weald.tables.hints import ColumnHint
+from weald.tables.schema import Column, Kind
+from weald.tables.table import CellTexts
+from weald.tables.type_inference import (
+    LONG_CODES,
+    PADDED_CODES,
+    UNREPEATED,
+    InferredKind,
+    counts_rows,
+    guess_kind,
+    is_named_as_id,
+)
+
+_MANY_IDS = 100
+
+
+class TypedColumn(NamedTuple):
+    """A finished column. `values` has one number for each row."""
+
+    column: Column
+    values: Floats | None
+    written: CellTexts | None
+    notes: list[Note]
+
+
+def type_column(cells: Cells, hint: ColumnHint, habits: FormatConventions) -> TypedColumn:
+    declared = cells.spelling(hint.missing)
+    if hint.kind:
+        guess = InferredKind(hint.kind, hint.reason)
+    elif (cells.spelling(hint.keep) & np.isnan(cells.numerals.point)).any():
+        guess = InferredKind(Kind.CATEGORY, "a word in it is kept as a level")
+    else:
+        guess = guess_kind(cells, declared, habits, is_target=hint.is_target)
+    if guess.kind in (Kind.NUMBER, Kind.DATE):
+        typed = _as_measure(cells, guess, declared | cells.valueless, hint, habits)
+    else:
+        gaps = declared | (_gaps_among_words(cells, guess.kind, hint) & ~cells.spelling(hint.keep))
+        typed = (_as_levels if guess.kind.has_levels else _as_written)(cells, guess, gaps, hint)
+    if typed.column.kind.is_input and not (hint.kind or hint.is_target):
+        typed.notes.extend(_doubts_about_ids(cells))
+    if hint.missing and not declared.any():
+        message = f"no cell holds {listed(hint.missing)}, which --missing names."
+        typed.notes.append(Note("unused-option", message, cells.name, warning=True))
+    return typed
+
+
+def _doubts_about_ids(cells: Cells) -> list[Note]:
+    """A column that may only name its rows is kept, as it may also be a real predictor."""
+    advice = "If it only names rows, give it to --id."
+    if counts_rows(cells):
+        message = f"it counts up by one down the rows, and is used as a number. {advice}"
+        return [Note("row-counter", message, cells.name, warning=True)]
+    if is_named_as_id(cells.name) and len(cells.entries) > _MANY_IDS:
+        message = f"it is named as an identifier, but its values repeat, so it is an input. {advice}"
+        return [Note("repeated-id", message, cells.name, warning=True)]
+    return []
+
+
+def _gaps_among_words(cells: Cells, kind: Kind, hint: ColumnHint) -> Bools:
+    gaps = cells.blank | cells.matching(GAP_SIGNS)
+    no_label = cells.matching(NULL_WORDS)
+    if kind is Kind.CONSTANT and cells.valueless.all():
+        return gaps | (cells.matching(GAP_WORDS) & ~cells.matching("(?i)^none$"))
+    if kind is Kind.ORDINAL:
+        return (gaps | cells.matching(GAP_WORDS)) & ~cells.spelling(hint.order)
+    # A class called NA is far more often a row with no label, unless the others are codes like it.
+    if hint.is_target and not cells.matching("^[A-Z]{2,4}$")[~gaps].all():
+        return gaps | no_label
+    return gaps
+
+
+def _as_measure(
+    cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint, habits: FormatConventions
+) -> TypedColumn:
+    reading = (read_dates if guess.kind is Kind.DATE else read_numbers)(cells, gaps, habits)
+    absent = np.isnan(reading.values)
+    notes = gap_notes(cells, gaps) + reading.notes
+    if reading.strays.any():
+        text, line = cells.first(reading.strays)
+        if absent.all():
+            raise WealdError(
+                f"{cells.source}, column {quoted(cells.name)}: no value is a {guess.kind}. "
+                f"Line {line} has {quoted(text)}."
+            )
+        message = (
+            f"{counted(cells.count(reading.strays), 'cell')} like {quoted(text)} could not be read as a "
+            f"{guess.kind}{f' in {reading.unit}' if reading.unit else ''} and became missing. "
+            "Correct the file, or use --kind to make the column a category."
+        )
+        notes.append(cells.note("stray", reading.strays, message, warning=True))
+    known = reading.values[~absent]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (None, None)
+    column = Column(
+        cells.name, *guess, (), cells.count(absent), low, high, reading.spelling, reading.unit, hint.missing
+    )
+    written = cells.written(absent) if hint.is_target or guess.kind is Kind.DATE else None
+    return TypedColumn(column, reading.values[cells.positions], written, notes)
+
+
+def _as_levels(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint) -> TypedColumn:
+    levels = read_levels(cells, gaps, hint)
+    notes = gap_notes(cells, gaps) + levels.notes
+    if not hint.kind:
+        notes += _doubts_about_levels(cells, guess, gaps, hint)
+    if not hint.kind and not hint.is_target and len(levels.names) == 1 and not gaps.any():
+        return _as_written(
+            cells, InferredKind(Kind.CONSTANT, "it has one value, in several spellings"), gaps, hint
+        )
+    column = Column(cells.name, *guess, levels.names, cells.count(gaps), missing=hint.missing)
+    return TypedColumn(column, levels.values[cells.positions], cells.written(gaps), notes)
+
+
+def _doubts_about_levels(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint) -> list[Note]:
+    notes = []
+    if (wordy := cells.matching(GAP_WORDS) & ~gaps & ~cells.spelling(hint.keep)).any():
+        message = (
+            f"{listed(sorted(cells.texts(wordy)), 3)} kept as a level in "
+            f"{counted(cells.count(wordy), 'cell')}. "
+            "If it means no value, say so with --missing."
+        )
+        notes.append(cells.note("kept-level", wordy, message))
+    if guess.reason in (PADDED_CODES, LONG_CODES):
+        message = f"read as categories, because {guess.reason}. For amounts, use --kind."
+        return [*notes, cells.note("codes", ~np.isnan(cells.numerals.either) & ~gaps, message)]
+    return notes + _doubts_about_numbers(cells, gaps, "categories")
+
+
+def _doubts_about_numbers(cells: Cells, gaps: Bools, taken_as: str) -> list[Note]:
+    numbers = ~np.isnan(cells.numerals.either) & ~gaps
+    if 2 * cells.count(numbers) <= cells.count(~gaps) or numbers.sum() <= 3:
+        return []
+    message = (
+        "most cells look like numbers, but too many are words or in other units, "
+        f"so it was read as {taken_as}. Correct the file, or use --kind to make it a number."
+    )
+    return [Note("mixed", message, cells.name, cells.count(numbers), warning=True)]
+
+
+def _as_written(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint) -> TypedColumn:
+    column = Column(cells.name, *guess, gaps=cells.count(gaps), missing=hint.missing)
+    notes = [] if gaps.all() else gap_notes(cells, gaps)
+    if not hint.kind:
+        notes.append(kind_note(column))
+    if guess.reason == UNREPEATED:
+        notes += _doubts_about_numbers(cells, gaps, "an identifier")
+    return TypedColumn(column, None, cells.written(gaps), notes)
+
+
+def kind_note(column: Column) -> Note:
+    """Say why a column is not used as it stands."""
+    outcome = {
+        Kind.IDENTIFIER: "taken for an identifier and left out of the inputs",
+        Kind.CONSTANT: "left out of the inputs",
+        Kind.TEXT: "read as free text",
+    }[column.kind]
+    return Note(column.kind.value, f"{outcome}, because {column.reason}.", column.name)

@@ -1,0 +1,126 @@
+"""The gate for new data: read it as the training data was read, and flag what the model has not met."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from weald.core.arrays import Bools, Floats, Ints
+from weald.core.notes import Note, RunningNotes, condensed
+from weald.core.tasks import INLINE, Executor
+from weald.tables.cells import Cells, cells_of
+from weald.tables.conform import Conformer, labels_of
+from weald.tables.flags import Flags
+from weald.tables.grid import Grid
+from weald.tables.hints import Hints
+from weald.tables.matching import checked_level_map, match_columns, with_more_missing
+from weald.tables.missing import MissingHandling
+from weald.tables.numeric_blocks import in_blocks, parse_plain
+from weald.tables.schema import Column, Kind, Schema
+from weald.tables.table import CellTexts, Storage, Table
+
+
+class Batch(NamedTuple):
+    """Some rows of new data: the typed inputs, the identifier columns as text, and each row's flags."""
+
+    table: Table
+    identifiers: pl.DataFrame
+    flags: pl.Series
+
+
+class InputValidator:
+    """Admits the grids of one source in order, and sums up afterwards."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        needed: Sequence[str],
+        hints: Hints,
+        level_map: Mapping[str, Mapping[str, str]] | None = None,
+        strict: bool = False,
+        target: str | None = None,
+        executor: Executor = INLINE,
+        handling: MissingHandling | None = None,
+    ) -> None:
+        self._training, self._hints, self._target, self._executor = schema, hints, target, executor
+        wanted = [*needed, *([] if target is None or target in needed else [target])]
+        self._schema = with_more_missing(schema, hints).select(wanted)
+        self._level_map = checked_level_map(level_map or {}, schema)
+        self._may_be_plain = np.array([self._is_simple(column) for column in self._schema], bool)
+        self._flags, self._notes = Flags(self._schema, target, strict, handling), RunningNotes()
+        self._handling = handling
+        self._conformer: Conformer | None = None
+        self._identifiers: list[str] = []
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return condensed([*map(self._as_bearing_on_output, self._notes), *self._flags.notes()])
+
+    def _as_bearing_on_output(self, note: Note) -> Note:
+        """With no identifier, results are matched to rows by position, which a skipped row upsets."""
+        if note.kind not in ("empty-rows", "repeated-header") or self._identifiers or self._target:
+            return note
+        advice = " The results after that do not line up with the file's rows; --id carries a column along."
+        return replace(note, message=note.message + advice, warning=True)
+
+    def admit(self, grid: Grid) -> Batch:
+        names = self._schema.names
+        needed, identifiers = match_columns(grid, self._training, names, self._hints, self._handling)
+        if self._conformer is None:
+            self._conformer = Conformer(self._training, self._hints, grid)
+            self._identifiers = identifiers.columns  # the batches all go under one header
+        else:
+            self._conformer.move_on(grid)
+        self._notes.add(needed.notes)
+        absent = frozenset(names).difference(needed.names) if len(needed.names) < len(names) else frozenset()
+        may_be_plain = (
+            self._may_be_plain[[name not in absent for name in names]] if absent else self._may_be_plain
+        )
+        storage = self._storage(needed, may_be_plain, self._conformer)
+        table = Table(self._schema, (), grid.source, storage, absent=absent)
+        carried = pl.DataFrame([identifiers[name] for name in self._identifiers])
+        return Batch(table, carried, self._flags.of(table))
+
+    def _is_simple(self, column: Column) -> bool:
+        special = column.missing or column.name == self._target or column.unit == "%"
+        return column.kind is Kind.NUMBER and not special
+
+    def _storage(self, grid: Grid, may_be_plain: Bools, conformer: Conformer) -> Storage:
+        matrix, slots, is_plain = self._plain_numbers(grid, may_be_plain, conformer.mark)
+        values: dict[str, Floats] = {}
+        written: dict[str, CellTexts] = {}
+        others = np.flatnonzero(~is_plain)
+        blocks = in_blocks(lambda block: list(cells_of(grid, block)), grid, others, self._executor)
+        for cells in chain.from_iterable(blocks):
+            numbers, written[cells.name] = self._converted(cells, conformer)
+            if numbers is not None:
+                values[cells.name] = numbers[cells.positions]
+        plain = np.flatnonzero(is_plain)
+        slot_of = {
+            grid.names[at]: slot for at, slot in zip(plain.tolist(), slots[plain].tolist(), strict=True)
+        }
+        return Storage(grid.lines, matrix, slot_of, values, written)
+
+    def _plain_numbers(self, grid: Grid, may_be_plain: Bools, mark: str) -> tuple[Any, Ints, Bools]:
+        """A matrix, each column's slot in it, and which columns are really there, having needed no care."""
+        if grid.is_sparse:
+            return grid.numbers, grid.slots, may_be_plain & ~grid.is_text
+        matrix, is_plain = np.empty((len(grid.names), grid.n_rows)), may_be_plain.copy()
+
+        def parse(columns: Ints) -> None:
+            matrix[columns], is_plain[columns], _ = parse_plain(grid, columns, mark)
+
+        list(in_blocks(parse, grid, np.flatnonzero(is_plain), self._executor))
+        return matrix.T, np.arange(len(grid.names)), is_plain
+
+    def _converted(self, cells: Cells, conformer: Conformer) -> tuple[Floats | None, CellTexts]:
+        column, renames = self._schema[cells.name], self._level_map.get(cells.name, {})
+        conformed = conformer.conform(column, cells, renames)
+        self._notes.add(conformed.notes)
+        if column.name == self._target:
+            return conformed.values, labels_of(column, cells, conformed.gaps, renames)
+        self._flags.mark("unseen" if column.kind.has_levels else "unreadable", cells, conformed.odd)
+        return conformed.values, cells.written(conformed.gaps)

@@ -1,0 +1,67 @@
+"""A tree's nodes as plain records, for people to read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from weald.core.arrays import Floats, Ints
+from weald.trees.forest import GAPS_RIGHT, ON_LEVELS, Forest
+from weald.trees.tree import Tree
+
+
+@dataclass(frozen=True)
+class NodeDescription:
+    """One node. Everything from `left` on describes its split, and keeps its default in a leaf."""
+
+    rows: int
+    weight: float
+    value: tuple[float, ...]  # the share of each class, or the mean alone
+    gain: float = 0.0  # the fall in impurity within this node: bits of entropy, Gini, or variance
+    left: int | None = None
+    right: int | None = None
+    feature: int | None = None
+    threshold: float | None = None  # a number goes left if it is at most this; inf splits off the gaps
+    left_levels: tuple[int, ...] | None = None  # for a category, in place of a threshold
+    gaps_left: bool = False
+    saw_gaps: bool = False  # if not, gaps simply follow the larger side
+
+
+def describe(tree: Tree, entropy: bool) -> list[NodeDescription]:
+    """The nodes in the tree's own order, so the root is first."""
+    forest, records, values, children = tree.forest, tree.records, tree.node_values(), tree.children()
+    gains, nodes = _gains(values, records.weights, children, entropy), []
+    for at, (threshold, feature, link) in enumerate(forest.nodes.tolist()):
+        seen = int(records.sizes[at]), float(records.weights[at]), tuple(values[at].tolist())
+        if not link:
+            nodes.append(NodeDescription(*seen))
+            continue
+        nodes.append(
+            NodeDescription(
+                *seen,
+                gain=float(gains[at]),
+                left=int(children[at, 0]),
+                right=int(children[at, 1]),
+                feature=feature,
+                threshold=None if link & ON_LEVELS else threshold,
+                left_levels=_left_levels(forest, feature, int(threshold)) if link & ON_LEVELS else None,
+                gaps_left=not link & GAPS_RIGHT,
+                saw_gaps=bool(records.saw_gaps[at]),
+            )
+        )
+    return nodes
+
+
+def _gains(values: Floats, weights: Floats, children: Ints, entropy: bool) -> Floats:
+    shares = weights[children] / weights[:, None]
+    if entropy:
+        bits = -(values * np.log2(np.where(values > 0, values, 1))).sum(axis=1)
+        return np.asarray(np.maximum(bits - (shares * bits[children]).sum(axis=1), 0))
+    with np.errstate(over="ignore"):
+        return np.asarray(shares.prod(axis=1) * (np.diff(values[children], axis=1) ** 2).sum(axis=(1, 2)))
+
+
+def _left_levels(forest: Forest, feature: int, first_byte: int) -> tuple[int, ...]:
+    going_right = np.unpackbits(
+        forest.level_sets[first_byte:], count=int(forest.levels[feature]), bitorder="little"
+    )
+    return tuple(np.flatnonzero(going_right == 0).tolist())

@@ -1,0 +1,197 @@
+"""A fitted forest, as a few flat arrays."""
+
+from collections.abc import Iterable
+from dataclasses import InitVar, dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Bools, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.kernels import kernel
+
+# `link` is the distance to the left child, times four, plus two flags; it is 0 in a leaf. The right child
+# follows the left. A row goes right if its value exceeds `threshold`. In a split on a category, `threshold`
+# is instead where the split's set of levels starts in `level_sets`.
+NODE = np.dtype([("threshold", "<f8"), ("feature", "<u4"), ("link", "<u4")], align=True)
+GAPS_RIGHT, ON_LEVELS, FLAG_BITS = 1, 2, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Trees one after another, each in the order of a depth-first visit with siblings side by side.
+
+    Only what prediction needs is here. Counts and gains are worked out when someone asks for them.
+    """
+
+    nodes: Array  # NODE
+    leaves: Ints  # for each leaf, its row of `values`, or ~class if it holds one class; 0 for a split
+    starts: Ints  # each tree's root, and then the number of nodes
+    values: Floats  # class shares; for a numeric target, the mean and one of the leaf's own targets
+    level_sets: Array  # uint8: for each split on a category, a bit for each level, set if it goes right
+    levels: Ints  # as in FeatureMatrix
+    n_classes: int
+    known_sound: InitVar[bool] = False
+
+    def __post_init__(self, known_sound: bool) -> None:
+        # Kernels do not check their indices, so nothing unsound may ever be called a Forest.
+        if not (known_sound or (self._has_right_shapes() and _is_sound(self.n_classes, *self._arrays()))):
+            raise WealdError("The forest is damaged: its nodes do not form valid trees.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from weald.trees.packing import from_bytes, to_bytes
+
+        return from_bytes, (to_bytes(self),)
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def n_features(self) -> int:
+        return len(self.levels)
+
+    @property
+    def n_outputs(self) -> int:
+        return max(self.n_classes, 1)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (self.nodes, self.leaves, self.values, self.level_sets))
+
+    @property
+    def is_split(self) -> Bools:
+        return np.asarray(self.nodes["link"] != 0)
+
+    @property
+    def left_children(self) -> Ints:
+        """Each node's left child; a leaf is its own."""
+        return np.asarray(np.arange(len(self.nodes)) + (self.nodes["link"] >> FLAG_BITS))
+
+    @cached_property
+    def used_features(self) -> Ints:
+        return np.unique(self.nodes["feature"][self.is_split]).astype(np.intp)
+
+    @cached_property
+    def has_categories(self) -> bool:
+        return bool(self.levels.any())
+
+    def with_majority_votes(self) -> Self:
+        """The same trees with each leaf giving its whole vote to its commonest class, the first of equals."""
+        mixed = ~self.is_split & (self.leaves >= 0)
+        leaves = self.leaves.copy()
+        leaves[mixed] = ~self.values.argmax(axis=1)[leaves[mixed]]
+        return replace(self, leaves=leaves, values=self.values[:0].copy())
+
+    def _arrays(self) -> tuple[Array, Array, Array, Array, Array, Array]:
+        return self.nodes, self.leaves, self.starts, self.values, self.level_sets, self.levels
+
+    def _has_right_shapes(self) -> bool:
+        dtypes = NODE, np.int32, np.int64, np.float64, np.uint8, np.int32
+        return (
+            all(a.dtype == d and a.flags.c_contiguous for a, d in zip(self._arrays(), dtypes, strict=True))
+            and [array.ndim for array in self._arrays()] == [1, 1, 1, 2, 1, 1]
+            and self.values.shape[1] == value_width(self.n_classes)
+            and len(self.levels) > 0
+            and len(self.starts) > 1
+            and self.starts[0] == 0
+            and self.starts[-1] == len(self.nodes) == len(self.leaves)
+        )
+
+
+def value_width(n_classes: int) -> int:
+    """The number of columns in a forest's `values`."""
+    return n_classes or 2
+
+
+def concatenate(parts: Iterable[Forest], n_trees: int | None = None) -> Forest:
+    """One forest of all the trees of `parts`, in order.
+
+    Given the `n_trees` to come, each part is copied in as it arrives, so the trees never exist twice.
+    """
+    if n_trees is None:
+        parts = list(parts)
+        n_trees = sum(part.n_trees for part in parts)
+    parts = iter(parts)
+    first = next(parts)
+    if first.n_trees == n_trees:
+        return first
+    nodes, leaves, values, level_sets = piles = [
+        _Pile(array, 1.2 * n_trees / first.n_trees)
+        for array in (first.nodes, first.leaves, first.values, first.level_sets)
+    ]
+    starts = [first.starts[:1]]
+    for part in chain([first], parts):
+        if part.n_classes != first.n_classes or not np.array_equal(part.levels, first.levels):
+            raise WealdError("Forests with different columns or classes cannot be joined.")
+        if values.size + len(part.values) > np.iinfo(np.int32).max:
+            raise WealdError("The forest has over two billion leaves. Grow fewer trees, or larger leaves.")
+        starts.append(part.starts[1:] + nodes.size)
+        room = nodes.add(len(part.nodes)), leaves.add(len(part.nodes))
+        _copy_moved(part.nodes, part.leaves, *room, values.size, level_sets.size)
+        values.add(len(part.values))[:] = part.values
+        level_sets.add(len(part.level_sets))[:] = part.level_sets
+    arrays = [pile.array[: pile.size] for pile in piles]
+    roots = np.concatenate(starts)
+    return Forest(
+        arrays[0], arrays[1], roots, arrays[2], arrays[3], first.levels, first.n_classes, known_sound=True
+    )
+
+
+class _Pile:
+    """An array that grows at its end. Room that is never written to takes no memory."""
+
+    def __init__(self, like: Array, times: float) -> None:
+        self.array, self.size = np.empty((int(times * len(like)), *like.shape[1:]), like.dtype), 0
+
+    def add(self, count: int) -> Array:
+        """The next `count` items, to be filled."""
+        start, self.size = self.size, self.size + count
+        if self.size > len(self.array):
+            old, self.array = self.array, np.empty((2 * self.size, *self.array.shape[1:]), self.array.dtype)
+            self.array[:start] = old[:start]
+        return self.array[start : self.size]
+
+
+@kernel
+def _copy_moved(
+    nodes: Array, leaves: Array, new_nodes: Array, new_leaves: Array, first_value: int, first_byte: int
+) -> None:
+    for at in range(len(nodes)):
+        node = nodes[at]
+        new_nodes[at] = node
+        if node.link & ON_LEVELS:
+            new_nodes[at].threshold += first_byte
+        new_leaves[at] = leaves[at] + first_value * ((node.link == 0) & (leaves[at] >= 0))
+
+
+@kernel
+def _is_sound(
+    n_classes: int,
+    nodes: Array,
+    leaves: Array,
+    starts: Array,
+    values: Array,
+    level_sets: Array,
+    levels: Array,
+) -> bool:
+    """Whether every walk ends at a leaf of its own tree, and reads only what exists on the way."""
+    sound = True
+    for tree in range(len(starts) - 1):
+        end = starts[tree + 1]
+        if not starts[tree] < end <= len(nodes):
+            return False
+        for at in range(starts[tree], end):
+            node = nodes[at]
+            if node.feature >= len(levels):
+                return False
+            jump = node.link >> FLAG_BITS
+            as_leaf = (node.link == 0) & (node.threshold == np.inf)
+            as_leaf &= (leaves[at] >= -n_classes) & (leaves[at] < len(values))
+            sound &= as_leaf | ((jump > 0) & (at + jump + 1 < end) & (node.threshold == node.threshold))
+            if node.link & ON_LEVELS:
+                n_bytes = (levels[node.feature] + 7) // 8
+                sound &= (n_bytes > 0) & (node.threshold >= 0) & (node.threshold + n_bytes <= len(level_sets))
+    return sound

@@ -1,0 +1,214 @@
+"""The split search for categories: which set of levels goes each way. A gap is one more level.
+
+With one or two channels the best set is a run of the levels in order of their mean (Fisher, 1958). With
+more, every set is tried if the levels are few, and otherwise each common class gives one order to try.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from weald.core.arrays import Array
+from weald.core.kernels import helper, subroutine
+from weald.core.spans import after
+from weald.trees.bin_edges import GAP
+from weald.trees.binning import BinnedMatrix
+from weald.trees.growth.impurity import Criterion, is_allowed, node_terms, purity, settled, term
+from weald.trees.growth.node import Node, Split, amount_of, beats
+from weald.trees.growth.sorting import Keys, key_of, position_of, sort_keys
+
+MANY_LEVELS = 32  # a column with more must beat chance: see `_share_beyond_chance`
+_ROWS, _WEIGHT, _SQUARED_WEIGHT, _AMOUNTS = range(4)  # the columns of `table`
+
+
+class Categories(NamedTuple):
+    codes: Array  # (categories, rows)
+    n_rows: int
+    levels: Array  # for each feature
+    places: Array  # for each feature, its row of `codes`
+    spent_until: Array  # a category cannot split any node that starts before this
+    criterion: Criterion
+    try_all_up_to: int  # levels
+    table: Array  # a row of totals for each code; all 0 between searches
+    present: Array  # the codes in the node
+    keys: Keys
+    moved: Array  # for each channel
+    going_right: Array  # the codes that the best split so far sends right; its `cut` is their number
+
+    @classmethod
+    def empty(
+        cls, binned: BinnedMatrix, n_classes: int, entropy: bool, try_all_up_to: int, spent_until: Array
+    ) -> Self:
+        n_codes, n_channels = int(binned.levels.max()) + 1, max(n_classes, 1)
+        return cls(
+            binned.level_codes,
+            binned.n_rows,
+            binned.levels,
+            np.cumsum(binned.levels > 0) - 1,
+            spent_until,
+            Criterion.of(entropy),
+            try_all_up_to,
+            table=np.zeros(n_codes * (_AMOUNTS + n_channels)),
+            present=np.empty(n_codes + 1, np.int32),
+            keys=Keys.empty(n_codes),
+            moved=np.empty(n_channels),
+            going_right=np.empty(n_codes, np.int32),
+        )
+
+
+@subroutine
+def search_levels(
+    search: Categories, node: Node, candidates: Array, first: int, last: int, best: Split
+) -> Split:
+    for order in range(first, last):
+        feature = candidates[order]
+        if search.spent_until[feature] > node.start:
+            continue
+        n_present = _tally(search, node, feature)
+        if n_present == 1:
+            search.spent_until[feature] = node.start + node.size
+        else:
+            credit = (
+                _share_beyond_chance(search, node, n_present) if search.levels[feature] > MANY_LEVELS else 1.0
+            )
+            if credit > 0:
+                best = _try_orders(search, node, n_present, credit, order, best)
+        for k in range(n_present):
+            totals = _totals(search, node, search.present[k])
+            for column in range(_AMOUNTS + node.n_channels):
+                totals[column] = 0.0
+    return best
+
+
+@helper
+def write_level_set(
+    search: Categories, node: Node, feature: int, split: Split, bits: Array, out: Array
+) -> Split:
+    """Write the split's level set to `bits`, and each row's side to `out` as the codes of a plain split."""
+    for byte in range((search.levels[feature] + 7) >> 3):
+        bits[byte] = 0
+    gaps_left = True
+    for k in range(split.cut):
+        level = search.going_right[k] - 1
+        if level < 0:
+            gaps_left = False
+        else:
+            bits[level >> 3] |= 1 << (level & 7)
+    column = after(search.codes, search.places[feature] * search.n_rows)
+    for i in range(node.size):
+        level = column[node.rows[i]] - 1
+        out[i] = GAP if level < 0 else 1 + (bits[level >> 3] >> (level & 7) & 1)
+    return Split(split.gain, split.order, 1, gaps_left)
+
+
+@helper
+def _totals(search: Categories, node: Node, code: int) -> Array:
+    return after(search.table, code * (_AMOUNTS + node.n_channels))  # type: ignore[no-any-return]
+
+
+@helper
+def _tally(search: Categories, node: Node, feature: int) -> int:
+    """Total the node's rows by code, and list the codes that are present; return their number."""
+    column, n_present = after(search.codes, search.places[feature] * search.n_rows), 0
+    n_codes = search.levels[feature] + 1
+    if n_codes <= min(node.size, MANY_LEVELS) and not node.is_numeric:
+        # The common case, in the fewest steps for each row: the rest follows from the totals.
+        for i in range(node.size):
+            totals = _totals(search, node, column[node.rows[i]])
+            totals[_ROWS] += 1
+            totals[_AMOUNTS + node.channels[i]] += node.weights[i]
+        for code in range(n_codes):
+            totals, search.present[n_present] = _totals(search, node, code), code
+            for channel in range(node.n_channels):
+                totals[_WEIGHT] += totals[_AMOUNTS + channel]
+            n_present += totals[_ROWS] > 0
+        return n_present
+    for i in range(node.size):
+        code, weight = column[node.rows[i]], node.weights[i]
+        totals = _totals(search, node, code)
+        search.present[n_present] = code
+        n_present += totals[_ROWS] == 0
+        totals[_ROWS] += 1
+        totals[_WEIGHT] += weight
+        totals[_SQUARED_WEIGHT] += weight * weight
+        totals[_AMOUNTS + node.channels[i]] += amount_of(node, i)
+    return n_present
+
+
+@helper
+def _share_beyond_chance(search: Categories, node: Node, n_present: int) -> float:
+    """How much of the spread between the levels' means is not what shuffled levels would give.
+
+    Thousands of levels can fit any labels, so their gain is multiplied by this. Chance is put two
+    standard deviations above its mean. A row drawn twice agrees with itself, hence the squared weights.
+    """
+    between = repeats = 0.0
+    for k in range(n_present):
+        totals = _totals(search, node, search.present[k])
+        repeats += totals[_SQUARED_WEIGHT] / totals[_WEIGHT]
+        for channel in range(node.n_channels):
+            excess = totals[_AMOUNTS + channel] - totals[_WEIGHT] * node.totals[channel] / node.weight
+            between += excess * excess / totals[_WEIGHT]
+    expected = node.squares / node.weight * repeats * (n_present - 1) / n_present
+    margin = 2 * np.sqrt(2 / ((n_present - 1) * max(node.n_channels - 1, 1)))
+    return 1 - expected * (1 + margin) / between  # type: ignore[no-any-return]
+
+
+@helper
+def _try_orders(
+    search: Categories, node: Node, n_present: int, credit: float, order: int, best: Split
+) -> Split:
+    try_all = node.n_channels > 2 and n_present <= search.try_all_up_to
+    n_orders = (1 << (n_present - 1)) - 1 if try_all else (node.n_channels if node.n_channels > 2 else 1)
+    for attempt in range(n_orders):
+        if try_all:
+            for k in range(n_present):
+                search.keys.items[k] = key_of((attempt + 1) >> k & 1, search.present[k])
+        elif n_orders == 1 or 2 * n_orders * node.totals[attempt] >= node.weight:
+            _key_by_mean(search, node, n_present, attempt)
+        else:
+            continue
+        keys = sort_keys(search.keys, n_present)
+        gain, n_moved, moved_rows = _best_run(search, node, keys, n_present)
+        if gain >= 0 and beats(gain * credit, order, best):
+            # The smaller side goes right, so that levels which the node never saw follow the larger.
+            start, end = (0, n_moved) if 2 * moved_rows < node.size else (n_moved, n_present)
+            for k in range(start, end):
+                search.going_right[k - start] = position_of(keys[k])
+            best = Split(gain * credit, order, end - start, True)
+    return best
+
+
+@helper
+def _key_by_mean(search: Categories, node: Node, n_present: int, channel: int) -> None:
+    widest = 1e-300
+    for k in range(n_present):
+        totals = _totals(search, node, search.present[k])
+        widest = max(widest, abs(totals[_AMOUNTS + channel] / totals[_WEIGHT]))
+    for k in range(n_present):
+        totals = _totals(search, node, search.present[k])
+        mean = totals[_AMOUNTS + channel] / totals[_WEIGHT]
+        search.keys.items[k] = key_of(int((mean / widest + 1) * (1 << 29)), search.present[k])
+
+
+@helper
+def _best_run(search: Categories, node: Node, keys: Array, n_present: int) -> tuple[float, int, int]:
+    """The best gain from moving the first levels in `keys` (-1 if none), their number and their rows."""
+    criterion, moved = search.criterion, search.moved
+    for channel in range(node.n_channels):
+        moved[channel] = 0.0
+    unsplit = purity(criterion, node_terms(criterion, node), node.weight)
+    n_rows, weight, best = 0, 0.0, (-1.0, 0, 0)
+    for k in range(n_present - 1):
+        totals = _totals(search, node, position_of(keys[k]))
+        n_rows, weight = n_rows + int(totals[_ROWS]), weight + totals[_WEIGHT]
+        moved_terms = kept_terms = 0.0
+        for channel in range(node.n_channels):
+            moved[channel] += totals[_AMOUNTS + channel]
+            moved_terms += term(criterion, moved[channel])
+            kept_terms += term(criterion, node.totals[channel] - moved[channel])
+        both = purity(criterion, moved_terms, weight) + purity(criterion, kept_terms, node.weight - weight)
+        gain = settled(node, both - unsplit)
+        if gain > best[0] and is_allowed(node, n_rows, weight):
+            best = gain, k + 1, n_rows
+    return best

@@ -1,0 +1,139 @@
+"""A forest as small plain arrays, for saving.
+
+Children are not stored: the order of the nodes implies them, so no file can describe a loop. Thresholds
+and leaf values repeat a great deal, and are stored once each with a short index for every use.
+"""
+
+import io
+import zlib
+from collections.abc import Mapping
+
+import numpy as np
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.kernels import kernel
+from weald.trees.forest import FLAG_BITS, NODE, ON_LEVELS, Forest, value_width
+from weald.trees.tree import gather_level_sets, level_set_sizes
+
+MAX_CLASSES = 1 << 20
+_FLAGS = (1 << FLAG_BITS) - 1
+
+
+def pack(forest: Forest) -> dict[str, Array]:
+    """The same forest always gives the same arrays, however it was grown."""
+    nodes, is_split = forest.nodes, forest.is_split
+    leaves = forest.leaves[~is_split]
+    values = forest.values[leaves[leaves >= 0]]
+    if not forest.n_classes:
+        values[values[:, 0] == values[:, 1], 1] = np.nan  # the usual case, which then compresses to nothing
+    thresholds, threshold_index = _tabulate(nodes["threshold"][is_split & (nodes["link"] & ON_LEVELS == 0)])
+    values, value_index = _tabulate(values.T.ravel())
+    return {
+        "n_classes": np.array([forest.n_classes], np.uint32),
+        "levels": _shortest(forest.levels),
+        "kinds": np.where(is_split, 1 + (nodes["link"] & _FLAGS), 0).astype(np.uint8),
+        "features": _shortest(nodes["feature"][is_split]),
+        "thresholds": thresholds,
+        "threshold_index": threshold_index,
+        "level_sets": gather_level_sets(forest, nodes)[0],
+        "leaf_classes": _shortest(np.maximum(-leaves, 0)),
+        "values": values,
+        "value_index": value_index,
+    }
+
+
+def unpack(arrays: Mapping[str, Array]) -> Forest:
+    """The inverse of `pack`, for arrays that may hold anything at all."""
+    [n_classes] = _whole(arrays, "n_classes", 1, MAX_CLASSES + 1).tolist()
+    levels = _whole(arrays, "levels", None, 1 << 30).astype(np.int32)
+    kinds = _whole(arrays, "kinds", None, _FLAGS + 2).astype(np.uint8)
+    nodes, is_split = np.zeros(len(kinds), NODE), kinds > 0
+    starts, stack = np.empty((2, len(kinds) + 1), np.int64)
+    n_trees = _link(kinds, nodes, starts, stack)
+    _require(n_trees > 0, "kinds")
+
+    nodes["feature"][is_split] = _whole(arrays, "features", int(is_split.sum()), len(levels))
+    on_levels, sizes = nodes["link"] & ON_LEVELS != 0, level_set_sizes(nodes, levels)
+    level_sets = _whole(arrays, "level_sets", int(sizes.sum()), 256).astype(np.uint8)
+    nodes["threshold"] = np.inf
+    nodes["threshold"][on_levels] = np.cumsum(sizes) - sizes
+    on_numbers = is_split & ~on_levels
+    nodes["threshold"][on_numbers] = _look_up(arrays, "threshold", int(on_numbers.sum()))
+
+    classes = _whole(arrays, "leaf_classes", int((~is_split).sum()), n_classes + 1).astype(np.int32)
+    leaves = np.zeros(len(kinds), np.int32)
+    leaves[~is_split] = np.where(classes > 0, -classes, np.cumsum(classes == 0) - 1)
+    values = _leaf_values(arrays, int((classes == 0).sum()), n_classes)
+    return Forest(nodes, leaves, starts[: n_trees + 1].copy(), values, level_sets, levels, n_classes)
+
+
+def to_bytes(forest: Forest) -> bytes:
+    stream = io.BytesIO()
+    np.savez(stream, allow_pickle=False, **pack(forest))
+    return zlib.compress(stream.getvalue(), level=1)
+
+
+def from_bytes(packed: bytes) -> Forest:
+    with np.load(io.BytesIO(zlib.decompress(packed)), allow_pickle=False) as arrays:
+        return unpack(dict(arrays))
+
+
+def _shortest(whole: Array) -> Array:
+    return whole.astype(np.min_scalar_type(whole.max(initial=0)))
+
+
+def _tabulate(values: Floats) -> tuple[Floats, Ints]:
+    distinct, index = np.unique(values + 0.0, return_inverse=True)  # adding 0 leaves one kind of zero
+    return distinct, _shortest(index)
+
+
+def _leaf_values(arrays: Mapping[str, Array], n_leaves: int, n_classes: int) -> Floats:
+    width = value_width(n_classes)
+    values = np.ascontiguousarray(_look_up(arrays, "value", n_leaves * width).reshape(width, n_leaves).T)
+    if n_classes:
+        _require(bool(((values >= 0) & (values <= 1 + 1e-6)).all()), "values")
+        _require(bool((np.abs(values.sum(axis=1) - 1) < 1e-6).all()), "values")
+    else:
+        values[:, 1] = np.where(np.isnan(values[:, 1]), values[:, 0], values[:, 1])
+        _require(bool(np.isfinite(values).all()), "values")
+    return values
+
+
+def _look_up(arrays: Mapping[str, Array], name: str, count: int) -> Floats:
+    distinct = arrays.get(f"{name}s", np.empty(()))
+    _require(distinct.ndim == 1 and distinct.dtype.kind == "f", f"{name}s")
+    return distinct.astype(np.float64)[_whole(arrays, f"{name}_index", count, len(distinct))]
+
+
+def _whole(arrays: Mapping[str, Array], name: str, count: int | None, bound: int) -> Ints:
+    """The array `name`, if it holds `count` whole numbers under `bound`."""
+    array = arrays.get(name, np.empty(()))
+    _require(array.ndim == 1 and array.dtype.kind == "u" and count in (None, len(array)), name)
+    _require(not len(array) or int(array.max()) < bound, name)
+    return array
+
+
+def _require(holds: bool, name: str) -> None:
+    if not holds:
+        raise WealdError(f"The forest is damaged: its array '{name}' is missing or does not fit the others.")
+
+
+@kernel
+def _link(kinds: Array, nodes: Array, starts: Array, stack: Array) -> int:
+    """Give each split its children and note where each tree starts; count the trees, or 0 if cut short."""
+    n_trees = count = 0
+    while count < len(kinds):
+        starts[n_trees], stack[0], top = count, count, 1
+        n_trees, count = n_trees + 1, count + 1
+        while top:
+            top -= 1
+            at = stack[top]
+            if kinds[at]:
+                if count + 2 > len(kinds):
+                    return 0
+                nodes[at].link = (count - at) << FLAG_BITS | (kinds[at] - 1)
+                stack[top], stack[top + 1] = count + 1, count
+                count, top = count + 2, top + 2
+    starts[n_trees] = count
+    return n_trees

@@ -1,0 +1,111 @@
+"""Every search for a split, against trying all the splits there are."""
+
+import numpy as np
+import pytest
+
+from tests.trees import reference
+from weald.core.matrix import FeatureMatrix
+from weald.core.target import Target
+from weald.trees.describe import describe
+from weald.trees.growth import sparse, workspace
+from weald.trees.packing import to_bytes
+from weald.trees.settings import Bagging, TreeSettings
+from weald.trees.training import ForestTrainer
+
+# name: (max_bins, sparse, the rounding allowed as a share of the node's impurity)
+SEARCHES = {"histograms": (255, False, 1e-4), "exact": (None, False, 1e-8), "sparse": (255, True, 1e-8)}
+
+
+def grow(matrix, target, search, **settings):
+    max_bins, is_sparse, _ = SEARCHES[search]
+    given = reference.as_sparse(matrix) if is_sparse else matrix
+    trainer = ForestTrainer.prepare(given, target, Bagging(bootstrap=False), 0, max_bins)
+    return trainer.grow_tree(TreeSettings(matrix.n_features, **settings))
+
+
+def check_against_reference(matrix, target, search, entropy=False, min_rows=1, max_depth=None):
+    tree = grow(matrix, target, search, entropy=entropy, min_rows_in_leaf=min_rows, max_depth=max_depth)
+    nodes = describe(tree, entropy)
+    # With a least leaf size, the best set of levels need not be a run of the ordered levels.
+    features = np.flatnonzero(matrix.levels == 0) if min_rows > 1 else None
+    assert len(nodes) > 6
+    for at, rows in reference.rows_at_nodes(nodes, matrix.values).items():
+        node, impurity = nodes[at], reference.impurity(target, rows, entropy)
+        assert node.rows == len(rows) >= min_rows
+        assert node.value == pytest.approx(reference.value(target, rows), rel=1e-12, abs=1e-12)
+        is_pure = len(set(target.values[rows])) == 1
+        if node.left is None:
+            assert (
+                max_depth
+                or is_pure
+                or reference.best_gain(matrix, target, rows, entropy, min_rows, features) is None
+            )
+            continue
+        column = matrix.values[rows, node.feature]
+        left = np.array([reference.goes_left(node, x) for x in column])
+        gain, slack = reference.gain(target, rows, left, entropy), SEARCHES[search][2] * impurity
+        assert not is_pure
+        assert gain >= (reference.best_gain(matrix, target, rows, entropy, min_rows, features) or 0) - slack
+        assert node.gain * node.weight == pytest.approx(gain, abs=1e-8 * impurity)
+        assert tree.records.gains[at] == pytest.approx(gain, abs=slack)
+        assert node.saw_gaps == np.isnan(column).any()
+        if node.threshold not in (None, np.inf):
+            assert node.threshold == pytest.approx((np.nanmax(column[left]) + np.nanmin(column[~left])) / 2)
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+@pytest.mark.parametrize(("seed", "weighted", "min_rows"), [(0, True, 1), (1, False, 1), (2, True, 4)])
+def test_every_split_is_the_best_one(search, n_classes, seed, weighted, min_rows):
+    matrix, target = reference.random_table(seed, n_classes, n_rows=90, weighted=weighted)
+    check_against_reference(matrix, target, search, min_rows=min_rows)
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize(("n_classes", "weighted"), [(2, False), (4, True)])
+def test_every_split_has_the_most_information_gain(search, n_classes, weighted):
+    matrix, target = reference.random_table(3, n_classes, n_rows=90, weighted=weighted)
+    check_against_reference(matrix, target, search, entropy=True)
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_large_nodes_too(search, n_classes):
+    matrix, target = reference.random_table(4, n_classes, n_rows=1200, n_numbers=5)
+    matrix = FeatureMatrix(matrix.values.round(1), matrix.levels)
+    check_against_reference(matrix, target, search, max_depth=5)
+
+
+def test_an_exact_search_over_more_values_than_a_byte_holds():
+    check_against_reference(*reference.random_table(5, 2, n_rows=900, n_numbers=5), "exact", max_depth=3)
+
+
+@pytest.mark.parametrize("most_found", [0, 400])
+def test_sparse_nodes_that_read_columns(most_found, monkeypatch):
+    monkeypatch.setattr(sparse, "_MAX_FOUND", most_found)
+    check_against_reference(*reference.random_table(6, 2, n_rows=90), "sparse")
+
+
+def test_buffers_that_fill_up_are_enlarged(monkeypatch):
+    matrix, target = reference.random_table(7, 0)
+    expected = to_bytes(grow(matrix, target, "histograms").forest)
+    monkeypatch.setattr(workspace, "_FIRST_GUESS_AT_VALUES", 2)
+    assert to_bytes(grow(matrix, target, "histograms").forest) == expected
+
+
+def test_level_sets_far_larger_than_the_rows():
+    levels = np.repeat([5, 1_000_000, 2_999_999], 30).astype(float)
+    matrix, target = (
+        FeatureMatrix(levels[:, None], np.array([3_000_000])),
+        Target(np.repeat([0, 1, 2], 30), 3),
+    )
+    assert grow(matrix, target, "histograms").records.sizes.tolist() == [90, 60, 30, 30, 30]
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_the_least_weight_and_gain_hold(search):
+    matrix, target = reference.random_table(8, 2)
+    records = grow(matrix, target, search, min_weight_share=0.05, min_gain=0.004).records
+    assert len(records.weights) > 6
+    assert records.weights.min() >= 0.05 * records.weights[0]
+    assert records.gains[records.gains > 0].min() >= 0.004 * records.weights[0]

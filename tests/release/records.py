@@ -1,0 +1,75 @@
+"""What each release recorded, and the comparison with it.
+
+A release has a folder here, named by its commit, with the `make.py` that filled it. These tests use only
+public names, so that they hold whatever happens to the modules behind them.
+"""
+
+import json
+import lzma
+import math
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+RELEASES = sorted(script.parent for script in Path(__file__).parent.glob("*/make.py"))
+# Another processor may order a sum differently. On the one that recorded, WEALD_EXACT=1 asks for every bit.
+EXACT = os.environ.get("WEALD_EXACT") == "1"
+
+
+@cache
+def recorded(release, kind):
+    return json.loads(lzma.decompress((release / f"{kind}.json.xz").read_bytes()))
+
+
+def record(release, kind, values):
+    with lzma.open(release / f"{kind}.json.xz", "xt") as file:
+        json.dump(values, file)
+
+
+def each_recorded(kind):
+    cases = [
+        pytest.param(release, name, id=f"{release.name}-{name}")
+        for release in RELEASES
+        for name in recorded(release, kind)
+    ]
+    return pytest.mark.parametrize(("release", "name"), cases)
+
+
+def differences(then, now, tolerance=1e-9, where=""):
+    """Each place where `now` breaks with `then`. A mapping may gain keys, and a message may be reworded."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key, value in then.items():
+            if key in now:
+                yield from differences(value, now[key], tolerance, f"{where}/{key}")
+            else:
+                yield f"{where}/{key} is gone"
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for place, pair in enumerate(zip(then, now, strict=True)):
+            yield from differences(*pair, tolerance, f"{where}/{place}")
+    elif not _same(then, now, 0 if EXACT else tolerance, where):
+        yield f"{where} was {then!r:.200} and is {now!r:.200}"
+
+
+def _same(then, now, tolerance, where):
+    if type(then) is not type(now):
+        return False
+    if isinstance(then, float):
+        return math.isclose(then, now, rel_tol=tolerance, abs_tol=tolerance)
+    if isinstance(then, str) and re.fullmatch("[0-9a-f]{64}", then):  # a digest of floats
+        return then == now or not EXACT
+    if isinstance(then, str) and " " in then:
+        return then == now or where.endswith("/message") or then.endswith(".") or "--" in then
+    return then == now
+
+
+def assert_kept(then, now, tolerance=1e-9):
+    found = list(differences(then, now, tolerance))
+    assert not found, "\n".join([f"{len(found)} differences from the release:", *found[:20]])
+
+
+def tolerance_for(name):
+    """Networks, neighbours and images work in single precision, where processors differ sooner."""
+    return 1e-4 if any(word in name for word in ("network", "knn", "auto", "pixels", "cluster")) else 1e-9

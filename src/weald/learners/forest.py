@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -19,6 +20,7 @@ from weald.learners.quantile_calibration import COVERAGES, QuantileCalibration
 from weald.trees import prediction
 from weald.trees.cover import count_leaves, pack_counts, unpack_counts
 from weald.trees.describe import NodeDescription, describe
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.forest import Forest
 from weald.trees.gpu import tables as gpu_tables
 from weald.trees.importance import impurity_importances
@@ -44,6 +46,10 @@ class FittedForest:
     out_of_bag: Floats | None = None  # not saved
     counts: Ints | None = None  # of the training rows in each leaf, to give reasons
     on_gpu: bool = False  # where `predict` runs; not saved
+
+    @cached_property
+    def ensemble(self) -> TreeEnsemble:
+        return TreeEnsemble.mean_of(self.forest, self.counts)
 
     @property
     def n_trees(self) -> int:

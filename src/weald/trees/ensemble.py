@@ -1,0 +1,52 @@
+"""Trees, and the rule by which their leaves become one prediction."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+from weald.core.arrays import Floats, Ints
+from weald.trees.forest import Forest
+
+Link = Literal["identity", "softmax"]
+
+
+class OutputRule(NamedTuple):
+    """`link(base + total / divisor)`, where `total` is the sum of the leaves that a row ends at."""
+
+    divisor: float
+    base: tuple[float, ...] = ()  # one for each output, or none for zeros
+    link: Link = "identity"
+
+    def raw(self, totals: Floats) -> Floats:
+        """(rows, outputs) before the link. `totals` is overwritten."""
+        totals /= self.divisor
+        if self.base:
+            totals += self.base
+        return totals
+
+    def apply(self, totals: Floats) -> Floats:
+        """(rows, outputs). `totals` is overwritten."""
+        outputs = self.raw(totals)
+        if self.link == "softmax":
+            from scipy.special import softmax
+
+            outputs = softmax(outputs, axis=1)
+        return outputs
+
+
+@dataclass(frozen=True, eq=False)
+class TreeEnsemble:
+    """All that it takes to predict from trees, to explain them and to marginalise over missing values."""
+
+    forest: Forest
+    rule: OutputRule
+    cover: Ints | None = None  # the training rows in each leaf, from `count_leaves`
+
+    @classmethod
+    def mean_of(cls, forest: Forest, cover: Ints | None = None) -> Self:
+        """The average of the trees, as in a random forest or a single tree."""
+        return cls(forest, OutputRule(forest.n_trees), cover)
+
+    @property
+    def rule_for_means(self) -> OutputRule:
+        """The same rule for the mean leaf in the place of the total, which a sample of the trees can give."""
+        return self.rule._replace(divisor=self.rule.divisor / self.forest.n_trees)

@@ -14,11 +14,13 @@ from weald.cli.evaluate import evaluate_command
 from weald.cli.events import events_command
 from weald.cli.explain import explain_command
 from weald.cli.fit import fit_command
+from weald.cli.flags import as_flag
 from weald.cli.inspect import inspect_command
 from weald.cli.pixels import PIXEL_COMMANDS
 from weald.cli.predict import predict_command
 from weald.cli.select import select_command
-from weald.core.errors import WealdError
+from weald.core.errors import WealdError, message_of
+from weald.core.spelling import spelled, spelling
 
 BAD_INPUT = 2
 CLOSED_PIPE = 141  # what a shell reports for any program whose reader has left
@@ -77,6 +79,7 @@ for name, function in PIXEL_COMMANDS.items():
 app.add_typer(pixels, name="pixels")
 
 
+@spelling(as_flag)
 def run(arguments: list[str]) -> int:
     command = typer.main.get_command(app)
     try:
@@ -89,7 +92,7 @@ def run(arguments: list[str]) -> int:
         message = misuse.format_message().replace("Value error, ", "").rstrip(".")
         return _refuse(f"{message}. See `{path} --help`.")
     except WealdError as error:
-        return _refuse(str(error))
+        return _refuse(message_of(error))
     except MemoryError:
         less = (
             "a smaller --tile"
@@ -107,5 +110,5 @@ def run(arguments: list[str]) -> int:
 
 
 def _refuse(message: str) -> int:
-    console.note(f"Error: {message}")
+    console.note(f"Error: {spelled(message)}")
     return BAD_INPUT

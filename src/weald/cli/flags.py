@@ -7,8 +7,23 @@ from typing import Annotated, Any
 
 import typer
 
+from weald.core.spelling import Opt
+
 Command = Callable[..., None]
 Repeated = list[Any] | None
+
+
+def as_flag(option: Opt) -> str:
+    """An option in a message, as it is typed on the command line."""
+    name, values = option.name.replace("_", "-"), option.values
+    if not name:
+        return str(values[0])
+    if values and isinstance(values[0], bool):
+        return f"--{name}" if values[0] else f"--no-{name}"
+    words = (
+        "none" if value is None else f"'{value}'" if value in (".", ",") else str(value) for value in values
+    )
+    return " ".join(["-o" if name == "output" else f"--{name}", *words])
 
 
 def flag(kind: Any, panel: str, name: str, metavar: str | None, text: str) -> Any:

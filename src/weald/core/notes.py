@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+from weald.core.spelling import as_message, marked, spelled
 from weald.core.text import counted, listed, printable, shortened
 
 # Past this many columns with the same kind of note, one note speaks for them all.
@@ -26,17 +27,20 @@ class Note:
     line: int | None = None
     warning: bool = False
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", as_message(self.message))
+
     def __str__(self) -> str:
         subject = "" if self.column is None else f"{shortened(self.column)}: "
         first = "first at " if (self.count or 0) > 1 else ""
         place = "" if self.line is None else f" ({first}line {self.line})"
-        statement, stop, advice = self.message.partition(". ")
+        statement, stop, advice = spelled(self.message).partition(". ")
         if not stop:
             statement, stop = statement.removesuffix("."), "."
         return printable(f"{subject}{statement}{place}{stop}{advice}")
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return vars(self) | {"message": spelled(self.message)}
 
 
 class RunningNotes:
@@ -53,7 +57,7 @@ class RunningNotes:
             first = self._notes.setdefault((note.kind, note.column), note)
             if first.count and note.count and note.line != first.line:
                 total, noun = first.count + note.count, "cell" if note.column else "row"
-                message = first.message.replace(counted(first.count, noun), counted(total, noun))
+                message = marked(first.message).replace(counted(first.count, noun), counted(total, noun))
                 self._notes[note.kind, note.column] = replace(first, count=total, message=message)
 
 

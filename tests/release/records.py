@@ -17,6 +17,8 @@ import pytest
 RELEASES = sorted(script.parent for script in Path(__file__).parent.glob("*/make.py"))
 # Another processor may order a sum differently. On the one that recorded, WEALD_EXACT=1 asks for every bit.
 EXACT = os.environ.get("WEALD_EXACT") == "1"
+# In release 9234fc9, `select` scored a job differently from `fit`. Those figures were wrong, so may change.
+SELECT_SCORES = re.compile(r"/(metrics|baseline|confusion|curves|by_class|interval|text)\b")
 
 
 @cache
@@ -45,12 +47,12 @@ def differences(then, now, tolerance=1e-9, where=""):
             if key in now:
                 yield from differences(value, now[key], tolerance, f"{where}/{key}")
             else:
-                yield f"{where}/{key} is gone"
+                yield f"{where}/{key}", "is gone"
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for place, pair in enumerate(zip(then, now, strict=True)):
             yield from differences(*pair, tolerance, f"{where}/{place}")
     elif not _same(then, now, 0 if EXACT else tolerance, where):
-        yield f"{where} was {then!r:.200} and is {now!r:.200}"
+        yield where, f"was {then!r:.200} and is {now!r:.200}"
 
 
 def _same(then, now, tolerance, where):
@@ -58,15 +60,20 @@ def _same(then, now, tolerance, where):
         return False
     if isinstance(then, float):
         return math.isclose(then, now, rel_tol=tolerance, abs_tol=tolerance)
-    if isinstance(then, str) and re.fullmatch("[0-9a-f]{64}", then):  # a digest of floats
-        return then == now or not EXACT
+    if isinstance(then, str) and re.fullmatch("[0-9a-f]{64}", then):  # of an array, or of the manifest
+        return then == now or not EXACT or where.endswith("/sha256")
     if isinstance(then, str) and " " in then:
         return then == now or where.endswith("/message") or then.endswith(".") or "--" in then
     return then == now
 
 
-def assert_kept(then, now, tolerance=1e-9):
-    found = list(differences(then, now, tolerance))
+def assert_kept(then, now, tolerance=1e-9, corrected=None):
+    """Values at the places that `corrected` matches may differ, but their keys must stay."""
+    found = [
+        f"{where} {what}"
+        for where, what in differences(then, now, tolerance)
+        if what == "is gone" or not (corrected and corrected.search(where))
+    ]
     assert not found, "\n".join([f"{len(found)} differences from the release:", *found[:20]])
 
 

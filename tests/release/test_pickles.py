@@ -10,7 +10,7 @@ import pytest
 from tests.release.inputs import Inputs
 from tests.release.jobs import JOBS
 from tests.release.observing import observe
-from tests.release.records import assert_kept, each_recorded, recorded, tolerance_for
+from tests.release.records import RELEASES, assert_kept, each_recorded, recorded, tolerance_for
 
 
 @cache
@@ -28,3 +28,12 @@ def test_a_pickle_gives_what_it_gave(release, name):
     for content in pickles_of(release)[name]:
         seen = observe(pickle.loads(content), Inputs(release), JOBS[name].form)
         assert_kept(recorded(release, "results")[name], seen, tolerance_for(name))
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_pickled_nodes_are_those_of_the_pickled_tree(release):
+    nodes, tree = (
+        pickle.loads(pickles_of(release)[name][0]) for name in ("result-nodes", "estimator-TreeClassifier")
+    )
+    assert len(nodes) > 1
+    assert repr(nodes) == repr(tree.nodes_)

@@ -1,7 +1,7 @@
 """Made the inputs and records in this folder, with release 9234fc9 installed.
 
 They stand for what users of that release hold, so they are never made again. A later release gets a folder
-beside this one. It was run as: python -m tests.release.9234fc9.make inputs pickles
+beside this one. It was run as: python -m tests.release.9234fc9.make inputs pickles commands interface
 """
 
 import io
@@ -14,7 +14,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+import weald
+from tests.release.commands import SESSIONS, run_session
 from tests.release.inputs import Inputs
+from tests.release.interface import RESULTS, VALUES, describe
 from tests.release.jobs import JOBS
 from tests.release.observing import observe
 from tests.release.records import record
@@ -79,6 +82,35 @@ def pickles():
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     record(HERE, "results", seen)
+
+
+def commands():
+    record(HERE, "commands", {name: run_session(name, Inputs(HERE)) for name in SESSIONS})
+
+
+def interface():
+    words = [
+        "demo",
+        "inspect",
+        "fit",
+        "predict",
+        "evaluate",
+        "explain",
+        "select",
+        "cluster",
+        "events",
+        "pixels-fit",
+        "pixels-apply",
+    ]
+    names = [
+        *(f"name-{name}" for name in weald.__all__),
+        *(f"dask-{name}" for name in weald.dask.__all__),
+        *(f"result-{name}" for name in RESULTS | VALUES),
+        "command-weald",
+        *(f"command-weald-{word}" for word in words),
+    ]
+    given = Inputs(HERE)
+    record(HERE, "interface", {name: describe(name, given) for name in names})
 
 
 if __name__ == "__main__":

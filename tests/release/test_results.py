@@ -1,0 +1,17 @@
+"""A seeded job gives what it gave in each release."""
+
+import pytest
+
+from tests.release.inputs import Inputs
+from tests.release.jobs import JOBS
+from tests.release.observing import observe
+from tests.release.records import SELECT_SCORES, assert_kept, each_recorded, recorded, tolerance_for
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::RuntimeWarning:sklearn")
+@each_recorded("results")
+def test_a_job_gives_what_it_gave(release, name):
+    inputs, job = Inputs(release), JOBS[name]
+    seen = observe(job.run(inputs), inputs, job.form)
+    corrected = SELECT_SCORES if name.startswith("result-select") else None
+    assert_kept(recorded(release, "results")[name], seen, tolerance_for(name), corrected)

@@ -133,9 +133,7 @@ def test_an_unreachable_scheduler_is_an_error(monkeypatch):
         weald.dask.fit(address, weald.ForestClassifier(), [[0], [1]], [0, 1])
 
 
-@pytest.mark.parametrize(
-    ("value", "message"), [("locl", "--dask is local, or an address"), (True, "not bool")]
-)
+@pytest.mark.parametrize(("value", "message"), [("locl", "dask is local, or an address"), (True, "not bool")])
 def test_other_values_are_refused(value, message):
     with pytest.raises(weald.WealdError, match=message), connect(value, 1):
         pass

@@ -211,15 +211,15 @@ def test_partitions_that_disagree_are_an_error(client, tmp_path, spoil, message)
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"select": "auto"}, "--select does not work"),
-        ({"group": "town"}, "--group does not work"),
-        ({"folds": 3}, "--folds does not work"),
-        ({"learner": "knn"}, "Only --learner forest"),
+        ({"select": "auto"}, "select does not work"),
+        ({"group": "town"}, "group does not work"),
+        ({"folds": 3}, "folds does not work"),
+        ({"learner": "knn"}, "Only learner='forest'"),
         ({"shards": 9, "trees": 8}, "would leave rows unused"),
         ({"target": "why"}, "no column 'why'"),
         ({"costs": {"sideways": {"up": 2}}}, "sideways"),
-        ({"dask": None}, "add --dask local"),
-        ({"dask": None, "shards": 2}, "--shards is for a folder"),
+        ({"dask": None}, "add dask='local'"),
+        ({"dask": None, "shards": 2}, "shards is for a folder"),
     ],
 )
 def test_what_cannot_work_on_shards_is_refused(client, tmp_path, options, message):

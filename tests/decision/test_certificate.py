@@ -163,7 +163,7 @@ def test_a_reject_rule_shows_in_the_bands(asked, bands):
     [
         ({"min_probability": 0.9, "max_error": 0.01}, "Keep one"),
         ({"reject_cost": 0.2, "min_handled": 0.9}, "Keep one"),
-        ({"confidence": 0.9}, "Add --max-error"),
+        ({"confidence": 0.9}, "Add max_error"),
         ({"max_error": 1}, "ambiguous"),
         ({"max_error": 1e-300}, "billions of rows"),
         ({"max_error": "0%"}, "between 0% and 100%"),

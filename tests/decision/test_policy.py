@@ -73,7 +73,7 @@ def test_classes_match_by_their_text():
     ("costs", "more", "message"),
     [
         ({"Yse": {"No": 5}}, {}, "'Yse' as the truth.*classes are No and Yes"),
-        ({"Yes": {"refer": 5}}, {}, "'refer' as the decision.*--action"),
+        ({"Yes": {"refer": 5}}, {}, "'refer' as the decision.*action="),
         ({"Yes": {"refer": 5}}, {"actions": ["refer"]}, "has none for No"),
         ({}, {"actions": ["Yes"]}, "already a decision"),
         ({}, {"positive": "Maybe"}, "classes are No and Yes"),

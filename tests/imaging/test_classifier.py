@@ -222,7 +222,7 @@ def test_unrelated_slices_are_filtered_alone_unless_told_otherwise(solid_model):
     assert solid_model._model.bank.dims == 3
     assert classifier().fit(images, truths)._model.bank.dims == 2
     assert classifier(spacing=(5, 2, 2)).fit(images, truths)._model.bank.steps == (2.5, 1, 1)
-    with pytest.raises(WealdError, match="--dims 2"):
+    with pytest.raises(WealdError, match="dims=2"):
         solid_model.predict(images[0])
 
 
@@ -241,12 +241,12 @@ def test_16_bit_data_is_not_taken_for_8_bit(flat_model):
     image, truth = blobs((60, 70), seed=1)
     deep = image.astype(np.uint16) * 257
     for other in (deep, image / 255):
-        with pytest.raises(WealdError, match=r"trained on uint8 .* --intensity match"):
+        with pytest.raises(WealdError, match=r"trained on uint8 .* intensity='match'"):
             flat_model.predict(other)
         assert dice(flat_model.predict(other, intensity="match") == 2, truth == 2) > 0.88
     assert (flat_model.predict(deep, intensity="keep") == 2).mean() > 0.9
     np.testing.assert_array_equal(flat_model.predict(image.astype(np.uint16)), flat_model.predict(image))
-    with pytest.warns(UserWarning, match="--intensity match"):
+    with pytest.warns(UserWarning, match="intensity='match'"):
         flat_model.predict(image // 5)
 
 
@@ -271,7 +271,7 @@ IMAGE, TRUTH = blobs((20, 24))
     [
         (IMAGE, TRUTH.T, {}, r"shape \(20, 24\), and The array of labels has \(24, 20\)"),
         (IMAGE, 0 * TRUTH, {}, "no labelled pixel"),
-        (IMAGE, TRUTH - 1, {}, "only one class, 1.*--unlabelled none"),
+        (IMAGE, TRUTH - 1, {}, "only one class, 1.*unlabelled=None"),
         (IMAGE, TRUTH / 3, {}, "labels are whole numbers"),
         (TRUTH, IMAGE, {}, "over 100 different values"),
         (0 * IMAGE, TRUTH, {}, "No feature .* tells the classes apart"),
@@ -280,14 +280,14 @@ IMAGE, TRUTH = blobs((20, 24))
         (IMAGE[0], TRUTH[0], {}, "rows and columns"),
         (None, TRUTH, {}, "a path or an array"),
         (IMAGE, TRUTH, {"dims": 3}, "needs a stack"),
-        (IMAGE, TRUTH, {"scales": (0, 1)}, "--scales"),
-        (IMAGE, TRUTH, {"spacing": (1, 0)}, "--spacing"),
-        (IMAGE, TRUTH, {"spacing": "1,2 furlongs"}, "--spacing"),
+        (IMAGE, TRUTH, {"scales": (0, 1)}, "^scales"),
+        (IMAGE, TRUTH, {"spacing": (1, 0)}, "^spacing"),
+        (IMAGE, TRUTH, {"spacing": "1,2 furlongs"}, "^spacing"),
         (IMAGE, TRUTH, {"axes": "zyx"}, "names 3 axes"),
-        (IMAGE, TRUTH, {"unlabelled": 0.5}, "--unlabelled"),
+        (IMAGE, TRUTH, {"unlabelled": 0.5}, "^unlabelled"),
         (IMAGE, TRUTH, {"costs": {3: {1: 2}}}, "The classes are 1 and 2"),
         (IMAGE, TRUTH, {"action": "ask"}, "whole number"),
-        (IMAGE, TRUTH, {"folds": 1}, "--folds"),
+        (IMAGE, TRUTH, {"folds": 1}, "^folds"),
     ],
 )
 def test_bad_input_is_refused(image, labels, parameters, message):

@@ -178,7 +178,7 @@ def test_slices_that_a_tiff_calls_channels(tmp_path):
         tifffile.imwrite(tmp_path / f"{name}.tif", volume, imagej=True)
         tifffile.imwrite(tmp_path / f"{name}3.tif", volume[4:7], photometric="rgb", planarconfig="separate")
     files = tmp_path / "image.tif", tmp_path / "labels.tif"
-    with pytest.raises(WealdError, match="--axes zyx"):
+    with pytest.raises(WealdError, match="axes='zyx'"):
         classifier().fit(*files)
     assert classifier(axes="zyx").fit(*files).predict(files[0], axes="zyx").shape == VOLUME.shape
     files = tmp_path / "image3.tif", tmp_path / "labels3.tif"
@@ -281,7 +281,7 @@ def test_the_clear_part_of_a_painted_layer_is_not_learned_in_silence(tmp_path):
     is_painted = VOLUME[5] % 3 > 0
     layer = np.dstack([np.where(is_painted, TRUTH[5], 255), 255 * is_painted]).astype(np.uint8)
     PIL.Image.fromarray(layer).save(tmp_path / "layer.png")
-    with pytest.warns(UserWarning, match="add --unlabelled 255"):
+    with pytest.warns(UserWarning, match="add unlabelled=255"):
         classifier().fit(VOLUME[5], tmp_path / "layer.png")
     model = classifier(unlabelled=255).fit(VOLUME[5], tmp_path / "layer.png")
     assert (model.classes_.tolist(), model.notes_) == ([1, 2], ())

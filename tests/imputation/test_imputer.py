@@ -279,5 +279,5 @@ def test_every_saved_array_is_checked(method):
 def test_methods_are_checked_before_any_work():
     with pytest.raises(WealdError, match="auto, donors, gaussian, branches, mean or route, not 'knn'"):
         check_method("knn", has_trees=True)
-    with pytest.raises(WealdError, match="needs --learner forest"):
+    with pytest.raises(WealdError, match="needs learner='forest'"):
         check_method("branches", has_trees=False)

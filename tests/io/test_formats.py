@@ -192,7 +192,7 @@ def test_labels_that_do_not_join(saved, labels, message):
 
 
 def test_labels_are_not_joined_on_a_measurement(saved):
-    with pytest.raises(WealdError, match="--id"):
+    with pytest.raises(WealdError, match="with id="):
         read(saved("age,x\n2,1\n3,2\n"), labels=saved("patient,y\n1,a\n2,b\n3,a\n", "labels.csv"))
 
 

@@ -113,12 +113,12 @@ def test_a_file_that_proves_the_other_order_is_believed(admit):
 
 
 def test_a_stream_cannot_change_its_order_midway(admit, small_pieces):
-    with pytest.raises(WealdError, match=r"line 202 is written month first.*--dates mdy"):
+    with pytest.raises(WealdError, match=r"line 202 is written month first.*dates='mdy'"):
         admit(HEADER + "1,plus,150,02/04/2024\n" * 200 + "1,plus,150,03/25/2024\n")
 
 
 def test_a_stream_cannot_change_its_decimal_mark_midway(admit, small_pieces):
-    with pytest.raises(WealdError, match=r"line 202.*--decimal"):
+    with pytest.raises(WealdError, match=r"line 202.*decimal="):
         admit(HEADER + '1,plus,"150,125",14/03/2024\n' * 200 + '1,plus,"150,5",14/03/2024\n')
 
 
@@ -240,5 +240,5 @@ def test_new_samples_in_columns(admit, corner):
     training = {"training": genes + "y,0,1,1,0\n", "trained_with": {"transpose": True}}
     frame = admit(genes, needed=["TP53", "EGFR"], options={"transpose": True}, **training)[0]
     assert frame.row(1) == ("s2", 1.5, 0.2, "")
-    with pytest.raises(WealdError, match="give --transpose"):
+    with pytest.raises(WealdError, match="give transpose=True"):
         admit(genes, needed=["TP53", "EGFR"], **training)

@@ -27,4 +27,4 @@ def test_a_sparse_matrix_gets_enough_components_for_the_share():
 
 def test_asking_for_too_many_is_a_caution():
     fitted = PCALearner(LinearLearner(), 50).fit(*mixed(), 0)
-    assert fitted.cautions == ("--pca 50 asks for more components than the rows have, so 6 were used.",)
+    assert fitted.cautions == ("pca=50 asks for more components than the rows have, so 6 were used.",)

@@ -151,10 +151,10 @@ def test_the_constant_learner_needs_no_feature():
     [
         ("svm", {}, "must be forest, bagging"),
         ("knn", {"trees": 5}, "has no trees"),
-        ("linear", {"leaf_size": 5}, "Drop --leaf-size"),
+        ("linear", {"leaf_size": 5}, "Drop leaf_size"),
         ("tree", {"leaf_size": 5, "tune": True}, "searches the leaf size"),
-        ("linear", {"bag": 1}, "--bag must be"),
-        ("linear", {"pca": 1.5}, "--pca must be"),
+        ("linear", {"bag": 1}, "bag must be"),
+        ("linear", {"pca": 1.5}, "pca must be"),
         ("linear", {"transformer": np.log}, "FunctionTransformer"),
         (Ridge(), {"tune": True}, "GridSearchCV"),
         (Ridge(), {"trees": 3}, "your own estimator"),

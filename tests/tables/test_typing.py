@@ -154,7 +154,7 @@ def test_one_date_settles_the_order_and_the_schema_keeps_it():
 
 
 def test_ambiguous_or_conflicting_dates_are_refused():
-    with pytest.raises(WealdError, match=r"ambiguous.*'01/02/2024' on line 1.*--dates"):
+    with pytest.raises(WealdError, match=r"ambiguous.*'01/02/2024' on line 1.*dates='dmy'"):
         typed(["01/02/2024", "02/05/2024"])
     with pytest.raises(WealdError, match=r"line 1 has the day first.*line 2 has the month first"):
         typed(["25/03/2024", "03/26/2024"])

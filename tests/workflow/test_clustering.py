@@ -76,7 +76,7 @@ def test_fewer_different_rows_than_groups():
 
 @pytest.mark.parametrize(
     ("options", "complaint"),
-    [({"k": 1}, "--k must be"), ({"k": 20}, "smaller --k"), ({"clusters": 2}, "no option")],
+    [({"k": 1}, "k must be"), ({"k": 20}, "smaller k"), ({"clusters": 2}, "no option")],
 )
 def test_bad_options_are_refused(options, complaint):
     with pytest.raises(weald.WealdError, match=complaint):

@@ -116,7 +116,7 @@ def test_fresh_rows_certify_a_threshold_for_a_model_that_has_none(plain, fresh):
     evaluation = plain.evaluate(fresh, max_error="6%")
     certificate = evaluation.certificate
     assert certificate.certified
-    typed = certificate.statement.rpartition("--min-probability ")[2].removesuffix(".")
+    typed = certificate.statement.rpartition("min_probability='")[2].removesuffix("'.")
     error, share = error_and_share(plain, fresh, min_probability=typed)
     assert (error, share) == pytest.approx(
         (evaluation.metrics["error"].value, evaluation.metrics["handled"].value)
@@ -213,7 +213,7 @@ def test_the_linear_rival_wins_only_where_it_should(bend, verdicts):
     table = pl.DataFrame(x).with_columns(y=(x[:, 0] * x[:, 1] if bend else x.sum(axis=1)) > 0)
     model = weald.fit(table, "y", **QUICK)
     assert model.rival.verdict in verdicts
-    assert ("--learner linear" in str(model)) != bend
+    assert ("learner='linear'" in str(model)) != bend
 
 
 def test_the_shuffle_check_catches_a_step_that_remembers_labels(monkeypatch):
@@ -246,11 +246,11 @@ def test_a_pickle_leaves_the_training_rows_behind(plain, fresh):
         ({"max_error": 0.01, "weight": "tenure"}, "weighted rows"),
         ({"max_error": 0.01, "reject_cost": 0.1}, "Keep one"),
         ({"max_error": 0.01, "task": "regress", "target": "tenure"}, "for classes"),
-        ({"test": churn_table(9), "folds": 3}, "drop --folds"),
+        ({"test": churn_table(9), "folds": 3}, "drop folds"),
         ({"test": churn_table(9).drop("tenure")}, "tenure"),
         ({"test": churn_table(9).with_columns(churn=pl.lit("maybe"))}, "does not know"),
-        ({"max_columns": 3}, "Add --select"),
-        ({"group": "churn"}, "both the --target and the --group"),
+        ({"max_columns": 3}, "Add select"),
+        ({"group": "churn"}, "both the target and the group"),
         ({"learner": "knn", "impute": "branches"}, "branches"),
     ],
 )

@@ -85,7 +85,7 @@ def test_a_blank_takes_its_route_but_an_absent_column_says_nothing(tests_ordered
 
 def test_absence_must_be_allowed_and_has_limits(tests_ordered, caplog):
     table, model = tests_ordered
-    with pytest.raises(WealdError, match=r"lacks the column 'result'.*give --allow-absent"):
+    with pytest.raises(WealdError, match=r"lacks the column 'result'.*give allow_absent=True"):
         model.predict(table.drop("result"))
     with pytest.raises(WealdError, match=r"lacks 2 columns(?!.*allow-absent)"):
         model.evaluate(table.select("ill"), allow_absent=True)

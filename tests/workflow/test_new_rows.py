@@ -121,7 +121,7 @@ def test_unlabelled_rows_are_left_out_and_counted(churn):
     ("table", "message"),
     [
         (NEW.drop("churn"), "churn"),
-        (NEW.with_columns(churn=pl.lit(None, pl.String)), "weald predict"),
+        (NEW.with_columns(churn=pl.lit(None, pl.String)), "Model.predict"),
         (NEW.with_columns(churn=pl.lit("Left")), "classes are 'No', 'Yes'"),
     ],
 )

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from weald import WealdError
+from weald.core.spelling import spelled
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Forecast, Origin, Predictions
 from weald.evaluation.split_scheme import SplitScheme
@@ -80,7 +81,7 @@ def test_an_equal_rival_is_seldom_called_better_or_worse_and_a_poor_one_is_found
     assert sum(compare(own, None, rival, None, policy).verdict != "level" for own, rival in pairs) <= 3
     good, poor = forecasters(rng, 0.8, 2)
     assert compare(good, None, poor, None, policy).verdict == "better"
-    assert "use --learner linear" in rival_text(compare(poor, None, good, None, policy))
+    assert "use learner='linear'" in spelled(rival_text(compare(poor, None, good, None, policy)))
 
 
 def test_a_rival_gains_nothing_by_rejecting_more():

@@ -9,6 +9,7 @@ import polars as pl
 from weald.api.model import log_warnings
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
+from weald.core.spelling import Opt, either
 from weald.core.tasks import Executor
 from weald.core.text import counted
 from weald.encoding.table_encoder import TableEncoder
@@ -55,8 +56,8 @@ def cluster(
 
 
 def check_options(k: int | None, seed: int) -> None:
-    check_whole("--k", k, 2, MOST_GROUPS)
-    check_whole("--seed", "None" if seed is None else seed, 0, 2**63 - 1)
+    check_whole("k", k, 2, MOST_GROUPS)
+    check_whole("seed", "None" if seed is None else seed, 0, 2**63 - 1)
 
 
 def cluster_table(
@@ -100,14 +101,15 @@ def cluster_table(
 def _inputs(table: Table, k: int | None) -> tuple[str, ...]:
     inputs = tuple(column.name for column in table.schema if column.kind.is_input)
     if table.n_rows < (needed := max(_FEWEST_ROWS, k or 0)):
-        advice = "Add rows." if needed == _FEWEST_ROWS else "Give a smaller --k."
+        advice = "Add rows." if needed == _FEWEST_ROWS else f"Give a smaller {Opt('k')}."
         raise WealdError(
             f"{table.source} has {counted(table.n_rows, 'row')}, and this needs {needed}. {advice}"
         )
     if not inputs:
         raise WealdError(
             f"{table.source} has no column to group by, apart from identifiers and constants. "
-            "`weald inspect` shows how it was read, and --kind changes that."
+            f"{either(command='`weald inspect`', python='The schema from weald.read')} shows how it was "
+            f"read, and {Opt('kind', ...)} changes that."
         )
     return inputs
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from weald.core.atomic import check_writable
+from weald.core.spelling import spelled
 from weald.decision.certificate import Certificate
 from weald.distributed.connection import connect
 from weald.pipeline.fit_result import FitResult
@@ -200,10 +201,10 @@ class Model(FitResult):
 
         save(self, path)
         if note := stored_rows_note(self):
-            logging.getLogger("weald").warning(note)
+            logging.getLogger("weald").warning(spelled(note))
 
     def to_dict(self) -> dict[str, Any]:
-        """The summary as plain JSON values: what `weald fit --json` prints."""
+        """The summary as plain JSON values: what the command `weald fit` prints as JSON."""
         fitted, policy = self.fitted, self.fitted.policy
         return {
             **self.overview.to_dict(),

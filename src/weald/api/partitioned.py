@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from weald.core.atomic import check_new_folder
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
+from weald.core.spelling import Opt
 from weald.core.tasks import Threads
 from weald.distributed.connection import check_installed
 from weald.io import ReadOptions
@@ -41,12 +42,13 @@ def on_shards(data: Any, options: FitOptions, reading: ReadOptions, dask: Any) -
     if not in_partitions(data, reading, dask):
         if options.shards is not None:
             raise WealdError(
-                "--shards is for a folder or pattern of files, with --dask. Drop it, or give those."
+                f"{Opt('shards')} is for a folder or pattern of files, with {Opt('dask', ...)}. Drop it, or "
+                "give those."
             )
         return False
     if not (isinstance(options.learner, str) and options.learner in ("forest", "bagging")):
         raise WealdError(
-            "Only --learner forest or bagging can be grown on shards. For another, give one file."
+            f"Only {Opt('learner', 'forest')} or bagging can be grown on shards. For another, give one file."
         )
     for name in (*_NEEDS_ALL_ROWS, *_HELD_OUT_INSTEAD):
         if getattr(options, name) is not None and getattr(options, name) is not False:
@@ -56,12 +58,12 @@ def on_shards(data: Any, options: FitOptions, reading: ReadOptions, dask: Any) -
                 else "it needs all the rows at once"
             )
             raise WealdError(
-                f"--{name.replace('_', '-')} does not work on a folder or pattern of files, as {why}. "
-                "Drop it, or give one file."
+                f"{Opt(name)} does not work on a folder or pattern of files, as {why}. Drop it, or give one "
+                "file."
             )
     if options.demand.holdout is not None:
         raise WealdError(
-            "--holdout does not work on a folder or pattern of files, which sets its own rows aside."
+            f"{Opt('holdout')} does not work on a folder or pattern of files, which sets its own rows aside."
         )
     return True
 
@@ -70,7 +72,7 @@ def in_partitions(data: Any, reading: ReadOptions, dask: Any) -> bool:
     if dask is None or not is_partitioned(data):
         return False
     if reading.transpose or reading.labels is not None:
-        option = "--transpose" if reading.transpose else "--labels"
+        option = Opt("transpose" if reading.transpose else "labels")
         raise WealdError(f"{option} does not work on a folder or pattern of files. Give one file.")
     find_partitions(data)  # there may be none
     check_installed()
@@ -79,7 +81,12 @@ def in_partitions(data: Any, reading: ReadOptions, dask: Any) -> bool:
 
 def check_folder_output(folder: str | None, data: str) -> None:
     if folder is None or Path(folder).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
-        raise WealdError("With --dask the output is a folder of Parquet files. Name one, as in -o decisions.")
+        raise WealdError(
+            f"With {Opt('dask', ...)} the output is a folder of Parquet files. Name one, as in "
+            f"{Opt('output', 'decisions')}."
+        )
     if Path(folder).resolve().is_relative_to(Path(data).expanduser().resolve()):
-        raise WealdError(f"The output would become part of the input {data}. Give -o a folder outside it.")
+        raise WealdError(
+            f"The output would become part of the input {data}. Give {Opt('output')} a folder outside it."
+        )
     check_new_folder(folder)

@@ -47,7 +47,7 @@ class SelectionResult(Reportable):
         return self.selection.columns
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON values: what `weald select --json` prints."""
+        """Plain JSON values: what the command `weald select` prints as JSON."""
         return {
             **self.overview.to_dict(),
             "columns": self.columns,

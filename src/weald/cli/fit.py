@@ -23,6 +23,7 @@ from weald.cli.reading import with_reading_options
 from weald.cli.reporting import Report, check_report, write_model_report
 from weald.core.atomic import check_writable
 from weald.core.errors import WealdError
+from weald.core.spelling import spelled
 from weald.io import ReadOptions
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ def fit_command(
         console.note("The model was not saved. To keep it, add -o NAME.weald.")
     else:
         if note := stored_rows_note(model):
-            console.note(note)
+            console.note(spelled(note))
         console.note(f"Saved {output}. To use it: weald predict {shlex.quote(output)} FILE -o decisions.csv")
     if model.certificate is not None and not model.certificate.certified:
         raise typer.Exit(PROMISE_NOT_MET)

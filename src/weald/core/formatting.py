@@ -33,3 +33,8 @@ def percent(share: float) -> str:
     """One decimal, or as many more as it takes not to pass for none or all."""
     decimals = next((d for d in range(1, 7) if 0 < round(100 * share, d) < 100), 1)
     return f"{100 * share:z.{decimals}f}%"
+
+
+def stated_share(value: float) -> str:
+    """A share that the user stated, in full."""
+    return f"{100 * value:.10g}%"

@@ -19,9 +19,14 @@ _MARK = f"\0{os.urandom(8).hex()}\0"
 
 
 class Opt:
-    """An option in a message, with any values. `python` is all that Python shows, if not the keyword."""
+    """An option in a message, with any values. `python` is all that Python shows, if not the keyword.
 
-    def __init__(self, name: str, *values: str | float | None, python: str | None = None) -> None:
+    Where a bare keyword would read as an ordinary word, `Opt("kind", ...)` shows as `kind=`.
+    """
+
+    def __init__(self, name: str, *values: Any, python: str | None = None) -> None:
+        if values and values[0] is ...:
+            values, python = (), python or f"{name}="
         self.name, self.values, self.python = name, values, python
 
     def __str__(self) -> str:

@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
+from weald.core.options import keywords_named
 from weald.core.seeds import derive_seed
 from weald.core.target import Target
 from weald.distributed import shards
@@ -34,7 +35,8 @@ def fit_on_shards(
     _check(estimator, fit_params)
     cluster, n_rows, seed = rows.cluster, sum(rows.sizes), seed_from(estimator.random_state)
     n_shards = shards.count_shards(n_rows, rows.n_columns, stated)
-    shards.check_trees(estimator.n_estimators, n_shards, "n_estimators")
+    with keywords_named(trees="n_estimators"):
+        shards.check_trees(estimator.n_estimators, n_shards)
     bagging, labels = estimator._bagging(), rows.beside(y)
 
     asked = _Asked(estimator.categorical_features, is_classifier(estimator))

@@ -6,8 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from weald.core.arrays import Bools
-from weald.core.formatting import percent
-from weald.core.shares import stated_share
+from weald.core.formatting import percent, stated_share
 from weald.core.text import counted
 from weald.decision import binomial
 from weald.decision.reject_spec import RiskTarget

@@ -10,6 +10,7 @@ import numpy as np
 from weald.core.arrays import Floats
 from weald.core.errors import WealdError
 from weald.core.formatting import amount, listing
+from weald.core.spelling import Opt
 from weald.decision.policy import UNSTATED_COST, Policy
 from weald.tables import match_levels
 
@@ -75,9 +76,9 @@ def _checked_actions(actions: Sequence[str], classes: tuple[str, ...]) -> tuple[
         raise WealdError(f"There are {len(names):,} actions, and the limit is {MAX_ACTIONS}.")
     for name in names:
         if not name:
-            raise WealdError("An --action needs a name.")
+            raise WealdError(f"An {Opt('action')} needs a name.")
         if _find(name, classes) is not None:
-            raise WealdError(f"'{name}' is a class, so it is already a decision. Drop --action {name}.")
+            raise WealdError(f"'{name}' is a class, so it is already a decision. Drop {Opt('action', name)}.")
     return names
 
 
@@ -93,9 +94,11 @@ def _loss_matrix(classes: tuple[str, ...], actions: tuple[str, ...], costs: Iter
         losses[cell] = cost.amount
     for action, column in zip(actions, losses.T[len(classes) :], strict=True):
         if lacking := [classes[k] for k in np.flatnonzero(np.isnan(column))]:
+            stated = f"{{{lacking[0]!r}: {{{action!r}: AMOUNT}}}} to costs"
+            example = Opt("cost", lacking[0], action, "AMOUNT", python=stated)
             raise WealdError(
                 f"The action '{action}' needs a cost for every class, and has none for {listing(lacking)}. "
-                f"Add --cost {lacking[0]} {action} AMOUNT."
+                f"Add {example}."
             )
     return np.where(np.isnan(losses), UNSTATED_COST * (1 - np.eye(*losses.shape)), losses)
 
@@ -110,9 +113,9 @@ def _cell(cost: Cost, classes: tuple[str, ...], actions: tuple[str, ...]) -> tup
     if column is None:
         declared = f", and the actions are {listing(actions)}" if actions else ""
         raise WealdError(
-            f"A cost gives '{cost.decision}' as the decision, but there is no such class. "
-            f"The classes are {listing(classes, most=30)}{declared}. "
-            "A decision that is not a class is declared with --action NAME."
+            f"A cost gives '{cost.decision}' as the decision, but there is no such class. The classes are "
+            f"{listing(classes, most=30)}{declared}. A decision that is not a class is declared with "
+            f"{Opt('action', 'NAME')}."
         )
     return row, column
 
@@ -122,7 +125,9 @@ def _positive_class(class_counts: Mapping[str, int], losses: Floats, asked: obje
     classes = tuple(class_counts)
     if len(classes) > 2:
         if asked is not None:
-            raise WealdError(f"--positive needs a target with two classes, and this one has {len(classes)}.")
+            raise WealdError(
+                f"{Opt('positive')} needs a target with two classes, and this one has {len(classes)}."
+            )
         return None
     if asked is None:
         return classes[
@@ -130,5 +135,5 @@ def _positive_class(class_counts: Mapping[str, int], losses: Floats, asked: obje
         ]
     found = _find(str(asked).strip(), classes)
     if found is None:
-        raise WealdError(f"--positive names '{asked}', but the classes are {listing(classes)}.")
+        raise WealdError(f"{Opt('positive')} names '{asked}', but the classes are {listing(classes)}.")
     return classes[found]

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from weald.core.errors import WealdError
-from weald.core.shares import share, stated_share
+from weald.core.formatting import stated_share
+from weald.core.options import share
+from weald.core.spelling import Opt
 from weald.decision.costs import stated_amount
 
 DEFAULT_CONFIDENCE = 0.95
@@ -58,27 +60,29 @@ class RejectSpec:
         holdout: float | str | None = None,
     ) -> Self:
         ways = {
-            "--min-probability": min_probability,
-            "--reject-cost": reject_cost,
-            **({"--min-handled": min_handled} if max_error is None else {"--max-error": max_error}),
+            "min_probability": min_probability,
+            "reject_cost": reject_cost,
+            **({"min_handled": min_handled} if max_error is None else {"max_error": max_error}),
         }
-        if len(given := [option for option, value in ways.items() if value is not None]) > 1:
+        if len(given := [Opt(name) for name, value in ways.items() if value is not None]) > 1:
             raise WealdError(f"{given[0]} and {given[1]} each say when to refer a case. Keep one.")
-        least = share("--min-probability", min_probability)
-        cost = None if reject_cost is None else stated_amount("--reject-cost", reject_cost)
-        handled, error = share("--min-handled", min_handled), share("--max-error", max_error)
-        sure, held = share("--confidence", confidence), share("--holdout", holdout)
+        least = share("min_probability", min_probability)
+        cost = None if reject_cost is None else stated_amount(str(Opt("reject_cost")), reject_cost)
+        handled, error = share("min_handled", min_handled), share("max_error", max_error)
+        sure, held = share("confidence", confidence), share("holdout", holdout)
         if error is None:
             if sure or held:
-                option = "--confidence" if sure else "--holdout"
-                raise WealdError(f"{option} belongs to a promise. Add --max-error, or drop it.")
+                option = Opt("confidence" if sure else "holdout")
+                raise WealdError(f"{option} belongs to a promise. Add {Opt('max_error')}, or drop it.")
             return cls(least, cost, handled)
         if error < _LEAST_ERROR:
             raise WealdError(
-                f"--max-error {stated_share(error)} would take billions of rows to certify. Raise it."
+                f"{Opt('max_error', stated_share(error))} would take billions of rows to certify. Raise it."
             )
         if sure is not None and sure < 0.5:
-            raise WealdError(f"--confidence {stated_share(sure)} would promise nothing. The usual is 95%.")
+            raise WealdError(
+                f"{Opt('confidence', stated_share(sure))} would promise nothing. The usual is 95%."
+            )
         return cls(promise=RiskTarget(error, sure or DEFAULT_CONFIDENCE, handled), holdout=held)
 
     def __bool__(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from weald.core.arrays import Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.decision.binomial import fewest_rows
 from weald.decision.certificate import Certificate, Evidence, certify
@@ -46,8 +47,9 @@ class HoldoutSplit:
 def check_can_certify(demand: RejectSpec, weighted: bool) -> None:
     if demand.promise is not None and weighted:
         raise WealdError(
-            "A promise cannot be certified on weighted rows, as its bound counts every row alike. "
-            "Drop the weights, or use --min-handled or --min-probability in place of --max-error."
+            "A promise cannot be certified on weighted rows, as its bound counts every row alike. Drop the "
+            f"weights, or use {Opt('min_handled')} or {Opt('min_probability')} in place of "
+            f"{Opt('max_error')}."
         )
 
 
@@ -55,13 +57,14 @@ def with_stated_rule(policy: Policy, demand: RejectSpec) -> Policy:
     """The rules that need no data."""
     if demand.min_probability is not None and demand.min_probability <= 1 / len(policy.classes):
         raise WealdError(
-            f"--min-probability would refer no case: of {len(policy.classes):,} classes, one always has "
-            f"at least 1/{len(policy.classes)}. Raise it."
+            f"{Opt('min_probability')} would refer no case: of {len(policy.classes):,} classes, one always "
+            f"has at least 1/{len(policy.classes)}. Raise it."
         )
     cheapest = float(np.min(policy.costs))
     if demand.reject_cost is not None and demand.reject_cost <= cheapest:
         raise WealdError(
-            f"--reject-cost would refer every case, as no decision costs less than {cheapest:g}. Raise it."
+            f"{Opt('reject_cost')} would refer every case, as no decision costs less than {cheapest:g}. "
+            "Raise it."
         )
     return replace(policy, min_probability=demand.min_probability, reject_cost=demand.reject_cost)
 

@@ -16,6 +16,7 @@ from distributed.comm import CommClosedError
 
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
+from weald.core.spelling import Opt
 from weald.core.tasks import Item, Result, Shared
 from weald.distributed.payloads import TOPIC, Call, relay
 
@@ -224,7 +225,10 @@ class Cluster:
             raise
 
 
-_LESS_MEMORY = "Give the workers more, or use fewer --trees, a larger --leaf-size or more --shards."
+_LESS_MEMORY = (
+    f"Give the workers more, or use fewer {Opt('trees')}, a larger {Opt('leaf_size')} or more "
+    f"{Opt('shards')}."
+)
 
 
 def _key(function: Callable[..., Any]) -> str:

@@ -1,4 +1,4 @@
-"""From `--dask` or `dask=` to a cluster that has been checked. Dask is imported only if one is asked for."""
+"""From the option `dask` to a cluster that has been checked. Dask is imported only if one is asked for."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from weald.core.errors import WealdError
 from weald.core.memory import available_bytes
+from weald.core.spelling import Opt
 from weald.core.tasks import Threads
 from weald.core.text import quoted
 
@@ -118,7 +119,9 @@ def _joined(address: str) -> Iterator[Client]:
     from distributed import Client
 
     if not address.rpartition(":")[2].isdecimal():
-        raise WealdError(f"--dask is local, or an address such as tcp://HOST:8786, not {quoted(address)}.")
+        raise WealdError(
+            f"{Opt('dask')} is local, or an address such as tcp://HOST:8786, not {quoted(address)}."
+        )
     # Made in two steps, so that one that fails can be closed. Left to the collector, it hangs the exit.
     client = Client.__new__(Client)
     try:

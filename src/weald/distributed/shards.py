@@ -16,6 +16,7 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
 from weald.core.seeds import derive_seed
+from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.tasks import INLINE, spans
 from weald.core.text import counted
@@ -47,11 +48,11 @@ def count_shards(n_rows: int, n_features: int, stated: int | None) -> int:
     return stated
 
 
-def check_trees(n_trees: int, n_shards: int, option: str) -> None:
+def check_trees(n_trees: int, n_shards: int) -> None:
     if n_trees < n_shards:
         raise WealdError(
             f"Each tree sees one of {n_shards:,} shards, so {counted(n_trees, 'tree')} would leave rows "
-            f"unused. Raise {option} to at least {n_shards:,}, or ask for fewer shards."
+            f"unused. Raise {Opt('trees')} to at least {n_shards:,}, or ask for fewer shards."
         )
 
 

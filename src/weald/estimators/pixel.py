@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from weald.core.arrays import Array
+from weald.core.options import keywords_named
 from weald.estimators.parameters import check_parameters, seed_from, threads_for
 from weald.evaluation.results import Evaluation
 from weald.imaging.backends import engine_for
@@ -21,6 +22,7 @@ from weald.tables import Note
 from weald.trees.gpu.devices import like, to_host, uses_cuda
 
 _RULE = ("costs", "action", "min_probability", "reject_cost")
+_KEYWORDS = {"trees": "n_estimators", "leaf_size": "min_samples_leaf", "seed": "random_state"}
 _NOT_OPTIONS = ("n_estimators", "min_samples_leaf", "random_state", "n_jobs", "tile", "dask", "device")
 
 
@@ -89,6 +91,7 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         )
         return classifier._adopt(model)
 
+    @keywords_named(**_KEYWORDS)
     def fit(self, image: Any, labels: Any) -> Self:
         """Learn, and test on held-out slices or blocks. `folds=0` skips the test."""
         given = self.get_params(deep=False)

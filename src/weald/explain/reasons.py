@@ -10,6 +10,7 @@ import polars as pl
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
+from weald.core.spelling import Opt, either
 from weald.core.tasks import Executor
 from weald.evaluation.predictions import Forecast
 from weald.imputation.averaging import IncompleteRows
@@ -45,8 +46,9 @@ class Reasons:
         trees = fitted.learner
         if not isinstance(trees, FittedForest) or trees.counts is None:
             raise WealdError(
-                f"--reasons needs a forest or a tree. This model: {trees.describe()}. Fit with --learner "
-                "forest or tree, or see what matters overall with `weald explain`."
+                f"{Opt('reasons')} needs a forest or a tree. This model: {trees.describe()}. Fit with "
+                f"{Opt('learner', 'forest')} or tree, or see what matters overall with "
+                f"{either(command='`weald explain`', python='Model.explain()')}."
             )
         owners = [fitted.coding.features[feature].column for feature in trees.used_features.tolist()]
         starts = np.flatnonzero([at == 0 or name != owners[at - 1] for at, name in enumerate(owners)])

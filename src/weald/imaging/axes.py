@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import counted, quoted
 from weald.imaging.image import SPARE, UNKNOWN, Image
 
@@ -10,7 +11,7 @@ MOST_CHANNELS = 64
 _MOST_GUESSED = 8  # more channels must be declared, as they are more likely to be slices
 _FEW = 4  # an axis no longer than this looks like channels
 _COLOURS = (3, 4)  # RGB and RGBA
-_HOW = "Say which with --axes, such as zyx for slices, yxc for channels, or czyx for both."
+_HOW = f"Say which with {Opt('axes', ...)}, such as zyx for slices, yxc for channels, or czyx for both."
 
 
 def for_training(image: Image, labels: Image, stated: str | None) -> tuple[Image, Image]:
@@ -37,7 +38,7 @@ def for_applying(image: Image, stated: str | None, trained: str, channels: int, 
         raise WealdError(
             f"{image.name} has {counted(image.channels, 'channel')}, and the model was trained on "
             f"{channels}. Give an image like the one in training, or if its axes were misread, name them "
-            "with --axes."
+            f"with {Opt('axes', ...)}."
         )
     return image
 
@@ -48,13 +49,13 @@ def _stated(image: Image, stated: str | None) -> str | None:
     letters, shape = str(stated).lower(), image.data.shape
     if not {"y", "x"} <= set(letters) <= set("czyxt") or len(set(letters)) < len(letters):
         raise WealdError(
-            "--axes takes a letter for each axis: y and x, and any of z (slices), c (channels) and t (time). "
-            f"It is {quoted(str(stated))}."
+            f"{Opt('axes')} takes a letter for each axis: y and x, and any of z (slices), c (channels) and "
+            f"t (time). It is {quoted(str(stated))}."
         )
     if len(letters) == len(shape):
         return letters
     if len(letters) != sum(size > 1 for size in shape):
-        raise WealdError(f"--axes names {len(letters)} axes, and {image.name} has the shape {shape}.")
+        raise WealdError(f"{Opt('axes')} names {len(letters)} axes, and {image.name} has the shape {shape}.")
     remaining = iter(letters)
     return "".join(next(remaining) if size > 1 else SPARE for size in shape)
 

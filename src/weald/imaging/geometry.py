@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.imaging.filter_bank import USUAL_SCALES, FilterBank, all_features
 from weald.imaging.image import Image
@@ -18,7 +19,7 @@ _SAME = 0.02  # spacings that differ by less are rounded versions of one another
 _ODD_SPACING, _WRONG_SPACING = 1.5, 8.0  # times that in training
 _ODD_RANGE, _WRONG_RANGE = 3.0, 8.0
 _WIDEST_IN_3D = 32  # pixels; a tile's halo is three times this on every side
-_SPACING_ORDER = "Check the order of --spacing, or name the axes, as in z=50,y=4,x=4."
+_SPACING_ORDER = f"Check the order of {Opt('spacing', ...)}, or name the axes, as in z=50,y=4,x=4."
 
 
 def with_spacing(image: Image, stated: object) -> Image:
@@ -32,7 +33,7 @@ def bank_for_training(
     spacing, found = image.spacing or Spacing(1, 1, 1), survey.intensities
     features = all_features(options.scales or USUAL_SCALES[dims], image.channels, dims)
     bank = FilterBank(features, dims, _steps(spacing, spacing.finest(dims), dims), found.lows, found.gains)
-    _check_reach(bank, "Use smaller --scales.")
+    _check_reach(bank, f"Use smaller {Opt('scales')}.")
     if options.spacing is not None and "x" in image.spatial_axes[-1] and spacing.z == spacing.y != spacing.x:
         notes.append(Note("spacing", f"The spacing is taken as {spacing}. {_SPACING_ORDER}", warning=True))
     return bank, notes
@@ -41,7 +42,9 @@ def bank_for_training(
 def _dims(image: Image, survey: ImageStats, options: PixelOptions) -> tuple[int, list[Note]]:
     if image.shape[0] == 1 or image.is_film:
         if options.dims == 3:
-            raise WealdError(f"--dims 3 needs a stack of slices, and {image.name} is not one. Drop it.")
+            raise WealdError(
+                f"{Opt('dims', 3)} needs a stack of slices, and {image.name} is not one. Drop it."
+            )
         return 2, []
     if options.dims == 2:
         return 2, []
@@ -51,7 +54,9 @@ def _dims(image: Image, survey: ImageStats, options: PixelOptions) -> tuple[int,
         finding = "Neighbouring slices differ too much to filter together, so each is filtered alone"
     else:
         finding = "The slices are taken to be as close together as the pixels"
-    message = f"The distance between slices is not known. {finding}. If you know it, give --spacing."
+    message = (
+        f"The distance between slices is not known. {finding}. If you know it, give {Opt('spacing', ...)}."
+    )
     return options.dims or (2 if survey.slices_are_apart else 3), [Note("spacing", message)]
 
 
@@ -62,7 +67,7 @@ def bank_for_applying(
     if model.bank.dims == 3 and (image.shape[0] == 1 or image.is_film):
         raise WealdError(
             f"The model looks at neighbouring slices, and {image.name} has none. Give it a stack, or fit a "
-            "model with --dims 2."
+            f"model with {Opt('dims', 2)}."
         )
     bank, notes = _for_spacing(model, image)
     found, trained = ImageStats.of(image).intensities, model.provenance.intensities
@@ -73,7 +78,7 @@ def bank_for_applying(
 
 def check_intensity(intensity: object) -> None:
     if intensity not in (None, "keep", "match"):
-        raise WealdError(f"--intensity must be keep or match, not {quoted(str(intensity))}.")
+        raise WealdError(f"{Opt('intensity')} must be keep or match, not {quoted(str(intensity))}.")
 
 
 def _for_spacing(model: PixelModel, image: Image) -> tuple[FilterBank, list[Note]]:
@@ -97,9 +102,11 @@ def _for_spacing(model: PixelModel, image: Image) -> tuple[FilterBank, list[Note
         return bank, [Note("spacing", unknown, warning=True)]
     both = f"{image.name} has the spacing {own}, and the model was trained on {trained}."
     if change > _WRONG_SPACING:
-        raise WealdError(f"{both} If the file is wrong, give --spacing. Otherwise train on an image like it.")
+        raise WealdError(
+            f"{both} If the file is wrong, give {Opt('spacing', ...)}. Otherwise train on an image like it."
+        )
     bank = replace(bank, steps=steps)
-    _check_reach(bank, "Check --spacing, or train on an image with pixels of this size.")
+    _check_reach(bank, f"Check {Opt('spacing', ...)}, or train on an image with pixels of this size.")
     doubt = ", but detail differs and the Dice scores may not hold" * (change > _ODD_SPACING)
     return bank, [Note("spacing", f"{both} The filters keep their real size{doubt}.", warning=bool(doubt))]
 
@@ -128,8 +135,8 @@ def _check_range(found: Intensities, trained: Intensities, name: str) -> list[No
     where = f"{name}, in channel {worst + 1},"
     message = (
         f"{where if len(ratios) > 1 else name} holds {found.describe(worst)}, and the model was trained on "
-        f"{trained.describe(worst)}. Add --intensity match to stretch one range onto the other, or "
-        "--intensity keep if the values mean the same."
+        f"{trained.describe(worst)}. Add {Opt('intensity', 'match')} to stretch one range onto the other, "
+        f"or {Opt('intensity', 'keep')} if the values mean the same."
     )
     if found.dtype != trained.dtype and ratios[worst] > _WRONG_RANGE and spreads[worst] > 0:
         raise WealdError(message)

@@ -8,6 +8,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import counted
 from weald.imaging.image import Image
 from weald.imaging.tiling import Box
@@ -34,7 +35,7 @@ class Labels:
             raise WealdError(
                 f"{image.name} has {image.extent}, and {labels.name} has {labels.extent}. The labels need "
                 "one value for each pixel."
-                + " If slices were taken for channels, say so with --axes zyx."
+                + f" If slices were taken for channels, say so with {Opt('axes', 'zyx')}."
                 * channels
             )
         notes = _check_orientation(labels, image) + _check_transparency(labels, unlabelled)
@@ -59,7 +60,8 @@ class Labels:
         if len(channels) > 1 and (channels != values).any():
             raise WealdError(
                 f"{name} has {counted(len(channels), 'channel')} that differ, and a label is one number. "
-                "Save it in grey or with a palette; or if those are slices, say so with --axes zyx."
+                "Save it in grey or with a palette; or if those are slices, say so with "
+                f"{Opt('axes', 'zyx')}."
             )
         known = np.ones(values.shape, bool)
         if values.dtype.kind == "f":
@@ -101,7 +103,7 @@ def _check_transparency(labels: Image, unlabelled: int | None) -> tuple[Note, ..
         return ()
     message = (
         f"Transparent pixels in {labels.name} are learned as the label {hidden[0]}. If they are unpainted, "
-        f"add --unlabelled {hidden[0]}, and paint with other values."
+        f"add {Opt('unlabelled', int(hidden[0]))}, and paint with other values."
     )
     return (Note("alpha", message, warning=True),)
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from weald.core.arrays import Array, Floats
+from weald.core.spelling import Opt
 from weald.decision.calibration import Calibration
 from weald.decision.costs import make_policy
 from weald.decision.policy import Policy
@@ -25,7 +26,7 @@ _LABEL_TYPES = (np.uint8, np.uint16, np.int16, np.int32, np.int64)
 _STALE_THRESHOLD = Note(
     "stale-threshold",
     "The threshold for rejecting was set under the model's own costs, so these may reject a very different "
-    "share of pixels. Fit again with them, or give --reject-cost or --min-probability.",
+    f"share of pixels. Fit again with them, or give {Opt('reject_cost')} or {Opt('min_probability')}.",
     warning=True,
 )
 

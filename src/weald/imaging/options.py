@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.decision.costs import Cost
 from weald.decision.reject_spec import RejectSpec
@@ -56,23 +57,23 @@ class PixelOptions:
         )
 
     def __post_init__(self) -> None:
-        check_whole("--dims", self.dims, 2, 3)
-        check_whole("--max-pixels", self.max_pixels, 10, ANY)
-        check_whole("--trees", self.trees, 1, MAX_TREES)
-        check_whole("--leaf-size", self.leaf_size, 1, ANY)
-        check_whole("--max-columns", self.max_columns, 1, ANY)
-        check_whole("--seed", self.seed, 0, 2**63 - 1)
+        check_whole("dims", self.dims, 2, 3)
+        check_whole("max_pixels", self.max_pixels, 10, ANY)
+        check_whole("trees", self.trees, 1, MAX_TREES)
+        check_whole("leaf_size", self.leaf_size, 1, ANY)
+        check_whole("max_columns", self.max_columns, 1, ANY)
+        check_whole("seed", self.seed, 0, 2**63 - 1)
         if self.folds != 0:
-            check_whole("--folds", self.folds, 2, MOST_FOLDS)
+            check_whole("folds", self.folds, 2, MOST_FOLDS)
         if isinstance(self.select, str):
             method_named(self.select)
         if self.max_columns is not None and self.select is None:
-            raise WealdError("--max-columns guides a selection. Add --select auto.")
+            raise WealdError(f"{Opt('max_columns')} guides a selection. Add {Opt('select', 'auto')}.")
         for action in self.actions:
             if str(whole_number(action)) != action or int(action) == self.unlabelled:
                 raise WealdError(
-                    f"An --action is painted like a class, so {quoted(action)} will not do. Name it by a "
-                    "whole number that is neither a label nor the --unlabelled value."
+                    f"An {Opt('action')} is painted like a class, so {quoted(action)} will not do. Name it "
+                    f"by a whole number that is neither a label nor the {Opt('unlabelled')} value."
                 )
 
 
@@ -88,7 +89,7 @@ def _unlabelled(value: Any) -> int | None:
     if value is None or str(value).lower() == "none":
         return None
     if (number := whole_number(value)) is None:
-        raise WealdError(f"--unlabelled must be a whole number, or none, not {quoted(str(value))}.")
+        raise WealdError(f"{Opt('unlabelled')} must be a whole number, or none, not {quoted(str(value))}.")
     return number
 
 
@@ -100,7 +101,7 @@ def _scales(given: Any) -> tuple[float, ...]:
         scales = [math.nan]
     if not 0 < len(scales) <= MOST_SCALES or not all(SMALLEST_SCALE <= s <= LARGEST_SCALE for s in scales):
         raise WealdError(
-            f"--scales takes up to {MOST_SCALES} widths in pixels, each from {SMALLEST_SCALE} to "
+            f"{Opt('scales')} takes up to {MOST_SCALES} widths in pixels, each from {SMALLEST_SCALE} to "
             f"{LARGEST_SCALE}, as in 1,2,4,8. It is {quoted(str(given))}."
         )
     return tuple(float(f"{scale:g}") for scale in scales)

@@ -13,6 +13,7 @@ import numpy as np
 from weald.core.arrays import Array, Ints
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
+from weald.core.spelling import Opt
 from weald.core.text import counted
 from weald.imaging.axes import for_applying
 from weald.imaging.backends import Backend
@@ -63,7 +64,7 @@ class LabellingJob:
         intensity: str | None = None,
         tile: int | None = None,
     ) -> Self:
-        check_whole("--tile", tile, 1, ANY)
+        check_whole("tile", tile, 1, ANY)
         check_intensity(intensity)
         known = model.provenance
         image = for_applying(open_image(source), axes, known.axes, len(model.bank.centres), known.shape[2])
@@ -100,7 +101,9 @@ class LabellingJob:
         most = engine.tile(self.bank.dims) if side is None else (side if is_solid else 1, side, side)
         tile = evened(self.image.shape, most)
         if np.prod(np.add(tile, 2 * np.array(self.bank.halo)), dtype=float) > MOST_IN_A_TILE:
-            raise WealdError(f"A tile and its halo may hold {MOST_IN_A_TILE:,} pixels. Lower --tile.")
+            raise WealdError(
+                f"A tile and its halo may hold {MOST_IN_A_TILE:,} pixels. Lower {Opt('tile', ...)}."
+            )
         return tile
 
     def _sheet(self, output: str, name: str, palette: Array, tile: Triple) -> OutputSpec:

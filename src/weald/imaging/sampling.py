@@ -10,6 +10,7 @@ import numpy as np
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
+from weald.core.spelling import Opt
 from weald.core.tasks import Executor
 from weald.imaging.filter_bank import FilterBank
 from weald.imaging.filters import Smoothed
@@ -76,7 +77,11 @@ def _check_classes(values: tuple[int, ...], labels: Labels) -> None:
         because = "" if skipped is None else f": every value is {skipped}, which means unlabelled"
         raise WealdError(f"{name} has no labelled pixel{because}. Paint some pixels of each class.")
     if len(values) == 1:
-        other = "" if skipped is None else f" If {skipped} is a class and not a blank, add --unlabelled none."
+        other = (
+            ""
+            if skipped is None
+            else f" If {skipped} is a class and not a blank, add {Opt('unlabelled', None)}."
+        )
         raise WealdError(
             f"{name} has only one class, {values[0]}. Paint two or more, such as cell and background.{other}"
         )
@@ -89,8 +94,8 @@ def _check_classes(values: tuple[int, ...], labels: Labels) -> None:
 def check_size(census: ClassCounts, most: int, bank: FilterBank) -> None:
     if (rows := int(np.minimum(census.totals, most).sum())) * len(bank.features) > MOST_CELLS:
         raise WealdError(
-            f"{rows:,} pixels with {len(bank.features):,} features each are over the limit of {MOST_CELLS:,} "
-            "values to learn from. Lower --max-pixels, or use fewer --scales."
+            f"{rows:,} pixels with {len(bank.features):,} features each are over the limit of "
+            f"{MOST_CELLS:,} values to learn from. Lower {Opt('max_pixels')}, or use fewer {Opt('scales')}."
         )
 
 

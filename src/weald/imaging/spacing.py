@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import quoted
 
 _NANOMETRES = {"Å": 0.1, "nm": 1.0, "µm": 1e3, "mm": 1e6, "cm": 1e7, "m": 1e9}
@@ -75,8 +76,8 @@ class Spacing:
             or not all(map(unit_named, units))
         ):
             raise WealdError(
-                f"--spacing needs a length above 0 for each axis, in the order {', '.join(axes)} or by name, "
-                f"as in {'z=50,' * ('z' in axes)}y=4,x=4nm. It is {quoted(str(given))}."
+                f"{Opt('spacing')} needs a length above 0 for each axis, in the order {', '.join(axes)} or "
+                f"by name, as in {'z=50,' * ('z' in axes)}y=4,x=4nm. It is {quoted(str(given))}."
             )
         shared = units[-1] if units else ""
         spacing = cls.found(

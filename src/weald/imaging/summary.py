@@ -2,8 +2,7 @@
 
 import math
 
-from weald.core.formatting import amount, figure, listing, percent
-from weald.core.shares import stated_share
+from weald.core.formatting import amount, figure, listing, percent, stated_share
 from weald.core.text import counted
 from weald.decision.policy import Policy
 from weald.evaluation.results import Estimate, Evaluation

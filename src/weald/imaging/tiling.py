@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.imaging.filter_bank import Triple
 
 Box: TypeAlias = tuple[slice, ...]  # on z, y and x
@@ -29,7 +30,9 @@ def evened(shape: Triple, most: Triple) -> Triple:
 def boxes_of(shape: Triple, tile: Triple) -> list[Box]:
     count = math.prod(math.ceil(size / side) for size, side in zip(shape, tile, strict=True))
     if count > MOST_TILES:
-        raise WealdError(f"That would be {count:,} tiles, and the limit is {MOST_TILES:,}. Raise --tile.")
+        raise WealdError(
+            f"That would be {count:,} tiles, and the limit is {MOST_TILES:,}. Raise {Opt('tile', ...)}."
+        )
     cuts = (
         [slice(start, min(start + side, size)) for start in range(0, size, side)]
         for size, side in zip(shape, tile, strict=True)

@@ -11,6 +11,7 @@ from weald.core.errors import WealdError
 from weald.core.formatting import listing, percent
 from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
+from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.core.text import counted
@@ -151,7 +152,8 @@ class PixelTraining:
         if missed := [name for name, own in scores.items() if own["dice"].value < 0.01]:
             message = (
                 f"The model almost never finds {listing(missed, last='or')} in parts that it did not see. "
-                "Paint more of it, raise --max-pixels, or make missing it dearer with --cost."
+                f"Paint more of it, raise {Opt('max_pixels')}, or make missing it dearer with "
+                f"{Opt('cost', python='costs=')}."
             )
             yield Note("missed-class", message, warning=True)
 
@@ -178,7 +180,7 @@ def _forgotten_background(labels: Labels, census: ClassCounts) -> Iterator[Note]
     if _SUSPICIOUSLY_FULL < (share := int(census.totals.sum()) / size) < 1:
         message = (
             f"The {percent(1 - share)} of pixels whose label is 0 count as unlabelled, and will be given "
-            "one of the other classes. If 0 is the background, add --unlabelled none."
+            f"one of the other classes. If 0 is the background, add {Opt('unlabelled', None)}."
         )
         yield Note("unlabelled", message)
 
@@ -189,7 +191,7 @@ def _narrowed(bank: FilterBank, fitted: FittedPipeline, table: Table) -> tuple[F
     if not isinstance(trees, FittedForest) or not len(used := trees.used_features):
         raise WealdError(
             f"No feature of {table.source} tells the classes apart. Check that the labels belong to it, "
-            "paint more pixels, or lower any --leaf-size."
+            f"paint more pixels, or lower any {Opt('leaf_size', python='min_samples_leaf')}."
         )
     assert trees.importances is not None
     nodes = trees.forest.nodes.copy()

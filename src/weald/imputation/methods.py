@@ -9,6 +9,7 @@ from weald.core.arrays import Array, Ints
 from weald.core.errors import CorruptModelError, WealdError
 from weald.core.formatting import listing
 from weald.core.matrix import FeatureMatrix
+from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import quoted
@@ -30,11 +31,12 @@ _WAYS = ("donors", "gaussian", "branches", "mean")
 def check_method(method: str, *, has_trees: bool) -> None:
     """`has_trees`: whether the learner is sure to be a forest or a tree on the table's own columns."""
     if method not in METHODS:
-        raise WealdError(f"--impute must be {listing(METHODS, last='or')}, not {quoted(str(method))}.")
+        raise WealdError(f"{Opt('impute')} must be {listing(METHODS, last='or')}, not {quoted(str(method))}.")
     if method == "branches" and not has_trees:
         raise WealdError(
-            "--impute branches follows the branches of trees, so it needs --learner forest, bagging or tree, "
-            "without --pca or --bag. With another learner, --impute gaussian also stores no training rows."
+            f"{Opt('impute', 'branches')} follows the branches of trees, so it needs "
+            f"{Opt('learner', 'forest')}, bagging or tree, without {Opt('pca', ...)} or {Opt('bag', ...)}. "
+            f"With another learner, {Opt('impute', 'gaussian')} also stores no training rows."
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from weald.core.arrays import Bools
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, listed, numbered, tidy
 from weald.tables.grid import Grid, trimmed
 from weald.tables.schema import Schema
@@ -22,14 +23,15 @@ def named(grid: Grid, given: Sequence[str] | None, training: Schema | None) -> G
         grid = _without_empty_edges(grid, len(given))
         if len(given) != len(grid.names):
             raise WealdError(
-                f"--names has {counted(len(given), 'name')}, "
-                f"but {grid.source} has {counted(len(grid.names), 'column')}."
+                f"{Opt('names')} has {counted(len(given), 'name')}, but {grid.source} has "
+                f"{counted(len(grid.names), 'column')}."
             )
         if len(set(given)) < len(given) or not all(given):
-            raise WealdError("--names has a name that is empty or comes twice.")
+            raise WealdError(f"{Opt('names')} has a name that is empty or comes twice.")
         if grid.has_header and list(grid.names) != list(given):
             message = (
-                f"--names replaced the header {listed(grid.names, 3)}. If that is data, give --no-header."
+                f"{Opt('names')} replaced the header {listed(grid.names, 3)}. If that is data, give "
+                f"{Opt('header', False)}."
             )
             grid = grid.noting(Note("renamed", message))
         return replace(
@@ -38,7 +40,10 @@ def named(grid: Grid, given: Sequence[str] | None, training: Schema | None) -> G
     if not grid.has_header:
         grid = _without_empty_edges(grid, 1)
         names = [f"c{at + 1}" for at in range(len(grid.names))]
-        message = "No row looks like a header, so the columns are c1, c2 and so on. See --names and --header."
+        message = (
+            f"No row looks like a header, so the columns are c1, c2 and so on. See {Opt('names', ...)} and "
+            f"{Opt('header', ...)}."
+        )
         return replace(grid, names=names, positions=tuple(names)).noting(Note("no-header", message))
     return _distinctly_named(grid)
 
@@ -73,8 +78,8 @@ def _as_in_training(grid: Grid, training: Schema) -> Grid:
             return replace(trimmed, names=list(names))
     raise WealdError(
         f"{grid.source} has no header and {counted(len(grid.names), 'column')}, but the training file had "
-        f"{len(training.positions):,}. Give the same columns, with or without the target, "
-        "or name them with --names."
+        f"{len(training.positions):,}. Give the same columns, with or without the target, or name them with "
+        f"{Opt('names', ...)}."
     )
 
 
@@ -84,9 +89,9 @@ def _check_not_shifted(grid: Grid, training: Schema) -> None:
     always_filled = last in training and not training[last].gaps
     if always_filled and grid.n_rows > 1 and _are_empty(grid, [len(grid.names) - 1])[0]:
         raise WealdError(
-            f"{grid.source} has no header and its last column is empty, "
-            "so it is unclear whether it holds the "
-            "target. Remove the separator at the end of each line, or name the columns with --names."
+            f"{grid.source} has no header and its last column is empty, so it is unclear whether it holds "
+            "the target. Remove the separator at the end of each line, or name the columns with "
+            f"{Opt('names', ...)}."
         )
 
 

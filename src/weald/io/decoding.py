@@ -9,6 +9,7 @@ import numpy as np
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.io import limits
 from weald.io.source import Source
@@ -106,9 +107,9 @@ class Decoder:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             line = self._line + held.count(b"\r") + _count_lines(before)
             raise WealdError(
-                f"{self._source.name}, line {line}: "
-                f"this line is not {str(self._encoding).removesuffix('-sig')} text. "
-                "Correct it, or name the file's encoding with --encoding."
+                f"{self._source.name}, line {line}: this line is not "
+                f"{str(self._encoding).removesuffix('-sig')} text. Correct it, or name the file's encoding "
+                f"with {Opt('encoding', ...)}."
             ) from None
 
     def _choose_encoding(self, piece: bytes, is_last: bool) -> None:
@@ -123,8 +124,8 @@ class Decoder:
             word = _WORD_BEYOND_ASCII.search(piece, max(0, at - 12))
             example = quoted(word[0].decode(self._encoding, "ignore") if word else "")
             message = (
-                f"The file is not UTF-8, and was read as {self._encoding}, which gives {example}. "
-                "If that looks wrong, give --encoding."
+                f"The file is not UTF-8, and was read as {self._encoding}, which gives {example}. If that "
+                f"looks wrong, give {Opt('encoding', ...)}."
             )
             line = self._line + _count_lines(piece[:at])
             self.notes.append(Note("encoding", message, line=line, warning=self._encoding != _WESTERN))

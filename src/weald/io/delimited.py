@@ -11,6 +11,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, quoted
 from weald.io import limits
 from weald.io.decoding import Decoder, TextBlock
@@ -185,6 +186,6 @@ def _ragged(source: str, records: CsvRecords, at: int, shape: _Shape) -> WealdEr
     )
     text = quoted(records.separator.join(fields).replace("\t", SPACES))
     return WealdError(
-        f"{source}, line {records.lines[at]}: this line has {counted(len(fields), 'field')}, but {expected}: "
-        f"{text}. {advice}, or correct --separator or --skip."
+        f"{source}, line {records.lines[at]}: this line has {counted(len(fields), 'field')}, but "
+        f"{expected}: {text}. {advice}, or correct {Opt('separator', ...)} or {Opt('skip', ...)}."
     )

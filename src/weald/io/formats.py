@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.io.arff import read_arff
 from weald.io.delimited import read_delimited
 from weald.io.json_lines import read_json
@@ -44,7 +45,7 @@ def raw_grids(data: Any, request: ReadRequest) -> Iterator[Grid]:
     if isinstance(data, str | os.PathLike):
         with opened(data) as source:
             if request.options.sheet is not None and not source.head.startswith(_WORKBOOKS):
-                raise WealdError(f"--sheet is for workbooks, and {source.name} is not one.")
+                raise WealdError(f"{Opt('sheet')} is for workbooks, and {source.name} is not one.")
             yield from _reader(source)(source, request)
         return
     if not isinstance(data, Table) and not is_frame(data):

@@ -8,6 +8,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.tables.grid import Grid
 from weald.tables.hints import ColumnHint
@@ -54,9 +55,8 @@ def _by_id(grid: Grid, labels: Grid, ids: Sequence[str]) -> Grid:
     matches = {key: match for key, match in matches.items() if key == match or match not in claimed}
     if not matches:
         raise WealdError(
-            f"No id in column {quoted(grid.names[own])} of {grid.source} is in {labels.source}, "
-            "whose ids are "
-            f"{listed(known, 3)}. Name the id column with --id."
+            f"No id in column {quoted(grid.names[own])} of {grid.source} is in {labels.source}, whose ids "
+            f"are {listed(known, 3)}. Name the id column with {Opt('id', ...)}."
         )
     rows = pl.Series([row_of.get(matches.get(key, "")) for key in keys], dtype=pl.UInt32)
     message = (
@@ -76,7 +76,7 @@ def _by_id(grid: Grid, labels: Grid, ids: Sequence[str]) -> Grid:
 
 
 def _key_columns(grid: Grid, labels: Grid, ids: Sequence[str]) -> tuple[int, int]:
-    """The column given by --id, else one that both files name, else the first of each."""
+    """The column given as `id`, else one that both files name, else the first of each."""
     shared = match_names(labels.names, grid.names) if labels.has_header else {}
     asked = list(match_names(ids, grid.names).values())
     own = next(
@@ -87,7 +87,7 @@ def _key_columns(grid: Grid, labels: Grid, ids: Sequence[str]) -> tuple[int, int
     if not asked and not shared and not _first_column_names_rows(grid):
         raise WealdError(
             f"{labels.source} has several columns, so it is joined by id, but shares no column name with "
-            f"{grid.source}. Name the id column with --id."
+            f"{grid.source}. Name the id column with {Opt('id', ...)}."
         )
     return grid.names.index(own), labels.names.index(theirs)
 

@@ -6,6 +6,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, quoted
 from weald.io.request import ReadRequest
 from weald.io.sample import VALUE, WORD, FirstRows
@@ -42,12 +43,16 @@ def find_layout(rows: Sequence[Sequence[str]], lines: Sequence[int], request: Re
 
     notes = []
     if top:
-        message = f"Skipped {counted(top, 'row')} above the table, from START. --skip says where it begins."
+        message = (
+            f"Skipped {counted(top, 'row')} above the table, from START. {Opt('skip')} says where it begins."
+        )
         notes.append(note("title", 0, message, top))
     if header is None:
         return Layout(None, sample.places[top], notes)
     if request.header is None and not (sample.labels_numbers(top) or sample.count_names(top, request.known)):
-        message = "Took the row that starts with START for the header. If it is data, give --no-header."
+        message = (
+            f"Took the row that starts with START for the header. If it is data, give {Opt('header', False)}."
+        )
         notes.append(note("header", top, message))
     # Where samples are in columns, a row of words below the header holds their labels.
     has_units = not request.options.transpose and _is_units(sample, top + 1)

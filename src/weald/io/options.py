@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import nearest, quoted
 from weald.tables.hints import Hints
 
@@ -38,7 +39,7 @@ class ReadOptions(Hints):
                 or separator.isalnum()
                 or separator in '"\r\n\0'
             ):
-                raise WealdError(f"--separator is one sign, or tab or space, not {quoted(separator)}.")
+                raise WealdError(f"{Opt('separator')} is one sign, or tab or space, not {quoted(separator)}.")
             object.__setattr__(self, "separator", separator)
         if self.encoding is not None:
             try:
@@ -48,7 +49,7 @@ class ReadOptions(Hints):
                     f"There is no encoding {quoted(self.encoding)}. Try utf-8, utf-16 or cp1252."
                 ) from None
         if self.skip is not None and self.skip < 0:
-            raise WealdError("--skip is a number of lines, so it cannot be negative.")
+            raise WealdError(f"{Opt('skip')} is a number of lines, so it cannot be negative.")
         if self.names is not None:
             names = self.names.split(",") if isinstance(self.names, str) else self.names
             object.__setattr__(self, "names", tuple(str(name).strip() for name in names))

@@ -14,6 +14,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import listed, printable
 from weald.io import limits
 
@@ -164,11 +165,12 @@ def _suffix(name: str) -> str:
 
 def _unreadable(name: str, error: Exception) -> WealdError:
     if isinstance(error, FileNotFoundError):
-        pattern = " To fit or predict on a pattern of files, add --dask local." * ("*" in name)
+        pattern = f" To fit or predict on a pattern of files, add {Opt('dask', 'local')}." * ("*" in name)
         return WealdError(f"Cannot read {name}: there is no such file.{pattern}")
     if isinstance(error, IsADirectoryError):
         return WealdError(
-            f"Cannot read {name}: it is a folder. Give a file in it; or to fit or predict, add --dask local."
+            f"Cannot read {name}: it is a folder. Give a file in it; or to fit or predict, add "
+            f"{Opt('dask', 'local')}."
         )
     if isinstance(error, OSError) and error.strerror:
         return WealdError(f"Cannot read {name}: {error.strerror}.")

@@ -8,6 +8,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.io.limits import check_columns
 from weald.tables.grid import Grid, trimmed
@@ -22,7 +23,7 @@ _TRIAL_ROWS = 100
 def transposed(grid: Grid) -> Grid:
     """Swap rows and columns. The header becomes the column `sample`; a leading column gives the names."""
     if grid.is_sparse:
-        raise WealdError(f"{grid.source} is sparse, and --transpose is for dense tables.")
+        raise WealdError(f"{grid.source} is sparse, and {Opt('transpose', ...)} is for dense tables.")
     check_columns(grid.source, grid.n_rows)
     numeric = _mostly_numbers(grid)
     if grid.has_header:
@@ -37,7 +38,9 @@ def transposed(grid: Grid) -> Grid:
     ]
     samples = np.setdiff1d(np.arange(leading, len(numeric)), extras)
     if not len(samples):
-        raise WealdError(f"{grid.source} has no columns of samples to turn into rows. Leave out --transpose.")
+        raise WealdError(
+            f"{grid.source} has no columns of samples to turn into rows. Leave out {Opt('transpose', ...)}."
+        )
     names, notes = _row_names(grid, leading)
     if extras:
         headers = listed(sorted({grid.names[at] for at in extras}))

@@ -12,6 +12,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, listed, printable, quoted
 from weald.io.layout import SAMPLE_ROWS, find_layout
 from weald.io.non_data_rows import only_data
@@ -83,7 +84,9 @@ def _likeliest_sheet(book: fastexcel.ExcelReader) -> tuple[str, list[Note]]:
         return next(iter(names), ""), []
     sizes = {name: _visible_size(book, name) for name in names}
     likely = [name for name in names if 5 * sizes[name] >= max(sizes.values())]
-    message = f"Read the sheet {quoted(likely[0])}, of {listed(names)}. Choose another with --sheet."
+    message = (
+        f"Read the sheet {quoted(likely[0])}, of {listed(names)}. Choose another with {Opt('sheet', ...)}."
+    )
     return likely[0], [Note("sheet", message, warning=sum(map(bool, sizes.values())) > 1)]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from weald.core.errors import WealdError
 from weald.core.formatting import listing
+from weald.core.spelling import Opt
 from weald.learners.forest import ForestLearner, usual_trees
 from weald.learners.linear import LinearLearner
 from weald.learners.meta.bagging import MOST_MEMBERS
@@ -52,20 +53,28 @@ def make_learner(
 def _check_options(learner: Any, trees: int | None, leaf_size: int | None, tune: bool) -> None:
     is_name = isinstance(learner, str)
     if is_name and learner not in NAMES:
-        raise WealdError(f"--learner must be {listing(NAMES, last='or')}, not '{learner}'.")
+        raise WealdError(f"{Opt('learner')} must be {listing(NAMES, last='or')}, not '{learner}'.")
     if is_name and learner == "tree" and trees not in (None, 1):
-        raise WealdError("--learner tree grows one tree. Drop --trees, or use --learner forest.")
-    for option, value in (("--trees", trees), ("--leaf-size", leaf_size)):
+        raise WealdError(
+            f"{Opt('learner', 'tree')} grows one tree. Drop {Opt('trees', ...)}, or use "
+            f"{Opt('learner', 'forest')}."
+        )
+    for option, value in ((Opt("trees"), trees), (Opt("leaf_size"), leaf_size)):
         if value is not None and not is_name:
             raise WealdError(f"{option} does not apply to your own estimator. Set its parameters instead.")
         if value is not None and learner in _SCALED:
-            raise WealdError(f"--learner {learner} has no trees. Drop {option}, or use --learner forest.")
+            raise WealdError(
+                f"{Opt('learner', learner)} has no trees. Drop {option}, or use {Opt('learner', 'forest')}."
+            )
     if tune and not is_name:
         raise WealdError(
             "tune knows only the settings of weald's learners. Wrap yours in GridSearchCV instead."
         )
     if tune and leaf_size is not None and learner in ("bagging", "tree"):
-        raise WealdError(f"For --learner {learner}, --tune searches the leaf size. Drop it, or --leaf-size.")
+        raise WealdError(
+            f"For {Opt('learner', learner)}, {Opt('tune', ...)} searches the leaf size. Drop it, or "
+            f"{Opt('leaf_size')}."
+        )
 
 
 def _is_whole(value: Any, least: int, most: int) -> bool:
@@ -74,7 +83,7 @@ def _is_whole(value: Any, least: int, most: int) -> bool:
 
 def _checked_bag(bag: Any) -> int | None:
     if bag is not None and not _is_whole(bag, 2, MOST_MEMBERS):
-        raise WealdError(f"--bag must be a whole number from 2 to {MOST_MEMBERS}, not {bag}.")
+        raise WealdError(f"{Opt('bag')} must be a whole number from 2 to {MOST_MEMBERS}, not {bag}.")
     return None if bag is None else int(bag)
 
 
@@ -84,8 +93,8 @@ def _checked_size(pca: Any) -> int | float | None:
     if isinstance(pca, numbers.Real) and 0 < float(pca) < 1:
         return float(pca)
     raise WealdError(
-        f"--pca must be a number of components from 1 to {MOST_COMPONENTS:,}, or a share of the variance "
-        f"such as 95%, not {pca}."
+        f"{Opt('pca')} must be a number of components from 1 to {MOST_COMPONENTS:,}, or a share of the "
+        f"variance such as 95%, not {pca}."
     )
 
 

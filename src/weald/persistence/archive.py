@@ -114,7 +114,7 @@ def _size_limits() -> str:
 
 
 def _not_a_model(path: str | os.PathLike[str]) -> WealdError:
-    return WealdError(f"{path} is not a weald model. Give a file that `weald fit -o` or `Model.save` wrote.")
+    return WealdError(f"{path} is not a weald model. Give a file that `weald fit` or `Model.save` wrote.")
 
 
 def _check_is_zip(path: Path) -> int:

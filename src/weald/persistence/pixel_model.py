@@ -8,6 +8,7 @@ import numpy as np
 
 from weald.core.arrays import Array
 from weald.core.errors import CorruptModelError, WealdError
+from weald.core.spelling import either
 from weald.decision.calibration import Calibration
 from weald.decision.policy import Policy
 from weald.evaluation.results import Evaluation
@@ -47,7 +48,9 @@ def load(path: str | os.PathLike[str]) -> PixelModel:
 def restore(path: str | os.PathLike[str], content: dict[str, Any], arrays: dict[str, Array]) -> PixelModel:
     if not is_for_pixels(content):
         raise WealdError(
-            f"{path} is a model for tables. Use it with `weald predict`, or make one with `weald pixels fit`."
+            f"{path} is a model for tables. Use it with "
+            f"{either(command='`weald predict`', python='weald.load')}, or make one with "
+            f"{either(command='`weald pixels fit`', python='PixelClassifier')}."
         )
     saved = Saved(content, arrays)
     try:

@@ -6,6 +6,7 @@ from typing import Any
 
 from weald.core.arrays import Array
 from weald.core.errors import CorruptModelError, WealdError
+from weald.core.spelling import Opt, either
 from weald.core.text import counted
 from weald.decision.calibration import Calibration
 from weald.decision.certificate import Certificate
@@ -62,15 +63,18 @@ def stored_rows_note(model: FitResult) -> str:
         return f"The model file holds {counted(count, 'training row')}, to compare cases with."
     if count := model.fitted.imputer.stored_rows:
         return (
-            f"The model file holds the inputs of {counted(count, 'training row')}, to fill blanks from. "
-            "To store none, use --impute branches or gaussian."
+            f"The model file holds the inputs of {counted(count, 'training row')}, to fill blanks from. To "
+            f"store none, use {Opt('impute', 'branches')} or gaussian."
         )
     return ""
 
 
 def restore(path: str | os.PathLike[str], content: dict[str, Any], arrays: dict[str, Array]) -> FitResult:
     if is_for_pixels(content):
-        raise WealdError(f"{path} is a model for images, not tables. Use it with `weald pixels apply`.")
+        raise WealdError(
+            f"{path} is a model for images, not tables. Use it with "
+            f"{either(command='`weald pixels apply`', python='weald.load')}."
+        )
     saved = Saved(content, arrays)
     try:
         model = _model(saved)

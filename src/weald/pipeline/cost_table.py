@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from weald.core.errors import WealdError
+from weald.core.errors import WealdError, message_of
 from weald.decision.costs import Cost, costs_from_mapping, stated_cost
 
 _LAYOUT = "In a table of costs, the first column names the truths and the header names the decisions."
@@ -41,7 +41,7 @@ def _read_costs(path: str | os.PathLike[str]) -> list[Cost]:
                     raise WealdError("The row names no truth.")
                 costs.append(stated_cost(truth, decision, text if math.isnan(number) else number))
             except WealdError as error:
-                raise WealdError(f"{written.source}, line {line}: {error} {_LAYOUT}") from error
+                raise WealdError(f"{written.source}, line {line}: {message_of(error)} {_LAYOUT}") from error
     if not costs:
         raise WealdError(f"{written.source} states no cost. {_LAYOUT}")
     return costs

@@ -1,4 +1,4 @@
-"""How the rows are split and counted: --group, --time, --weight, --folds and --repeats."""
+"""How the rows are split and counted: groups, time, weights, folds and repeats."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ import numpy as np
 
 from weald.core.errors import WealdError
 from weald.core.seeds import derive_seed
+from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.text import counted, quoted
 from weald.evaluation.duplicates import Duplicates, duplicates_in
@@ -67,7 +68,10 @@ def make_design(
 
 def _check_job(table: Table, inputs: Sequence[str], time: str | None, repeats: int) -> None:
     if time and repeats > 1:
-        raise WealdError("Folds in time are the same on every run, so --repeats has no use with --time.")
+        raise WealdError(
+            f"Folds in time are the same on every run, so {Opt('repeats')} has no use with "
+            f"{Opt('time', ...)}."
+        )
     if not inputs:
         raise WealdError(f"{table.source} has no column to learn from, apart from its group, time or weight.")
     if table.n_rows < FEWEST_ROWS:
@@ -81,7 +85,7 @@ def _folds(table: Table, target: Target, scheme: SplitScheme, seed: int) -> list
     folds = folds_for(target, scheme.folds or DEFAULT_FOLDS, seed)
     if len(folds) >= (scheme.folds or 1):
         return folds
-    remedy = "Use a smaller --folds." if len(folds) > 1 else "Add rows, or choose another column."
+    remedy = f"Use a smaller {Opt('folds')}." if len(folds) > 1 else "Add rows, or choose another column."
     wanted = f"for {scheme.folds:,} folds" if scheme.folds else "to test a model"
     if target.times is not None:
         both = f" once each {quoted(scheme.group)} keeps to one side" if scheme.group else ""

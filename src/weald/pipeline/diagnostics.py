@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from weald.core.formatting import listing, percent
+from weald.core.spelling import Opt
 from weald.core.text import counted, shortened
 from weald.decision.calibration import Calibration
 from weald.decision.policy import Policy
@@ -70,7 +71,8 @@ def _idle_actions(fitted: FittedPipeline, evaluation: Evaluation) -> Iterator[No
 def _above_chance(shuffled: ShuffleCheck | None) -> Iterator[Note]:
     if shuffled is not None and not shuffled.passed:
         message = (
-            "The recipe beat chance on shuffled labels. Luck does that now and then, so try another --seed. "
-            "If it happens again, some step sees the labels of the rows that it is tested on."
+            "The recipe beat chance on shuffled labels. Luck does that now and then, so try another "
+            f"{Opt('seed')}. If it happens again, some step sees the labels of the rows that it is tested "
+            "on."
         )
         yield Note("shuffle-check", message, warning=True)

@@ -1,4 +1,4 @@
-"""Fresh labelled rows, for `evaluate` and for `fit --test`."""
+"""Fresh labelled rows, to evaluate a model on, or to test a fit on."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt, either, marked
 from weald.core.tasks import Executor
 from weald.core.text import counted, listed, quoted
 from weald.decision.policy import Policy
@@ -89,7 +90,10 @@ class LabelReader:
                 roles = identifiers.select(set(identifiers.columns) & {self.scheme.group, self.scheme.weight})
                 carried.append(roles.filter(known) if roles.width else pl.DataFrame())
         if not truths:
-            raise WealdError(f"No row has a value for {quoted(target)}. For such rows, use `weald predict`.")
+            raise WealdError(
+                f"No row has a value for {quoted(target)}. For such rows, use "
+                f"{either(command='`weald predict`', python='Model.predict')}."
+            )
 
         values, labels, notes = self._truth(pl.concat(truths))
         weights, groups, on_roles = roles_of_new_rows(
@@ -149,7 +153,7 @@ def read_test(
     batches, labelling = list(rows), LabelReader(schema, scheme, policy)
     checked = labelling.predict(batches, lambda table: Forecast(np.empty((table.n_rows, 0))))
     found = (*rows.notes, *checked.notes, *_shared_groups(batches, training, scheme.group))
-    notes = (replace(note, message=f"in the test rows, {note.message}") for note in found)
+    notes = (replace(note, message=f"in the test rows, {marked(note.message)}") for note in found)
     return TestRows(batches, labelling, tuple(notes))
 
 
@@ -190,8 +194,8 @@ def _values(table: Table, target: str, strict: bool) -> pl.Series:
     if strict and len(unreadable):
         row = unreadable[0]
         raise WealdError(
-            f"{table.source}, line {table.lines[row]}: the target {quoted(table.texts(target)[row])} is "
-            "not a number. Correct it, or drop --strict to have such rows left out."
+            f"{table.source}, line {table.lines[row]}: the target {quoted(table.texts(target)[row])} is not "
+            f"a number. Correct it, or drop {Opt('strict', ...)} to have such rows left out."
         )
     return values
 
@@ -206,6 +210,6 @@ def _unseen_notes(
     problem = f"{counted(count, 'row')} with a label that the model does not know ({listed(unseen)})"
     known = f"The classes are {listed(classes, 12)}."
     if strict or count == len(truth) or len(unseen) > MAX_CLASSES:
-        raise WealdError(f"{quoted(truth.name)} has {problem}. {known} Correct it, or use --map.")
+        raise WealdError(f"{quoted(truth.name)} has {problem}. {known} Correct it, or use {Opt('map', ...)}.")
     message = f"has {problem}. Each counts as its decision's dearest mistake. {known}"
     return [Note("new-label", message, truth.name, count, warning=True)]

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from weald.core.formatting import stated_share
 from weald.core.matrix import FeatureMatrix
-from weald.core.shares import stated_share
+from weald.core.spelling import Opt, spelled
 from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.core.text import listed, quoted
@@ -59,7 +60,9 @@ def evaluate_new(
     if promise is not None and policy is not None:
         check_can_certify(RejectSpec(promise=promise), predictions.weights is not None)
         if flaw := _why_not_fresh(labelled):
-            certificate = Certificate("not certified", f"Not certified: {flaw}.", promise, None, 0, 0, 0)
+            certificate = Certificate(
+                "not certified", spelled(f"Not certified: {flaw}."), promise, None, 0, 0, 0
+            )
         else:
             proviso = DRIFT_PROVISO if labelling.scheme.time else ""
             if labelling.scheme.group and predictions.groups is None:
@@ -77,8 +80,8 @@ def evaluate_new(
 def _why_not_fresh(labelled: LabelledPredictions) -> str:
     if labelled.absent:
         return (
-            f"without {listed(sorted(labelled.absent))} these rows cannot be told from training rows; "
-            "to certify doing without a column, fit again with --ignore"
+            f"without {listed(sorted(labelled.absent))} these rows cannot be told from training rows; to "
+            f"certify doing without a column, fit again with {Opt('ignore', ...)}"
         )
     return "some of these rows were in the training data, and it takes fresh ones" if labelled.seen else ""
 
@@ -117,5 +120,5 @@ def _certified(
     if threshold <= 1 / len(policy.classes):
         return policy, replace(certificate, threshold=None)
     condition = ", but only if you predict with" if certificate.certified else "; it is scored here with"
-    statement = f"{certificate.statement[:-1]}{condition} --min-probability {stated_share(threshold)}."
-    return replace(policy, min_probability=threshold), replace(certificate, statement=statement)
+    statement = f"{certificate.statement[:-1]}{condition} {Opt('min_probability', stated_share(threshold))}."
+    return replace(policy, min_probability=threshold), replace(certificate, statement=spelled(statement))

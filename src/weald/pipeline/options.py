@@ -7,7 +7,8 @@ from typing import Any, Literal, Self
 
 from weald.core.errors import WealdError
 from weald.core.formatting import listing
-from weald.core.shares import share
+from weald.core.options import share
+from weald.core.spelling import Opt
 from weald.core.tasks import Threads, usable_cores
 from weald.core.text import nearest, quoted
 from weald.decision.costs import Cost
@@ -78,25 +79,25 @@ class FitOptions:
             costs=stated_costs(given.pop("costs", None)),
             actions=as_texts(given.pop("action", ())),
             demand=RejectSpec.stated(**{name: given.pop(name, None) for name in _DEMANDS}),
-            interval=share("--interval", given.pop("interval", None)),
+            interval=share("interval", given.pop("interval", None)),
             force=as_texts(given.pop("force", ())),
             pca=_components(given.pop("pca", None)),
             **given,
         )
 
     def __post_init__(self) -> None:
-        _check_choice("--task", self.task or "classify", ("classify", "regress"))
-        _check_choice("--impute", self.impute, METHODS)
+        _check_choice("task", self.task or "classify", ("classify", "regress"))
+        _check_choice("impute", self.impute, METHODS)
         if isinstance(self.learner, str):
-            _check_choice("--learner", self.learner, registry.NAMES)
-        check_whole("--trees", self.trees, 1, MAX_TREES)
-        check_whole("--leaf-size", self.leaf_size, 1, _ANY)
-        check_whole("--shards", self.shards, 1, MAX_TREES)
-        check_whole("--bag", self.bag, 2, _ANY)
-        check_whole("--max-columns", self.max_columns, 1, _ANY)
-        check_whole("--folds", self.folds, 2, MAX_FOLDS)
-        check_whole("--repeats", self.repeats, 1, MAX_REPEATS)
-        check_whole("--seed", "None" if self.seed is None else self.seed, 0, 2**63 - 1)
+            _check_choice("learner", self.learner, registry.NAMES)
+        check_whole("trees", self.trees, 1, MAX_TREES)
+        check_whole("leaf_size", self.leaf_size, 1, _ANY)
+        check_whole("shards", self.shards, 1, MAX_TREES)
+        check_whole("bag", self.bag, 2, _ANY)
+        check_whole("max_columns", self.max_columns, 1, _ANY)
+        check_whole("folds", self.folds, 2, MAX_FOLDS)
+        check_whole("repeats", self.repeats, 1, MAX_REPEATS)
+        check_whole("seed", "None" if self.seed is None else self.seed, 0, 2**63 - 1)
         self._check_together()
 
     @property
@@ -109,24 +110,27 @@ class FitOptions:
         if self.select is None:
             for option in ("max_columns", "force", "prices"):
                 if getattr(self, option) not in (None, ()):
-                    raise WealdError(f"--{option.replace('_', '-')} guides a selection. Add --select auto.")
+                    raise WealdError(f"{Opt(option)} guides a selection. Add {Opt('select', 'auto')}.")
         if self.select is not None and self.transformer is not None:
             raise WealdError(
-                "A transformer expects every column in its place, and select would remove some. Drop one, or "
-                "put a selector such as weald.FilterSelector after the transformer in a Pipeline."
+                f"A transformer expects every column in its place, and {Opt('select', ...)} would remove "
+                "some. Drop one, or put a selector such as weald.FilterSelector after the transformer in a "
+                "Pipeline."
             )
         if self.test is not None and (self.folds or self.repeats):
-            option = "--folds" if self.folds else "--repeats"
-            raise WealdError(f"--test takes the place of cross-validation. Drop it, or drop {option}.")
+            option = Opt("folds" if self.folds else "repeats", ...)
+            raise WealdError(f"{Opt('test')} takes the place of cross-validation. Drop it, or drop {option}.")
         for role in ("group", "time", "weight"):
             if getattr(self, role) == self.target:
-                raise WealdError(f"{quoted(self.target)} cannot be both the --target and the --{role}.")
+                raise WealdError(
+                    f"{quoted(self.target)} cannot be both the {Opt('target')} and the {Opt(role)}."
+                )
         check_can_certify(self.demand, self.weight is not None)
         check_method(self.impute, has_trees=self.grows_trees)
 
 
 def thread_pool(threads: int | None) -> Threads:
-    check_whole("--threads", threads, 1, MAX_THREADS)
+    check_whole("threads", threads, 1, MAX_THREADS)
     return Threads(int(threads or usable_cores()))
 
 
@@ -143,18 +147,18 @@ def reading_options(keywords: Mapping[str, Any], others: Sequence[str]) -> ReadO
 def _components(value: Any) -> int | float | None:
     """A whole number counts components. Anything else is a share of the variance."""
     if not str(value).strip().isdecimal():
-        return share("--pca", value)
-    check_whole("--pca", int(value), 1, _ANY)
+        return share("pca", value)
+    check_whole("pca", int(value), 1, _ANY)
     return int(value)
 
 
 def _check_choice(option: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
-        raise WealdError(f"{option} must be {listing(choices, most=20, last='or')}, not '{value}'.")
+        raise WealdError(f"{Opt(option)} must be {listing(choices, most=20, last='or')}, not '{value}'.")
 
 
 def check_whole(option: str, value: object, least: int, most: int) -> None:
     whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if value is not None and not (whole and least <= int(value) <= most):  # type: ignore[call-overload]
         span = f"from {least} to {most:,}" if most < _ANY else f"of at least {least}"
-        raise WealdError(f"{option} must be a whole number {span}, not {value}.")
+        raise WealdError(f"{Opt(option)} must be a whole number {span}, not {value}.")

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from weald.core.errors import WealdError
-from weald.core.shares import share
+from weald.core.options import share
+from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.decision.costs import Cost, make_policy
 from weald.decision.policy import Policy
@@ -40,9 +41,9 @@ def overridden(
     if policy is None:
         if stated or actions or demand:
             raise WealdError(f"Costs and referring cases are for classes, and {target} is a number.")
-        return replace(fitted, interval=share("--interval", interval) or fitted.interval)
+        return replace(fitted, interval=share("interval", interval) or fitted.interval)
     if interval is not None:
-        raise WealdError(f"--interval is for a numeric target, and {target} is a set of classes.")
+        raise WealdError(f"{Opt('interval')} is for a numeric target, and {target} is a set of classes.")
     if stated or actions:
         policy = _with_costs(policy, overview, stated, actions)
     if demand:
@@ -77,7 +78,8 @@ def standing_notes(saved: FittedPipeline, used: FittedPipeline) -> list[Note]:
     if used.policy is not None and used.policy.min_sureness:
         message = (
             "The threshold for referring was set under the model's own costs, so these may refer a very "
-            "different share of cases. Fit again with them, or give --reject-cost or --min-probability."
+            f"different share of cases. Fit again with them, or give {Opt('reject_cost')} or "
+            f"{Opt('min_probability')}."
         )
         notes.append(Note("stale-threshold", message, warning=True))
     return notes
@@ -100,7 +102,7 @@ def promise_to_test(
         raise WealdError(f"A promise is for classes, and {quoted(overview.target)} is a number.")
     if "max_error" not in given:
         if own is None:
-            raise WealdError("This model makes no promise. State the one to test with --max-error.")
+            raise WealdError(f"This model makes no promise. State the one to test with {Opt('max_error')}.")
         given = vars(own) | given
     return RejectSpec.stated(**given).promise
 

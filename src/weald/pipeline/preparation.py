@@ -8,6 +8,7 @@ import numpy as np
 
 from weald.core.errors import WealdError
 from weald.core.formatting import listing
+from weald.core.spelling import Opt, either
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted, quoted
 from weald.decision.costs import make_policy
@@ -111,7 +112,8 @@ def input_columns(table: Table, target: str) -> tuple[str, ...]:
     if not inputs:
         raise WealdError(
             f"{table.source} has no column to learn from, apart from the target, identifiers and constants. "
-            "`weald inspect` shows how it was read, and --kind changes that."
+            f"{either(command='`weald inspect`', python='The schema from weald.read')} shows how it was "
+            f"read, and {Opt('kind', ...)} changes that."
         )
     return inputs
 
@@ -121,16 +123,20 @@ def policy_for(outcome: TargetColumn, options: FitOptions) -> Policy | None:
     if outcome.classes:
         if options.interval is not None:
             raise WealdError(
-                f"--interval is for a numeric target, and {quoted(options.target)} is a set of classes{why}. "
-                "Drop it, or use --task regress."
+                f"{Opt('interval')} is for a numeric target, and {quoted(options.target)} is a set of "
+                f"classes{why}. Drop it, or use {Opt('task', 'regress')}."
             )
         policy = make_policy(outcome.class_counts(), options.costs, options.actions, options.positive)
         return with_stated_rule(policy, options.demand)
     if options.costs or options.actions or options.positive is not None or options.demand:
-        what = "Referring cases is" if options.demand else "Costs, --action and --positive are"
+        what = (
+            "Referring cases is"
+            if options.demand
+            else f"Costs, {Opt('action', ...)} and {Opt('positive', ...)} are"
+        )
         raise WealdError(
-            f"{what} for classes, and {quoted(options.target)} is a number{why}. "
-            "Drop those options, or use --task classify."
+            f"{what} for classes, and {quoted(options.target)} is a number{why}. Drop those options, or use "
+            f"{Opt('task', 'classify')}."
         )
     return None
 
@@ -170,5 +176,5 @@ def rare_classes(outcome: TargetColumn, name: str) -> list[Note]:
     sizes = listing([f"{label} ({counted(count, 'row')})" for label, count in rare.items()])
     message = f"too few rows to learn and test {sizes}. Check the labels, or add rows."
     if outcome.reason and len(outcome.classes) > 2:
-        message += " If it is a quantity, use --task regress."
+        message += f" If it is a quantity, use {Opt('task', 'regress')}."
     return [Note("rare-class", message, name, sum(rare.values()), warning=True)]

@@ -1,4 +1,4 @@
-"""The columns named by --group, --time and --weight, as numbers. They are never inputs."""
+"""The columns named by `group`, `time` and `weight`, as numbers. They are never inputs."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import counted, fold, quoted
 from weald.evaluation.split_scheme import SplitScheme
 from weald.io import ReadOptions
@@ -42,9 +43,13 @@ def hints_for(reading: ReadOptions, group: str | None, time: str | None, weight:
     folded = {option: fold(name) for option, name in named.items() if name is not None}
     for option, name in folded.items():
         if name in map(fold, as_texts(reading.ignore)):
-            raise WealdError(f"The column of --{option} is never an input, so drop it from --ignore.")
+            raise WealdError(
+                f"The column of {Opt(option)} is never an input, so drop it from {Opt('ignore', ...)}."
+            )
         if option != "weight" and name == folded.get("weight"):
-            raise WealdError(f"{quoted(str(weight))} cannot be both --{option} and --weight. Choose one.")
+            raise WealdError(
+                f"{quoted(str(weight))} cannot be both {Opt(option)} and {Opt('weight', ...)}. Choose one."
+            )
     roles = []
     if group is not None and folded["group"] != folded.get("time"):
         roles.append(("group", group, Kind.IDENTIFIER))
@@ -57,9 +62,9 @@ def hints_for(reading: ReadOptions, group: str | None, time: str | None, weight:
 def column_of(table: Table, option: str, name: str | None) -> str | None:
     if name is None:
         return None
-    found = find_column(name, table.schema.names, table.source, f" (named by --{option})")
+    found = find_column(name, table.schema.names, table.source, f" (named by {Opt(option)})")
     if found == table.schema.target:
-        raise WealdError(f"{quoted(found)} is the target, so it cannot be the --{option} as well.")
+        raise WealdError(f"{quoted(found)} is the target, so it cannot be the {Opt(option)} as well.")
     return found
 
 
@@ -90,14 +95,17 @@ def times_of(table: Table, name: str) -> Floats:
     if table.schema[name].kind in (Kind.DATE, Kind.NUMBER, Kind.ORDINAL):
         return table.numbers(name)
     if table.schema[name].kind is Kind.CONSTANT:
-        raise WealdError(f"{quoted(name)} does not vary, so it cannot order the rows. Choose another --time.")
+        raise WealdError(
+            f"{quoted(name)} does not vary, so it cannot order the rows. Choose another {Opt('time')}."
+        )
     texts = table.texts(name)
     times = np.array(texts.cast(float, strict=False).to_numpy())
     if len(unread := np.flatnonzero(~np.isfinite(times) & ~table.gaps(name))):
         row = int(unread[0])
         raise WealdError(
-            f"{table.source}, line {table.lines[row]}: --time needs dates or numbers, and {quoted(name)} has "
-            f"{quoted(texts[row])}. Correct it, or put the column's levels in order with --order."
+            f"{table.source}, line {table.lines[row]}: {Opt('time')} needs dates or numbers, and "
+            f"{quoted(name)} has {quoted(texts[row])}. Correct it, or put the column's levels in order with "
+            f"{Opt('order', ...)}."
         )
     return times
 
@@ -110,7 +118,7 @@ def groups_of(names: pl.Series, lines: Ints) -> tuple[Ints, list[Note]]:
     blank = (names.is_null() | names.str.contains(NULL_WORDS)).to_numpy()
     count = int(blank.sum())
     if count == len(names):
-        raise WealdError(f"{quoted(names.name)} is blank in every row. Choose another --group.")
+        raise WealdError(f"{quoted(names.name)} is blank in every row. Choose another {Opt('group')}.")
     groups[blank] = -1 - np.arange(count)
     message = f"no group in {counted(count, 'row')}. Each is taken for a group of its own."
     notes = [Note("no-group", message, names.name, count, int(lines[blank][0]), True)] if count else []

@@ -6,6 +6,7 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.text import counted
 from weald.pipeline.options import Task
@@ -38,7 +39,7 @@ def read_outcome(table: Table, name: str, task: Task | None) -> TargetColumn:
     if table.schema[name].kind is Kind.NUMBER:
         outcome = _from_numbers(table.numbers(name), task)
     elif task == "regress":
-        raise WealdError(f"--task regress needs a target of numbers, and '{name}' holds text.")
+        raise WealdError(f"{Opt('task', 'regress')} needs a target of numbers, and '{name}' holds text.")
     else:
         outcome = _from_levels(table.codes(name), table.schema[name].levels)
     _check_learnable(outcome, name, table.source)
@@ -86,17 +87,19 @@ def _from_numbers(numbers: Floats, task: Task | None) -> TargetColumn:
 def _check_learnable(outcome: TargetColumn, name: str, source: str) -> None:
     values, classes = outcome.target.values, outcome.classes
     if not len(values):
-        raise WealdError(f"The target '{name}' is blank in every row of {source}. Choose another --target.")
+        raise WealdError(
+            f"The target '{name}' is blank in every row of {source}. Choose another {Opt('target')}."
+        )
     if values.min() == values.max():
         only = f"one class only, '{classes[0]}'" if classes else f"one value only, {values[0]:g}"
         raise WealdError(
-            f"The target '{name}' has {only}, in {source}, so there is nothing to tell apart. "
-            "Add rows of another kind, or choose another --target."
+            f"The target '{name}' has {only}, in {source}, so there is nothing to tell apart. Add rows of "
+            f"another kind, or choose another {Opt('target')}."
         )
     if len(classes) > min(MAX_CLASSES, max(MOST_WHOLE_NUMBER_CLASSES, len(values) // 2)):
         raise WealdError(
             f"The target '{name}' has {len(classes):,} different values in {counted(len(values), 'row')}, "
-            f"too many for classes (at most {MAX_CLASSES:,}, with two rows each on average). "
-            "Choose another --target, or use --task regress if it is a number."
+            f"too many for classes (at most {MAX_CLASSES:,}, with two rows each on average). Choose another "
+            f"{Opt('target')}, or use {Opt('task', 'regress')} if it is a number."
         )
     check_magnitude(values, name)

@@ -81,7 +81,7 @@ class Clusters(Reportable):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON values: what `weald cluster --json` prints."""
+        """Plain JSON values: what the command `weald cluster` prints as JSON."""
         groups = [
             asdict(group)
             | {

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from weald.core.arrays import Floats
 from weald.core.formatting import figure, listing
+from weald.core.spelling import Opt, either
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.encoding.table_encoder import Feature
@@ -13,7 +14,7 @@ from weald.evaluation.results import Evaluation
 from weald.learners.forest import FittedForest
 from weald.learners.linear import FittedLinear
 from weald.learners.protocol import Fitted
-from weald.report.layout import grid, paragraph, sections, wrapped
+from weald.report.layout import IN_FULL, grid, paragraph, sections, wrapped
 from weald.report.rule import rule_text
 from weald.report.tree import Branch, branches, outline, rules
 
@@ -74,7 +75,8 @@ class Explanation:
         if not self.measured:
             return wrapped(
                 f"It uses {used} of its {total}. With so many inputs, measuring their importance to this "
-                "learner would take too long. Try --learner forest or linear, or `weald select`."
+                f"learner would take too long. Try {Opt('learner', 'forest')} or linear, or "
+                f"{either(command='`weald select`', python='weald.select')}."
             )
         top = ranked[0][1] or 1.0
         rows = [
@@ -89,7 +91,7 @@ class Explanation:
         lines = [*wrapped(f"{heading}:"), *grid(rows, "<><")]
         if rest := ranked[_MOST_COLUMNS:]:
             others = sum(share for _, share in rest)
-            lines.append(f"  and {len(rest):,} more, with {others:.1%} in all (--json lists them).")
+            lines.append(f"  and {len(rest):,} more, with {others:.1%} in all ({IN_FULL} lists them).")
         if self.unused:
             lines += wrapped(f"Not used: {listing(self.unused)}.", "  ", "    ")
         if not self.beats_luck:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
+from weald.core.spelling import Opt, spelled
 from weald.core.text import printable
 
 WIDTH = 80
 MARGIN = 8
+IN_FULL = Opt("json", python="to_dict()")  # where to find what a summary leaves out
 
 
 def paragraph(heading: str, text: str) -> list[str]:
@@ -18,7 +20,7 @@ def paragraph(heading: str, text: str) -> list[str]:
 
 def wrapped(text: str, first: str = "", rest: str = "") -> list[str]:
     return textwrap.wrap(
-        printable(text),
+        printable(spelled(text)),
         WIDTH,
         initial_indent=first,
         subsequent_indent=rest,
@@ -41,7 +43,7 @@ def fits(lines: Iterable[str]) -> bool:
 
 def sections(*blocks: Sequence[str]) -> str:
     """The blocks that have any lines, a blank line apart."""
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    return "\n\n".join("\n".join(map(spelled, block)) for block in blocks if block)
 
 
 def _padded(cell: str, width: int, align: str) -> str:

@@ -1,8 +1,9 @@
 """The costs and the rule that follows from them, in words."""
 
-from weald.core.formatting import amount
-from weald.core.shares import stated_share
+from weald.core.formatting import amount, stated_share
+from weald.core.spelling import Opt
 from weald.decision.policy import UNSTATED_COST, Band, Policy
+from weald.report.layout import IN_FULL
 
 _MOST_COSTS = 6
 
@@ -63,7 +64,7 @@ def costs_text(policy: Policy) -> str:
 
 def _decision_costs(policy: Policy) -> str:
     if policy.counts_mistakes:
-        return "Every mistake costs 1. If some are worse, say so with --cost."
+        return f"Every mistake costs 1. If some are worse, say so with {Opt('cost', python='costs=')}."
     stated, unstated = [], 0
     for decision, column in zip(policy.decisions, zip(*policy.costs, strict=True), strict=True):
         if decision in policy.actions and len(set(column)) == 1:
@@ -75,6 +76,6 @@ def _decision_costs(policy: Policy) -> str:
             else:
                 unstated += decision != truth
     if len(stated) > _MOST_COSTS:
-        stated[_MOST_COSTS - 1 :] = [f"--json has {len(stated) - _MOST_COSTS + 1:,} more stated costs"]
+        stated[_MOST_COSTS - 1 :] = [f"{IN_FULL} has {len(stated) - _MOST_COSTS + 1:,} more stated costs"]
     rest = [f"{'the' if unstated == 1 else 'any'} other mistake costs 1"] if unstated else []
     return f"Deciding {'; '.join(stated + rest)}."

@@ -9,7 +9,7 @@ from weald.core.formatting import figure, listing, percent
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.evaluation.results import Confusion, Estimate, Evaluation
-from weald.report.layout import fits, grid, sections, wrapped
+from weald.report.layout import IN_FULL, fits, grid, sections, wrapped
 from weald.report.verdicts import (
     ONE_ANSWER,
     decimals,
@@ -124,12 +124,15 @@ def _commonest_mistakes(confusion: Confusion, n_classes: int) -> list[str]:
     """For a matrix too large to show."""
     mistakes = confusion.mistakes(n_classes)
     if not mistakes:
-        return ["  No case was given a wrong class (--json has the confusion matrix)."]
+        return [f"  No case was given a wrong class ({IN_FULL} has the confusion matrix)."]
     rows = [
         [f"Truly {truth}, decided {decision}", f"{count:,}", f"of {counted(total, 'row')}"]
         for count, truth, decision, total in mistakes[:_COMMONEST_MISTAKES]
     ]
-    return ["  The commonest mistakes (--json has the whole confusion matrix):", *grid(rows, "<><", indent=4)]
+    return [
+        f"  The commonest mistakes ({IN_FULL} has the whole confusion matrix):",
+        *grid(rows, "<><", indent=4),
+    ]
 
 
 def _class_metrics(evaluation: Evaluation, policy: Policy) -> list[str]:

@@ -7,7 +7,7 @@ from weald.core.formatting import amount, figure, listing, percent
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.evaluation.results import Estimate, Evaluation
-from weald.report.layout import WIDTH, grid, sections, wrapped
+from weald.report.layout import IN_FULL, WIDTH, grid, sections, wrapped
 from weald.report.verdicts import decimals, how_tested
 from weald.selection.review.findings import ColumnReview, Metrics, SelectionReview
 
@@ -92,7 +92,7 @@ def _chosen_lines(findings: SelectionReview) -> list[str]:
     rows = zip(*([title, *cells] for title, _, cells in columns), strict=True)
     lines = grid(rows, "".join(align for _, align, _ in columns))
     if more := len(findings.chosen) - len(listed):
-        lines.append(f"  and {more:,} more: --json has them all")
+        lines.append(f"  and {more:,} more: {IN_FULL} has them all")
     return ["Chosen from all the rows, best first:", *lines]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from weald.core.formatting import listing
+from weald.core.spelling import Opt, marked
 from weald.core.text import counted, shortened
 from weald.decision.certificate import Certificate
 from weald.decision.policy import Policy
@@ -133,7 +134,7 @@ def _target(overview: Overview, policy: Policy | None) -> str:
         return f"{name} has 2 classes: {positive} (positive, {sizes[0]}) and {negative} ({sizes[1]})."
     rarest, commonest = min(counts.values()), max(counts.values())
     size = counted(rarest, "row") if rarest == commonest else f"{rarest:,} to {commonest:,} rows"
-    advice = " If it is a quantity, use --task regress." if reason else ""
+    advice = f" If it is a quantity, use {Opt('task', 'regress')}." if reason else ""
     return f"{name} has {len(counts):,} classes, of {size} each: {listing(policy.classes, most=5)}.{advice}"
 
 
@@ -152,10 +153,10 @@ def _cautions(notes: Sequence[Note]) -> list[str]:
     """The warnings are shown in full elsewhere, but the scores must not travel without a word of them."""
     leaks = [note.column for note in notes if note.kind == "leak" and note.column]
     others = [note for note in notes if note.warning and note.kind not in _SAID_IN_FULL]
-    sentences = [note.message for note in notes if note.kind == "training-rows"]
+    sentences = [marked(note.message) for note in notes if note.kind == "training-rows"]
     if leaks:
         sentences.append(f"{listing(leaks)} may give the answer away. If so, the scores below are too good.")
-    sentences += [note.message for note in notes if note.kind == "too-little-evidence"]
+    sentences += [marked(note.message) for note in notes if note.kind == "too-little-evidence"]
     if others:
         columns = list(dict.fromkeys(note.column for note in others if note.column))
         about = f" about {listing(columns, most=3)}" if columns else ""

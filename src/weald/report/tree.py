@@ -7,6 +7,7 @@ import numpy as np
 
 from weald.core.arrays import Floats
 from weald.core.formatting import figure
+from weald.core.spelling import either
 from weald.core.text import counted, printable
 from weald.decision.policy import Policy
 from weald.encoding.table_encoder import Feature
@@ -84,7 +85,10 @@ def outline(tree: Sequence[Branch], most_lines: int | None = None) -> list[str]:
             end = f" -> {_outcome(branch)}" if branch.gain is None else f", gain {_gain(branch.gain)}"
             lines.append(printable(f"  {'| ' * branch.depth}{branch.condition}: {_rows(branch)}{end}"))
     if hidden := sum(depth >= cut for depth in depths):
-        lines.append(f"  and {counted(hidden, 'deeper node')}, which `weald explain` shows.")
+        lines.append(
+            f"  and {counted(hidden, 'deeper node')}, which "
+            f"{either(command='`weald explain`', python='Model.explain()')} shows."
+        )
     elif len(tree) > 1:
         lines.append("  Where a split does not mention blanks, they follow its larger branch.")
     return lines
@@ -102,7 +106,10 @@ def rules(tree: Sequence[Branch], most: int | None = None) -> list[str]:
             lines += wrapped(clause, "  If   " if number == 0 else "   and ", " " * 9)
         lines += wrapped(f"{_outcome(leaf)}: {_rows(leaf)}", "  then ", " " * 9)
     if most is not None and len(leaves) > most:
-        lines.append(f"  and {counted(len(leaves) - most, 'more rule')}, which `weald explain` shows.")
+        lines.append(
+            f"  and {counted(len(leaves) - most, 'more rule')}, which "
+            f"{either(command='`weald explain`', python='Model.explain()')} shows."
+        )
     return lines
 
 

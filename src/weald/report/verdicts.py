@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from weald.core.formatting import figure, percent
+from weald.core.spelling import Opt
 from weald.core.text import counted, shortened
 from weald.evaluation.predictions import Origin
 from weald.evaluation.results import Baseline, Comparison, Evaluation
@@ -104,9 +105,9 @@ def rival_text(comparison: Comparison, subject: str = "A linear model") -> str:
     what = "loses {} a case" if comparison.metric == "loss" else "has an RMSE of {}"
     share = "" if comparison.handled is None else f" on its surest {percent(comparison.handled)}"
     advice = {
-        "does about as well": ", and is simpler (--learner linear)",
-        "looks better, though that could be luck": " (--learner linear)",
-        "does better": ": use --learner linear",
+        "does about as well": f", and is simpler ({Opt('learner', 'linear')})",
+        "looks better, though that could be luck": f" ({Opt('learner', 'linear')})",
+        "does better": f": use {Opt('learner', 'linear')}",
     }
     verdict = f"so it {rival_standing(comparison)}{advice.get(rival_standing(comparison), '')}"
     own, rival = style(comparison.own.value), style(comparison.rival.value)

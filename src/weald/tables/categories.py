@@ -8,6 +8,7 @@ import numpy as np
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted, tidy
 from weald.tables.cells import Cells
 from weald.tables.hints import ColumnHint
@@ -84,16 +85,17 @@ def _ordered(cells: Cells, present: Bools, order: tuple[str, ...]) -> dict[str, 
     if not order:
         if np.isnan(cells.numerals.point[present]).any():
             raise WealdError(
-                f"The order of {name} cannot be guessed. Give its levels with --order, lowest first."
+                f"The order of {name} cannot be guessed. Give its levels with {Opt('order', ...)}, lowest "
+                "first."
             )
         return _merged(dict(zip(texts, cells.counts[present].tolist(), strict=True)), ())
     if len(set(order)) < len(order):
-        raise WealdError(f"--order for {name} names a level twice.")
+        raise WealdError(f"{Opt('order')} for {name} names a level twice.")
     level_of = match_levels(texts, order)
     if absent := sorted(set(texts) - set(level_of)):
         line = cells.first(cells.spelling(absent[:1]))[1]
         raise WealdError(
-            f"--order for {name} leaves out {listed(absent)} (line {line} of {cells.source}). "
-            "Give every level, or mark one as a gap with --missing."
+            f"{Opt('order')} for {name} leaves out {listed(absent)} (line {line} of {cells.source}). Give "
+            f"every level, or mark one as a gap with {Opt('missing', ...)}."
         )
     return level_of

@@ -11,6 +11,7 @@ import polars as pl
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.tables.categories import respelling_notes
 from weald.tables.cells import GAP_SIGNS, NULL_WORDS, Cells
@@ -88,7 +89,7 @@ class Conformer:
         reading = read_dates(cells, gaps, replace(self._habits, order=presumed), column)
         if (order := reading.spelling) and self._orders.setdefault(column.name, order) != order:
             raise _change_of_habit(
-                cells, cells.moments.proving(order), ORDER_NAMES[order], f"--dates {order}"
+                cells, cells.moments.proving(order), ORDER_NAMES[order], f"{Opt('dates', order)}"
             )
         return reading
 
@@ -96,7 +97,9 @@ class Conformer:
         mark, is_sure = decimal_mark(cells, gaps, self._habits)
         proof = cells.numerals.only_point if mark == "." else cells.numerals.only_comma
         if is_sure and self._guessed_mark not in (None, mark) and proof.any():
-            raise _change_of_habit(cells, proof, f"with a decimal {MARK_NAMES[mark]}", f"--decimal '{mark}'")
+            raise _change_of_habit(
+                cells, proof, f"with a decimal {MARK_NAMES[mark]}", f"{Opt('decimal', mark)}"
+            )
         if not is_sure and cells.numerals.ambiguous.any():
             self._habits = replace(self._habits, needs_mark=True)
         reading = read_numbers(cells, gaps, self._habits, column.unit or None)
@@ -114,7 +117,7 @@ class Conformer:
 def _worded_numbers(
     column: Column, cells: Cells, strays: Bools, renames: Mapping[str, str]
 ) -> dict[str, str]:
-    """The numbers that texts stand for: by --map, or as TRUE and FALSE do where training had 1 and 0."""
+    """The numbers that texts stand for: by `map`, or as TRUE and FALSE do where training had 1 and 0."""
     truths = match_levels(cells.texts(strays), ("0", "1")) if (column.low, column.high) == (0, 1) else {}
     return truths | (_renamed(cells.texts(), renames) if renames else {})
 

@@ -7,6 +7,7 @@ import numpy as np
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, fold, listed, quoted
 from weald.tables.cells import Cells
 from weald.tables.centuries import with_centuries
@@ -51,7 +52,7 @@ def read_numbers(
     if not is_sure and (doubtful := read & numerals.ambiguous).any():
         message = (
             f"{quoted(cells.first(doubtful)[0])} can be read two ways, and was read with a decimal "
-            f"{MARK_NAMES[mark]}. If that is wrong, give --decimal '{',' if mark == '.' else '.'}'."
+            f"{MARK_NAMES[mark]}. If that is wrong, give {Opt('decimal', ',' if mark == '.' else '.')}."
         )
         notes.append(cells.note("ambiguous-number", doubtful, message, warning=True))
     return ParsedCells(values, ~read & ~gaps, habits.spelling(mark), unit or "", notes)
@@ -134,14 +135,16 @@ def _date_order(cells: Cells, gaps: Bools, habits: FormatConventions) -> str:
         if proofs and told not in proofs:
             text, line = cells.first(*proofs.values())
             raise WealdError(
-                f"{place}: {quoted(text)} on line {line} is not written {ORDER_NAMES[told]}. Check --dates."
+                f"{place}: {quoted(text)} on line {line} is not written {ORDER_NAMES[told]}. Check "
+                f"{Opt('dates', ...)}."
             )
         return told if proofs or doubtful.any() else ""
     if len(proofs) == 2:
         (day, day_line), (month, month_line) = map(cells.first, proofs.values())
         raise WealdError(
             f"{place}: {quoted(day)} on line {day_line} has the day first, but {quoted(month)} on line "
-            f"{month_line} has the month first. Correct the file, or choose with --dates dmy or --dates mdy."
+            f"{month_line} has the month first. Correct the file, or choose with {Opt('dates', 'dmy')} or "
+            f"{Opt('dates', 'mdy')}."
         )
     if proofs or not doubtful.any():
         return next(iter(proofs), "")
@@ -150,7 +153,8 @@ def _date_order(cells: Cells, gaps: Bools, habits: FormatConventions) -> str:
     text, line = cells.first(doubtful)
     raise WealdError(
         f"{place}: the dates are ambiguous, as {quoted(text)} on line {line} may have the day or the month "
-        "first. Say which with --dates dmy or --dates mdy, or use --kind if they are not dates."
+        f"first. Say which with {Opt('dates', 'dmy')} or {Opt('dates', 'mdy')}, or use {Opt('kind', ...)} "
+        "if they are not dates."
     )
 
 

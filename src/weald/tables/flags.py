@@ -9,6 +9,7 @@ import polars as pl
 from weald.core.arrays import Bools, Ints
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.tables.cells import Cells
 from weald.tables.formatting import shown, span
@@ -125,8 +126,8 @@ class Flags:
         if self._strict:
             raise WealdError(
                 f"{source}, line {tally.line}, column {quoted(name)}: "
-                f"{self._finding(kind, name, tally.examples[:1])}. "
-                "Correct it, or drop --strict to have such rows flagged."
+                f"{self._finding(kind, name, tally.examples[:1])}. Correct it, or drop {Opt('strict', ...)} "
+                "to have such rows flagged."
             )
         self._pending[name].append((kind, rows))
 
@@ -160,7 +161,7 @@ class Flags:
 
     def _note(self, kind: str, name: str, tally: _Tally) -> Note:
         advice = {
-            "unseen": f"Each is treated as missing; --map renames a level. {self._fate(name)}",
+            "unseen": f"Each is treated as missing; {Opt('map', ...)} renames a level. {self._fate(name)}",
             "unreadable": f"Each is treated as missing. {self._fate(name)}",
             "missing": self._fate(name),
         }.get(kind, "")

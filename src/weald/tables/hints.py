@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.tables.levels import match_names
 from weald.tables.schema import DATE_ORDERS, DECIMAL_MARKS, Kind, no_such_column
@@ -34,10 +35,10 @@ class Hints:
                     f"{', '.join(Kind)}."
                 )
         if self.decimal not in (None, *DECIMAL_MARKS):
-            raise WealdError(f"--decimal is '.' or ',', not {quoted(str(self.decimal))}.")
+            raise WealdError(f"{Opt('decimal')} is '.' or ',', not {quoted(str(self.decimal))}.")
         if self.dates not in (None, *DATE_ORDERS):
             raise WealdError(
-                f"--dates is dmy (day first) or mdy (month first), not {quoted(str(self.dates))}."
+                f"{Opt('dates')} is dmy (day first) or mdy (month first), not {quoted(str(self.dates))}."
             )
 
     def roles(self) -> Sequence[tuple[str, str, Kind]]:
@@ -88,7 +89,7 @@ def hints_by_column(hints: Hints, names: Sequence[str], source: str) -> dict[str
     said: dict[str, dict[str, Any]] = {}
 
     def say(option: str, name: object, **facts: Any) -> None:
-        column = find_column(str(name), names, source, f" (named by --{option})")
+        column = find_column(str(name), names, source, f" (named by {Opt(option)})")
         known = said.setdefault(column, {})
         if "kind" in facts and known.get("kind", facts["kind"]) != facts["kind"]:
             raise WealdError(

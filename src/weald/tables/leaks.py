@@ -7,6 +7,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats
 from weald.core.notes import Note, condensed
+from weald.core.spelling import Opt
 from weald.core.text import counted, quoted
 from weald.tables.formatting import number_text
 from weald.tables.schema import Kind
@@ -51,7 +52,7 @@ def target_warnings(table: Table, target: str, inputs: Sequence[str]) -> list[No
     ]
     if sample.n_rows < 2 or not inputs or not outcome.chance:
         return []
-    advice = "If it is not known when the decision is made, leave it out with --ignore."
+    advice = f"If it is not known when the decision is made, leave it out with {Opt('ignore', ...)}."
     leaks = list(
         _leaks(sample, outcome, [name for name in inputs if table.schema[name].kind is not Kind.TEXT])
     )

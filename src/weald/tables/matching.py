@@ -9,6 +9,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, listed, nearest, quoted
 from weald.tables.grid import Grid
 from weald.tables.hints import Hints, as_texts, find_column
@@ -35,7 +36,7 @@ def match_columns(
     ids = (column.name for column in schema if column.kind is Kind.IDENTIFIER)
     carried = {name: places[name] for name in ids if name in places}
     for asked in as_texts(hints.id):
-        found = find_column(asked, grid.names, grid.source, " (named by --id)")
+        found = find_column(asked, grid.names, grid.source, f" (named by {Opt('id')})")
         carried[matches.get(found, found)] = grid.names.index(found)
     identifiers = pl.DataFrame({name: grid.column(at).replace("", None) for name, at in carried.items()})
     chosen = grid.select([places[name] for name in needed])
@@ -77,15 +78,15 @@ def _check_present(
             message += " Without every column, rows that were in the training data go unnoticed."
         return [Note("absent", message, count=len(absent), warning=True)]
     advice = advice or f" Its columns are {listed(grid.names, 8)}."
-    offer = " To predict all the same, give --allow-absent." if handling and could_do else ""
+    offer = f" To predict all the same, give {Opt('allow_absent', True)}." if handling and could_do else ""
     raise WealdError(f"{problem}, which the model needs.{advice}{offer}")
 
 
 def _likely_cause(grid: Grid, absent: str, places: Mapping[str, int]) -> str:
     if grid.names and absent in grid.column(0):
-        return " If its samples are in columns, give --transpose."
+        return f" If its samples are in columns, give {Opt('transpose', True)}."
     if not grid.has_header:
-        return " It seems to have no header: add one, or name its columns with --names."
+        return f" It seems to have no header: add one, or name its columns with {Opt('names', ...)}."
     spare = np.setdiff1d(np.arange(len(grid.names)), list(places.values())).tolist()
     meant = nearest(absent, [grid.names[at] for at in spare[:1000]])
     return f" If {quoted(meant)} is {quoted(absent)}, rename it." if meant else ""
@@ -104,7 +105,7 @@ def _renaming_notes(found: Sequence[str], needed: Sequence[str]) -> list[Note]:
 def with_more_missing(schema: Schema, hints: Hints) -> Schema:
     """`schema`, with the values that are declared missing in the new data as well."""
     more = {
-        find_column(str(name), schema.names, _MODEL, " (named by --missing)"): as_texts(values)
+        find_column(str(name), schema.names, _MODEL, f" (named by {Opt('missing')})"): as_texts(values)
         for name, values in (hints.missing or {}).items()
     }
     columns = (
@@ -119,9 +120,11 @@ def checked_level_map(
     """For each column, the training level that each new spelling stands for."""
     checked = {}
     for asked, renames in level_map.items():
-        column = schema[find_column(str(asked), schema.names, _MODEL, " (named by --map)")]
+        column = schema[find_column(str(asked), schema.names, _MODEL, f" (named by {Opt('map')})")]
         if not column.kind.has_levels and column.name != schema.target:
-            raise WealdError(f"--map renames levels, but {quoted(column.name)} was read as a {column.kind}.")
+            raise WealdError(
+                f"{Opt('map')} renames levels, but {quoted(column.name)} was read as a {column.kind}."
+            )
         if not isinstance(renames, Mapping):
             raise WealdError(
                 "Give the map for each column, as in {'column': {'new level': 'training level'}}."
@@ -132,7 +135,7 @@ def checked_level_map(
             levels = {text: text for text in wanted if re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]+)?", text)}
         if unknown := [level for level in wanted if level not in levels]:
             raise WealdError(
-                f"--map: {quoted(column.name)} had no level {quoted(unknown[0])} in training. "
+                f"{Opt('map')}: {quoted(column.name)} had no level {quoted(unknown[0])} in training. "
                 + (f"Its levels were {listed(column.levels, 10)}." if column.levels else "It held numbers.")
             )
         checked[column.name] = {str(new): levels[str(level)] for new, level in renames.items()}

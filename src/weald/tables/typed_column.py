@@ -7,6 +7,7 @@ import numpy as np
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.tables.categories import read_levels
 from weald.tables.cells import GAP_SIGNS, GAP_WORDS, NULL_WORDS, Cells
@@ -53,14 +54,14 @@ def type_column(cells: Cells, hint: ColumnHint, habits: FormatConventions) -> Ty
     if typed.column.kind.is_input and not (hint.kind or hint.is_target):
         typed.notes.extend(_doubts_about_ids(cells))
     if hint.missing and not declared.any():
-        message = f"no cell holds {listed(hint.missing)}, which --missing names."
+        message = f"no cell holds {listed(hint.missing)}, which {Opt('missing', ...)} names."
         typed.notes.append(Note("unused-option", message, cells.name, warning=True))
     return typed
 
 
 def _doubts_about_ids(cells: Cells) -> list[Note]:
     """A column that may only name its rows is kept, as it may also be a real predictor."""
-    advice = "If it only names rows, give it to --id."
+    advice = f"If it only names rows, give it to {Opt('id', ...)}."
     if counts_rows(cells):
         message = f"it counts up by one down the rows, and is used as a number. {advice}"
         return [Note("row-counter", message, cells.name, warning=True)]
@@ -98,8 +99,8 @@ def _as_measure(
             )
         message = (
             f"{counted(cells.count(reading.strays), 'cell')} like {quoted(text)} could not be read as a "
-            f"{guess.kind}{f' in {reading.unit}' if reading.unit else ''} and became missing. "
-            "Correct the file, or use --kind to make the column a category."
+            f"{guess.kind}{f' in {reading.unit}' if reading.unit else ''} and became missing. Correct the "
+            f"file, or use {Opt('kind', ...)} to make the column a category."
         )
         notes.append(cells.note("stray", reading.strays, message, warning=True))
     known = reading.values[~absent]
@@ -129,12 +130,12 @@ def _doubts_about_levels(cells: Cells, guess: InferredKind, gaps: Bools, hint: C
     if (wordy := cells.matching(GAP_WORDS) & ~gaps & ~cells.spelling(hint.keep)).any():
         message = (
             f"{listed(sorted(cells.texts(wordy)), 3)} kept as a level in "
-            f"{counted(cells.count(wordy), 'cell')}. "
-            "If it means no value, say so with --missing."
+            f"{counted(cells.count(wordy), 'cell')}. If it means no value, say so with "
+            f"{Opt('missing', ...)}."
         )
         notes.append(cells.note("kept-level", wordy, message))
     if guess.reason in (PADDED_CODES, LONG_CODES):
-        message = f"read as categories, because {guess.reason}. For amounts, use --kind."
+        message = f"read as categories, because {guess.reason}. For amounts, use {Opt('kind', ...)}."
         return [*notes, cells.note("codes", ~np.isnan(cells.numerals.either) & ~gaps, message)]
     return notes + _doubts_about_numbers(cells, gaps, "categories")
 
@@ -144,8 +145,8 @@ def _doubts_about_numbers(cells: Cells, gaps: Bools, taken_as: str) -> list[Note
     if 2 * cells.count(numbers) <= cells.count(~gaps) or numbers.sum() <= 3:
         return []
     message = (
-        "most cells look like numbers, but too many are words or in other units, "
-        f"so it was read as {taken_as}. Correct the file, or use --kind to make it a number."
+        "most cells look like numbers, but too many are words or in other units, so it was read as "
+        f"{taken_as}. Correct the file, or use {Opt('kind', ...)} to make it a number."
     )
     return [Note("mixed", message, cells.name, cells.count(numbers), warning=True)]
 

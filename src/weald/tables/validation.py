@@ -10,6 +10,7 @@ import polars as pl
 
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.notes import Note, RunningNotes, condensed
+from weald.core.spelling import Opt, marked
 from weald.core.tasks import INLINE, Executor
 from weald.tables.cells import Cells, cells_of
 from weald.tables.conform import Conformer, labels_of
@@ -63,8 +64,11 @@ class InputValidator:
         """With no identifier, results are matched to rows by position, which a skipped row upsets."""
         if note.kind not in ("empty-rows", "repeated-header") or self._identifiers or self._target:
             return note
-        advice = " The results after that do not line up with the file's rows; --id carries a column along."
-        return replace(note, message=note.message + advice, warning=True)
+        advice = (
+            f" The results after that do not line up with the file's rows; {Opt('id', ...)} carries a "
+            "column along."
+        )
+        return replace(note, message=marked(note.message) + advice, warning=True)
 
     def admit(self, grid: Grid) -> Batch:
         names = self._schema.names

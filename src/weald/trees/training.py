@@ -14,6 +14,7 @@ from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.core.memory import available_bytes, in_gigabytes
 from weald.core.progress import Progress, portion, silent
+from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor, remote_of
 from weald.trees.binning import BinnedMatrix, bin_matrix
@@ -146,8 +147,9 @@ class ForestTrainer:
         if needed > room:
             raise WealdError(
                 f"A forest of {len(trees):,} such trees needs about {in_gigabytes(needed)} of memory, and "
-                f"{in_gigabytes(room)} is free. Grow fewer trees (n_estimators, --trees) or smaller ones "
-                "(min_samples_leaf, --leaf-size, max_depth, max_leaf_nodes, max_samples)."
+                f"{in_gigabytes(room)} is free. Grow fewer trees "
+                f"({Opt('trees', python='trees, or n_estimators on an estimator')}) or smaller ones "
+                f"({Opt('leaf_size', python='leaf_size, or min_samples_leaf or max_depth on an estimator')})."
             )
 
 

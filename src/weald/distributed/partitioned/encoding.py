@@ -14,6 +14,7 @@ import numpy as np
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.seeds import derive_seed
+from weald.core.spelling import Opt, marked
 from weald.core.text import counted, quoted
 from weald.distributed.partitioned.notes import FileNotes
 from weald.distributed.partitioned.summaries import MOST_VALUES
@@ -173,7 +174,8 @@ class PartitionEncoder:
                 kind = self.schema[name].kind
                 raise WealdError(
                     f"The column {quoted(name)} is a {kind} in the other files, but most of it is not in "
-                    f"{partition} (line {note.line}). Correct the file, or use --kind or --ignore."
+                    f"{partition} (line {note.line}). Correct the file, or use {Opt('kind', ...)} or "
+                    f"{Opt('ignore', ...)}."
                 )
             if note.kind == "unseen" and note.column and self.schema[name].kind is Kind.ORDINAL:
                 raise WealdError(
@@ -186,7 +188,7 @@ class PartitionEncoder:
                 )
                 yield replace(note, message=message)
             elif note.kind not in _NOT_FAULTS:
-                yield replace(note, message=note.message.removesuffix(NOT_COVERED))
+                yield replace(note, message=marked(note.message).removesuffix(NOT_COVERED))
 
 
 def records_of(coded: EncodedPartition) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from weald.core.spelling import marked
 from weald.core.text import counted
 from weald.io.partitions import Partition
 from weald.tables import Note
@@ -30,5 +31,7 @@ class FileNotes:
         for note, file, n_files, count in self.found.values():
             others = f" Likewise in {counted(n_files - 1, 'other file')}." if n_files > 1 else ""
             yield replace(
-                note, message=f"in {file}, {note.message.rstrip()}{others}", count=note.count and count
+                note,
+                message=f"in {file}, {marked(note.message).rstrip()}{others}",
+                count=note.count and count,
             )

@@ -13,6 +13,7 @@ from weald.core.atomic import replacing_folder
 from weald.core.errors import WealdError
 from weald.core.notes import condensed
 from weald.core.progress import Progress, silent
+from weald.core.spelling import Opt
 from weald.core.tasks import INLINE
 from weald.core.text import listed
 from weald.distributed.cluster import Cluster
@@ -95,7 +96,8 @@ class PartitionPredictor:
             write_table(chain([first], frames), path)
         else:
             raise WealdError(
-                f"A Dask worker cannot find {path.parent.parent}. Give -o a place that all of them share."
+                f"A Dask worker cannot find {path.parent.parent}. Give {Opt('output')} a place that all of "
+                "them share."
             )
         return _Decided(partition, first.columns, tally, FileNotes.of(partition, rows.notes), whole)
 

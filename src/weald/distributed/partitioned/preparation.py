@@ -13,6 +13,7 @@ from weald.core.errors import WealdError
 from weald.core.notes import condensed
 from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
+from weald.core.spelling import marked
 from weald.core.text import counted, printable
 from weald.distributed import shards
 from weald.distributed.cluster import Cluster
@@ -202,7 +203,7 @@ def _plan(n_rows: int, coder: PartitionEncoder, options: FitOptions) -> tuple[in
         max(n_rows, 1), len(coder.bins.levels), options.shards and int(options.shards)
     )
     n_trees = int(options.trees or max(usual_trees(n_rows, len(coder.inputs)), n_shards))
-    shards.check_trees(n_trees, n_shards, "--trees")
+    shards.check_trees(n_trees, n_shards)
     return n_shards, n_trees
 
 
@@ -223,6 +224,8 @@ def _typing_notes(sample: Table, n_rows: int) -> Iterator[Note]:
         elif (
             note.count and sample.n_rows < n_rows and note.kind not in ("stray", "level-spelling", "ignored")
         ):
-            yield replace(note, message=f"in a sample of {sample.n_rows:,} rows, {note.message}", line=None)
+            yield replace(
+                note, message=f"in a sample of {sample.n_rows:,} rows, {marked(note.message)}", line=None
+            )
         elif note.kind not in ("stray", "level-spelling"):
             yield replace(note, line=None)

@@ -14,6 +14,7 @@ import polars as pl
 from weald.core.arrays import Floats
 from weald.core.errors import WealdError
 from weald.core.seeds import derive_seed
+from weald.core.spelling import Opt
 from weald.core.text import listed, quoted
 from weald.io import ReadOptions
 from weald.io.column_names import named
@@ -118,7 +119,11 @@ class PartitionSummary:
                 and (other := self.habits.get((name, _CLASHES[habit])))
             ):
                 subject = f"The column {quoted(name)} holds" if name else "Numbers have"
-                remedy = "use --kind or --ignore" if name else "give --decimal"
+                remedy = (
+                    f"use {Opt('kind', ...)} or {Opt('ignore', ...)}"
+                    if name
+                    else f"give {Opt('decimal', ...)}"
+                )
                 raise WealdError(
                     f"{subject} {habit} in {file}, but {_CLASHES[habit]} in {other}. "
                     f"Correct the files, or {remedy}."

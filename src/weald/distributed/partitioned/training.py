@@ -11,6 +11,7 @@ from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
+from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.core.text import counted
@@ -136,8 +137,8 @@ class ShardedTrainingJob:
         ) <= settings.min_rows_in_leaf:
             return settings, []
         message = (
-            f"The leaves were capped, at {counted(least, 'row')} or more in each, so that the forest fits in "
-            f"{shards.FOREST_BYTES / 1e6:.0f} MB. --leaf-size sets another size."
+            f"The leaves were capped, at {counted(least, 'row')} or more in each, so that the forest fits "
+            f"in {shards.FOREST_BYTES / 1e6:.0f} MB. {Opt('leaf_size')} sets another size."
         )
         return replace(settings, min_rows_in_leaf=least), [Note("capped-leaves", message)]
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt
 from weald.core.text import listed, numbered, quoted
 from weald.io.events.aggregates import Aggregate, aggregates, days_since
 from weald.io.events.plan import Cutoff, EventPlan
@@ -133,7 +134,7 @@ def _labelling_log(logs: Sequence[Log], plan: EventPlan) -> Log | None:
     by_name = {log.source: log for log in logs} | {log.name: log for log in logs}
     name = logs[0].name if plan.label is None else match_names([plan.label], list(by_name)).get(plan.label)
     if name is None:
-        raise WealdError(f"--label names no log. The logs are {listed([log.name for log in logs])}.")
+        raise WealdError(f"{Opt('label')} names no log. The logs are {listed([log.name for log in logs])}.")
     log, cutoff = by_name[name], plan.cutoffs[-1]
     last_day = log.frame[TIME].to_numpy().max(initial=-1e11) // DAY * DAY
     covered = plan.log_end.end if plan.log_end else last_day + DAY
@@ -141,8 +142,9 @@ def _labelling_log(logs: Sequence[Log], plan: EventPlan) -> Log | None:
         raise WealdError(
             f"A horizon of {plan.horizon:,} days from {date_text(cutoff.moment)} runs to "
             f"{date_text(cutoff.moment + plan.horizon * DAY)}, but {log.source} ends on "
-            f"{date_text(plan.log_end.moment if plan.log_end else last_day)}, so the label is not yet known. "
-            "Use an earlier --cutoff or a shorter --horizon, or say with --log-end how far the log reaches."
+            f"{date_text(plan.log_end.moment if plan.log_end else last_day)}, so the label is not yet "
+            f"known. Use an earlier {Opt('cutoff')} or a shorter {Opt('horizon')}, or say with "
+            f"{Opt('log_end')} how far the log reaches."
         )
     return log
 

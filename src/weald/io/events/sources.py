@@ -12,6 +12,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.spelling import Opt, marked
 from weald.core.text import counted, listed, numbered, quoted
 from weald.io.events.plan import EventPlan
 from weald.io.options import ReadOptions
@@ -71,7 +72,7 @@ class Sources:
 
     def customers(self, data: Any) -> Customers:
         grid = self._side_grid(data)
-        key = find_column(self._plan.id, grid.names, grid.source, " (named by --id)")
+        key = find_column(self._plan.id, grid.names, grid.source, f" (named by {Opt('id')})")
         time = _find(self._plan.time, grid.names)
         table = self._typed(grid, [key], time)
         until = self._found(self._plan.until, table)
@@ -124,13 +125,13 @@ class Sources:
         for option, names in asked.items():
             for name in names:
                 if _find(str(name), self._all_names) is None:
-                    raise no_such_column(str(name), self._all_names, "The data", f" (named by --{option})")
+                    raise no_such_column(str(name), self._all_names, "The data", f" (named by {Opt(option)})")
 
     def _log(self, name: str, data: Any) -> Log:
         plan = self._plan
         grid = read_grid(data, self._options, [plan.id, plan.time])
-        key = find_column(plan.id, grid.names, grid.source, " (named by --id)")
-        time = find_column(plan.time, grid.names, grid.source, " (named by --time)")
+        key = find_column(plan.id, grid.names, grid.source, f" (named by {Opt('id')})")
+        time = find_column(plan.time, grid.names, grid.source, f" (named by {Opt('time')})")
         table = self._typed(grid, [key], time)
         where = [(found, value) for asked, value in plan.where for found in self._found([asked], table)]
         distinct, until = self._found(plan.distinct, table), self._found(plan.until, table)
@@ -233,8 +234,11 @@ def _ids(table: Table, name: str) -> pl.Series:
 def _about_days(note: Note) -> Note:
     if note.kind != "time-zone":
         return note
-    advice = " So a day ends at midnight UTC, unless --cutoff has a zone, as 2024-06-30T23:59:59+09:00 has."
-    return replace(note, message=note.message + advice, warning=True)
+    advice = (
+        f" So a day ends at midnight UTC, unless {Opt('cutoff', ...)} has a zone, as "
+        "2024-06-30T23:59:59+09:00 has."
+    )
+    return replace(note, message=marked(note.message) + advice, warning=True)
 
 
 def _numbers(table: Table, name: str) -> pl.Series:

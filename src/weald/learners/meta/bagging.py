@@ -1,4 +1,4 @@
-"""`--bag N`: any learner, fitted to N bootstrap samples and averaged."""
+"""Bagging: any learner, fitted to N bootstrap samples and averaged."""
 
 import operator
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from weald.core.errors import CorruptModelError
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
 from weald.core.seeds import derive_seed
+from weald.core.spelling import as_message, marked
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor, map_coarse
 from weald.learners.base import (
@@ -112,7 +113,8 @@ class BagLearner:
             importances=as_shares(np.sum(measured, axis=0)) if measured else None,
             out_of_bag=totals / np.where(counts > 0, counts, np.nan),
             cautions=tuple(
-                f"{first} ({len(cautions)} of the bag's {self.size} models.)" for first in cautions[:1]
+                as_message(f"{marked(first)} ({len(cautions)} of the bag's {self.size} models.)")
+                for first in cautions[:1]
             ),
         )
 

@@ -1,4 +1,4 @@
-"""`--pca`: the main directions of the scaled columns, as the inputs of any learner."""
+"""PCA: the main directions of the scaled columns, as the inputs of any learner."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from weald.core.errors import CorruptModelError
 from weald.core.formatting import percent
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
+from weald.core.spelling import Opt, as_message
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
@@ -152,10 +153,15 @@ class PCALearner:
 
     def _shortfall(self, count: int, share: float) -> tuple[str, ...]:
         if isinstance(self.size, int):
-            fewer = f"--pca {self.size} asks for more components than the rows have, so {count:,} were used."
-            return (fewer,) if count < self.size else ()
-        short = f"--pca stopped at {count:,} components, which hold only {percent(share)} of the variance."
-        return (short,) if share < self.size - 1e-9 else ()
+            fewer = (
+                f"{Opt('pca', self.size)} asks for more components than the rows have, so {count:,} were "
+                "used."
+            )
+            return (as_message(fewer),) if count < self.size else ()
+        short = (
+            f"{Opt('pca')} stopped at {count:,} components, which hold only {percent(share)} of the variance."
+        )
+        return (as_message(short),) if share < self.size - 1e-9 else ()
 
 
 def _importances(fitted: FittedPCA, matrix: FeatureMatrix, seed: int) -> Floats | None:

@@ -1,4 +1,4 @@
-"""`--tune` and `--learner auto`: a race among candidates, on inner folds of the training rows."""
+"""Tuning, and the learner "auto": a race among candidates, on inner folds of the training rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What `--tune` and `--learner auto` try, scaled to the size of the table."""
+"""What tuning and the learner "auto" try, scaled to the size of the table."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

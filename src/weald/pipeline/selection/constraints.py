@@ -11,6 +11,7 @@ import numpy as np
 
 from weald.core.arrays import Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.io import read
 from weald.pipeline.options import FitOptions
@@ -37,8 +38,8 @@ class SelectionConstraints:
         forced = list(dict.fromkeys(_forced(name, table, places) for name in options.force))
         if options.max_columns is not None and len(forced) > options.max_columns:
             raise WealdError(
-                f"--force names {len(forced)} columns, and --max-columns allows {options.max_columns}, "
-                "forced ones included. Raise it."
+                f"{Opt('force')} names {len(forced)} columns, and {Opt('max_columns')} allows "
+                f"{options.max_columns}, forced ones included. Raise it."
             )
         prices, notes = (
             (None, ()) if options.prices is None else _priced(_stated(options.prices), table, inputs)
@@ -47,7 +48,7 @@ class SelectionConstraints:
 
 
 def _forced(name: str, table: Table, places: Mapping[str, int]) -> int:
-    found = find_column(name, table.schema.names, table.source, " (named by --force)")
+    found = find_column(name, table.schema.names, table.source, f" (named by {Opt('force')})")
     if found in places:
         return places[found]
     if table.schema[found].kind.is_input or found == table.schema.target:
@@ -56,7 +57,7 @@ def _forced(name: str, table: Table, places: Mapping[str, int]) -> int:
         )
     raise WealdError(
         f"{quoted(found)} cannot be forced in, since it is of the kind {table.schema[found].kind}. "
-        "--kind changes that."
+        f"{Opt('kind')} changes that."
     )
 
 
@@ -68,7 +69,7 @@ def _priced(
         found = (
             name
             if name in table.schema
-            else find_column(name, table.schema.names, table.source, " (named by --prices)")
+            else find_column(name, table.schema.names, table.source, f" (named by {Opt('prices')})")
         )
         if (
             not isinstance(price, numbers.Real)
@@ -80,9 +81,9 @@ def _priced(
                 f"not {quoted(str(price))}."
             )
         if prices.setdefault(found, float(price)) != price:
-            raise WealdError(f"--prices gives {quoted(found)} two prices. Keep one.")
+            raise WealdError(f"{Opt('prices')} gives {quoted(found)} two prices. Keep one.")
     if not prices:
-        raise WealdError(f"--prices states no price. {_LAYOUT}")
+        raise WealdError(f"{Opt('prices')} states no price. {_LAYOUT}")
     free = [name for name in inputs if name not in prices]
     message = f"No price is stated for {counted(len(free), 'column')}, taken to be free: {listed(free)}."
     notes = (Note("unpriced", message, count=len(free)),) if free else ()

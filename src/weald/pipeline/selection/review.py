@@ -1,4 +1,4 @@
-"""The checks on a selection, which `weald select` and `weald fit --select` share."""
+"""The checks on a selection, which `select` and a fit with a selection share."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from weald.core.formatting import listing
+from weald.core.spelling import Opt
 from weald.report.html.blocks import Block, Callout, Text
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import named
@@ -60,7 +61,7 @@ def leak_alerts(leaks: list[str], target: str) -> list[Block]:
     text = (
         f"{listing([named(name) for name in leaks])} {verb} {named(target)} away almost exactly. If you "
         f"will not know {it} when the decision is made, every figure below is too good: leave {it} out "
-        "(--ignore), and run this again."
+        f"({Opt('ignore', ...)}), and run this again."
     )
     return [Callout("A likely leak", text, "bad")] if leaks else []
 

@@ -19,6 +19,7 @@ from weald.report.html.blocks import (
     Text,
 )
 from weald.report.html.method import data_notes
+from weald.report.layout import IN_FULL
 from weald.report.plots import scatter_groups
 
 _MOST_GROUPS = 20
@@ -33,7 +34,12 @@ def cluster_page(clusters: Clusters) -> Page:
     ]
     opening: list[Block] = [Text(clusters.verdict, "lead"), Bars("Share of the rows", bars)]
     if hidden := clusters.k - len(groups):
-        opening.append(Text(f"Not shown: {counted(hidden, 'smaller group')}, which --json lists.", "small"))
+        opening.append(
+            Text(
+                f"Not shown: {counted(hidden, 'smaller group')}, which {IN_FULL} lists.",
+                "small",
+            )
+        )
     chart = Chart(
         "A map of the rows",
         partial(scatter_groups, points=clusters.points, groups=clusters.point_groups),

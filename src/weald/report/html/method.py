@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from weald.core.formatting import listing, percent
+from weald.core.spelling import either
 from weald.core.text import counted, shortened
 from weald.evaluation.predictions import Origin
 from weald.pipeline.overview import shards_text
@@ -126,4 +127,8 @@ def _limits(facts: Facts) -> list[str]:
         points.append(
             "The model is refitted, or its costs or threshold are changed. That voids the certificate."
         )
-    return [*points, "To find out, test it on recent cases whose outcome is known (weald evaluate)."]
+    return [
+        *points,
+        "To find out, test it on recent cases whose outcome is known "
+        f"({either(command='weald evaluate', python='Model.evaluate')}).",
+    ]

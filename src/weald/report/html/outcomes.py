@@ -6,6 +6,7 @@ import numpy as np
 
 from weald.core.arrays import Ints
 from weald.core.formatting import amount, listing, percent
+from weald.core.spelling import Opt, either
 from weald.decision.policy import Policy
 from weald.evaluation.classification import whole_parts
 from weald.evaluation.results import Confusion, Curve
@@ -92,7 +93,10 @@ def other_costs(facts: Facts) -> list[Block]:
         rows.append(
             Row([amount(point["miss_cost"]), *shares, per_thousand(point["loss"])], marked=factor == 1)
         )
-    caption = "The marked row is today's. New costs need no new model: give them to weald predict."
+    caption = (
+        "The marked row is today's. New costs need no new model: give them to "
+        f"{either(command='weald predict', python='Model.predict')}."
+    )
     header = ["A miss costs", "Flagged", "Caught", "Cost per 1,000"]
     table = DataTable("The best rule at each cost", header, "nnnn", rows, caption)
     moral = "Where today's rule lies well above the reset one, it pays to change it."
@@ -135,7 +139,7 @@ def referring(facts: Facts) -> list[Block]:
         for at in sorted({_nearest(handled, share) for share in _SHARES}, reverse=True)
     ]
     caption = "These are estimates, and no promise"
-    caption += "." if facts.certificate else ". For a promise, ask for a certificate (--max-error)."
+    caption += "." if facts.certificate else f". For a promise, ask for a certificate ({Opt('max_error')})."
     header = ["Handled", "Referred per 1,000", "Wrong among handled"]
     moral = "Moving left, more cases go to a person."
     moral += " Every mistake counts once here, whatever it costs." if facts.loss_noun == "cost" else ""

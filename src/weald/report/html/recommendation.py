@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from weald.core.formatting import figure, percent
-from weald.core.shares import stated_share
+from weald.core.formatting import figure, percent, stated_share
+from weald.core.spelling import Opt
 from weald.core.text import shortened
 from weald.decision.policy import Policy
 from weald.evaluation.classification import REFERRAL
@@ -155,5 +155,5 @@ def rival_name(facts: Facts) -> str:
 def _rival(facts: Facts) -> str:
     if facts.rival is None:
         return ""
-    option = " (--learner linear)" if facts.rival.verdict == "worse" else ""
+    option = f" ({Opt('learner', 'linear')})" if facts.rival.verdict == "worse" else ""
     return f"A {rival_name(facts)} {rival_standing(facts.rival)}{option}."

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from weald.core.atomic import replacing
+from weald.core.spelling import spelled
 from weald.core.text import printable
 from weald.report.html.blocks import Page
 from weald.report.html.svg import as_svg
@@ -41,4 +42,4 @@ def _environment() -> Environment:
 
 def _shown(value: object) -> object:
     """A direction override in a name would turn the figures after it around."""
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return printable(spelled(value)) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -14,6 +14,7 @@ from weald.report.html.blocks import Block, DataTable, Page, Row, Section, Text
 from weald.report.html.method import data_notes
 from weald.report.html.phrases import Measure, named, span
 from weald.report.html.recommendation import tile
+from weald.report.layout import IN_FULL
 from weald.report.plots import by_size
 from weald.report.selection import stability_text
 from weald.report.verdicts import decimals, how_tested
@@ -130,7 +131,7 @@ def _chosen(findings: SelectionReview) -> list[Block]:
     header = ["Column, best first", "Folds that chose it", *["Remarks"] * any(one.effect for one in drivers)]
     found: list[Block] = [blocks.Drivers(header, drivers)] if listed else []
     if more := len(findings.chosen) - len(listed):
-        found.append(Text(f"Not shown: {more:,} more, which --json lists.", "small"))
+        found.append(Text(f"Not shown: {more:,} more, which {IN_FULL} lists.", "small"))
     return found
 
 
@@ -181,5 +182,5 @@ def _budgets(findings: SelectionReview, policy: Policy | None) -> list[Block]:
         )
     caption = "Each score is that of each fold's own best set within the price."
     if len(findings.budgets) > len(rows):
-        caption += " --json lists the dearer sets."
+        caption += f" {IN_FULL} lists the dearer sets."
     return [DataTable("", ["Price", measure.title, "95% range", "Columns"], "tnnd", rows, caption)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
+from weald.core.spelling import Opt
 from weald.core.tasks import INLINE, Executor
 from weald.learners.linear import LinearLearner
 from weald.learners.numerics import single_threaded
@@ -43,10 +44,15 @@ class Stepwise:
             most = _MOST_FOR_BACKWARD * (_MOST_FOR_BACKWARD + 1) // 2
         if n_sets <= most:
             return
-        remedy = "Use --select importance, which drops many columns at a time, or --select forward."
+        remedy = (
+            f"Use {Opt('select', 'importance')}, which drops many columns at a time, or "
+            f"{Opt('select', 'forward')}."
+        )
         if self.direction == "exhaustive":
             size = largest_exhaustive(n_free, most)
-            remedy = "Use --select floating" + (f", or --max-columns {n_forced + size}." if size else ".")
+            remedy = f"Use {Opt('select', 'floating')}" + (
+                f", or {Opt('max_columns', n_forced + size)}." if size else "."
+            )
         raise WealdError(
             f"The {self.direction} search of {n_free:,} columns would need {in_words(n_sets)} fits in each "
             f"fold, and the limit for this table is {most:,}. {remedy}"

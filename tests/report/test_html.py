@@ -11,6 +11,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import weald
+from tests.recording import numbered_table, recorder
 from tests.workflow.samples import churn_table
 from weald.api.report import page_of
 from weald.core.progress import silent
@@ -19,7 +20,6 @@ from weald.core.tasks import INLINE
 from weald.explain.learning_curve import learning_curve
 from weald.explain.partial_dependence import effects_of
 from weald.explain.surrogate import imitate
-from weald.pipeline.training_pipeline import TrainingPipeline
 
 
 @pytest.fixture(scope="module")
@@ -149,20 +149,23 @@ def test_the_small_tree_finds_a_simple_rule_and_is_not_flattered_by_noise():
     assert imitate(table, ["usage", "tenure", "noise"], Target(coin, 2), ["a", "b"], INLINE).agreement < 0.57
 
 
-def test_the_learning_curve_keeps_groups_apart_and_fits_a_fraction_of_the_rows(monkeypatch):
+def test_the_learning_curve_keeps_groups_apart_and_fits_a_fraction_of_the_rows(tmp_path):
+    (learner, fits), table = recorder(), numbered_table(400).with_columns(who=np.arange(400) // 4)
+    model = weald.fit(table, "y", learner=learner, group="who", threads=1)
+    fits.clear()
+    model.report(tmp_path / "report.html", threads=1)
+    assert "Going from 160 to 320 rows" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    # A fold has 80 rows. The other fits are the smaller ones, inside these, that size the intervals.
+    assert sorted(len(fit.learned) for fit in fits if len(fit.scored) == 80) == [80, 80, 160, 160]
+    assert max(len(fit.learned) for fit in fits) == 160
+    for learned, scored in fits:
+        assert not {row // 4 for row in learned} & {row // 4 for row in scored}
+
+
+def test_the_learning_curve_falls_where_more_rows_help():
     x = np.random.default_rng(0).uniform(-3, 3, (400, 2))
     table = pl.DataFrame(x).with_columns(y=np.sin(2 * x).prod(axis=1), who=np.arange(400) // 4)
-    model, fit, learned = weald.fit(table, "y", group="who", trees=15), TrainingPipeline.fit, []
-
-    def recorded(recipe, table, target, *others, **options):
-        learned.append(target.groups)
-        return fit(recipe, table, target, *others, **options)
-
-    monkeypatch.setattr(TrainingPipeline, "fit", recorded)
-    training = model.training
-    curve = learning_curve(training, training.predictions, INLINE, silent)
+    model = weald.fit(table, "y", group="who", trees=15)
+    curve = learning_curve(model.training, model.predictions, INLINE, silent)
     assert curve.sizes == (80, 160, 320)
     assert curve.scores[0].value > curve.scores[1].value > curve.scores[2].value
-    assert sum(map(len, learned)) == 480  # beside the 2,000 of the fit itself
-    for groups, fold in zip(learned, training.folds[-2:] * 2, strict=True):
-        assert not set(groups) & set(training.target.groups[fold.test])

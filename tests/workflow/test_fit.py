@@ -5,9 +5,10 @@ import polars as pl
 import pytest
 
 import weald
+from tests.recording import numbered_table, recorder
 from tests.workflow.samples import churn_table, spend_table
 from weald import WealdError
-from weald.pipeline.training_pipeline import FittedPipeline, TrainingPipeline
+from weald.pipeline.training_pipeline import TrainingPipeline
 
 
 def quick(data, target="churn", **options):
@@ -44,24 +45,17 @@ def test_the_summary_is_plain_json(churn, spend):
         assert json.loads(json.dumps(model.to_dict(), allow_nan=False)) == model.to_dict()
 
 
-def test_no_row_is_scored_by_a_model_that_saw_it(monkeypatch):
-    events, fit, forecast = [], TrainingPipeline.fit, FittedPipeline.forecast
-
-    def watched(function):
-        def call(self, table, *args, **kwargs):
-            events.append(set(table.lines.tolist()))
-            return function(self, table, *args, **kwargs)
-
-        return call
-
-    monkeypatch.setattr(TrainingPipeline, "fit", watched(fit))
-    monkeypatch.setattr(FittedPipeline, "forecast", watched(forecast))
-    quick(churn_table(60), folds=3, threads=1)
-    folds, everything, rivals = events[:6], events[6], events[7:]
-    assert len(everything) == 60
-    assert rivals == folds
-    for learned, scored in zip(folds[::2], folds[1::2], strict=True):
-        assert scored == everything - learned
+def test_no_row_is_scored_by_a_model_that_saw_it():
+    (learner, fits), table, everything = recorder(), numbered_table(60), set(range(60))
+    model = weald.fit(table, "y", learner=learner, folds=3, threads=1)
+    folds = [fit for fit in fits if len(fit.learned) == 40]
+    assert sorted(row for fit in folds for row in fit.scored) == sorted(everything)
+    assert all(fit.scored == everything - fit.learned for fit in folds)
+    # The final model alone is shown its own rows, to rank the columns.
+    assert [fit.learned for fit in fits if fit.learned & fit.scored] == [everything]
+    assert model.evaluation.metrics["rmse"].value == pytest.approx(np.sqrt((table["y"] ** 2).mean()))
+    linear = weald.fit(table, "y", learner="linear", folds=3)
+    assert model.rival.rival.value == pytest.approx(linear.evaluation.metrics["rmse"].value, rel=1e-9)
 
 
 def test_noise_is_reported_as_noise():

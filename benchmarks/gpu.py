@@ -23,6 +23,7 @@ from weald.imaging.device_filters import DeviceFilters
 from weald.imaging.filter_bank import USUAL_SCALES, FilterBank, all_features
 from weald.imaging.filters import Smoothed
 from weald.trees import prediction
+from weald.trees.ensemble import OutputRule, TreeEnsemble
 from weald.trees.forest import Forest
 from weald.trees.gpu import tables
 from weald.trees.gpu.devices import working_cupy
@@ -97,7 +98,9 @@ def differences(cupy: Any, work: Workload) -> Iterator[tuple[str, int, int]]:
         new = table(n_rows, n_columns, n_classes, seed=1)[0]
         new = FeatureMatrix(convert(new.values), new.levels)
         leaves = tables.apply(forest, new.values) != prediction.apply(forest, new, THREADS)
-        sums = tables.predict(forest, new.values) != prediction.predict(forest, new, THREADS)
+        sums = tables.predict(TreeEnsemble.mean_of(forest), new.values) != prediction.predict(
+            TreeEnsemble.mean_of(forest), new, THREADS
+        )
         yield f"{name}: leaves and sums", leaves.size + sums.size, int(leaves.sum() + sums.sum())
 
     filters = DeviceFilters(BANK, np.arange(len(BANK.features)))
@@ -126,11 +129,11 @@ def rates(cupy: Any, work: Workload) -> Iterator[tuple[str, float, float]]:
     for name, order in (("Kernel, voxels in order", slice(None)), ("Kernel, voxels shuffled", shuffled)):
         matrix = FeatureMatrix.numeric(np.ascontiguousarray(work.features.T[order]))
         cells = cupy.asarray(np.ascontiguousarray(matrix.values.T[trees.features]))
-        on_cpu = partial(prediction.predict, work.forest, matrix, THREADS)
-        yield name, *timed(n_voxels, partial(trees.predict, cells), on_cpu)
+        on_cpu = partial(prediction.predict, TreeEnsemble.mean_of(work.forest), matrix, THREADS)
+        yield name, *timed(n_voxels, partial(trees.predict, cells, OutputRule(trees.n_trees)), on_cpu)
     yield (
         "Table, NumPy to NumPy",
-        *timed(n_voxels, partial(tables.predict, work.forest, matrix.values), on_cpu),
+        *timed(n_voxels, partial(tables.predict, TreeEnsemble.mean_of(work.forest), matrix.values), on_cpu),
     )
     labelling = (lambda device=device: work.on(device).predict(work.volume) for device in ("cuda", "cpu"))
     yield "Whole volume, NumPy to NumPy", *timed(work.volume.size, *labelling)

@@ -1,5 +1,6 @@
-"""The cache of compiled kernels, tried on a small copy of the package."""
+"""The cache of compiled kernels, and the digest by which it knows that a source has changed."""
 
+import ast
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import weald
+from weald.core import kernels
 
 CALLER = """
 from weald.core.kernels import kernel
@@ -64,3 +66,59 @@ def test_with_no_writable_folder_a_kernel_still_runs(toy):
     (toy / "__pycache__").touch()  # a file in the way, which stops even root
     for _ in range(2):
         assert run(toy, XDG_CACHE_HOME=str(toy / "__pycache__")) == (1, True)
+
+
+def imports_when_loaded(node):
+    """Those outside functions, which alone can bind a name that a kernel is compiled from."""
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        yield node
+    elif not isinstance(node, ast.FunctionDef) and not (
+        isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    ):
+        for child in ast.iter_child_nodes(node):
+            yield from imports_when_loaded(child)
+
+
+def missed_imports(source):
+    """The imports of weald's code that the digest would not follow to a file."""
+    followed = kernels._imports_in(source)
+
+    def is_missed(node):
+        if isinstance(node, ast.Import):
+            return any(alias.name.split(".")[0] == "weald" for alias in node.names)
+        if not node.level and node.module.split(".")[0] != "weald":
+            return False
+        names = {f"{node.module}.{alias.name}" for alias in node.names}
+        is_forwarded = node.module == "weald" or not kernels._source(node.module or "")
+        return node.level or is_forwarded or not names <= set(followed)
+
+    return [ast.unparse(node) for node in imports_when_loaded(ast.parse(source)) if is_missed(node)]
+
+
+def test_the_digest_follows_every_import_that_a_kernel_could_be_compiled_from():
+    root = Path(weald.__file__).parent
+    with_kernels = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts)
+        for path in root.rglob("*.py")
+        if b"weald.core.kernels" in path.read_bytes()
+    }
+    reached = set().union(*map(kernels._reached, with_kernels))
+    assert {"weald.trees.growth.grower", "weald.trees.nodes", "weald.core.simd"} <= reached
+    assert all(map(kernels._source, with_kernels))
+    assert {name: found for name in reached if (found := missed_imports(kernels._source(name)))} == {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        b"import weald.trees.nodes",
+        b"from .nodes import NODE",
+        b"from . import nodes",
+        b"if True:\n    from weald.trees.nodes import NODE",
+        b"from weald.forest.matrix import FeatureMatrix",
+        b"from weald import WealdError",
+        b"from weald.trees import (tree,  # (first)\n    nodes)",
+    ],
+)
+def test_an_import_that_the_digest_would_miss_is_noticed(source):
+    assert missed_imports(source)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from weald.trees.packing import to_bytes
+from weald.trees.forest import to_bytes
 
 
 def table(n_rows=1_500, seed=0):

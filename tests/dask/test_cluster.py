@@ -2,6 +2,7 @@ import itertools
 import math
 import operator
 import os
+import pickle
 import socket
 import sys
 import time
@@ -42,6 +43,14 @@ class Graph(SchedulerPlugin):
 
     def depth(self, key):
         return 1 + max(map(self.depth, self.inputs[key])) if key.startswith("weald-gathered") else 0
+
+
+def test_a_forest_travels_as_its_arrays_and_not_compressed(monkeypatch):
+    X = np.random.default_rng(0).random((50, 3))
+    trainer = ForestTrainer.prepare(FeatureMatrix.numeric(X), Target(X[:, 0]), Bagging(), 0)
+    forest = trainer.grow_forest(TreeSettings(2), range(2))
+    monkeypatch.setattr(Forest, "__reduce__", lambda _: pytest.fail("the forest was packed"))
+    assert np.array_equal(pickle.loads(pickle.dumps(payloads.Payload(forest))).content.nodes, forest.nodes)
 
 
 @pytest.mark.parametrize("n_parts", [1, 2, 5, 8, 13])

@@ -12,7 +12,7 @@ from weald.trees.gpu.forest import forest_program
 
 PROGRAMS = {
     "few classes": forest_program(np.float32, 3, is_staged=True),
-    "many classes": forest_program(np.float64, 40, is_staged=False),
+    "many classes": forest_program(np.float64, 40, is_staged=False, link="softmax"),
     "standardising": standardising(np.uint16),
     "filters": FILTERS,
     "labelling": LABELLING,

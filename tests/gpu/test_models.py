@@ -21,7 +21,9 @@ def test_a_model_decides_alike_on_both_devices(cupy, table, target, monkeypatch)
         [],
         DeviceForest.predict,
     )
-    monkeypatch.setattr(DeviceForest, "predict", lambda *given: launches.append(1) or predict(*given))
+    monkeypatch.setattr(
+        DeviceForest, "predict", lambda *given, **named: launches.append(1) or predict(*given, **named)
+    )
     new = table(60, seed=1).with_columns(pl.when(pl.col("tenure") > 9).then("tenure"))  # gaps to average over
     on_cpu = model.predict(new)
     assert not launches

@@ -4,13 +4,14 @@ from functools import cache
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.trees import reference
 from weald import WealdError
 from weald.core.matrix import FeatureMatrix, InfiniteValueError
 from weald.core.target import Target
 from weald.trees import prediction
+from weald.trees.ensemble import OutputRule, TreeEnsemble
 from weald.trees.gpu import tables
 from weald.trees.gpu.forest import DeviceForest
 from weald.trees.gpu.launching import BLOCK, SHARED_BYTES
@@ -40,7 +41,11 @@ def new_rows(n_rows=300, n_numbers=10):
 
 def assert_same_as_cpu(forest, matrix):
     assert_array_equal(tables.apply(forest, matrix.values), prediction.apply(forest, matrix), strict=True)
-    assert_array_equal(tables.predict(forest, matrix.values), prediction.predict(forest, matrix), strict=True)
+    assert_array_equal(
+        tables.predict(TreeEnsemble.mean_of(forest), matrix.values),
+        prediction.predict(TreeEnsemble.mean_of(forest), matrix),
+        strict=True,
+    )
 
 
 @pytest.mark.parametrize("n_classes", [0, 3, 40])
@@ -50,7 +55,13 @@ def test_leaves_and_sums_are_the_cpus_to_the_bit(cupy, n_classes):
     assert_same_as_cpu(forest, new_rows())
 
 
-def test_so_are_those_of_rows_too_wide_for_shared_memory(cupy):
+@pytest.mark.parametrize(("n_classes", "link"), [(0, "identity"), (3, "softmax"), (40, "identity")])
+def test_the_kernel_obeys_the_output_rule(cupy, n_classes, link):
+    ensemble, matrix = reference.with_odd_rule(trained(n_classes), link), new_rows(20)
+    assert_allclose(tables.predict(ensemble, matrix.values), reference.outputs(ensemble, matrix), rtol=1e-12)
+
+
+def test_rows_too_wide_for_shared_memory_get_the_same(cupy):
     forest = trained(3, n_numbers=80)
     assert len(forest.used_features) * BLOCK * 8 > SHARED_BYTES
     assert_same_as_cpu(forest, new_rows(n_numbers=80))
@@ -101,9 +112,9 @@ def test_bad_tables_get_the_cpus_errors(cupy, convert):
     matrix = new_rows()
     matrix.values[7, 3] = -np.inf  # in a column that no tree uses
     with pytest.raises(InfiniteValueError, match="column 3"):
-        tables.predict(trained(3), convert(matrix).values)
+        tables.predict(TreeEnsemble.mean_of(trained(3)), convert(matrix).values)
     with pytest.raises(WealdError, match="11 columns, but the forest has 12"):
-        tables.predict(trained(3), convert(matrix).values[:, 1:])
+        tables.predict(TreeEnsemble.mean_of(trained(3)), convert(matrix).values[:, 1:])
 
 
 def test_rows_and_cells_past_two_to_the_32(on_host, monkeypatch):
@@ -121,5 +132,6 @@ def test_rows_and_cells_past_two_to_the_32(on_host, monkeypatch):
     monkeypatch.setattr(on_host.RawKernel, "first_block", (1 << 32) // BLOCK)
     monkeypatch.setattr(on_host, "empty", lambda shape, dtype: on_host.ndarray(means))
     assert_array_equal(
-        trees.predict(on_host.ndarray(cells))[-BLOCK:].get(), prediction.predict(forest, matrix)
+        trees.predict(on_host.ndarray(cells), OutputRule(forest.n_trees))[-BLOCK:].get(),
+        prediction.predict(TreeEnsemble.mean_of(forest), matrix),
     )

@@ -15,6 +15,7 @@ from weald.imaging.device_filters import DeviceFilters
 from weald.imaging.filter_bank import FilterBank, all_features
 from weald.imaging.filters import Smoothed
 from weald.imaging.labeller import NO_VALUE, TileLabeller
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.prediction import predict
 from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer
@@ -38,8 +39,8 @@ def cpu_features(bank, tile):
 
 def assert_same_features(cupy, bank, tile, chosen=None):
     chosen, expected = np.arange(len(bank.features)) if chosen is None else chosen, cpu_features(bank, tile)
-    (pixels, has_gaps), filters = DeviceTile.of(tile), DeviceFilters(bank, chosen)
-    smoothed = filters.smoothed(cupy.asarray(pixels), has_gaps)
+    (pixels, has_missing), filters = DeviceTile.of(tile), DeviceFilters(bank, chosen)
+    smoothed = filters.smoothed(cupy.asarray(pixels), has_missing)
     assert np.isfinite(expected).all()
     assert_array_equal(smoothed.features(range(expected.shape[1])).get(), expected[chosen], strict=True)
 
@@ -86,8 +87,15 @@ def labeller_for(n_classes):
     forest = trainer.grow_forest(TreeSettings(5, max_depth=4), range(5))
     classes, costs = tuple("abcdefghij"[:n_classes]), tuple(map(tuple, 1 - np.eye(n_classes)))
     policy = Policy(classes, (), costs, "a" if n_classes == 2 else None)
-    calibration = Calibration.fit(predict(forest, matrix), target)
-    return TileLabeller(bank, forest, calibration, policy, np.arange(n_classes) / 10, with_probabilities=True)
+    calibration = Calibration.fit(predict(TreeEnsemble.mean_of(forest), matrix), target)
+    return TileLabeller(
+        bank,
+        TreeEnsemble.mean_of(forest),
+        calibration,
+        policy,
+        np.arange(n_classes) / 10,
+        with_probabilities=True,
+    )
 
 
 def assert_same_labels(labeller, tiles):
@@ -132,11 +140,13 @@ def test_costs_an_action_and_each_reject_rule(cupy, rule):
 def test_ties_fall_the_same_way(cupy, n_classes):
     labeller = labeller_for(n_classes)
     forest = replace(
-        labeller.forest.with_majority_votes(), starts=labeller.forest.starts[:3].copy(), known_sound=True
+        labeller.ensemble.forest.with_majority_votes(),
+        starts=labeller.ensemble.forest.starts[:3].copy(),
+        known_sound=True,
     )
     even = Calibration.fit(np.empty((0, n_classes)), Target(np.empty(0, int), n_classes))
     (labelled,) = assert_same_labels(
-        replace(labeller, forest=forest, calibration=even), [noise(labeller.bank, 1)]
+        replace(labeller, ensemble=TreeEnsemble.mean_of(forest), calibration=even), [noise(labeller.bank, 1)]
     )
     assert (labelled.probabilities[0] == labelled.probabilities[1])[labelled.probabilities[0] > 0.4].any()
 

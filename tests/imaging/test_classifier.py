@@ -45,9 +45,9 @@ def test_tiles_and_threads_change_no_bit(name, shape, request):
 
 def test_a_forest_too_large_to_sweep_is_walked_to_the_same_result(flat_model, monkeypatch):
     model, image = classifier(n_estimators=30).fit(*blobs((40, 40))), blobs((30, 30), seed=1)[0]
-    assert labeller.as_circuit(model._model.trees.forest) is not None
+    assert labeller.as_bitsets(model._model.trees.forest) is not None
     swept = model.predict_proba(image)
-    monkeypatch.setattr(labeller, "as_circuit", lambda forest: None)
+    monkeypatch.setattr(labeller, "as_bitsets", lambda forest: None)
     np.testing.assert_array_equal(model.predict_proba(image), swept)
 
 

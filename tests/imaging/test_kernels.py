@@ -7,12 +7,15 @@ import pytest
 from scipy import ndimage
 
 import weald
+from tests.trees.reference import outputs, with_odd_rule
 from weald.core.matrix import FeatureMatrix
-from weald.imaging.bitset_forest import CODES, as_circuit, with_few_thresholds
-from weald.imaging.bitset_prediction import votes
+from weald.imaging.bitset_forest import CODES, as_bitsets, with_few_thresholds
+from weald.imaging.bitset_prediction import leaf_totals
 from weald.imaging.filter_bank import FilterBank, all_features
 from weald.imaging.filters import Smoothed
+from weald.imaging.labeller import TileLabeller
 from weald.imaging.tiling import padded
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.prediction import predict
 
 
@@ -105,19 +108,31 @@ def grown(n_rows, n_classes, **parameters):
     ("n_rows", "n_classes", "parameters"),
     [(3000, 2, {}), (1500, 7, {"min_samples_leaf": 4}), (200, 3, {"max_depth": 1}), (3, 2, {})],
 )
-def test_sweeping_gives_the_votes_of_walking_to_the_bit(n_rows, n_classes, parameters):
+def test_bitsets_give_the_votes_of_walking_to_the_bit(n_rows, n_classes, parameters):
     forest, rows = grown(n_rows, n_classes, **parameters)
     forest = with_few_thresholds(forest, rows)
     on_thresholds = np.random.default_rng(0).choice(forest.nodes["threshold"][forest.is_split], (300, 4))
     rows = np.vstack([rows, on_thresholds, rows * 100]).astype(np.float32)
-    walked = predict(forest, FeatureMatrix.numeric(rows))
+    walked = predict(TreeEnsemble.mean_of(forest), FeatureMatrix.numeric(rows))
     for count in (1, 512, len(rows)):
-        np.testing.assert_array_equal(votes(as_circuit(forest), rows[:count].T), walked[:count])
+        np.testing.assert_array_equal(leaf_totals(as_bitsets(forest), rows[:count].T) / 12, walked[:count])
+
+
+@pytest.mark.parametrize("as_sets", [True, False])
+def test_the_labeller_obeys_the_output_rule(as_sets):
+    forest, rows = grown(200, 3, max_depth=3)
+    ensemble = with_odd_rule(forest, "softmax")
+    labeller = TileLabeller(None, ensemble, None, None, None)
+    vars(labeller)["_bitsets"] = as_bitsets(forest) if as_sets else None
+    expected = outputs(ensemble, FeatureMatrix.numeric(rows[:20]))
+    np.testing.assert_allclose(labeller._votes(rows[:20].T), expected, rtol=1e-12)
 
 
 def test_thresholds_are_thinned_without_moving_a_training_row():
     forest, rows = grown(3000, 2, bootstrap=False)
     thinned, matrix = with_few_thresholds(forest, rows), FeatureMatrix.numeric(rows)
-    assert as_circuit(forest) is None
-    assert np.isfinite(as_circuit(thinned).cuts).sum(axis=1).max() < CODES
-    np.testing.assert_array_equal(predict(thinned, matrix), predict(forest, matrix))
+    assert as_bitsets(forest) is None
+    assert np.isfinite(as_bitsets(thinned).cuts).sum(axis=1).max() < CODES
+    np.testing.assert_array_equal(
+        predict(TreeEnsemble.mean_of(thinned), matrix), predict(TreeEnsemble.mean_of(forest), matrix)
+    )

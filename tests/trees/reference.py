@@ -7,7 +7,8 @@ from scipy import sparse
 
 from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
-from weald.trees.forest import FLAG_BITS, GAPS_RIGHT, ON_LEVELS
+from weald.trees.ensemble import OutputRule, TreeEnsemble
+from weald.trees.nodes import FLAG_BITS, MISSING_RIGHT, ON_LEVELS
 
 
 def random_table(seed, n_classes, n_rows=120, n_numbers=10, weighted=True):
@@ -106,7 +107,7 @@ def walk(forest, tree, row):
             return at
         x = float(row[feature])
         if np.isnan(x) or (link & ON_LEVELS and not 0 <= x < forest.levels[feature]):
-            right = bool(link & GAPS_RIGHT)
+            right = bool(link & MISSING_RIGHT)
         elif link & ON_LEVELS:
             right = np.unpackbits(forest.level_sets[int(threshold) :], bitorder="little")[int(x)]
         else:
@@ -117,3 +118,20 @@ def walk(forest, tree, row):
 def tree_output(forest, tree, row):
     leaf = forest.leaves[walk(forest, tree, row)]
     return np.eye(forest.n_classes)[~leaf] if leaf < 0 else forest.values[leaf, : forest.n_outputs]
+
+
+def with_odd_rule(forest, link, cover=None):
+    """An ensemble that is no average: it has a base, and a divisor other than its number of trees."""
+    base = tuple(0.7 * output - 0.4 for output in range(forest.n_outputs))
+    return TreeEnsemble(forest, OutputRule(1.7, base, link), cover)
+
+
+def by_rule(rule, total):
+    raw = np.array(rule.base) + total / rule.divisor
+    return np.exp(raw) / np.exp(raw).sum() if rule.link == "softmax" else raw
+
+
+def outputs(ensemble, matrix):
+    forest = ensemble.forest
+    totals = [sum(tree_output(forest, tree, row) for tree in range(forest.n_trees)) for row in matrix.values]
+    return np.array([by_rule(ensemble.rule, total) for total in totals])

@@ -7,7 +7,7 @@ from scipy import sparse
 from weald import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.core.tasks import Threads
-from weald.trees.bin_edges import GAP
+from weald.trees.bin_edges import MISSING
 from weald.trees.binning import bin_matrix
 
 CELLS = st.floats(allow_infinity=False) | st.sampled_from([0.0, 0.0, 1.0, -1.0, np.nan])
@@ -30,7 +30,7 @@ def test_bins_are_ordered_and_hold_their_values(cells, max_bins, is_sparse):
     column = np.array(cells)
     codes, lows, highs = codes_and_edges(column, max_bins, is_sparse)
     present = ~np.isnan(column)
-    assert ((codes == GAP) == ~present).all()
+    assert ((codes == MISSING) == ~present).all()
     assert len(lows) - 1 <= (max_bins or np.inf)
     assert (highs[1:-1] < lows[2:]).all()
     for code in set(codes[present]):

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from tests.trees import reference
 from weald import WealdError
-from weald.trees.packing import pack, unpack
+from weald.trees.ensemble import TreeEnsemble
+from weald.trees.forest import Forest
+from weald.trees.packing import pack
 from weald.trees.prediction import predict, quantiles
 from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer
@@ -24,11 +26,15 @@ def grown(n_classes):
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 5])
-@pytest.mark.parametrize("restore", [lambda f: unpack(pack(f)), lambda f: pickle.loads(pickle.dumps(f))])
+@pytest.mark.parametrize(
+    "restore", [lambda f: Forest.unpack(pack(f)), lambda f: pickle.loads(pickle.dumps(f))]
+)
 def test_a_restored_forest_predicts_the_same_bits(n_classes, restore):
     forest = grown(n_classes)
     restored = restore(forest)
-    assert (predict(restored, MATRIX) == predict(forest, MATRIX)).all()
+    assert (
+        predict(TreeEnsemble.mean_of(restored), MATRIX) == predict(TreeEnsemble.mean_of(forest), MATRIX)
+    ).all()
     if not n_classes:
         assert (quantiles(restored, MATRIX, [0.3]) == quantiles(forest, MATRIX, [0.3])).all()
 
@@ -43,7 +49,7 @@ def test_a_missing_or_misshapen_array_is_refused(name, damage):
     arrays = pack(grown(3))
     arrays[name] = damage(arrays[name])
     with pytest.raises(WealdError, match="damaged"):
-        unpack({name: array for name, array in arrays.items() if array is not None})
+        Forest.unpack({name: array for name, array in arrays.items() if array is not None})
 
 
 @settings(max_examples=300)
@@ -53,14 +59,16 @@ def test_any_altered_byte_is_refused_or_still_gives_a_sound_forest(n_classes, da
     raw = arrays[data.draw(st.sampled_from(sorted(arrays)))].view(np.uint8)
     raw[data.draw(st.integers(0, len(raw) - 1))] = data.draw(st.integers(0, 255))
     try:
-        forest = unpack(arrays)
+        forest = Forest.unpack(arrays)
     except WealdError:
         return
     expected = [
         np.mean([reference.tree_output(forest, t, row) for t in range(forest.n_trees)], 0)
         for row in MATRIX.values[:5]
     ]
-    np.testing.assert_allclose(predict(forest, MATRIX.take(slice(5))), expected, rtol=1e-9)
+    np.testing.assert_allclose(
+        predict(TreeEnsemble.mean_of(forest), MATRIX.take(slice(5))), expected, rtol=1e-9
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from tests.trees import reference
 from weald.core.matrix import FeatureMatrix
 from weald.core.tasks import Threads
 from weald.trees import prediction
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.importance import permutation_importances
 from weald.trees.out_of_bag import out_of_bag_predictions
 from weald.trees.settings import Bagging, TreeSettings
@@ -43,17 +44,19 @@ def slow_outputs(forest, X):
 def test_predictions_match_a_plain_walk(n_classes, convert):
     forest, matrix = trained(n_classes)[0], new_rows(150)
     expected = slow_outputs(forest, matrix.values).mean(axis=1)
-    np.testing.assert_allclose(prediction.predict(forest, convert(matrix)), expected, rtol=1e-12)
+    np.testing.assert_allclose(
+        prediction.predict(TreeEnsemble.mean_of(forest), convert(matrix)), expected, rtol=1e-12
+    )
 
 
 @pytest.mark.parametrize("n_rows", [1, 400, 3000])
 def test_sharing_rows_or_trees_gives_the_same_bits(n_rows, monkeypatch):
     forest, matrix = trained(0)[0], new_rows(n_rows)
-    alone = prediction.predict(forest, matrix)
+    alone = prediction.predict(TreeEnsemble.mean_of(forest), matrix)
     monkeypatch.setattr(prediction, "_WALKS_WORTH_THREADS", 0)
     monkeypatch.setattr(prediction, "_WALKS_AT_ONCE", 1000)
     for workers in (1, 2, 4):
-        assert (prediction.predict(forest, matrix, Threads(workers)) == alone).all()
+        assert (prediction.predict(TreeEnsemble.mean_of(forest), matrix, Threads(workers)) == alone).all()
 
 
 def test_leaves_proximities_and_quantiles():
@@ -76,7 +79,9 @@ def test_out_of_bag_predictions_use_only_the_trees_that_did_not_draw_the_row(n_c
     with np.errstate(invalid="ignore"):
         expected = (slow_outputs(forest, matrix.values) * unseen).sum(axis=1) / unseen.sum(axis=1)
     np.testing.assert_allclose(
-        out_of_bag_predictions(forest, matrix, trainer, Threads(2)), expected, rtol=1e-12
+        out_of_bag_predictions(TreeEnsemble.mean_of(forest), matrix, trainer, Threads(2)),
+        expected,
+        rtol=1e-12,
     )
 
 

@@ -7,8 +7,8 @@ from tests.trees import reference
 from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
 from weald.trees.describe import describe
+from weald.trees.forest import to_bytes
 from weald.trees.growth import sparse, workspace
-from weald.trees.packing import to_bytes
 from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer
 

@@ -7,6 +7,7 @@ import pytest
 
 from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.leaf_sums import LeafSums
 from weald.trees.prediction import apply
 from weald.trees.settings import Bagging, TreeSettings
@@ -25,6 +26,7 @@ def test_sums_are_exact_and_so_the_same_in_any_order(scale):
         parts.append(LeafSums.empty(target))
         parts[-1].add(forest, rows, leaves)
     exact = [float(sum(map(Fraction, values)) / 32) for values in forest.values[forest.leaves[found], 0].T]
-    forwards = reduce(add, parts).means()
-    assert forwards.tobytes() == reduce(add, random.permutation(parts)).means().tobytes()
+    ensemble = TreeEnsemble.mean_of(forest)
+    forwards = reduce(add, parts).predictions(ensemble)
+    assert forwards.tobytes() == reduce(add, random.permutation(parts)).predictions(ensemble).tobytes()
     np.testing.assert_allclose(forwards[:, 0], exact, rtol=2**-52, atol=scale * 2**-62)

@@ -20,7 +20,8 @@ from numba.extending import intrinsic, overload, register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
-_SOURCES = Path(__file__).parents[2]
+_SOURCES = Path(__file__).parents[__name__.count(".")]
+# Parsing would slow every start. A test holds the modules that kernels reach to this form of import.
 _IMPORT = re.compile(rb"^from (weald[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -85,20 +86,21 @@ def choose(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
 @cache
 def _source_digest(module: str) -> str:
     """A digest of every file whose code or constants a kernel of `module` could be compiled from."""
+    return hashlib.sha256(b"".join(map(_source, sorted(_reached(module))))).hexdigest()[:12]
+
+
+def _reached(module: str) -> set[str]:
     reached, waiting = set[str](), {module}
     while waiting:
         reached |= waiting
-        waiting = {name for importer in waiting for name in _imports(importer)} - reached
-    return hashlib.sha256(b"".join(map(_source, sorted(reached)))).hexdigest()[:12]
+        waiting = {name for importer in waiting for name in _imports_in(_source(importer))} - reached
+    return reached
 
 
 @cache
-def _imports(module: str) -> list[str]:
-    """What `module` imports from this package. A name that it takes from a module may be a module too."""
-    found = [
-        (home.decode(), re.findall(r"\w+", names.decode()))
-        for home, names in _IMPORT.findall(_source(module))
-    ]
+def _imports_in(source: bytes) -> list[str]:
+    """What `source` imports from this package. A name that it takes from a module may be a module too."""
+    found = [(home.decode(), re.findall(r"\w+", names.decode())) for home, names in _IMPORT.findall(source)]
     return [name for home, names in found for name in (home, *(f"{home}.{name}" for name in names))]
 
 

@@ -20,11 +20,11 @@ class InfiniteValueError(WealdError):
 
 @dataclass(frozen=True)
 class FeatureMatrix:
-    """Rows by features, dense or sparse. NaN is a gap.
+    """Rows by features, dense or sparse. NaN is a missing value.
 
     `values` is a float32 or float64 array in any memory order, or a SciPy CSR array. `levels[j]` is 0
     for a numeric feature. For a category it is the number of levels, and the column holds level numbers
-    from 0; any other value there counts as a gap.
+    from 0; any other value there counts as a missing value.
     """
 
     values: Any

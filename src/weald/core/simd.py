@@ -17,7 +17,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from weald.core.kernels import helper, primitive
 from weald.core.spans import address
 
-Lanes: TypeAlias = Any
+Vector: TypeAlias = Any
 WIDTH = 8
 
 _TWO_OVER_LN_2 = 2 / math.log(2)
@@ -33,17 +33,17 @@ _ARITHMETIC = {
 _COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">=", operator.eq: "=="}
 
 
-class LanesType(types.Type):  # type: ignore[misc]
+class VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any, width: int = WIDTH) -> None:
         self.dtype, self.width = dtype, width
         super().__init__(f"Lanes({dtype} x {width})")
 
 
-@register_model(LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, lanes: LanesType) -> None:
-        item = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(item, lanes.width))
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        item = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(item, vector.width))
 
 
 @primitive
@@ -53,7 +53,7 @@ def load(_: Any, span: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_pointer(context, builder, signature.return_type, *arguments), align=1)
 
-    return LanesType(span.dtype)(span, types.intp), generate
+    return VectorType(span.dtype)(span, types.intp), generate
 
 
 @primitive
@@ -63,18 +63,18 @@ def load_square(_: Any, span: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_pointer(context, builder, signature.return_type, *arguments), align=1)
 
-    return LanesType(span.dtype, WIDTH**2)(span, types.intp), generate
+    return VectorType(span.dtype, WIDTH**2)(span, types.intp), generate
 
 
 @primitive
-def store(_: Any, span: Any, index: Any, lanes: Any) -> Any:
-    """Write `lanes` into `span` from `index` on."""
+def store(_: Any, span: Any, index: Any, vector: Any) -> Any:
+    """Write `vector` into `span` from `index` on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _pointer(context, builder, lanes, *arguments[:2]), align=1)
+        builder.store(arguments[2], _pointer(context, builder, vector, *arguments[:2]), align=1)
         return context.get_dummy_value()
 
-    return (types.none(span, types.intp, lanes), generate) if span.dtype == lanes.dtype else None
+    return (types.none(span, types.intp, vector), generate) if span.dtype == vector.dtype else None
 
 
 @primitive
@@ -84,26 +84,26 @@ def splat(_: Any, scalar: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _broadcast(context, builder, arguments[0], scalar, signature.return_type)
 
-    return LanesType(scalar)(scalar), generate
+    return VectorType(scalar)(scalar), generate
 
 
 @primitive
-def square(_: Any, lanes: Any) -> Any:
-    """`lanes` repeated WIDTH times, to set beside a `load_square`."""
+def square(_: Any, vector: Any) -> Any:
+    """`vector` repeated WIDTH times, to set beside a `load_square`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         order = ir.VectorType(_INDEX, WIDTH**2)(list(range(WIDTH)) * WIDTH)
         return builder.shuffle_vector(arguments[0], arguments[0], order)
 
-    return LanesType(lanes.dtype, WIDTH**2)(lanes), generate
+    return VectorType(vector.dtype, WIDTH**2)(vector), generate
 
 
 def _conversion(dtype: Any, instruction: str) -> Callable[..., Any]:
-    def define(_: Any, lanes: Any) -> Any:
+    def define(_: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return getattr(builder, instruction)(arguments[0], context.get_value_type(signature.return_type))
 
-        return LanesType(dtype, lanes.width)(lanes), generate
+        return VectorType(dtype, vector.width)(vector), generate
 
     return primitive(define)
 
@@ -114,10 +114,10 @@ _to_bits, _from_bits = _conversion(types.int32, "bitcast"), _conversion(types.fl
 
 
 @helper
-def log2(lanes: Lanes) -> Lanes:
+def log2(vector: Vector) -> Vector:
     """The logarithm of float32 lanes, to their own precision. It is finite, -127, at 0."""
-    exponent = (_to_bits(lanes) - 0x3F3504F3) & -0x800000  # leaves a mantissa between 1/sqrt(2) and sqrt(2)
-    mantissa = _from_bits(_to_bits(lanes) - exponent)
+    exponent = (_to_bits(vector) - 0x3F3504F3) & -0x800000  # leaves a mantissa between 1/sqrt(2) and sqrt(2)
+    mantissa = _from_bits(_to_bits(vector) - exponent)
     s = (mantissa - 1) / (mantissa + 1)
     series = (((s * s * (1 / 7) + 1 / 5) * (s * s) + 1 / 3) * (s * s) + 1) * s  # of artanh
     return to_floats(exponent) * 2.0**-23 + series * _TWO_OVER_LN_2
@@ -128,10 +128,10 @@ def first_lanes(_: Any, count: Any) -> Any:
     """The mask of the first `count` lanes, for the last step of a loop that reads past its end."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        limit = _broadcast(context, builder, arguments[0], count, LanesType(types.int32))
+        limit = _broadcast(context, builder, arguments[0], count, VectorType(types.int32))
         return builder.icmp_signed("<", limit.type(list(range(WIDTH))), limit)
 
-    return LanesType(types.boolean)(count), generate
+    return VectorType(types.boolean)(count), generate
 
 
 @primitive
@@ -145,8 +145,8 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @primitive
-def permute(_: Any, lanes: Any, order: Any) -> Any:
-    """`lanes[order]` for int32 lanes."""
+def permute(_: Any, vector: Any, order: Any) -> Any:
+    """`vector[order]` for int32 lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         result = arguments[0]
@@ -160,17 +160,17 @@ def permute(_: Any, lanes: Any, order: Any) -> Any:
             result = builder.insert_element(result, item, lane)
         return result
 
-    return lanes(lanes, order), generate
+    return vector(vector, order), generate
 
 
 @primitive
-def lane_of(_: Any, lanes: Any, lane: Any) -> Any:
+def lane_of(_: Any, vector: Any, lane: Any) -> Any:
     """One lane's value."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.extract_element(*arguments)
 
-    return lanes.dtype(lanes, types.intp), generate
+    return vector.dtype(vector, types.intp), generate
 
 
 def _mask_reading(read: Callable[[Any, Any], Any]) -> Callable[..., Any]:
@@ -191,61 +191,61 @@ first_true = _mask_reading(lambda builder, bits: builder.cttz(bits, cgutils.fals
 
 
 def _reduction(combine: Callable[[Any, Any, Any, Any], Any]) -> Callable[..., Any]:
-    def define(_: Any, lanes: Any) -> Any:
+    def define(_: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             folded = arguments[0]
             for distance in (4, 2, 1):
                 order = ir.VectorType(_INDEX, WIDTH)([lane ^ distance for lane in range(WIDTH)])
-                folded = combine(builder, lanes, folded, builder.shuffle_vector(folded, folded, order))
+                folded = combine(builder, vector, folded, builder.shuffle_vector(folded, folded, order))
             return builder.extract_element(folded, _INDEX(0))
 
-        return lanes.dtype(lanes), generate
+        return vector.dtype(vector), generate
 
     return primitive(define)
 
 
-sum_of = _reduction(lambda builder, lanes, a, b: _emit(builder, lanes, operator.add, a, b))
+sum_of = _reduction(lambda builder, vector, a, b: _emit(builder, vector, operator.add, a, b))
 max_of = _reduction(
-    lambda builder, lanes, a, b: builder.select(_emit(builder, lanes, operator.gt, a, b), a, b)
+    lambda builder, vector, a, b: builder.select(_emit(builder, vector, operator.gt, a, b), a, b)
 )
 
 
-def _pointer(context: Any, builder: Any, lanes: LanesType, span: Any, index: Any) -> Any:
-    first = address(context, builder, span, index, lanes.width)
-    return builder.bitcast(first, context.get_value_type(lanes).as_pointer())
+def _pointer(context: Any, builder: Any, vector: VectorType, span: Any, index: Any) -> Any:
+    first = address(context, builder, span, index, vector.width)
+    return builder.bitcast(first, context.get_value_type(vector).as_pointer())
 
 
-def _broadcast(context: Any, builder: Any, value: Any, kind: Any, lanes: LanesType) -> Any:
-    if isinstance(kind, LanesType):
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: VectorType) -> Any:
+    if isinstance(kind, VectorType):
         return value
-    item = context.cast(builder, value, kind, lanes.dtype)
-    single = builder.insert_element(context.get_value_type(lanes)(None), item, _INDEX(0))
-    return builder.shuffle_vector(single, single, ir.VectorType(_INDEX, lanes.width)(None))
+    item = context.cast(builder, value, kind, vector.dtype)
+    single = builder.insert_element(context.get_value_type(vector)(None), item, _INDEX(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(_INDEX, vector.width)(None))
 
 
-def _emit(builder: Any, lanes: LanesType, operation: Callable[..., Any], left: Any, right: Any) -> Any:
-    is_float = isinstance(lanes.dtype, types.Float)
+def _emit(builder: Any, vector: VectorType, operation: Callable[..., Any], left: Any, right: Any) -> Any:
+    is_float = isinstance(vector.dtype, types.Float)
     if operation in _ARITHMETIC:
         return getattr(builder, "f" * is_float + _ARITHMETIC[operation])(left, right)
     if is_float:
         return builder.fcmp_ordered(_COMPARISONS[operation], left, right)
-    compare = builder.icmp_signed if lanes.dtype.signed else builder.icmp_unsigned
+    compare = builder.icmp_signed if vector.dtype.signed else builder.icmp_unsigned
     return compare(_COMPARISONS[operation], left, right)
 
 
 def _define(operation: Callable[..., Any]) -> None:
-    def result(left: Any, right: Any) -> LanesType | None:
-        if not isinstance(left, LanesType) or not (right == left or isinstance(right, types.Number)):
+    def result(left: Any, right: Any) -> VectorType | None:
+        if not isinstance(left, VectorType) or not (right == left or isinstance(right, types.Number)):
             return None
-        return LanesType(types.boolean, left.width) if operation in _COMPARISONS else left
+        return VectorType(types.boolean, left.width) if operation in _COMPARISONS else left
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = signature.args[0]
-        right = _broadcast(context, builder, arguments[1], signature.args[1], lanes)
-        return _emit(builder, lanes, operation, arguments[0], right)
+        vector = signature.args[0]
+        right = _broadcast(context, builder, arguments[1], signature.args[1], vector)
+        return _emit(builder, vector, operation, arguments[0], right)
 
     type_callable(operation)(lambda _: result)
-    lower_builtin(operation, LanesType, types.Any)(generate)
+    lower_builtin(operation, VectorType, types.Any)(generate)
 
 
 for _operation in (*_ARITHMETIC, *_COMPARISONS):

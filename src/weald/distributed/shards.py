@@ -23,9 +23,10 @@ from weald.core.text import counted
 from weald.distributed.cluster import Cluster
 from weald.distributed.payloads import relay
 from weald.trees.cover import count_leaves
-from weald.trees.forest import Forest, value_width
+from weald.trees.forest import Forest
 from weald.trees.growth.bootstrap import Population
 from weald.trees.importance import confirmed_gains
+from weald.trees.nodes import value_width
 from weald.trees.rebinning import Bins
 from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer, joined

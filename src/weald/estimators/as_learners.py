@@ -20,6 +20,7 @@ from weald.learners.outputs import spread_over
 from weald.learners.protocol import Fitted, Learner
 from weald.learners.quantile_calibration import QuantileCalibration
 from weald.learners.sklearn_adapter import SklearnLearner, check_estimator, check_task, seeded_clone
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.out_of_bag import out_of_bag_predictions
 from weald.trees.prediction import predict
 from weald.trees.training import without_weightless
@@ -68,7 +69,9 @@ class OwnEstimator:
             records=grown._records if is_tree else None,
         )
         if trainer.population.draws and len(trainer.target.values) == matrix.n_rows:
-            out_of_bag = spread_over(n_rows, kept, out_of_bag_predictions(forest, matrix, trainer, executor))
+            out_of_bag = spread_over(
+                n_rows, kept, out_of_bag_predictions(TreeEnsemble.mean_of(forest), matrix, trainer, executor)
+            )
             reach = (
                 None
                 if target.n_classes
@@ -92,5 +95,7 @@ class OwnEstimator:
             grown = self._grow(
                 matrix.take(fold.train), target.take(fold.train), derive_seed(seed, k), executor
             )
-            held_out[fold.test] = predict(grown._forest, matrix.take(fold.test), executor)
+            held_out[fold.test] = predict(
+                TreeEnsemble.mean_of(grown._forest), matrix.take(fold.test), executor
+            )
         return QuantileCalibration.held_out(held_out, target.values, target.values.min())

@@ -25,6 +25,7 @@ from weald.estimators.targets import (
     with_class_weights,
 )
 from weald.trees import prediction
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.forest import Forest
 from weald.trees.gpu import tables as gpu_tables
 from weald.trees.gpu.devices import is_on_device, like, to_host, uses_cuda
@@ -173,19 +174,26 @@ class TreeModel(BaseEstimator):  # type: ignore[misc]
         return threads_for(self.n_jobs)
 
     def _outputs(self, X: Any) -> Floats:
-        return self._through_trees(X, prediction.predict, gpu_tables.predict)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._through_trees(
+            X, TreeEnsemble.mean_of(self._forest), prediction.predict, gpu_tables.predict
+        )
 
     def _leaves(self, X: Any) -> Ints:
-        return self._through_trees(X, prediction.apply, gpu_tables.apply)
+        check_is_fitted(self)
+        return self._through_trees(X, self._forest, prediction.apply, gpu_tables.apply)
 
-    def _through_trees(self, X: Any, on_cpu: Callable[..., Array], on_gpu: Callable[..., Array]) -> Array:
+    def _through_trees(
+        self, X: Any, trees: Forest | TreeEnsemble, on_cpu: Callable[..., Array], on_gpu: Callable[..., Array]
+    ) -> Array:
         """A CuPy array gets a CuPy array back, wherever the work is done."""
         if not uses_cuda(self.device):
             matrix = self._matrix(X)
-            return like(X, on_cpu(self._forest, matrix, self._threads()))
+            return like(X, on_cpu(trees, matrix, self._threads()))
         stays = is_on_device(X) and X.dtype.kind in "biuf" and self._is_ready(X)
         values = X if stays else self._matrix(X).values
-        return like(X, on_gpu(self._forest, values))
+        return like(X, on_gpu(trees, values))
 
 
 class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]

@@ -21,7 +21,7 @@ from weald.estimators.parameters import check_parameters, seed_from, threads_for
 from weald.estimators.targets import checked_labels, checked_weights, numbered_classes
 from weald.imputation.averaging import Predictor
 from weald.imputation.methods import METHODS, fit_imputer
-from weald.imputation.routes import gap_places
+from weald.imputation.routes import missing_places
 from weald.learners.forest import FittedForest
 from weald.learners.standardisation import Standardiser
 
@@ -159,7 +159,7 @@ def _fit_model(
         return Wrapped(estimator.fit(X, y, **options), Form.of(X, matrix, encoding), matrix.levels)
     except (ValueError, TypeError):
         # Tags do not say what a pipeline will take, so only trying can tell.
-        if encoding.categories or len(gap_places(matrix)[0]):
+        if encoding.categories or len(missing_places(matrix)[0]):
             coding = Standardiser.fit(matrix)
             with suppress(ValueError, TypeError):  # the first complaint is the one about the user's own X
                 return Wrapped(estimator.fit(coding.apply(matrix), y, **options), coding.apply, matrix.levels)

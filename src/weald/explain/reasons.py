@@ -21,6 +21,7 @@ from weald.pipeline.missing import by_unknown_columns
 from weald.tables import Table
 from weald.trees.contributions import base_rate, contributions, node_values
 from weald.trees.marginalisation import MarginalForest, average_branches
+from weald.trees.prediction import predict
 
 USUAL_COUNT, MOST_REASONS = 3, 100
 
@@ -30,7 +31,7 @@ class Reasons:
     """A row's figures are its base rate, other effects and prediction, then `count` columns and effects."""
 
     fitted: FittedPipeline
-    forks: MarginalForest
+    trees: MarginalForest  # with no link, so that the effects add up
     columns: tuple[str, ...]  # those that the trees use
     starts: Ints  # each one's first place among the used features
     count: int
@@ -55,7 +56,7 @@ class Reasons:
         columns = tuple(owners[at] for at in starts)
         return cls(
             fitted,
-            MarginalForest.of(trees.forest, trees.counts),
+            MarginalForest.of(trees.ensemble.before_link()),
             columns,
             starts,
             min(int(count), len(columns)),
@@ -93,7 +94,7 @@ class Reasons:
         self, output: int, executor: Executor, matrix: FeatureMatrix, absent: Bools | None
     ) -> Floats:
         imputer = self.fitted.imputer
-        trace = partial(self._trace, output, node_values(self.forks, output))
+        trace = partial(self._trace, output, node_values(self.trees, output))
         if_blank = np.zeros(3 + 2 * self.count)
         if_blank[[0, 2]] = imputer.prior.centre[output]
         return imputer.for_each_row(
@@ -105,23 +106,22 @@ class Reasons:
             absent,
         )
 
-    def _trace(self, output: int, worth: Floats, has_unknown: bool, block: IncompleteRows) -> Floats:
+    def _trace(self, output: int, values: Floats, has_unknown: bool, block: IncompleteRows) -> Floats:
         """The prediction is worked out afresh, not summed, so that the sum can be checked against it."""
-        learner = self.fitted.learner
         if has_unknown:
             rows, unknown = self.fitted.imputer.averager.completed(block)
         else:
             rows, unknown = Completions.one_each(block.cells), block.unknown
         if unknown.any():
-            predictions = average_branches(self.forks, rows.cells, unknown, learner.n_outputs)[0]
+            predictions = average_branches(self.trees, rows.cells, unknown)[0]
         else:
-            predictions = learner.predict(block.as_matrix(rows.cells))
-        effects = rows.mean(contributions(self.forks, worth, rows.cells, unknown))
+            predictions = predict(self.trees.ensemble, block.as_matrix(rows.cells))
+        effects = rows.mean(contributions(self.trees, values, rows.cells, unknown))
         effects = np.add.reduceat(effects, self.starts, axis=1)
         places = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, : self.count]
         largest = np.take_along_axis(effects, places, axis=1)
         np.put_along_axis(effects, places, 0.0, axis=1)
-        base = np.full(len(effects), base_rate(self.forks, worth))
+        base = np.full(len(effects), base_rate(self.trees, values, output))
         return np.column_stack(
             [base, effects.sum(axis=1), rows.mean(predictions)[:, output], places, largest]
         )

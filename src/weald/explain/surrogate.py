@@ -15,6 +15,7 @@ from weald.explain.conditions import Condition, branch_conditions
 from weald.explain.results import Surrogate, SurrogateNode
 from weald.tables import Table
 from weald.trees.describe import NodeDescription, describe
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.prediction import predict
 from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer
@@ -68,7 +69,8 @@ def imitate(
         return leaf if is_idle else replace(leaf, children=tuple(children))
 
     tested = said.take(split.test)
-    agreement, floor = _agreement(predict(tree.forest, matrix.take(split.test), executor), tested)
+    predictions = predict(TreeEnsemble.mean_of(tree.forest), matrix.take(split.test), executor)
+    agreement, floor = _agreement(predictions, tested)
     return Surrogate(sketch(nodes[0], "All cases", {}), agreement, floor, len(split.test))
 
 

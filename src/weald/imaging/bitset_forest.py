@@ -1,4 +1,4 @@
-"""A forest rewritten as a list of operations on sets of pixels, for `sweeping.py`."""
+"""A forest rewritten as a list of operations on sets of pixels, for `bitset_prediction.py`."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from weald.core.arrays import Array, Ints
 from weald.core.matrix import FeatureMatrix
 from weald.core.simd import WIDTH
-from weald.trees.bin_edges import GAP
+from weald.trees.bin_edges import MISSING
 from weald.trees.binning import bin_matrix
 from weald.trees.forest import Forest
 
@@ -34,12 +34,12 @@ class BitsetForest(NamedTuple):
     values: Array  # (leaves, classes)
 
 
-def as_circuit(forest: Forest) -> BitsetForest | None:
+def as_bitsets(forest: Forest) -> BitsetForest | None:
     """None if walking would be quicker, or if the forest is not of the plain kind that pixels give."""
     n_splits = int(forest.is_split.sum())
-    sweeping = n_splits * _FOR_A_SPLIT + forest.n_features * _FOR_A_FEATURE
+    cost = n_splits * _FOR_A_SPLIT + forest.n_features * _FOR_A_FEATURE
     if (
-        sweeping > forest.n_trees * (_FOR_A_WALK - forest.n_classes * _FOR_A_CLASS)
+        cost > forest.n_trees * (_FOR_A_WALK - forest.n_classes * _FOR_A_CLASS)
         or n_splits * forest.n_classes > _MOST_VALUES
         or forest.has_categories
     ):
@@ -52,7 +52,7 @@ def as_circuit(forest: Forest) -> BitsetForest | None:
         sizes[splits] = sizes[left[splits]] + sizes[left[splits] + 1]
     roots, (cuts, tests) = forest.starts[:-1], coded
     starts = np.append(0, np.cumsum(sizes[roots] - 1))
-    circuit = BitsetForest(
+    bitsets = BitsetForest(
         cuts,
         starts,
         np.array([(size - 1).bit_length() for size in sizes[roots].tolist()]),
@@ -60,9 +60,9 @@ def as_circuit(forest: Forest) -> BitsetForest | None:
         np.zeros((starts[-1], 4), np.uint16),
         np.zeros((starts[-1] + len(roots), forest.n_classes)),
     )
-    first_leaves = _list_splits(forest, levels, sizes, tests, circuit)
-    _list_leaves(forest, first_leaves, circuit)
-    return circuit
+    first_leaves = _list_splits(forest, levels, sizes, tests, bitsets)
+    _list_leaves(forest, first_leaves, bitsets)
+    return bitsets
 
 
 def _levels(forest: Forest) -> list[Ints]:
@@ -85,29 +85,29 @@ def _coded(forest: Forest) -> tuple[Array, Ints] | None:
     return cuts, tests
 
 
-def _list_splits(forest: Forest, levels: list[Ints], sizes: Ints, tests: Ints, circuit: BitsetForest) -> Ints:
+def _list_splits(forest: Forest, levels: list[Ints], sizes: Ints, tests: Ints, bitsets: BitsetForest) -> Ints:
     """Returns the number of each node's first leaf, within its tree."""
     places, first_leaves, reached, beyond = np.zeros((4, len(sizes)), np.int64)
-    places[forest.starts[:-1]], beyond[:], children = circuit.starts[:-1], 1, forest.left_children
+    places[forest.starts[:-1]], beyond[:], children = bitsets.starts[:-1], 1, forest.left_children
     for own, splits in enumerate(levels, 2):
         left, right, place = children[splits], children[splits] + 1, places[splits]
         border = first_leaves[splits] + sizes[left]
         flipped = np.bitwise_count((border & -border) - 1)
-        circuit.tests[place] = WIDTH * tests[splits]
+        bitsets.tests[place] = WIDTH * tests[splits]
         slots = reached[splits], beyond[splits], np.full(len(left), own), flipped
-        circuit.slots[place] = WIDTH * np.transpose(slots)
+        bitsets.slots[place] = WIDTH * np.transpose(slots)
         places[left], places[right] = place + 1, place + sizes[left]
         first_leaves[left], first_leaves[right] = first_leaves[splits], border
         reached[left], beyond[left], reached[right], beyond[right] = reached[splits], own, own, beyond[splits]
     return first_leaves
 
 
-def _list_leaves(forest: Forest, numbers: Ints, circuit: BitsetForest) -> None:
-    firsts = np.repeat(circuit.starts[:-1] + np.arange(forest.n_trees), np.diff(forest.starts))
+def _list_leaves(forest: Forest, numbers: Ints, bitsets: BitsetForest) -> None:
+    firsts = np.repeat(bitsets.starts[:-1] + np.arange(forest.n_trees), np.diff(forest.starts))
     places, leaves = (firsts + numbers)[~forest.is_split], forest.leaves[~forest.is_split]
     is_pure = leaves < 0
-    circuit.values[places[is_pure], ~leaves[is_pure]] = 1.0
-    circuit.values[places[~is_pure]] = forest.values[leaves[~is_pure]]
+    bitsets.values[places[is_pure], ~leaves[is_pure]] = 1.0
+    bitsets.values[places[~is_pure]] = forest.values[leaves[~is_pure]]
 
 
 def _splits_by_feature(forest: Forest) -> list[Ints]:
@@ -125,7 +125,7 @@ def with_few_thresholds(forest: Forest, training: Array) -> Forest:
     nodes, edges = forest.nodes.copy(), bin_matrix(FeatureMatrix.numeric(training), CODES - 1).edges
     for feature, splits in enumerate(_splits_by_feature(forest)):
         if len(np.unique(thresholds := nodes["threshold"][splits])) >= CODES:
-            bins = edges.starts[feature] + np.arange(GAP + 1, edges.n_codes[feature])
+            bins = edges.starts[feature] + np.arange(MISSING + 1, edges.n_codes[feature])
             borders = edges.highs[bins[:-1]] / 2 + edges.lows[bins[1:]] / 2
             nodes["threshold"][splits] = borders[
                 np.searchsorted((borders[:-1] + borders[1:]) / 2, thresholds)

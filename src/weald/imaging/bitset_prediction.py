@@ -1,11 +1,11 @@
-"""A forest's votes for 512 pixels at a time, with each pixel as one bit.
+"""The sums of a forest's leaves for 512 pixels at a time, with each pixel as one bit.
 
 Walking costs a chain of loads for every pixel in every tree. But a pixel model has few features with few
 thresholds, so one table can hold, for each threshold, the set of pixels above it. Number a tree's leaves from
 left to right. Each split then divides two neighbouring leaves, and the pixels that end to the right of that
 border are those beyond its subtree, and those that reach its subtree and are above its threshold: one AND and
 one OR for all 512. Crossing a border flips one bit of the Gray code of the leaf's number, so one XOR more
-records it. No branch depends on a pixel, and the votes are those of `forest.prediction`, to the bit.
+records it. No branch depends on a pixel, and the sums are those of `trees.prediction`, to the bit.
 """
 
 from collections.abc import Callable
@@ -30,13 +30,13 @@ class _BitBuffers(NamedTuple):
     sums: Array  # (classes, PIXELS)
 
 
-def votes(circuit: BitsetForest, features: Array) -> Floats:
-    """(pixels, classes), from (features, pixels) of float32 with no NaN."""
-    n_classes, sets = circuit.values.shape[1], (_sets(circuit.cuts.size), _sets(MOST_DEPTH + 2), _sets(_BITS))
-    room = _BitBuffers(*sets, np.zeros(PIXELS, np.int32), np.zeros(n_classes * PIXELS))
-    room.borders[:WIDTH] = -1
+def leaf_totals(bitsets: BitsetForest, features: Array) -> Floats:
+    """(pixels, classes): the sum of each pixel's leaves, from (features, pixels) of float32 with no NaN."""
+    n_classes, sets = bitsets.values.shape[1], (_sets(bitsets.cuts.size), _sets(MOST_DEPTH + 2), _sets(_BITS))
+    buffers = _BitBuffers(*sets, np.zeros(PIXELS, np.int32), np.zeros(n_classes * PIXELS))
+    buffers.borders[:WIDTH] = -1
     result = np.empty((features.shape[1], n_classes))
-    _vote(circuit, np.ascontiguousarray(features), room, result)
+    _sum_leaves(bitsets, np.ascontiguousarray(features), buffers, result)
     return result
 
 
@@ -61,24 +61,24 @@ _or, _xor = _bitwise("or_"), _bitwise("xor")
 
 
 @kernel
-def _vote(circuit: BitsetForest, features: Array, scratch: _BitBuffers, result: Array) -> None:
-    plan, room, cells, out = flat(circuit), flat(scratch), flat(features), flat(result)
-    (n_pixels, n_classes), n_trees = result.shape, len(circuit.starts) - 1
+def _sum_leaves(bitsets: BitsetForest, features: Array, scratch: _BitBuffers, result: Array) -> None:
+    trees, buffers, cells, out = flat(bitsets), flat(scratch), flat(features), flat(result)
+    (n_pixels, n_classes), n_trees = result.shape, len(bitsets.starts) - 1
     for first in range(0, n_pixels, PIXELS):
         count = min(PIXELS, n_pixels - first)
         for feature in range(len(features)):
-            cuts, above = after(plan.cuts, feature * CODES), after(room.above, feature * CODES * WIDTH)
-            _sort_into_sets(after(cells, feature * n_pixels + first), count, cuts, room.numbers, above)
-        for i in range(len(room.sums)):
-            room.sums[i] = 0.0
+            cuts, above = after(trees.cuts, feature * CODES), after(buffers.above, feature * CODES * WIDTH)
+            _sort_into_sets(after(cells, feature * n_pixels + first), count, cuts, buffers.numbers, above)
+        for i in range(len(buffers.sums)):
+            buffers.sums[i] = 0.0
         for tree in range(n_trees):
-            leaves = after(plan.values, (plan.starts[tree] + tree) * n_classes)
-            _sweep(plan, tree, room, leaves, n_classes)
-            _read_numbers(room, plan.bits[tree])
-            _add_leaves(leaves, n_classes, room)
+            leaves = after(trees.values, (trees.starts[tree] + tree) * n_classes)
+            _apply_splits(trees, tree, buffers, leaves, n_classes)
+            _read_numbers(buffers, trees.bits[tree])
+            _add_leaves(leaves, n_classes, buffers)
         for pixel in range(count):
             for k in range(n_classes):
-                out[(first + pixel) * n_classes + k] = room.sums[k * PIXELS + pixel] / n_trees
+                out[(first + pixel) * n_classes + k] = buffers.sums[k * PIXELS + pixel]
 
 
 @helper
@@ -102,48 +102,50 @@ def _sort_into_sets(values: Array, count: int, cuts: Array, codes: Array, above:
 
 
 @helper
-def _sweep(plan: BitsetForest, tree: int, room: _BitBuffers, leaves: Array, n_classes: int) -> None:
-    """Leave in `room.planes` the Gray code of each pixel's leaf, and in the cache the `leaves` themselves."""
-    for bit in range(plan.bits[tree]):
-        store(room.planes, bit * WIDTH, splat(0))
-    first = plan.starts[tree]
-    for split in range(first, plan.starts[tree + 1]):
-        slots = after(plan.slots, 4 * split)
+def _apply_splits(
+    trees: BitsetForest, tree: int, buffers: _BitBuffers, leaves: Array, n_classes: int
+) -> None:
+    """Leave in `buffers.planes` the Gray code of each pixel's leaf, and the `leaves` in the cache."""
+    for bit in range(trees.bits[tree]):
+        store(buffers.planes, bit * WIDTH, splat(0))
+    first = trees.starts[tree]
+    for split in range(first, trees.starts[tree + 1]):
+        slots = after(trees.slots, 4 * split)
         reached, beyond, own, plane = slots[0], slots[1], slots[2], slots[3]
         prefetch(leaves, (split - first) * n_classes)
-        above = load(room.above, plan.tests[split])
-        right = _or(load(room.borders, beyond), load(room.borders, reached) & above)
-        store(room.borders, own, right)
-        store(room.planes, plane, _xor(load(room.planes, plane), right))
+        above = load(buffers.above, trees.tests[split])
+        right = _or(load(buffers.borders, beyond), load(buffers.borders, reached) & above)
+        store(buffers.borders, own, right)
+        store(buffers.planes, plane, _xor(load(buffers.planes, plane), right))
 
 
 @helper
-def _add_leaves(leaves: Array, n_classes: int, room: _BitBuffers) -> None:
+def _add_leaves(leaves: Array, n_classes: int, buffers: _BitBuffers) -> None:
     """Two classes at a time, which share the work of finding the leaf."""
     for k in range(0, n_classes - 1, 2):
-        values, sums = after(leaves, k), after(room.sums, k * PIXELS)
+        values, sums = after(leaves, k), after(buffers.sums, k * PIXELS)
         for pixel in range(PIXELS):
-            leaf = room.numbers[pixel] * n_classes
+            leaf = buffers.numbers[pixel] * n_classes
             sums[pixel] += values[leaf]
             sums[PIXELS + pixel] += values[leaf + 1]
     if n_classes % 2:
-        values, sums = after(leaves, n_classes - 1), after(room.sums, (n_classes - 1) * PIXELS)
+        values, sums = after(leaves, n_classes - 1), after(buffers.sums, (n_classes - 1) * PIXELS)
         for pixel in range(PIXELS):
-            sums[pixel] += values[room.numbers[pixel] * n_classes]
+            sums[pixel] += values[buffers.numbers[pixel] * n_classes]
 
 
 @helper
-def _read_numbers(room: _BitBuffers, n_bits: int) -> None:
+def _read_numbers(buffers: _BitBuffers, n_bits: int) -> None:
     binary = splat(0)
     for bit in range(n_bits - 1, -1, -1):  # from the Gray code
-        binary = _xor(binary, load(room.planes, bit * WIDTH))
-        store(room.planes, bit * WIDTH, binary)
-    halves, one = as_words(room.planes), splat(np.int32(1))
+        binary = _xor(binary, load(buffers.planes, bit * WIDTH))
+        store(buffers.planes, bit * WIDTH, binary)
+    halves, one = as_words(buffers.planes), splat(np.int32(1))
     for place in range(_BITS):
         mask = splat(np.int32(1 << place))
         first = second = splat(np.int32(0))
         for bit in range(n_bits - 1, -1, -1):
             first = first + first + where(load(halves, bit * _HALVES) & mask == mask, one, 0)
             second = second + second + where(load(halves, bit * _HALVES + WIDTH) & mask == mask, one, 0)
-        store(room.numbers, place * _HALVES, first)
-        store(room.numbers, place * _HALVES + WIDTH, second)
+        store(buffers.numbers, place * _HALVES, first)
+        store(buffers.numbers, place * _HALVES + WIDTH, second)

@@ -33,7 +33,7 @@ class DeviceTile(NamedTuple):
     """Padded pixels as the kernels take them, on the host or the device."""
 
     pixels: Any
-    has_gaps: bool
+    has_missing: bool
 
     @classmethod
     def of(cls, pixels: Any) -> "DeviceTile":
@@ -48,7 +48,7 @@ class DeviceLabeller:
     def __init__(self, labeller: TileLabeller) -> None:
         self._cupy, self._labeller = working_cupy(), labeller
         self._uploaded: list[Any] = []  # the structs hold only addresses
-        self._forest = DeviceForest.of(labeller.forest)
+        self._forest = DeviceForest.of(labeller.ensemble.forest)
         self._filters = DeviceFilters(labeller.bank, self._forest.features)
         self._rules = self._calibration(labeller.calibration), self._policy(labeller.policy)
         self._shares = self._upload(labeller.shares, np.float64)
@@ -56,18 +56,20 @@ class DeviceLabeller:
 
     def __call__(self, tile: DeviceTile) -> LabelledTile:
         cupy, n_classes = self._cupy, self._forest.n_outputs
-        smoothed = self._filters.smoothed(cupy.ascontiguousarray(cupy.asarray(tile.pixels)), tile.has_gaps)
+        smoothed = self._filters.smoothed(cupy.ascontiguousarray(cupy.asarray(tile.pixels)), tile.has_missing)
         shape, n_pixels = smoothed.shape, math.prod(smoothed.shape)
         labelled = LabelledTile(
             cupy.empty(shape, np.uint8),
             cupy.empty(shape, bool),
             cupy.empty((n_classes, *shape), np.float32) if self._labeller.with_probabilities else None,
         )
-        gaps = struct(*(smoothed.gaps.fields if smoothed.gaps else [None] * 5), self._shares, NO_VALUE)
+        missing = struct(
+            *(smoothed.missing.fields if smoothed.missing else [None] * 5), self._shares, NO_VALUE
+        )
         n_bytes = n_pixels * (4 * len(self._forest.features) + 8 * n_classes)
         for pixels in spans(n_pixels, math.ceil(n_bytes / _BYTES_AT_ONCE)):
-            votes = self._forest.predict(smoothed.features(pixels))
-            arguments = pixels.start, votes, *self._rules, gaps, struct(*labelled, n_pixels)
+            votes = self._forest.predict(smoothed.features(pixels), self._labeller.ensemble.rule)
+            arguments = pixels.start, votes, *self._rules, missing, struct(*labelled, n_pixels)
             LABELLING.launch("label", len(pixels), arguments)
         return labelled
 

@@ -59,7 +59,7 @@ class DeviceSmoothed:
 
     bank: FilterBank
     windows: dict[tuple[int, float], Window]
-    gaps: Window | None  # 1 at the pixels that are NaN or infinite in some channel
+    missing: Window | None  # 1 at the pixels that are NaN or infinite in some channel
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -85,26 +85,28 @@ class DeviceFilters:
             scale: [self._cupy.asarray(half) for half in bank.weights(scale)] for _, scale in self._bank.slots
         }
 
-    def smoothed(self, tile: Any, has_gaps: bool) -> DeviceSmoothed:
+    def smoothed(self, tile: Any, has_missing: bool) -> DeviceSmoothed:
         """`tile` is (channels, z, y, x) on the device: C-contiguous, and of one of PIXEL_TYPES."""
         bank, program, n_pixels = self._bank, standardising(tile.dtype), math.prod(tile.shape[1:])
-        gaps, values, windows = None, {}, {}
-        if has_gaps:
-            gaps = self._empty(tile.shape[1:])
-            program.launch("find_gaps", n_pixels, (tile, len(tile), gaps))
+        missing, values, windows = None, {}, {}
+        if has_missing:
+            missing = self._empty(tile.shape[1:])
+            program.launch("find_missing", n_pixels, (tile, len(tile), missing))
         for channel, scale in bank.slots:
             if channel not in values:
                 values[channel] = self._empty(tile.shape[1:])
                 scaling = float(bank.centres[channel]), float(bank.gains[channel]), LARGEST_VALUE
-                program.launch("standardise", n_pixels, (tile[channel], gaps, *scaling, values[channel]))
-            windows[channel, scale] = self._smoothed_around(gaps, values[channel], scale).trimmed(bank.margin)
-        return DeviceSmoothed(bank, windows, None if gaps is None else Window(gaps, self._halo))
+                program.launch("standardise", n_pixels, (tile[channel], missing, *scaling, values[channel]))
+            windows[channel, scale] = self._smoothed_around(missing, values[channel], scale).trimmed(
+                bank.margin
+            )
+        return DeviceSmoothed(bank, windows, None if missing is None else Window(missing, self._halo))
 
-    def _smoothed_around(self, gaps: Any, values: Any, scale: float) -> Window:
+    def _smoothed_around(self, missing: Any, values: Any, scale: float) -> Window:
         smooth = self._smoothed(values, scale)
-        if gaps is None:
+        if missing is None:
             return smooth
-        lost, result = self._smoothed(gaps, scale), self._empty(smooth.shape)
+        lost, result = self._smoothed(missing, scale), self._empty(smooth.shape)
         FILTERS.launch("reweigh", smooth.size, (struct(*smooth.fields), struct(*lost.fields), result))
         return Window(result, np.zeros(3, int))
 

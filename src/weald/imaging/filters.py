@@ -43,18 +43,18 @@ class Smoothed:
     bank: FilterBank
     shape: Triple
     volumes: dict[tuple[int, float], Array]
-    gaps: Bools | None  # the pixels that are NaN or infinite in some channel
+    missing: Bools | None  # the pixels that are NaN or infinite in some channel
 
     @classmethod
     def of(cls, bank: FilterBank, tile: Array) -> Self:
         """`tile` is (channels, z, y, x) of any type, padded by the bank's halo."""
         z, y, x = (size - 2 * halo for size, halo in zip(tile.shape[1:], bank.halo, strict=True))
-        gaps, volumes = _gaps(tile), {}
+        missing, volumes = _missing(tile), {}
         for channel in sorted({channel for channel, _ in bank.slots}):
-            values = _standardised(tile[channel], bank.centres[channel], bank.gains[channel], gaps)
+            values = _standardised(tile[channel], bank.centres[channel], bank.gains[channel], missing)
             for scale in (scale for own, scale in bank.slots if own == channel):
-                volumes[channel, scale] = _smoothed_around(gaps, values, bank, scale)
-        return cls(bank, (z, y, x), volumes, None if gaps is None else _trimmed(gaps, bank.halo))
+                volumes[channel, scale] = _smoothed_around(missing, values, bank, scale)
+        return cls(bank, (z, y, x), volumes, None if missing is None else _trimmed(missing, bank.halo))
 
     def features(self, rows: range) -> Array:
         """(features, pixels) for these rows, which are numbered through all the tile's slices."""
@@ -66,19 +66,19 @@ class Smoothed:
         return found[:-2]
 
 
-def _gaps(tile: Array) -> Bools | None:
+def _missing(tile: Array) -> Bools | None:
     if tile.dtype.kind != "f" or (finite := np.isfinite(tile)).all():
         return None
     return np.asarray(~finite.all(axis=0))
 
 
-def _standardised(values: Array, centre: float, gain: float, gaps: Bools | None) -> Array:
+def _standardised(values: Array, centre: float, gain: float, missing: Bools | None) -> Array:
     standard = np.empty(values.shape, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         for plane, out in zip(values, standard, strict=True):
             np.clip(np.subtract(plane, centre, dtype=np.float64) * gain, -LARGEST_VALUE, LARGEST_VALUE, out)
-    if gaps is not None:
-        standard[gaps] = 0
+    if missing is not None:
+        standard[missing] = 0
     return standard
 
 
@@ -86,12 +86,12 @@ def _trimmed(values: Array, by: Any) -> Array:
     return values[tuple(slice(cut, size - cut) for cut, size in zip(by, values.shape, strict=True))]
 
 
-def _smoothed_around(gaps: Bools | None, values: Array, bank: FilterBank, scale: float) -> Array:
-    """The weighted mean of the pixels that have values. Far from a gap, the divisor is exactly 1."""
+def _smoothed_around(missing: Bools | None, values: Array, bank: FilterBank, scale: float) -> Array:
+    """The weighted mean of the pixels that have values. Far from any other, the divisor is exactly 1."""
     smooth = _smoothed(values, bank, scale)
-    if gaps is None:
+    if missing is None:
         return smooth
-    return np.asarray(smooth / np.maximum(1 - _smoothed(gaps, bank, scale), _LEAST_SUPPORT))
+    return np.asarray(smooth / np.maximum(1 - _smoothed(missing, bank, scale), _LEAST_SUPPORT))
 
 
 def _smoothed(values: Array, bank: FilterBank, scale: float) -> Array:
@@ -199,8 +199,8 @@ def _gradient(values: Array, at: int, z: _Axis, y: _Axis, x: _Axis) -> Any:
 @helper
 def _eigenvalues_2d(values: Array, at: int, y: _Axis, x: _Axis) -> tuple[Any, Any]:
     yy, xx, yx = _bend(values, at, y), _bend(values, at, x), _twist(values, at, y, x)
-    mean, gap = (yy + xx) * _HALF, (yy - xx) * _HALF
-    radius = np.sqrt(gap * gap + yx * yx)
+    mean, half_difference = (yy + xx) * _HALF, (yy - xx) * _HALF
+    radius = np.sqrt(half_difference * half_difference + yx * yx)
     return mean + radius, mean - radius
 
 

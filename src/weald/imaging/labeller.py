@@ -12,11 +12,11 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.tasks import spans
 from weald.decision.calibration import Calibration
 from weald.decision.policy import Policy
-from weald.imaging.bitset_forest import BitsetForest, as_circuit
-from weald.imaging.bitset_prediction import votes
+from weald.imaging.bitset_forest import BitsetForest, as_bitsets
+from weald.imaging.bitset_prediction import leaf_totals
 from weald.imaging.filter_bank import FilterBank
 from weald.imaging.filters import Smoothed
-from weald.trees.forest import Forest
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.prediction import predict
 
 NO_VALUE = 255  # in `chosen`, for a pixel that is NaN or infinite
@@ -33,10 +33,10 @@ class LabelledTile(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TileLabeller:
-    """The forest's features are the bank's, in order. A pixel with no value gets the classes' `shares`."""
+    """The trees' features are the bank's, in order. A pixel with no value gets the classes' `shares`."""
 
     bank: FilterBank
-    forest: Forest
+    ensemble: TreeEnsemble
     calibration: Calibration
     policy: Policy
     shares: Floats
@@ -54,10 +54,10 @@ class TileLabeller:
             chosen[pixels], rejected[pixels] = made.chosen[own], made.rejected[own]
             if self.with_probabilities:
                 kept[:, pixels] = probabilities[own].T
-        if smoothed.gaps is not None:
-            gaps = smoothed.gaps.ravel()
-            chosen[gaps], rejected[gaps] = NO_VALUE, True
-            kept[:, gaps[: kept.shape[1]]] = self.shares[:, None]
+        if smoothed.missing is not None:
+            missing = smoothed.missing.ravel()
+            chosen[missing], rejected[missing] = NO_VALUE, True
+            kept[:, missing[: kept.shape[1]]] = self.shares[:, None]
         return LabelledTile(
             chosen.reshape(shape),
             rejected.reshape(shape),
@@ -72,13 +72,13 @@ class TileLabeller:
         return self.calibration.apply(shares[firsts]), row_of[run_of]
 
     def _votes(self, features: Array) -> Floats:
-        if self._circuit is None:
-            return predict(self.forest, FeatureMatrix.numeric(features.T))
-        return votes(self._circuit, features)
+        if self._bitsets is None:
+            return predict(self.ensemble, FeatureMatrix.numeric(features.T))
+        return self.ensemble.rule.apply(leaf_totals(self._bitsets, features))
 
     @cached_property
-    def _circuit(self) -> BitsetForest | None:
-        return as_circuit(self.forest)
+    def _bitsets(self) -> BitsetForest | None:
+        return as_bitsets(self.ensemble.forest)
 
 
 def _runs(values: Array) -> tuple[Ints | slice, Ints]:

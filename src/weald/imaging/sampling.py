@@ -43,7 +43,7 @@ class PixelSample:
     classes: Ints
     places: Ints  # (rows, 3): z, y and x
     weights: Floats  # the labelled pixels that each stands for
-    n_gaps: int  # about how many labelled pixels have no value, and were left out
+    n_missing: int  # about how many labelled pixels have no value, and were left out
 
 
 def take_census(labels: Labels, image: Image, dims: int, executor: Executor) -> ClassCounts:
@@ -121,10 +121,10 @@ def sample_pixels(
     for part in executor.map(partial(_rows_in, image, labels, census.values, bank), tasks):
         found.append(part)
         progress(len(found) / len(tasks))
-    features, classes, places, is_gap = map(np.concatenate, zip(*found, strict=True))
-    weights, kept = (totals / np.minimum(totals, most))[classes], ~is_gap
+    features, classes, places, is_missing = map(np.concatenate, zip(*found, strict=True))
+    weights, kept = (totals / np.minimum(totals, most))[classes], ~is_missing
     return PixelSample(
-        features[kept], classes[kept], places[kept], weights[kept], round(weights[is_gap].sum())
+        features[kept], classes[kept], places[kept], weights[kept], round(weights[is_missing].sum())
     )
 
 
@@ -142,8 +142,8 @@ def _rows_in(
     around = tuple(map(slice, corner.tolist(), (places.max(axis=0) + 1).tolist()))
     smoothed = Smoothed.of(bank, to_host(padded(image.read, around, bank.halo, image.shape)))
     inside = tuple((places - corner).T)
-    is_gap = np.zeros(len(places), bool) if smoothed.gaps is None else smoothed.gaps[inside]
-    return _features_at(smoothed, np.ravel_multi_index(inside, smoothed.shape)), classes, places, is_gap
+    is_missing = np.zeros(len(places), bool) if smoothed.missing is None else smoothed.missing[inside]
+    return _features_at(smoothed, np.ravel_multi_index(inside, smoothed.shape)), classes, places, is_missing
 
 
 def _features_at(smoothed: Smoothed, cells: Array) -> Array:

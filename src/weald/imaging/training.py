@@ -138,9 +138,9 @@ class PixelTraining:
         )
 
     def _doubts(self, pixels: PixelSample, evaluation: Evaluation | None) -> Iterator[Note]:
-        if pixels.n_gaps:
-            message = f"Left out about {counted(pixels.n_gaps, 'labelled pixel')} with no finite value."
-            yield Note("no-value", message, count=pixels.n_gaps)
+        if pixels.n_missing:
+            message = f"Left out about {counted(pixels.n_missing, 'labelled pixel')} with no finite value."
+            yield Note("no-value", message, count=pixels.n_missing)
         scores = evaluation.by_class if evaluation else {}
         untested = [str(value) for value in self.census.values if str(value) not in scores]
         if untested and self.options.folds:

@@ -1,39 +1,39 @@
 """Averaging over both branches of the trees, which needs no training rows in the model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from weald.core.arrays import Array, Bools, Floats, Ints
+from weald.core.arrays import Array, Bools, Floats
 from weald.core.errors import CorruptModelError
 from weald.core.matrix import FeatureMatrix
 from weald.core.tasks import INLINE, Executor
 from weald.imputation.averaging import Calibrate, IncompleteRows, Intervals, Predictor
 from weald.imputation.completions import Completions
-from weald.imputation.mixtures import reach_in_deviations
+from weald.imputation.mixtures import critical_value
 from weald.imputation.prior import Prior
-from weald.learners.forest import FittedForest
 from weald.trees.cover import count_leaves, pack_counts, unpack_counts
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.marginalisation import MarginalForest, average_branches
 
 
 @dataclass(frozen=True, eq=False)
 class BothBranches:
-    trees: FittedForest
-    counts: Ints
+    ensemble: TreeEnsemble
     prior: Prior
+    owns_cover: bool  # the learner has none, so it is saved here
 
     @classmethod
     def fit(
-        cls, trees: FittedForest, matrix: FeatureMatrix, weights: Floats, prior: Prior, executor: Executor
+        cls, ensemble: TreeEnsemble, matrix: FeatureMatrix, weights: Floats, prior: Prior, executor: Executor
     ) -> Self:
-        counts = (
-            count_leaves(trees.forest, matrix, weights, executor) if trees.counts is None else trees.counts
-        )
-        return cls(trees, counts, prior)
+        if ensemble.cover is not None:
+            return cls(ensemble, prior, owns_cover=False)
+        cover = count_leaves(ensemble.forest, matrix, weights, executor)
+        return cls(replace(ensemble, cover=cover), prior, owns_cover=True)
 
     def completed(self, block: IncompleteRows) -> tuple[Completions, Bools]:
         return Completions.one_each(block.cells), block.unknown
@@ -55,17 +55,17 @@ class BothBranches:
     def bounds(
         self, fitted: Predictor, intervals: Intervals, coverage: float, block: IncompleteRows
     ) -> Floats:
-        """The variance among the leaves takes the place of the usual reach, as far as the row is unknown."""
+        """The variance among the leaves replaces the usual half-width, as far as the row is unknown."""
         centres, variances = self._walk(block.cells, block.unknown)
         matrix = block.as_matrix(block.cells)
         usual = np.abs(intervals(matrix, INLINE) - fitted.predict(matrix)) * np.sqrt(
             1 - self._share_unknown(variances)
         )
-        reach = np.hypot(usual, reach_in_deviations(coverage) * self._unit * np.sqrt(variances)[:, None])
-        return np.asarray(centres + reach * [-1, 1])
+        half_widths = np.hypot(usual, critical_value(coverage) * self._unit * np.sqrt(variances)[:, None])
+        return np.asarray(centres + half_widths * [-1, 1])
 
     def _walk(self, cells: Floats, unknown: Bools) -> tuple[Floats, Floats]:
-        return average_branches(self._forks, cells, unknown, self.trees.n_outputs, self._unit)
+        return average_branches(self._trees, cells, unknown, self._unit)
 
     def _share_unknown(self, variances: Floats) -> Floats:
         """(rows, 1): how much the leaves that a row may reach vary, beside those that a blank row may."""
@@ -73,27 +73,29 @@ class BothBranches:
 
     @cached_property
     def _blank(self) -> tuple[Floats, Floats]:
-        cells = np.full((1, len(self.trees.used_features)), np.nan)
+        cells = np.full((1, len(self.ensemble.forest.used_features)), np.nan)
         return self._walk(cells, np.isnan(cells))
 
     @cached_property
-    def _forks(self) -> MarginalForest:
-        return MarginalForest.of(self.trees.forest, self.counts)
+    def _trees(self) -> MarginalForest:
+        return MarginalForest.of(self.ensemble)
 
     @cached_property
     def _unit(self) -> float:
         """A size of target at which squares are safe."""
-        forest = self.trees.forest
+        forest = self.ensemble.forest
         return 1.0 if forest.n_classes else float(np.abs(forest.values).max()) or 1.0
 
     def to_arrays(self) -> dict[str, Array]:
-        return pack_counts(self.counts) if self.trees.counts is None else {}
+        assert self.ensemble.cover is not None
+        return pack_counts(self.ensemble.cover) if self.owns_cover else {}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], trees: FittedForest, prior: Prior) -> Self:
-        counts = unpack_counts(arrays, trees.forest) if trees.counts is None else trees.counts
-        if counts is None:
+    def from_arrays(cls, arrays: Mapping[str, Array], ensemble: TreeEnsemble, prior: Prior) -> Self:
+        if ensemble.cover is not None:
+            return cls(ensemble, prior, owns_cover=False)
+        if (cover := unpack_counts(arrays, ensemble.forest)) is None:
             raise CorruptModelError(
                 "it takes both branches where inputs are missing, and has no counts for them"
             )
-        return cls(trees, counts, prior)
+        return cls(replace(ensemble, cover=cover), prior, owns_cover=True)

@@ -35,14 +35,14 @@ class Filler(Protocol):
 
 def centres_and_spreads(cells: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each feature's mean and standard deviation, safe for values of any size; 0 if it has no values."""
-    gaps, tiny = np.isnan(cells), np.finfo(np.float64).tiny
-    values = np.where(gaps, 0.0, cells)
-    totals = np.maximum(np.einsum("i,ij->j", weights, ~gaps), tiny)  # einsum's sums run in a fixed order
+    missing, tiny = np.isnan(cells), np.finfo(np.float64).tiny
+    values = np.where(missing, 0.0, cells)
+    totals = np.maximum(np.einsum("i,ij->j", weights, ~missing), tiny)  # einsum's sums run in a fixed order
     sizes = np.maximum(np.maximum(values.max(axis=0), -values.min(axis=0)), tiny)
     values /= sizes
     centres = np.einsum("i,ij->j", weights, values) / totals
     values -= centres
-    values[gaps] = 0
+    values[missing] = 0
     spreads = np.sqrt(np.einsum("i,ij,ij->j", weights, values, values) / totals)
     return centres * sizes, np.where(spreads > 1e-12, spreads * sizes, 0.0)
 

@@ -47,10 +47,10 @@ class Gaussian:
         return cls(features, own_levels, centres, spreads, loadings.astype(np.float32).astype(np.float64))
 
     def complete(self, cells: Floats, unknown: Bools) -> Completions:
-        factors, noise, lots = self._draws(cells)
+        factors, noise, uniforms = self._draws(cells)
         scores = standard_scores(_variables(cells, self.features, self.levels), self.centres, self.spreads)
         expected = np.stack([self._expected(row, draws) for row, draws in zip(scores, factors, strict=True)])
-        drawn = self._as_cells(expected, np.sqrt(self._noise) * noise, lots)
+        drawn = self._as_cells(expected, np.sqrt(self._noise) * noise, uniforms)
         rows = np.repeat(np.arange(len(cells)), MOST_COMPLETIONS)
         filled = np.where(unknown[:, None], drawn, cells[:, None]).reshape(len(rows), -1)
         return Completions(rows, np.full(len(rows), 1 / MOST_COMPLETIONS), filled)
@@ -70,10 +70,10 @@ class Gaussian:
         ranks = np.tile(np.arange(MOST_COMPLETIONS)[:, None], ends[-1])
         seeds = (zlib.crc32(np.nan_to_num(row + 0.0).tobytes()) for row in cells)
         shuffled = np.stack([np.random.default_rng(seed).permuted(ranks, axis=0) for seed in seeds])
-        factors, noise, lots = np.split(shuffled, ends[:2], axis=2)
+        factors, noise, uniforms = np.split(shuffled, ends[:2], axis=2)
         uniform = (np.arange(MOST_COMPLETIONS) + 0.5) / MOST_COMPLETIONS
         normal = ndtri(uniform) / ndtri(uniform).std()
-        return normal[factors], normal[noise], uniform[lots]
+        return normal[factors], normal[noise], uniform[uniforms]
 
     def _expected(self, scores: Floats, draws: Floats) -> Floats:
         """The scores that draws of one row's factors imply. Row by row, no sum depends on the batch."""
@@ -83,14 +83,14 @@ class Gaussian:
         root = np.linalg.inv(np.linalg.cholesky(np.eye(len(weighted)) + weighted @ loadings))
         return np.asarray((root @ (weighted @ scores[present]) + draws) @ root @ self.loadings.T)
 
-    def _as_cells(self, expected: Floats, noise: Floats, lots: Floats) -> Floats:
+    def _as_cells(self, expected: Floats, noise: Floats, uniforms: Floats) -> Floats:
         """A number gets its noise. A category's expected flags are the chances of its levels."""
         cells = (self.centres + self.spreads * (expected + noise))[..., self._starts[:-1]]
         for at, feature in enumerate(self._categories):
             own = slice(*self._starts[feature : feature + 2])
             chances = np.maximum(self.centres[own] + self.spreads[own] * expected[..., own], 1e-9).cumsum(-1)
             cells[..., feature] = self.levels[own][
-                (chances < lots[..., at, None] * chances[..., -1:]).sum(-1)
+                (chances < uniforms[..., at, None] * chances[..., -1:]).sum(-1)
             ]
         return np.asarray(cells)
 

@@ -14,7 +14,7 @@ from weald.core.tasks import INLINE, Executor, spans
 from weald.imputation.averaging import Averager, Calibrate, IncompleteRows, Intervals, Predictor
 from weald.imputation.completions import MOST_COMPLETIONS
 from weald.imputation.prior import Prior
-from weald.imputation.routes import MissingRoutes, cells_of, gap_places, narrowed
+from weald.imputation.routes import MissingRoutes, cells_of, missing_places, narrowed
 
 _CELLS_IN_TASK = 1 << 21
 _ROWS_IN_TASK = 512
@@ -24,7 +24,7 @@ _ROWS_IN_TASK = 512
 class Imputer:
     """`absent` marks the features of any columns that the new table lacks altogether.
 
-    Those are unknown even where a gap has a route: that a file lacks a column says nothing about its rows.
+    Those are unknown even where missing values have a route: an absent column says nothing about a row.
     """
 
     method: str  # as it was asked for
@@ -118,7 +118,7 @@ class Imputer:
         """Which rows have an unknown value, and which have nothing to go on."""
         if not len(self.features):
             return np.zeros(matrix.n_rows, bool), np.zeros(matrix.n_rows, bool)
-        rows, features = gap_places(narrowed(matrix, self.features))
+        rows, features = missing_places(narrowed(matrix, self.features))
         has_unknown = np.full(matrix.n_rows, absent.any())
         has_unknown[rows[~self.routes.learned[features]]] = True
         is_blank = np.bincount(rows[~absent[features]], minlength=matrix.n_rows) == (~absent).sum()

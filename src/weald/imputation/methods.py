@@ -61,7 +61,9 @@ def fit_imputer(
             return Imputer(method, way, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
         case "branches":
             assert isinstance(fitted, FittedForest)
-            averager: Averager = BothBranches.fit(fitted, matrix, target.relative_weights, prior, executor)
+            averager: Averager = BothBranches.fit(
+                fitted.ensemble, matrix, target.relative_weights, prior, executor
+            )
         case "gaussian":
             averager = OverCompletions(fit_gaussian(used, target, MOST_FACTORS, seed))
         case _:
@@ -87,7 +89,7 @@ def imputer_from_archive(
         case "branches":
             if not isinstance(fitted, FittedForest):
                 raise CorruptModelError("it takes both branches where inputs are missing, and has no trees")
-            averager: Averager = BothBranches.from_arrays(arrays, fitted, prior)
+            averager: Averager = BothBranches.from_arrays(arrays, fitted.ensemble, prior)
         case "gaussian":
             averager = OverCompletions(Gaussian.from_arrays(arrays, fitted.levels[features]))
         case _:

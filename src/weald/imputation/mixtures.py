@@ -7,10 +7,10 @@ import numpy as np
 from weald.core.arrays import Floats
 from weald.imputation.completions import Completions
 
-_HALVINGS = 30
+_BISECTIONS = 30
 
 
-def reach_in_deviations(coverage: float) -> float:
+def critical_value(coverage: float) -> float:
     return NormalDist().inv_cdf((1 + coverage) / 2)
 
 
@@ -29,11 +29,11 @@ def mixed_bounds(completions: Completions, centres: Floats, bounds: Floats, cove
     ]
     centres, bounds = centres + moves, bounds + moves
 
-    below, above = np.hsplit(np.abs(bounds - centres) / reach_in_deviations(coverage), 2)
+    below, above = np.hsplit(np.abs(bounds - centres) / critical_value(coverage), 2)
     starts = np.flatnonzero(np.diff(completions.rows, prepend=-1))
     low, high = np.minimum.reduceat(bounds, starts), np.maximum.reduceat(bounds, starts)
     levels = np.array([1 - coverage, 1 + coverage]) / 2
-    for _ in range(_HALVINGS):
+    for _ in range(_BISECTIONS):
         middle = low / 2 + high / 2
         steps = middle[completions.rows] - centres
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):

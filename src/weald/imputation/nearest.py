@@ -18,11 +18,11 @@ _TILE = 1024  # donors whose distances stay in the cache
 class DonorSpace(NamedTuple):
     """Donors as points. Two random rows differ in a feature by twice its weight, on average."""
 
-    points: Array  # float32 (features, donors): standard scores or level numbers, and NaN for a gap
+    points: Array  # float32 (features, donors): standard scores or level numbers, and NaN for a missing value
     weights: Array  # float32
     mismatches: Array  # float32: for a category, what two different levels cost; 0 for a number
-    has_gaps: Bools
-    routed: Bools  # a gap in these is a value like any other
+    has_missing: Bools
+    routed: Bools  # a missing value in these is a value like any other
 
 
 def nearest(space: DonorSpace, points: Array, unknown: Bools, count: int) -> tuple[Ints, Array]:
@@ -45,7 +45,7 @@ def _search(
     (n_features, n_donors), (n_rows, count) = space.points.shape, donors.shape
     known, sums = flat(space), flat(tile)
     for row in range(n_rows):
-        point, lacking = after(flat(points), row * n_features), after(flat(unknown), row * n_features)
+        point, unknown_here = after(flat(points), row * n_features), after(flat(unknown), row * n_features)
         found, distances = after(flat(donors), row * count), after(flat(best), row * count)
         for first in range(0, n_donors, _TILE):
             size = min(_TILE, n_donors - first)
@@ -53,10 +53,10 @@ def _search(
                 sums[i] = 0
             for feature in range(n_features):
                 values = after(known.points, feature * n_donors + first)
-                _add_feature(known, feature, point[feature], lacking[feature], values, sums, size)
+                _add_feature(known, feature, point[feature], unknown_here[feature], values, sums, size)
             worst = distances[count - 1]
             for i in range(size):
-                if sums[i] < worst and _has_something_to_give(known, first + i, n_donors, lacking):
+                if sums[i] < worst and _has_something_to_give(known, first + i, n_donors, unknown_here):
                     _insert(first + i, sums[i], found, distances, count)
                     worst = distances[count - 1]
 
@@ -68,7 +68,7 @@ def _add_feature(
     weight, mismatch, zero = space.weights[feature], space.mismatches[feature], np.float32(0)
     usual = weight + weight
     if is_unknown:
-        if space.has_gaps[feature] and not space.routed[feature]:  # better a donor that has the value
+        if space.has_missing[feature] and not space.routed[feature]:  # better a donor that has the value
             for i in range(size):
                 sums[i] += usual if values[i] != values[i] else zero
     elif own != own:
@@ -78,10 +78,10 @@ def _add_feature(
         for i in range(size):
             sums[i] += mismatch if values[i] != own else zero
     else:
-        from_a_gap = weight * own * own + weight
+        from_missing = weight * own * own + weight
         for i in range(size):
             step = values[i] - own
-            sums[i] += weight * step * step if step == step else from_a_gap
+            sums[i] += weight * step * step if step == step else from_missing
 
 
 @helper

@@ -1,4 +1,4 @@
-"""Which gaps are left to the model's own "no value" route, and which are unknown values."""
+"""Which missing values are left to the model's own "no value" route, and which are unknown values."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Self
@@ -10,13 +10,15 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
 from weald.imputation.saved import checked
 
-_ENOUGH_GAPS = 20
+_ENOUGH_MISSING = 20
 _ENOUGH_SHARE = 0.1  # of a small table's rows
-_TELLING = 4.0  # standard errors between the targets of the rows with a gap and those of all rows
+_INFORMATIVE = (
+    4.0  # standard errors between the targets of the rows with a missing value and those of all rows
+)
 
 
 class MissingRoutes(NamedTuple):
-    """The gaps that the model met often enough in training to have learned what they mean."""
+    """The missing values that the model met often enough in training to have learned what they mean."""
 
     learned: Bools  # for each feature
     for_blank_rows: bool  # whether that holds even for a row with nothing else in it
@@ -27,11 +29,11 @@ class MissingRoutes(NamedTuple):
 
     @classmethod
     def fit(cls, matrix: FeatureMatrix, target: Target) -> Self:
-        rows, features = gap_places(matrix)
+        rows, features = missing_places(matrix)
         counts = np.bincount(features, minlength=matrix.n_features)
-        learned = counts >= min(_ENOUGH_GAPS, _ENOUGH_SHARE * matrix.n_rows)
+        learned = counts >= min(_ENOUGH_MISSING, _ENOUGH_SHARE * matrix.n_rows)
         few = ~learned[features]
-        learned |= _are_telling(rows[few], features[few], counts, target)
+        learned |= _are_informative(rows[few], features[few], counts, target)
         return cls(learned, bool((np.bincount(rows) == matrix.n_features).any()))
 
     def to_arrays(self) -> dict[str, Array]:
@@ -43,14 +45,14 @@ class MissingRoutes(NamedTuple):
         return cls(routes[:-1], bool(routes[-1]))
 
 
-def _are_telling(rows: Ints, features: Ints, counts: Ints, target: Target) -> Bools:
-    """Whether a feature's few gaps go with one class, or with high or low values, far beyond chance."""
+def _are_informative(rows: Ints, features: Ints, counts: Ints, target: Target) -> Bools:
+    """Whether a feature's missing values go with one class, or high or low targets, far beyond chance."""
     if not len(rows):
         return np.zeros(len(counts), bool)
     if not target.n_classes:
         centred = target.standardised - target.standardised.mean()
         sums = np.bincount(features, centred[rows], len(counts))
-        return np.asarray((counts > 2) & (sums**2 > _TELLING**2 * counts * centred.var()))
+        return np.asarray((counts > 2) & (sums**2 > _INFORMATIVE**2 * counts * centred.var()))
     # Chernoff's bound on the binomial tail, since a rare class makes the normal one far too eager.
     pairs, found = np.unique(features * target.n_classes + target.values[rows], return_counts=True)
     owners, classes = np.divmod(pairs.astype(np.intp), target.n_classes)
@@ -58,29 +60,29 @@ def _are_telling(rows: Ints, features: Ints, counts: Ints, target: Target) -> Bo
     share, others = found / counts[owners], counts[owners] - found
     with np.errstate(divide="ignore", invalid="ignore"):
         surprise = found * np.log(share / usual) + np.nan_to_num(others * np.log((1 - share) / (1 - usual)))
-    return np.isin(np.arange(len(counts)), owners[(found > 2) & (surprise > _TELLING**2 / 2)])
+    return np.isin(np.arange(len(counts)), owners[(found > 2) & (surprise > _INFORMATIVE**2 / 2)])
 
 
-def _are_gaps(values: Array, levels: Ints) -> Bools:
-    gaps: Bools = np.isnan(values)
-    return gaps | ((levels > 0) & ((values < 0) | (values >= levels))) if levels.any() else gaps
+def _are_missing(values: Array, levels: Ints) -> Bools:
+    missing: Bools = np.isnan(values)
+    return missing | ((levels > 0) & ((values < 0) | (values >= levels))) if levels.any() else missing
 
 
-def gap_places(matrix: FeatureMatrix) -> tuple[Ints, Ints]:
-    """The row and the feature of each gap."""
+def missing_places(matrix: FeatureMatrix) -> tuple[Ints, Ints]:
+    """The row and the feature of each missing value."""
     if not matrix.is_sparse:
-        gaps = _are_gaps(matrix.values, matrix.levels)
-        rows, features = np.nonzero(gaps if gaps.any() else gaps[:0])
+        missing = _are_missing(matrix.values, matrix.levels)
+        rows, features = np.nonzero(missing if missing.any() else missing[:0])
         return rows, features
     stored = matrix.values
-    entries = np.flatnonzero(_are_gaps(stored.data, matrix.levels[stored.indices]))
+    entries = np.flatnonzero(_are_missing(stored.data, matrix.levels[stored.indices]))
     return np.searchsorted(stored.indptr, entries, "right") - 1, stored.indices[entries].astype(np.intp)
 
 
 def cells_of(matrix: FeatureMatrix) -> Floats:
-    """A dense copy, with NaN in every gap. It is for a few rows at a time."""
+    """A dense copy, with NaN in every missing value. It is for a few rows at a time."""
     cells = np.array(matrix.values.toarray() if matrix.is_sparse else matrix.values, np.float64, order="C")
-    cells[_are_gaps(cells, matrix.levels)] = np.nan
+    cells[_are_missing(cells, matrix.levels)] = np.nan
     return cells
 
 

@@ -25,7 +25,7 @@ from weald.trees.forest import Forest
 from weald.trees.gpu import tables as gpu_tables
 from weald.trees.importance import impurity_importances
 from weald.trees.out_of_bag import grow_with_out_of_bag
-from weald.trees.packing import pack, unpack
+from weald.trees.packing import pack
 from weald.trees.pruning_cv import grow_cross_validated
 from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer, without_weightless
@@ -33,6 +33,7 @@ from weald.trees.tree import NodeStats, Tree
 
 Kind = Literal["forest", "bagging", "tree"]
 _PRUNING_FOLDS = 5
+_NODE_ARRAYS = "node_sizes", "node_weights", "node_gains", "node_saw_gaps"  # NodeStats, as it is saved
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +92,8 @@ class FittedForest:
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
         if self.on_gpu:
-            return np.asarray(gpu_tables.predict(self.forest, matrix.values))
-        return prediction.predict(self.forest, matrix, executor)
+            return np.asarray(gpu_tables.predict(self.ensemble, matrix.values))
+        return prediction.predict(self.ensemble, matrix, executor)
 
     def intervals(
         self, matrix: FeatureMatrix, coverage: float, executor: Executor = INLINE
@@ -117,12 +118,12 @@ class FittedForest:
         if self.reach is not None:
             arrays |= {f"interval_{name}": array for name, array in self.reach._asdict().items()}
         if self.records is not None:
-            arrays |= {f"node_{name}": array for name, array in self.records._asdict().items()}
+            arrays |= dict(zip(_NODE_ARRAYS, self.records, strict=True))
         return {"kind": self.kind, "leaf_size": self.leaf_size}, arrays
 
     @classmethod
     def from_archive(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
-        forest, kind, leaf_size = unpack(arrays), settings.get("kind", ""), settings.get("leaf_size")
+        forest, kind, leaf_size = Forest.unpack(arrays), settings.get("kind", ""), settings.get("leaf_size")
         if (
             kind not in get_args(Kind)
             or type(leaf_size) is not int
@@ -137,9 +138,7 @@ class FittedForest:
             if not ((reach.shares >= 0) & (reach.shares <= 1)).all():
                 raise WealdError("The forest is damaged: its intervals are not valid.")
         if kind == "tree":
-            records = NodeStats(
-                *(_checked(arrays, f"node_{name}", len(forest.nodes)) for name in NodeStats._fields)
-            )
+            records = NodeStats(*(_checked(arrays, name, len(forest.nodes)) for name in _NODE_ARRAYS))
             if not (records.weights > 0).all():
                 raise WealdError("The forest is damaged: a node has no weight.")
         return cls(kind, forest, leaf_size, importances, reach, records, counts=unpack_counts(arrays, forest))

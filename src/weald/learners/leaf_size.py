@@ -8,6 +8,7 @@ import numpy as np
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion
 from weald.core.tasks import Executor
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.forest import Forest
 from weald.trees.out_of_bag import out_of_bag_predictions
 from weald.trees.settings import TreeSettings
@@ -55,7 +56,10 @@ def _loss_at_full_size(
         else target.standardised[:, None]
     )
     first, second = (
-        target.standardise(out_of_bag_predictions(pilot, matrix, trainer, executor, trees)) - truth
+        target.standardise(
+            out_of_bag_predictions(TreeEnsemble.mean_of(pilot), matrix, trainer, executor, trees)
+        )
+        - truth
         for trees in halves
     )
     noise_of_one_tree = (first - second) ** 2 / 2 * max(half / math.e, 1)

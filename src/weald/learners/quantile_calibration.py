@@ -12,6 +12,7 @@ from weald.core.arrays import Floats, Ints
 from weald.core.matrix import FeatureMatrix
 from weald.core.tasks import Executor
 from weald.trees import prediction
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.forest import Forest
 from weald.trees.out_of_bag import out_of_bag_leaves
 from weald.trees.training import ForestTrainer
@@ -57,7 +58,7 @@ class QuantileCalibration(NamedTuple):
         sides, coverages = np.sign(levels - 0.5), np.abs(2 * levels - 1)
         shares, margins = (np.interp(coverages, COVERAGES, table) for table in (self.shares, self.margins))
         if forest.n_trees == 1:
-            own = prediction.predict(forest, matrix, executor)
+            own = prediction.predict(TreeEnsemble.mean_of(forest), matrix, executor)
         else:
             own = prediction.quantiles(forest, matrix, (0.5 + sides * shares / 2).tolist(), executor)
         return np.maximum(own + sides * margins, self.floor)

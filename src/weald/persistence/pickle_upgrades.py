@@ -9,4 +9,15 @@ from typing import Any
 
 State = dict[str, Any]
 
-UPGRADES: dict[str, Callable[[State], State]] = {}
+
+def _both_branches(state: State) -> State:
+    from dataclasses import replace
+
+    ensemble = state["trees"].ensemble
+    covered = replace(ensemble, cover=state["counts"])
+    return {"ensemble": covered, "prior": state["prior"], "owns_cover": ensemble.cover is None}
+
+
+UPGRADES: dict[str, Callable[[State], State]] = {
+    "decision.missing.branches.BothBranches": _both_branches,
+}

@@ -19,7 +19,7 @@ def with_shadows(binned: BinnedMatrix, features: Ints, shadowed: Ints, donors: I
     """These `features`, and then copies of the `shadowed` ones in which each row has its donor's value."""
     every, old, codes = np.concatenate([features, shadowed]), binned.edges, binned.codes
     starts = np.append(old.starts[every], len(old.lows))
-    edges = Edges(starts, old.lows, old.highs, old.n_codes[every], old.has_gaps[every])
+    edges = Edges(starts, old.lows, old.highs, old.n_codes[every], old.has_missing[every])
     places = np.cumsum(binned.levels > 0) - 1
     categories = (places[chosen[binned.levels[chosen] > 0]] for chosen in (features, shadowed))
     level_codes = _lines(binned.level_codes, next(categories), next(categories), donors)

@@ -8,7 +8,7 @@ from weald.core.arrays import Array
 from weald.core.kernels import choose, helper, kernel, subroutine
 from weald.core.spans import after, flat
 
-GAP = 0  # the code of a missing value; bins are numbered from 1, in rising order
+MISSING = 0  # the code of a missing value; bins are numbered from 1, in rising order
 _BINS_FOR_TAILS = 100  # with fewer, the tails would take too many of them
 
 
@@ -18,8 +18,8 @@ class Edges(NamedTuple):
     starts: Array
     lows: Array
     highs: Array  # the very same array as `lows` where every value has a bin of its own
-    n_codes: Array  # for each feature, its bins and one more for GAP
-    has_gaps: Array
+    n_codes: Array  # for each feature, its bins and one more for MISSING
+    has_missing: Array
 
 
 @kernel
@@ -36,8 +36,8 @@ def bin_dense(edges: Edges, first: int, columns: Array, ordered: Array, max_bins
         if n_present and (column[0] == -np.inf or column[n_present - 1] == np.inf):
             return feature
         lows, highs = after(bins.lows, bins.starts[feature]), after(bins.highs, bins.starts[feature])
-        n_codes = _cut(column, n_present, max_bins, lows, highs, GAP + 1)
-        bins.n_codes[feature], bins.has_gaps[feature] = n_codes, n_present < n_rows
+        n_codes = _cut(column, n_present, max_bins, lows, highs, MISSING + 1)
+        bins.n_codes[feature], bins.has_missing[feature] = n_codes, n_present < n_rows
         _encode(after(values, k * n_rows), n_rows, lows, n_codes, after(out, k * n_rows))
     return -1
 
@@ -70,11 +70,11 @@ def bin_sparse(
         share = (max_bins - 1) * n_below // max(n_below + n_above, 1)
         bins_below = max(min(share, max_bins - 2), 1) if n_above else max_bins - 1
         lows, highs = after(bins.lows, bins.starts[feature]), after(bins.highs, bins.starts[feature])
-        zero = _cut(column, n_below, bins_below, lows, highs, GAP + 1)
+        zero = _cut(column, n_below, bins_below, lows, highs, MISSING + 1)
         lows[zero] = highs[zero] = 0.0
         above = after(column, n_present - n_above)
         n_codes = _cut(above, n_above, max(max_bins - zero, 1), lows, highs, zero + 1)
-        zeros[feature], bins.n_codes[feature], bins.has_gaps[feature] = zero, n_codes, n_present < n_stored
+        zeros[feature], bins.n_codes[feature], bins.has_missing[feature] = zero, n_codes, n_present < n_stored
         _encode(after(values, bounds[k]), n_stored, lows, n_codes, after(out, bounds[k]))
     return -1
 
@@ -146,14 +146,14 @@ def _end_of_run(ordered: Array, start: int, count: int) -> int:
 
 @subroutine
 def _encode(values: Array, count: int, lows: Array, n_codes: int, codes: Array) -> None:
-    """Give each value the last code whose low it reaches, which for NaN is GAP.
+    """Give each value the last code whose low it reaches, which for NaN is MISSING.
 
     Four binary searches advance together, so that their loads overlap.
     """
-    lows[GAP] = np.nan
+    lows[MISSING] = np.nan
     for i in range(0, count, 4):
         j, k, m = min(i + 1, count - 1), min(i + 2, count - 1), min(i + 3, count - 1)
-        a = b = c = d = GAP
+        a = b = c = d = MISSING
         span = n_codes
         while span > 1:
             half = span >> 1

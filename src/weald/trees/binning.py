@@ -41,7 +41,7 @@ class BinnedMatrix:
 
     codes: DenseCodes | SparseCodes
     edges: Edges
-    level_codes: Ints  # (categories, rows): each level's number plus one, or GAP
+    level_codes: Ints  # (categories, rows): each level's number plus one, or MISSING
     levels: Ints  # as in FeatureMatrix
     n_rows: int
 

@@ -2,7 +2,8 @@
 
 Each node has a value: what its training rows get on average. A row's step from a node to its child changes
 that value, and the change is credited to the feature that the node tested (Saabas' method). The steps of a
-walk add up to its leaf less the root, so the base rate and the contributions sum to the prediction.
+walk add up to its leaf less the root, so the base rate and the contributions sum to the prediction
+before its link.
 """
 
 import numpy as np
@@ -10,54 +11,56 @@ import numpy as np
 from weald.core.arrays import Array, Bools, Floats
 from weald.core.kernels import kernel
 from weald.core.spans import after, flat
-from weald.trees.forest import FLAG_BITS
-from weald.trees.marginalisation import MarginalForest, Stack, share_going_right, step_down
+from weald.trees.marginalisation import MarginalArrays, MarginalForest, Stack, share_going_right, step_down
+from weald.trees.nodes import FLAG_BITS
 
 
-def node_values(forks: MarginalForest, output: int) -> Floats:
+def node_values(trees: MarginalForest, output: int) -> Floats:
     """For each node: the share of the class `output`, or for a numeric target (output 0), the mean."""
-    values = np.empty(len(forks.nodes))
-    _fill_upwards(forks, output, values)
+    values = np.empty(len(trees.arrays.nodes))
+    _fill_upwards(trees.arrays, output, values)
     return values
 
 
-def base_rate(forks: MarginalForest, values: Floats) -> float:
-    return float(values[forks.starts[:-1]].mean())
+def base_rate(trees: MarginalForest, values: Floats, output: int) -> float:
+    """From the node `values` of that `output`."""
+    means = np.full((1, trees.ensemble.forest.n_outputs), values[trees.arrays.starts[:-1]].mean())
+    return float(trees.ensemble.before_link().rule_for_means.apply(means)[0, output])
 
 
-def contributions(forks: MarginalForest, values: Floats, cells: Floats, unknown: Bools) -> Floats:
+def contributions(trees: MarginalForest, values: Floats, cells: Floats, unknown: Bools) -> Floats:
     """(rows, used features), for the output that has these node `values`. Unknown values go both ways."""
     sums = np.zeros(cells.shape)
     rows = np.ascontiguousarray(cells), np.ascontiguousarray(unknown)
-    _add_steps(forks, values, *rows, Stack.for_trees(forks), sums)
-    return sums / (len(forks.starts) - 1)
+    _add_steps(trees.arrays, values, *rows, Stack.for_trees(trees.arrays), sums)
+    return sums / trees.ensemble.rule.divisor
 
 
 @kernel
-def _fill_upwards(forks: MarginalForest, output: int, values: Array) -> None:
+def _fill_upwards(arrays: MarginalArrays, output: int, values: Array) -> None:
     for at in range(len(values) - 1, -1, -1):
-        left, leaf = at + (forks.nodes[at].link >> FLAG_BITS), forks.leaves[at]
+        left, leaf = at + (arrays.nodes[at].link >> FLAG_BITS), arrays.leaves[at]
         if left != at:
-            values[at] = values[left] + forks.right[at] * (values[left + 1] - values[left])
+            values[at] = values[left] + arrays.right[at] * (values[left + 1] - values[left])
         else:
-            values[at] = (~leaf == output) if leaf < 0 else forks.values[leaf, output]
+            values[at] = (~leaf == output) if leaf < 0 else arrays.values[leaf, output]
 
 
 @kernel
 def _add_steps(
-    forks: MarginalForest, values: Array, cells: Array, unknown: Array, stack: Stack, sums: Array
+    arrays: MarginalArrays, values: Array, cells: Array, unknown: Array, stack: Stack, sums: Array
 ) -> None:
-    (n_rows, width), trees, waiting, worth = cells.shape, flat(forks), flat(stack), flat(values)
+    (n_rows, width), trees, waiting, means = cells.shape, flat(arrays), flat(stack), flat(values)
     for tree in range(len(trees.starts) - 1):
         for row in range(n_rows):
-            own, lacking = after(flat(cells), row * width), after(flat(unknown), row * width)
+            own, is_unknown = after(flat(cells), row * width), after(flat(unknown), row * width)
             waiting.nodes[0], waiting.weights[0], top = trees.starts[tree], 1.0, 1
             while top:
                 top -= 1
                 at, weight = waiting.nodes[top], waiting.weights[top]
                 left = at + (trees.nodes[at].link >> FLAG_BITS)
                 if left != at:
-                    right = share_going_right(trees, at, weight, own, lacking)
-                    step = (right - trees.right[at]) * (worth[left + 1] - worth[left])
+                    right = share_going_right(trees, at, weight, own, is_unknown)
+                    step = (right - trees.right[at]) * (means[left + 1] - means[left])
                     sums[row, trees.slots[trees.nodes[at].feature]] += weight * step
                     top = step_down(waiting, top, left, weight, right)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from weald.core.arrays import Floats, Ints
-from weald.trees.forest import GAPS_RIGHT, ON_LEVELS, Forest
+from weald.trees.forest import Forest
+from weald.trees.nodes import MISSING_RIGHT, ON_LEVELS
 from weald.trees.tree import Tree
 
 
@@ -20,10 +21,12 @@ class NodeDescription:
     left: int | None = None
     right: int | None = None
     feature: int | None = None
-    threshold: float | None = None  # a number goes left if it is at most this; inf splits off the gaps
+    threshold: float | None = (
+        None  # a number goes left if it is at most this; inf splits off the missing values
+    )
     left_levels: tuple[int, ...] | None = None  # for a category, in place of a threshold
     gaps_left: bool = False
-    saw_gaps: bool = False  # if not, gaps simply follow the larger side
+    saw_gaps: bool = False  # if not, missing values simply follow the larger side
 
 
 def describe(tree: Tree, entropy: bool) -> list[NodeDescription]:
@@ -44,8 +47,8 @@ def describe(tree: Tree, entropy: bool) -> list[NodeDescription]:
                 feature=feature,
                 threshold=None if link & ON_LEVELS else threshold,
                 left_levels=_left_levels(forest, feature, int(threshold)) if link & ON_LEVELS else None,
-                gaps_left=not link & GAPS_RIGHT,
-                saw_gaps=bool(records.saw_gaps[at]),
+                gaps_left=not link & MISSING_RIGHT,
+                saw_gaps=bool(records.saw_missing[at]),
             )
         )
     return nodes

@@ -1,6 +1,6 @@
 """Trees, and the rule by which their leaves become one prediction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
 from weald.core.arrays import Floats, Ints
@@ -16,21 +16,16 @@ class OutputRule(NamedTuple):
     base: tuple[float, ...] = ()  # one for each output, or none for zeros
     link: Link = "identity"
 
-    def raw(self, totals: Floats) -> Floats:
-        """(rows, outputs) before the link. `totals` is overwritten."""
+    def apply(self, totals: Floats) -> Floats:
+        """(rows, outputs). `totals` is overwritten."""
         totals /= self.divisor
         if self.base:
             totals += self.base
-        return totals
-
-    def apply(self, totals: Floats) -> Floats:
-        """(rows, outputs). `totals` is overwritten."""
-        outputs = self.raw(totals)
         if self.link == "softmax":
             from scipy.special import softmax
 
-            outputs = softmax(outputs, axis=1)
-        return outputs
+            totals = softmax(totals, axis=1)
+        return totals
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +36,17 @@ class TreeEnsemble:
     rule: OutputRule
     cover: Ints | None = None  # the training rows in each leaf, from `count_leaves`
 
+    def __post_init__(self) -> None:
+        assert len(self.rule.base) in (0, self.forest.n_classes or 1), "kernels do not check their indices"
+
     @classmethod
     def mean_of(cls, forest: Forest, cover: Ints | None = None) -> Self:
         """The average of the trees, as in a random forest or a single tree."""
         return cls(forest, OutputRule(forest.n_trees), cover)
+
+    def before_link(self) -> Self:
+        """The same trees, giving the raw scores in which their effects add up."""
+        return replace(self, rule=self.rule._replace(link="identity"))
 
     @property
     def rule_for_means(self) -> OutputRule:

@@ -1,6 +1,8 @@
 """A fitted forest, as a few flat arrays."""
 
-from collections.abc import Iterable
+import io
+import zlib
+from collections.abc import Iterable, Mapping
 from dataclasses import InitVar, dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -8,31 +10,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from weald.core.arrays import Array, Bools, Floats, Ints
+from weald.core.arrays import Array, Ints
 from weald.core.errors import WealdError
 from weald.core.kernels import kernel
-
-# `link` is the distance to the left child, times four, plus two flags; it is 0 in a leaf. The right child
-# follows the left. A row goes right if its value exceeds `threshold`. In a split on a category, `threshold`
-# is instead where the split's set of levels starts in `level_sets`.
-NODE = np.dtype([("threshold", "<f8"), ("feature", "<u4"), ("link", "<u4")], align=True)
-GAPS_RIGHT, ON_LEVELS, FLAG_BITS = 1, 2, 2
+from weald.trees.nodes import FLAG_BITS, NODE, ON_LEVELS, ForestArrays, value_width
+from weald.trees.packing import pack, unpack_arrays
 
 
 @dataclass(frozen=True, eq=False)
-class Forest:
-    """Trees one after another, each in the order of a depth-first visit with siblings side by side.
+class Forest(ForestArrays):
+    """Arrays that are known to form valid trees.
 
     Only what prediction needs is here. Counts and gains are worked out when someone asks for them.
     """
 
-    nodes: Array  # NODE
-    leaves: Ints  # for each leaf, its row of `values`, or ~class if it holds one class; 0 for a split
-    starts: Ints  # each tree's root, and then the number of nodes
-    values: Floats  # class shares; for a numeric target, the mean and one of the leaf's own targets
-    level_sets: Array  # uint8: for each split on a category, a bit for each level, set if it goes right
-    levels: Ints  # as in FeatureMatrix
-    n_classes: int
     known_sound: InitVar[bool] = False
 
     def __post_init__(self, known_sound: bool) -> None:
@@ -41,9 +32,12 @@ class Forest:
             raise WealdError("The forest is damaged: its nodes do not form valid trees.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from weald.trees.packing import from_bytes, to_bytes
-
         return from_bytes, (to_bytes(self),)
+
+    @classmethod
+    def unpack(cls, arrays: Mapping[str, Array]) -> Self:
+        """The inverse of `pack`, for arrays that may hold anything at all."""
+        return cls(**vars(unpack_arrays(arrays)))
 
     @property
     def n_trees(self) -> int:
@@ -60,10 +54,6 @@ class Forest:
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in (self.nodes, self.leaves, self.values, self.level_sets))
-
-    @property
-    def is_split(self) -> Bools:
-        return np.asarray(self.nodes["link"] != 0)
 
     @property
     def left_children(self) -> Ints:
@@ -101,9 +91,15 @@ class Forest:
         )
 
 
-def value_width(n_classes: int) -> int:
-    """The number of columns in a forest's `values`."""
-    return n_classes or 2
+def to_bytes(forest: Forest) -> bytes:
+    stream = io.BytesIO()
+    np.savez(stream, allow_pickle=False, **pack(forest))
+    return zlib.compress(stream.getvalue(), level=1)
+
+
+def from_bytes(packed: bytes) -> Forest:
+    with np.load(io.BytesIO(zlib.decompress(packed)), allow_pickle=False) as arrays:
+        return Forest.unpack(dict(arrays))
 
 
 def concatenate(parts: Iterable[Forest], n_trees: int | None = None) -> Forest:
@@ -118,8 +114,8 @@ def concatenate(parts: Iterable[Forest], n_trees: int | None = None) -> Forest:
     first = next(parts)
     if first.n_trees == n_trees:
         return first
-    nodes, leaves, values, level_sets = piles = [
-        _Pile(array, 1.2 * n_trees / first.n_trees)
+    nodes, leaves, values, level_sets = growing = [
+        _GrowingArray(array, 1.2 * n_trees / first.n_trees)
         for array in (first.nodes, first.leaves, first.values, first.level_sets)
     ]
     starts = [first.starts[:1]]
@@ -133,14 +129,14 @@ def concatenate(parts: Iterable[Forest], n_trees: int | None = None) -> Forest:
         _copy_moved(part.nodes, part.leaves, *room, values.size, level_sets.size)
         values.add(len(part.values))[:] = part.values
         level_sets.add(len(part.level_sets))[:] = part.level_sets
-    arrays = [pile.array[: pile.size] for pile in piles]
+    arrays = [one.array[: one.size] for one in growing]
     roots = np.concatenate(starts)
     return Forest(
         arrays[0], arrays[1], roots, arrays[2], arrays[3], first.levels, first.n_classes, known_sound=True
     )
 
 
-class _Pile:
+class _GrowingArray:
     """An array that grows at its end. Room that is never written to takes no memory."""
 
     def __init__(self, like: Array, times: float) -> None:

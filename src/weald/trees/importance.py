@@ -12,8 +12,9 @@ from weald.core.kernels import kernel
 from weald.core.matrix import FeatureMatrix
 from weald.core.seeds import derive_seed
 from weald.core.tasks import INLINE, Executor
-from weald.trees.forest import FLAG_BITS, Forest
-from weald.trees.node_totals import tally
+from weald.trees.forest import Forest
+from weald.trees.node_totals import node_totals
+from weald.trees.nodes import FLAG_BITS
 from weald.trees.out_of_bag import tree_batches
 from weald.trees.prediction import add_leaves
 from weald.trees.settings import Bagging, TreeSettings
@@ -34,7 +35,7 @@ def impurity_importances(
 
     A split's usual gain is the square of the difference between its sides. Here it is the product of that
     difference in the bag and out of it. Trees that saw every row keep their usual gains, each multiplied
-    by the share of that feature's gain which is confirmed in some bootstrapped stand-ins.
+    by the share of that feature's gain which is confirmed in some bootstrapped proxies.
     """
     claimed, confirmed = _gains(forest, matrix, trainer, executor)
     if not trainer.population.draws:
@@ -57,7 +58,7 @@ def _shares_confirmed(
     stand_ins = trainer.grow_forest(settings, range(_STAND_IN_TREES), executor)
     tested, passed = _gains(stand_ins, matrix, trainer, executor)
     overall = passed.sum() / tested.sum() if tested.any() else 1.0
-    # The real tree counts as one more stand-in, with the overall share: that settles a seldom used feature.
+    # The real tree counts as one more proxy, with the overall share: that settles a seldom used feature.
     tested, passed = tested + claimed / _STAND_IN_TREES, passed + overall * claimed / _STAND_IN_TREES
     return np.asarray(np.minimum(passed / np.where(tested > 0, tested, 1), 1))
 
@@ -69,8 +70,8 @@ def _gains(forest: Forest, matrix: FeatureMatrix, trainer: ForestTrainer, execut
     def measure(tree: int) -> tuple[Ints, Floats]:
         nodes, drawn = forest.nodes[forest.starts[tree] : forest.starts[tree + 1]], trainer.times_drawn(tree)
         leaves = walker.find_leaves(forest, range(tree, tree + 1), rows)[0] - forest.starts[tree]
-        inside = tally(nodes, leaves, target, target.relative_weights * drawn)
-        outside = tally(nodes, leaves, target, target.relative_weights * (drawn == 0))
+        inside = node_totals(nodes, leaves, target, target.relative_weights * drawn)
+        outside = node_totals(nodes, leaves, target, target.relative_weights * (drawn == 0))
         gains = np.zeros((2, len(nodes)))
         _shared_gains(nodes, inside, inside, gains[0])
         _shared_gains(nodes, inside, outside, gains[1])

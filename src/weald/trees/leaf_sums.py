@@ -14,6 +14,7 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.kernels import kernel
 from weald.core.spans import after, flat
 from weald.core.target import Target
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.forest import Forest
 
 # Adding one of these, and taking it away again, rounds to its last bit.
@@ -39,12 +40,12 @@ class LeafSums:
     def __add__(self, other: Self) -> Self:
         return type(self)(self.totals + other.totals, self.counts + other.counts, self.scale)
 
-    def means(self) -> Floats:
-        """(rows, outputs), with NaN for a row that nothing was added to."""
+    def predictions(self, ensemble: TreeEnsemble) -> Floats:
+        """(rows, outputs), with each row's leaves standing for all the trees; NaN if it has none."""
         means: Floats = self.totals[..., 0] + self.totals[..., 1]
         means /= np.where(self.counts > 0, self.counts, np.nan)[:, None]
         means /= self.scale
-        return means
+        return ensemble.rule_for_means.apply(means)
 
 
 @kernel

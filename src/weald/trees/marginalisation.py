@@ -1,4 +1,4 @@
-"""Walks that take both branches where a value is unknown, each with its share of the training rows."""
+"""Marginalisation: walks that take both branches where a value is unknown, weighted by their cover."""
 
 from typing import NamedTuple, Self
 
@@ -8,14 +8,15 @@ from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.kernels import helper, kernel
 from weald.core.spans import after, flat
 from weald.trees.cover import right_shares
-from weald.trees.forest import FLAG_BITS, GAPS_RIGHT, ON_LEVELS, Forest
+from weald.trees.ensemble import TreeEnsemble
+from weald.trees.nodes import FLAG_BITS, MISSING_RIGHT, ON_LEVELS
 
-# A walk that carries less than this takes one branch, by lot. That bounds the work on a nearly blank row.
+# A walk that carries less than this takes one branch, at random. That bounds the work on a nearly blank row.
 FINEST = 1 / 512
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-class MarginalForest(NamedTuple):
+class MarginalArrays(NamedTuple):
     """A forest, laid out for rows that hold only its `used_features`."""
 
     nodes: Array
@@ -27,12 +28,21 @@ class MarginalForest(NamedTuple):
     slots: Ints  # for each feature, its place among those used
     finest: float
 
+
+class MarginalForest(NamedTuple):
+    """An ensemble that has its cover, ready for these walks."""
+
+    ensemble: TreeEnsemble
+    arrays: MarginalArrays
+
     @classmethod
-    def of(cls, forest: Forest, counts: Ints, finest: float = FINEST) -> Self:
+    def of(cls, ensemble: TreeEnsemble, finest: float = FINEST) -> Self:
+        forest, cover = ensemble.forest, ensemble.cover
+        assert cover is not None
         slots = np.zeros(forest.n_features, np.int64)
         slots[forest.used_features] = np.arange(len(forest.used_features))
         arrays = forest.nodes, forest.leaves, forest.starts, forest.values, forest.level_sets
-        return cls(*arrays, right_shares(forest, counts), slots, finest)
+        return cls(ensemble, MarginalArrays(*arrays, right_shares(forest, cover), slots, finest))
 
 
 class Stack(NamedTuple):
@@ -42,24 +52,24 @@ class Stack(NamedTuple):
     weights: Floats
 
     @classmethod
-    def for_trees(cls, forks: MarginalForest) -> Self:
-        size = int(np.diff(forks.starts).max()) // 2 + 2  # no tree is deeper
+    def for_trees(cls, arrays: MarginalArrays) -> Self:
+        size = int(np.diff(arrays.starts).max()) // 2 + 2  # no tree is deeper
         return cls(np.empty(size, np.int64), np.empty(size))
 
 
 @helper
-def share_going_right(forks: MarginalForest, at: int, weight: float, cells: Array, unknown: Array) -> float:
-    node = forks.nodes[at]
-    slot = forks.slots[node.feature]
+def share_going_right(arrays: MarginalArrays, at: int, weight: float, cells: Array, unknown: Array) -> float:
+    node = arrays.nodes[at]
+    slot = arrays.slots[node.feature]
     if unknown[slot]:
-        right: float = forks.right[at]
-        return right if weight >= forks.finest else 1.0 * (at * _GOLDEN % 1 < right)
+        right: float = arrays.right[at]
+        return right if weight >= arrays.finest else 1.0 * (at * _GOLDEN % 1 < right)
     value = cells[slot]
     if value != value:
-        return 1.0 if node.link & GAPS_RIGHT else 0.0
+        return 1.0 if node.link & MISSING_RIGHT else 0.0
     if node.link & ON_LEVELS:
         level = int(value)
-        return 1.0 if forks.level_sets[int(node.threshold) + (level >> 3)] >> (level & 7) & 1 else 0.0
+        return 1.0 if arrays.level_sets[int(node.threshold) + (level >> 3)] >> (level & 7) & 1 else 0.0
     return 1.0 if value > node.threshold else 0.0
 
 
@@ -73,22 +83,24 @@ def step_down(stack: Stack, top: int, left: int, weight: float, right: float) ->
 
 
 def average_branches(
-    forks: MarginalForest, cells: Floats, unknown: Bools, n_outputs: int, unit: float = 1.0
+    trees: MarginalForest, cells: Floats, unknown: Bools, unit: float = 1.0
 ) -> tuple[Floats, Floats]:
     """Each row's prediction (rows, outputs), and the variance in `unit`s among a tree's leaves, on average.
 
-    `cells` has NaN in every gap. A gap that is not `unknown` takes the forest's own route.
+    The branches are averaged before the link, and the variance is of one tree standing for all of them.
+    `cells` has NaN for every missing value. One that is not `unknown` takes the forest's own route.
     """
+    (ensemble, arrays), n_outputs = trees, trees.ensemble.forest.n_outputs
     sums, variances = np.zeros((len(cells), n_outputs)), np.zeros(len(cells))
     rows = np.ascontiguousarray(cells), np.ascontiguousarray(unknown)
-    _average(forks, *rows, unit, Stack.for_trees(forks), np.empty(n_outputs), sums, variances)
-    n_trees = len(forks.starts) - 1
-    return sums / n_trees * unit, np.maximum(variances / n_trees, 0)
+    _average(arrays, *rows, unit, Stack.for_trees(arrays), np.empty(n_outputs), sums, variances)
+    n_trees, rule = ensemble.forest.n_trees, ensemble.rule_for_means
+    return rule.apply(sums / n_trees * unit), np.maximum(variances / n_trees / rule.divisor**2, 0)
 
 
 @kernel
 def _average(
-    forks: MarginalForest,
+    arrays: MarginalArrays,
     cells: Array,
     unknown: Array,
     unit: float,
@@ -97,11 +109,11 @@ def _average(
     sums: Array,
     out: Array,
 ) -> None:
-    (n_rows, width), n_outputs, stride = cells.shape, len(mean), forks.values.shape[1]
-    trees, waiting, own = flat(forks), flat(stack), flat(mean)
+    (n_rows, width), n_outputs, stride = cells.shape, len(mean), arrays.values.shape[1]
+    trees, waiting, own = flat(arrays), flat(stack), flat(mean)
     for tree in range(len(trees.starts) - 1):
         for row in range(n_rows):
-            values, lacking = after(flat(cells), row * width), after(flat(unknown), row * width)
+            values, is_unknown = after(flat(cells), row * width), after(flat(unknown), row * width)
             for output in range(n_outputs):
                 own[output] = 0
             waiting.nodes[0], waiting.weights[0], top, squares = trees.starts[tree], 1.0, 1, 0.0
@@ -110,7 +122,7 @@ def _average(
                 at, weight = waiting.nodes[top], waiting.weights[top]
                 jump, leaf = trees.nodes[at].link >> FLAG_BITS, trees.leaves[at]
                 if jump:
-                    right = share_going_right(trees, at, weight, values, lacking)
+                    right = share_going_right(trees, at, weight, values, is_unknown)
                     top = step_down(waiting, top, at + jump, weight, right)
                 elif leaf < 0:
                     own[~leaf] += weight

@@ -11,13 +11,15 @@ from weald.trees.traversal import Walker
 from weald.trees.tree import sum_upwards
 
 
-def tally_rows(tree: Forest, matrix: FeatureMatrix, target: Target, chosen: Bools | bool = True) -> Floats:
-    """`tally` for the `chosen` rows of `matrix` in a forest of one."""
+def totals_of_rows(
+    tree: Forest, matrix: FeatureMatrix, target: Target, chosen: Bools | bool = True
+) -> Floats:
+    """`node_totals` for the `chosen` rows of `matrix` in a forest of one."""
     leaves = Walker.over(matrix).find_leaves(tree, range(1), np.arange(matrix.n_rows))[0]
-    return tally(tree.nodes, leaves, target, target.relative_weights * chosen)
+    return node_totals(tree.nodes, leaves, target, target.relative_weights * chosen)
 
 
-def tally(nodes: Array, leaves: Ints, target: Target, weights: Floats) -> Floats:
+def node_totals(nodes: Array, leaves: Ints, target: Target, weights: Floats) -> Floats:
     """(nodes, 1 + outputs): the weight, then that of each class or the weighted, standardised target."""
     sums = np.zeros((len(nodes), 1 + target.n_outputs))
     _add_rows(leaves, target.standardised, weights, target.n_classes > 0, sums)

@@ -9,6 +9,7 @@ from weald.core.arrays import Floats, Ints
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress
 from weald.core.tasks import INLINE, Executor, remote_of, spans
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.forest import Forest, concatenate
 from weald.trees.leaf_sums import LeafSums
 from weald.trees.settings import TreeSettings
@@ -19,14 +20,15 @@ _ROWS_IN_TASK = 1 << 17
 
 
 def out_of_bag_predictions(
-    forest: Forest,
+    ensemble: TreeEnsemble,
     matrix: FeatureMatrix,
     trainer: ForestTrainer,
     executor: Executor = INLINE,
     trees: range | None = None,
 ) -> Floats:
     """(rows, outputs) for the training rows; NaN for a row that every one of the `trees` drew."""
-    return _sums(out_of_bag_leaves(forest, matrix, trainer, executor, trees), forest, trainer).means()
+    leaves = out_of_bag_leaves(ensemble.forest, matrix, trainer, executor, trees)
+    return _sums(leaves, ensemble.forest, trainer).predictions(ensemble)
 
 
 def grow_with_out_of_bag(
@@ -51,13 +53,14 @@ def grow_with_out_of_bag(
             parts.append(_grow(trainer, settings, hard_votes, trees, executor, progress))
         forest = concatenate(parts)
         del parts
-        return forest, out_of_bag_predictions(forest, matrix, trainer, executor)
+        return forest, out_of_bag_predictions(TreeEnsemble.mean_of(forest), matrix, trainer, executor)
     task = partial(_grow_and_sum, settings, hard_votes, remote.relay)
     batches = trainer.remote_batches(settings, trees, executor, remote.workers)
     grown, sums = remote.reduce(task, (trainer, matrix), batches, _merged, progress)
     if earlier:
         sums += _sums(out_of_bag_leaves(earlier, matrix, trainer, executor), earlier, trainer)
-    return concatenate([*parts, grown]), sums.means()
+    forest = concatenate([*parts, grown])
+    return forest, sums.predictions(TreeEnsemble.mean_of(forest))
 
 
 def out_of_bag_leaves(

@@ -4,8 +4,6 @@ Children are not stored: the order of the nodes implies them, so no file can des
 and leaf values repeat a great deal, and are stored once each with a short index for every use.
 """
 
-import io
-import zlib
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,14 +11,21 @@ import numpy as np
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.kernels import kernel
-from weald.trees.forest import FLAG_BITS, NODE, ON_LEVELS, Forest, value_width
-from weald.trees.tree import gather_level_sets, level_set_sizes
+from weald.trees.nodes import (
+    FLAG_BITS,
+    NODE,
+    ON_LEVELS,
+    ForestArrays,
+    gather_level_sets,
+    level_set_sizes,
+    value_width,
+)
 
 MAX_CLASSES = 1 << 20
 _FLAGS = (1 << FLAG_BITS) - 1
 
 
-def pack(forest: Forest) -> dict[str, Array]:
+def pack(forest: ForestArrays) -> dict[str, Array]:
     """The same forest always gives the same arrays, however it was grown."""
     nodes, is_split = forest.nodes, forest.is_split
     leaves = forest.leaves[~is_split]
@@ -43,8 +48,8 @@ def pack(forest: Forest) -> dict[str, Array]:
     }
 
 
-def unpack(arrays: Mapping[str, Array]) -> Forest:
-    """The inverse of `pack`, for arrays that may hold anything at all."""
+def unpack_arrays(arrays: Mapping[str, Array]) -> ForestArrays:
+    """The first half of `Forest.unpack`, which goes on to check the trees."""
     [n_classes] = _whole(arrays, "n_classes", 1, MAX_CLASSES + 1).tolist()
     levels = _whole(arrays, "levels", None, 1 << 30).astype(np.int32)
     kinds = _whole(arrays, "kinds", None, _FLAGS + 2).astype(np.uint8)
@@ -65,18 +70,7 @@ def unpack(arrays: Mapping[str, Array]) -> Forest:
     leaves = np.zeros(len(kinds), np.int32)
     leaves[~is_split] = np.where(classes > 0, -classes, np.cumsum(classes == 0) - 1)
     values = _leaf_values(arrays, int((classes == 0).sum()), n_classes)
-    return Forest(nodes, leaves, starts[: n_trees + 1].copy(), values, level_sets, levels, n_classes)
-
-
-def to_bytes(forest: Forest) -> bytes:
-    stream = io.BytesIO()
-    np.savez(stream, allow_pickle=False, **pack(forest))
-    return zlib.compress(stream.getvalue(), level=1)
-
-
-def from_bytes(packed: bytes) -> Forest:
-    with np.load(io.BytesIO(zlib.decompress(packed)), allow_pickle=False) as arrays:
-        return unpack(dict(arrays))
+    return ForestArrays(nodes, leaves, starts[: n_trees + 1].copy(), values, level_sets, levels, n_classes)
 
 
 def _shortest(whole: Array) -> Array:

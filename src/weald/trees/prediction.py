@@ -1,4 +1,4 @@
-"""What a forest says about new rows: its average, its leaves, quantiles and proximities."""
+"""What a forest says about new rows: its prediction, its leaves, quantiles and proximities."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +11,7 @@ from weald.core.kernels import kernel
 from weald.core.matrix import FeatureMatrix
 from weald.core.spans import after, flat
 from weald.core.tasks import INLINE, Executor, spans
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.forest import Forest
 from weald.trees.traversal import Walker
 
@@ -21,8 +22,9 @@ _CELLS_IN_TASK = 1 << 19  # likewise
 _ROWS_TO_SHARE = 256  # with fewer for each worker, the trees are shared out instead
 
 
-def predict(forest: Forest, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
-    """(rows, outputs): the mean over the trees of the class shares, or of the value."""
+def predict(ensemble: TreeEnsemble, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
+    """(rows, outputs): the class shares or the value, by the ensemble's rule."""
+    forest = ensemble.forest
     sums = np.zeros((matrix.n_rows, forest.n_outputs))
 
     def add(rows: slice, parts: Iterable[Ints]) -> None:
@@ -30,8 +32,7 @@ def predict(forest: Forest, matrix: FeatureMatrix, executor: Executor = INLINE) 
             add_leaves(forest, found, np.arange(rows.start, rows.stop), sums)
 
     visit_leaves(forest, matrix, add, executor)
-    sums /= forest.n_trees
-    return sums
+    return ensemble.rule.apply(sums)
 
 
 def apply(forest: Forest, matrix: FeatureMatrix, executor: Executor = INLINE) -> Ints:

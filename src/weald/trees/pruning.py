@@ -8,8 +8,8 @@ from weald.core.arrays import Array, Bools, Floats
 from weald.core.kernels import kernel
 from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
-from weald.trees.forest import FLAG_BITS
-from weald.trees.node_totals import tally_rows
+from weald.trees.node_totals import totals_of_rows
+from weald.trees.nodes import FLAG_BITS
 from weald.trees.tree import Tree
 
 
@@ -35,11 +35,11 @@ def prune_by_penalty(tree: Tree, penalty: float) -> Tree:
 
 def prune_by_errors(tree: Tree, matrix: FeatureMatrix, target: Target) -> Tree:
     """Remove every branch that does no better on these held-out rows than a leaf would (Quinlan, 1987)."""
-    tallies, values = tally_rows(tree.forest, matrix, target), tree.node_values()
+    totals, values = totals_of_rows(tree.forest, matrix, target), tree.node_values()
     if target.n_classes:
-        losses = -np.take_along_axis(tallies[:, 1:], values.argmax(axis=1)[:, None], axis=1)[:, 0]
+        losses = -np.take_along_axis(totals[:, 1:], values.argmax(axis=1)[:, None], axis=1)[:, 0]
     else:
-        losses = _squared_losses(tallies, values, target)
+        losses = _squared_losses(totals, values, target)
     return tree.cut_back(_worthwhile(tree, _savings(tree, losses), 1e-12 * float(np.abs(losses).max())))
 
 
@@ -55,7 +55,7 @@ def held_out_losses(
     tree: Tree, penalties: Floats, matrix: FeatureMatrix, target: Target, rows: Bools
 ) -> Floats:
     """The squared error (for classes, the Brier score) on `rows` at each penalty, up to a constant."""
-    losses = _squared_losses(tally_rows(tree.forest, matrix, target, rows), tree.node_values(), target)
+    losses = _squared_losses(totals_of_rows(tree.forest, matrix, target, rows), tree.node_values(), target)
     savings, totals = _savings(tree, losses), []
     for penalty in penalties:
         keep = _splits_worth(tree, penalty)
@@ -64,10 +64,10 @@ def held_out_losses(
     return np.array(totals)
 
 
-def _squared_losses(tallies: Floats, values: Floats, target: Target) -> Floats:
+def _squared_losses(totals: Floats, values: Floats, target: Target) -> Floats:
     """Each node's squared error as a leaf, less the part that no prediction changes."""
     values = target.standardise(values)
-    return np.asarray((values * (tallies[:, :1] * values - 2 * tallies[:, 1:])).sum(axis=1))
+    return np.asarray((values * (totals[:, :1] * values - 2 * totals[:, 1:])).sum(axis=1))
 
 
 def _savings(tree: Tree, losses: Floats) -> Floats:

@@ -8,6 +8,7 @@ from weald.core.arrays import Bools, Floats
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
 from weald.core.tasks import INLINE, Executor
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.prediction import predict
 from weald.trees.pruning import held_out_losses, penalties_to_try, prune_by_errors, prune_by_penalty
 from weald.trees.settings import Bagging, TreeSettings
@@ -42,15 +43,17 @@ def grow_cross_validated(
     steps = [portion(progress, k / n_fits, (k + 1) / n_fits) for k in range(n_fits)]
     tree = trainer.grow_tree(settings, executor, steps[0])
     penalties = penalties_to_try(tree) if prune else np.zeros(1)
-    losses, rivals = np.zeros(len(penalties)), []
+    losses, fold_trees = np.zeros(len(penalties)), []
     for rows, step in zip(held_out, steps[1:], strict=True):
-        rivals.append(_without(trainer, rows).grow_tree(settings, executor, step))
-        losses += held_out_losses(rivals[-1], penalties, matrix, trainer.target, rows)
+        fold_trees.append(_without(trainer, rows).grow_tree(settings, executor, step))
+        losses += held_out_losses(fold_trees[-1], penalties, matrix, trainer.target, rows)
 
-    penalty = float(penalties[::-1][losses[::-1].argmin()]) if rivals else 0.0
+    penalty = float(penalties[::-1][losses[::-1].argmin()]) if fold_trees else 0.0
     out_of_fold = np.full((matrix.n_rows, trainer.target.n_outputs), np.nan)
-    for rows, rival in zip(held_out, rivals, strict=True):
-        out_of_fold[rows] = predict(prune_by_penalty(rival, penalty).forest, matrix.take(rows), executor)
+    for rows, fold_tree in zip(held_out, fold_trees, strict=True):
+        out_of_fold[rows] = predict(
+            TreeEnsemble.mean_of(prune_by_penalty(fold_tree, penalty).forest), matrix.take(rows), executor
+        )
     scale = trainer.population.target_scale
     return PrunedTreeCV(prune_by_penalty(tree, penalty), penalty * scale * scale, out_of_fold)
 

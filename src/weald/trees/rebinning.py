@@ -9,7 +9,7 @@ import numpy as np
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.kernels import choose, kernel
 from weald.core.matrix import FeatureMatrix, InfiniteValueError
-from weald.trees.bin_edges import GAP, Edges
+from weald.trees.bin_edges import MISSING, Edges
 from weald.trees.binning import MAX_BYTE_BINS, BinnedMatrix, DenseCodes, bin_matrix
 
 
@@ -40,16 +40,16 @@ class Bins:
             if np.isinf(column).any():
                 raise InfiniteValueError(feature)
             _encode(column, cuts, codes[feature])
-        codes[self.edges.n_codes == GAP + 1] = GAP  # blank throughout the sample, so there is no bin
+        codes[self.edges.n_codes == MISSING + 1] = MISSING  # blank throughout the sample, so there is no bin
         categories = matrix.values[:, self.levels > 0]
         records["codes"], records["target"] = codes.T, targets
-        records["levels"] = np.where(np.isnan(categories), GAP, categories + 1)
+        records["levels"] = np.where(np.isnan(categories), MISSING, categories + 1)
         return records
 
     def decode(self, records: Array) -> tuple[BinnedMatrix, Floats]:
         by_row = np.array(records["codes"], order="C")
         by_feature = np.array(by_row.T, order="C")
-        edges = self.edges._replace(has_gaps=(by_feature == GAP).any(axis=1))
+        edges = self.edges._replace(has_missing=(by_feature == MISSING).any(axis=1))
         level_codes = np.array(records["levels"].T, np.int32, order="C")
         binned = BinnedMatrix(DenseCodes(by_feature, by_row), edges, level_codes, self.levels, len(records))
         return binned, np.array(records["target"], np.float64)
@@ -71,4 +71,4 @@ def _encode(values: Array, cuts: Array, codes: Array) -> None:
         passed = 0
         for step in (128, 64, 32, 16, 8, 4, 2, 1):
             passed = choose(cuts[passed + step - 1] < values[i], passed + step, passed)
-        codes[i] = passed + 1 if values[i] == values[i] else GAP
+        codes[i] = passed + 1 if values[i] == values[i] else MISSING

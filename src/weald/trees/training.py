@@ -18,10 +18,11 @@ from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor, remote_of
 from weald.trees.binning import BinnedMatrix, bin_matrix
-from weald.trees.forest import Forest, concatenate, value_width
+from weald.trees.forest import Forest, concatenate
 from weald.trees.growth.bootstrap import Population
 from weald.trees.growth.jobs import GrowthJob
-from weald.trees.growth.subtrees import CELLS_WORTH_SHARING, grow_in_branches
+from weald.trees.growth.subtrees import CELLS_WORTH_SHARING, grow_in_subtrees
+from weald.trees.nodes import value_width
 from weald.trees.pruning import keep_best_splits, prune_by_penalty
 from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.tree import Tree
@@ -119,7 +120,7 @@ class ForestTrainer:
 
     def _grow_one(self, job: GrowthJob, tree: int, executor: Executor, progress: Progress) -> Tree:
         if executor.workers > 1 and self.binned.n_rows * job.rules.n_candidates > CELLS_WORTH_SHARING:
-            return self._trim(grow_in_branches(job, tree, executor, progress), job.settings)
+            return self._trim(grow_in_subtrees(job, tree, executor, progress), job.settings)
         [grown] = executor.map(lambda k: job.grow_trees(range(k, k + 1), keep_records=True), [tree])
         progress(1.0)
         return self._trim(grown, job.settings)

@@ -12,7 +12,8 @@ from weald.core.arrays import Array, Ints
 from weald.core.kernels import helper, kernel, subroutine
 from weald.core.matrix import FeatureMatrix, InfiniteValueError
 from weald.core.spans import after, flat
-from weald.trees.forest import FLAG_BITS, GAPS_RIGHT, ON_LEVELS, Forest
+from weald.trees.forest import Forest
+from weald.trees.nodes import FLAG_BITS, MISSING_RIGHT, ON_LEVELS
 
 _WALKS = 512
 _LEVELS_AT_A_TIME = 4
@@ -38,18 +39,18 @@ class Walker(NamedTuple):
     """Some rows, laid out for walking. Make one with `over`."""
 
     values: Any  # a CSR array, or the cells in row order
-    has_gaps: bool
+    has_missing: bool
 
     @classmethod
     def over(cls, matrix: FeatureMatrix) -> Self:
         cells = _read_only(matrix.values.data if matrix.is_sparse else matrix.values)
-        return cls(matrix.values if matrix.is_sparse else cells, _has_gaps(cells, matrix))
+        return cls(matrix.values if matrix.is_sparse else cells, _has_missing(cells, matrix))
 
     def find_leaves(self, forest: Forest, trees: range, rows: Ints) -> Ints:
         """(trees, rows): the node that each row ends at, counted from the start of the forest."""
         model = forest.nodes.view(np.float64), forest.nodes.view(np.uint32), forest.level_sets, forest.levels
         roots, found = forest.starts[trees.start : trees.stop], np.empty((len(trees), len(rows)), np.int64)
-        is_plain = not (self.has_gaps or forest.has_categories)  # a comparison then settles every step
+        is_plain = not (self.has_missing or forest.has_categories)  # a comparison then settles every step
         scratch = np.empty(3 * _WALKS, np.int64)
         if isinstance(self.values, np.ndarray):
             _walk_dense(*model, roots, rows, self.values, is_plain, scratch, found)
@@ -67,22 +68,22 @@ def _read_only(array: Array) -> Array:
     return cells
 
 
-def _has_gaps(cells: Array, matrix: FeatureMatrix) -> bool:
-    n_gaps, n_infinite = _count_unusual(cells)
+def _has_missing(cells: Array, matrix: FeatureMatrix) -> bool:
+    n_missing, n_infinite = _count_unusual(cells)
     if n_infinite:
         values = matrix.values
         where = values.indices[np.isinf(values.data)] if matrix.is_sparse else np.nonzero(np.isinf(values))[1]
         raise InfiniteValueError(int(where[0]))
-    return n_gaps
+    return n_missing
 
 
 @kernel
 def _count_unusual(cells: Array) -> tuple[bool, bool]:
-    values, gaps, infinities = flat(cells), False, False
+    values, missing, infinities = flat(cells), False, False
     for i in range(len(values)):
-        gaps |= values[i] != values[i]
+        missing |= values[i] != values[i]
         infinities |= abs(values[i]) == np.inf
-    return gaps, infinities
+    return missing, infinities
 
 
 @kernel
@@ -173,5 +174,5 @@ def _goes_right(trees: _Trees, value: float, threshold: float, feature: int, lin
         if 0 <= value < trees.levels[feature]:
             level = int(value)
             return trees.level_sets[int(threshold) + (level >> 3)] >> (level & 7) & 1 != 0  # type: ignore[no-any-return]
-        return link & GAPS_RIGHT != 0
-    return (value > threshold) | ((value != value) & (link & GAPS_RIGHT != 0))
+        return link & MISSING_RIGHT != 0
+    return (value > threshold) | ((value != value) & (link & MISSING_RIGHT != 0))

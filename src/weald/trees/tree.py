@@ -7,7 +7,8 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.kernels import kernel
-from weald.trees.forest import FLAG_BITS, ON_LEVELS, Forest
+from weald.trees.forest import Forest
+from weald.trees.nodes import FLAG_BITS, ON_LEVELS, gather_level_sets
 
 
 class NodeStats(NamedTuple):
@@ -16,7 +17,7 @@ class NodeStats(NamedTuple):
     sizes: Ints  # distinct rows
     weights: Floats
     gains: Floats  # the fall in weight times impurity
-    saw_gaps: Bools
+    saw_missing: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +73,9 @@ class Tree:
         forest = Forest(
             nodes, leaves, np.array([0, count], np.int64), values, level_sets, old.levels, old.n_classes
         )
-        sizes, weights, gains, saw_gaps = self.records
+        sizes, weights, gains, saw_missing = self.records
         kept = NodeStats(
-            sizes[order], weights[order], gains[order] * (jumps > 0), saw_gaps[order] & (jumps > 0)
+            sizes[order], weights[order], gains[order] * (jumps > 0), saw_missing[order] & (jumps > 0)
         )
         return type(self)(forest, kept)
 
@@ -92,20 +93,6 @@ class Tree:
             goes_right = random.random(len(nodes)) * weights[nodes] > weights[left[nodes]]
             nodes = left[nodes] + (goes_right & moving)
         return np.column_stack([values, self.forest.values[self.forest.leaves[nodes], 1]])
-
-
-def level_set_sizes(nodes: Array, levels: Ints) -> Ints:
-    """The bytes taken by each split on a category among `nodes`."""
-    features = nodes["feature"][nodes["link"] & ON_LEVELS != 0]
-    return np.asarray((levels[features].astype(np.int64) + 7) // 8)
-
-
-def gather_level_sets(forest: Forest, nodes: Array) -> tuple[Array, Ints]:
-    """The level sets that `nodes` use, end to end, and where each now starts."""
-    sizes = level_set_sizes(nodes, forest.levels)
-    old_starts = nodes["threshold"][nodes["link"] & ON_LEVELS != 0].astype(np.int64)
-    starts = np.cumsum(sizes) - sizes
-    return forest.level_sets[np.repeat(old_starts - starts, sizes) + np.arange(sizes.sum())], starts
 
 
 @kernel

@@ -24,6 +24,7 @@ from weald.selection.stepwise.scorers.linear import Linear
 from weald.selection.stepwise.scorers.refits import Refits
 from weald.selection.stepwise.scorers.shortcut import DenseColumns, updated_losses
 from weald.trees.binning import bin_matrix
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.out_of_bag import out_of_bag_predictions
 from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer
@@ -145,7 +146,9 @@ def test_out_of_bag_on_shared_bins_equals_a_forest_of_its_own():
     binned, matrix = bin_matrix(problem.matrix, 255), problem.matrix_of([1, 3, 4])
     shared = OutOfBag.of(problem, binned, Bagging(), 6, lambda _: TreeSettings(2), None, 5)
     trainer = ForestTrainer.prepare(matrix, problem.target, Bagging(), 5)
-    own = out_of_bag_predictions(trainer.grow_forest(TreeSettings(2), range(6)), matrix, trainer)
+    own = out_of_bag_predictions(
+        TreeEnsemble.mean_of(trainer.grow_forest(TreeSettings(2), range(6))), matrix, trainer
+    )
     np.testing.assert_array_equal(shared.predictions((1, 3, 4)), own)
 
 

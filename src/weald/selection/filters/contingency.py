@@ -12,7 +12,7 @@ from weald.core.kernels import helper, kernel, subroutine
 from weald.core.spans import after, flat
 from weald.core.tasks import INLINE, Executor, spans
 from weald.selection.filters.null_distribution import entropy_shortfalls
-from weald.trees.bin_edges import GAP
+from weald.trees.bin_edges import MISSING
 from weald.trees.binning import BinnedMatrix, SparseCodes
 
 _CELLS_IN_TASK = 1 << 22
@@ -128,8 +128,8 @@ def _summarise(table: Array, n_codes: int, rows: _ClassWeights, found: Array) ->
         line, share = after(table, code * (n_classes + 1)), 0.0
         for k in range(n_classes):
             share += line[k]
-        rank = 0.0 if code == GAP else below + share
-        below = share - 1 if code == GAP else below + 2 * share
+        rank = 0.0 if code == MISSING else below + share
+        below = share - 1 if code == MISSING else below + 2 * share
         if share > _ROUNDING:
             spread += share * rank * rank
             _add_bin(line, share, rank, rows, found)

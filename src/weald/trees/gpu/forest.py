@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from weald.core.arrays import Array, Ints
+from weald.trees.ensemble import Link, OutputRule
 from weald.trees.forest import Forest
 from weald.trees.gpu.devices import working_cupy
 from weald.trees.gpu.launching import BLOCK, SHARED_BYTES, Program, struct
@@ -28,6 +29,7 @@ class DeviceForest:
         parts = nodes, forest.starts, forest.values, forest.level_sets, levels
         self._arrays = [cupy.asarray(part) for part in parts]
         self._trees = struct(*self._arrays, forest.n_trees, forest.values.shape[1])
+        self._rules: dict[OutputRule, Array] = {}
         cupy.cuda.get_current_stream().synchronize()  # any stream may use it from now on
 
     @classmethod
@@ -36,28 +38,39 @@ class DeviceForest:
         copies, gpu = _UPLOADED.setdefault(forest, {}), working_cupy().cuda.Device().id
         return copies.get(gpu) or copies.setdefault(gpu, cls(forest))
 
-    def predict(self, cells: Any) -> Any:
-        """(rows, outputs): the mean over the trees of the class shares, or of the value."""
-        return self._run("predict", cells, self.n_outputs, np.float64)
+    def predict(self, cells: Any, rule: OutputRule) -> Any:
+        """(rows, outputs): the class shares or the value, by the `rule`."""
+        if rule not in self._rules:
+            base = self._cupy.asarray(np.array(rule.base, np.float64)) if rule.base else None
+            self._arrays.append(base)
+            self._cupy.cuda.get_current_stream().synchronize()
+            self._rules[rule] = struct(base, float(rule.divisor))
+        return self._run("predict", cells, self.n_outputs, np.float64, rule.link, self._rules[rule])
 
     def apply(self, cells: Any) -> Any:
         """(rows, trees): the number, within its tree, of the leaf that each row ends at."""
         return self._run("apply", cells, self.n_trees, np.int64)
 
-    def _run(self, name: str, cells: Any, width: int, dtype: type) -> Any:
+    def _run(
+        self, name: str, cells: Any, width: int, dtype: type, link: Link = "identity", *more: Array
+    ) -> Any:
         n_features, n_rows = cells.shape
         assert n_features == len(self.features), "the kernel does not check its indices"
         assert cells.flags.c_contiguous, "the kernel sees no strides"
         stage = n_features * BLOCK * cells.dtype.itemsize
         is_staged, result = stage <= SHARED_BYTES, self._cupy.empty((n_rows, width), dtype)
-        program = forest_program(cells.dtype, self.n_outputs, is_staged)
-        program.launch(name, n_rows, (n_features, cells, self._trees, result), stage if is_staged else 0)
+        program = forest_program(cells.dtype, self.n_outputs, is_staged, link)
+        program.launch(
+            name, n_rows, (n_features, cells, self._trees, result, *more), stage if is_staged else 0
+        )
         return result
 
 
-def forest_program(dtype: Any, n_outputs: int, is_staged: bool) -> Program:
+def forest_program(dtype: Any, n_outputs: int, is_staged: bool, link: Link = "identity") -> Program:
     value = {"float32": "float", "float64": "double"}[np.dtype(dtype).name]
-    return Program("forest.cu", (f"VALUE={value}", f"OUTPUTS={n_outputs}", f"STAGED={is_staged:d}"))
+    return Program(
+        "forest.cu", (f"VALUE={value}", f"OUTPUTS={n_outputs}", f"STAGED={is_staged:d}", f"LINK={link}")
+    )
 
 
 def _renumbered(forest: Forest, features: Ints) -> Array:

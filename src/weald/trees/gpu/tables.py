@@ -5,6 +5,7 @@ CuPy array back.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from weald.core.errors import WealdError
 from weald.core.matrix import InfiniteValueError
 from weald.core.tasks import spans
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.forest import Forest
 from weald.trees.gpu.devices import is_on_device, to_host, working_cupy
 from weald.trees.gpu.forest import DeviceForest
@@ -19,13 +21,14 @@ from weald.trees.gpu.forest import DeviceForest
 _CELLS_IN_BATCH = 1 << 25
 
 
-def predict(forest: Forest, values: Any) -> Any:
-    """As `forest.prediction.predict`, to the bit."""
-    return _in_batches(DeviceForest.predict, forest, values, forest.n_outputs, np.float64)
+def predict(ensemble: TreeEnsemble, values: Any) -> Any:
+    """As `trees.prediction.predict`: to the bit, but for the rounding of a link."""
+    forest, answer = ensemble.forest, partial(DeviceForest.predict, rule=ensemble.rule)
+    return _in_batches(answer, forest, values, forest.n_outputs, np.float64)
 
 
 def apply(forest: Forest, values: Any) -> Any:
-    """As `forest.prediction.apply`."""
+    """As `trees.prediction.apply`."""
     return _in_batches(DeviceForest.apply, forest, values, forest.n_trees, np.int64)
 
 

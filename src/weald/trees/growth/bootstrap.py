@@ -14,7 +14,7 @@ from weald.trees.growth.node import OVERRUN
 from weald.trees.growth.random_numbers import random_below, random_bits, random_share
 from weald.trees.settings import Bagging
 
-# Where a tree, or a branch of one, starts: its stretch of a Sample, and the whole tree's weight.
+# Where a tree, or a subtree, starts: its stretch of a BootstrapSample, and the whole tree's weight.
 ROOT = np.dtype([("start", "i8"), ("end", "i8"), ("depth", "i8"), ("seed", "i8"), ("tree_weight", "f8")])
 _FOR_NODES, _FOR_DRAWS, _FOR_THINNING = 1, 2, 3  # the streams of a tree's seed
 

@@ -1,4 +1,4 @@
-"""The split search for categories: which set of levels goes each way. A gap is one more level.
+"""The split search for categories: which set of levels goes each way. A missing value is one more level.
 
 With one or two channels the best set is a run of the levels in order of their mean (Fisher, 1958). With
 more, every set is tried if the levels are few, and otherwise each common class gives one order to try.
@@ -11,9 +11,9 @@ import numpy as np
 from weald.core.arrays import Array
 from weald.core.kernels import helper, subroutine
 from weald.core.spans import after
-from weald.trees.bin_edges import GAP
+from weald.trees.bin_edges import MISSING
 from weald.trees.binning import BinnedMatrix
-from weald.trees.growth.impurity import Criterion, is_allowed, node_terms, purity, settled, term
+from weald.trees.growth.impurity import Criterion, is_allowed, node_terms, purity, rounded_gain, term
 from weald.trees.growth.node import Node, Split, amount_of, beats
 from weald.trees.growth.sorting import Keys, key_of, position_of, sort_keys
 
@@ -21,12 +21,12 @@ MANY_LEVELS = 32  # a column with more must beat chance: see `_share_beyond_chan
 _ROWS, _WEIGHT, _SQUARED_WEIGHT, _AMOUNTS = range(4)  # the columns of `table`
 
 
-class Categories(NamedTuple):
+class CategorySplitter(NamedTuple):
     codes: Array  # (categories, rows)
     n_rows: int
     levels: Array  # for each feature
     places: Array  # for each feature, its row of `codes`
-    spent_until: Array  # a category cannot split any node that starts before this
+    constant_until: Array  # a category cannot split any node that starts before this
     criterion: Criterion
     try_all_up_to: int  # levels
     table: Array  # a row of totals for each code; all 0 between searches
@@ -37,7 +37,7 @@ class Categories(NamedTuple):
 
     @classmethod
     def empty(
-        cls, binned: BinnedMatrix, n_classes: int, entropy: bool, try_all_up_to: int, spent_until: Array
+        cls, binned: BinnedMatrix, n_classes: int, entropy: bool, try_all_up_to: int, constant_until: Array
     ) -> Self:
         n_codes, n_channels = int(binned.levels.max()) + 1, max(n_classes, 1)
         return cls(
@@ -45,7 +45,7 @@ class Categories(NamedTuple):
             binned.n_rows,
             binned.levels,
             np.cumsum(binned.levels > 0) - 1,
-            spent_until,
+            constant_until,
             Criterion.of(entropy),
             try_all_up_to,
             table=np.zeros(n_codes * (_AMOUNTS + n_channels)),
@@ -58,21 +58,21 @@ class Categories(NamedTuple):
 
 @subroutine
 def search_levels(
-    search: Categories, node: Node, candidates: Array, first: int, last: int, best: Split
+    search: CategorySplitter, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:
     for order in range(first, last):
         feature = candidates[order]
-        if search.spent_until[feature] > node.start:
+        if search.constant_until[feature] > node.start:
             continue
-        n_present = _tally(search, node, feature)
+        n_present = _total_by_code(search, node, feature)
         if n_present == 1:
-            search.spent_until[feature] = node.start + node.size
+            search.constant_until[feature] = node.start + node.size
         else:
-            credit = (
+            shrinkage = (
                 _share_beyond_chance(search, node, n_present) if search.levels[feature] > MANY_LEVELS else 1.0
             )
-            if credit > 0:
-                best = _try_orders(search, node, n_present, credit, order, best)
+            if shrinkage > 0:
+                best = _try_orders(search, node, n_present, shrinkage, order, best)
         for k in range(n_present):
             totals = _totals(search, node, search.present[k])
             for column in range(_AMOUNTS + node.n_channels):
@@ -82,32 +82,32 @@ def search_levels(
 
 @helper
 def write_level_set(
-    search: Categories, node: Node, feature: int, split: Split, bits: Array, out: Array
+    search: CategorySplitter, node: Node, feature: int, split: Split, bits: Array, out: Array
 ) -> Split:
     """Write the split's level set to `bits`, and each row's side to `out` as the codes of a plain split."""
     for byte in range((search.levels[feature] + 7) >> 3):
         bits[byte] = 0
-    gaps_left = True
+    missing_left = True
     for k in range(split.cut):
         level = search.going_right[k] - 1
         if level < 0:
-            gaps_left = False
+            missing_left = False
         else:
             bits[level >> 3] |= 1 << (level & 7)
     column = after(search.codes, search.places[feature] * search.n_rows)
     for i in range(node.size):
         level = column[node.rows[i]] - 1
-        out[i] = GAP if level < 0 else 1 + (bits[level >> 3] >> (level & 7) & 1)
-    return Split(split.gain, split.order, 1, gaps_left)
+        out[i] = MISSING if level < 0 else 1 + (bits[level >> 3] >> (level & 7) & 1)
+    return Split(split.gain, split.order, 1, missing_left)
 
 
 @helper
-def _totals(search: Categories, node: Node, code: int) -> Array:
+def _totals(search: CategorySplitter, node: Node, code: int) -> Array:
     return after(search.table, code * (_AMOUNTS + node.n_channels))  # type: ignore[no-any-return]
 
 
 @helper
-def _tally(search: Categories, node: Node, feature: int) -> int:
+def _total_by_code(search: CategorySplitter, node: Node, feature: int) -> int:
     """Total the node's rows by code, and list the codes that are present; return their number."""
     column, n_present = after(search.codes, search.places[feature] * search.n_rows), 0
     n_codes = search.levels[feature] + 1
@@ -136,7 +136,7 @@ def _tally(search: Categories, node: Node, feature: int) -> int:
 
 
 @helper
-def _share_beyond_chance(search: Categories, node: Node, n_present: int) -> float:
+def _share_beyond_chance(search: CategorySplitter, node: Node, n_present: int) -> float:
     """How much of the spread between the levels' means is not what shuffled levels would give.
 
     Thousands of levels can fit any labels, so their gain is multiplied by this. Chance is put two
@@ -156,7 +156,7 @@ def _share_beyond_chance(search: Categories, node: Node, n_present: int) -> floa
 
 @helper
 def _try_orders(
-    search: Categories, node: Node, n_present: int, credit: float, order: int, best: Split
+    search: CategorySplitter, node: Node, n_present: int, shrinkage: float, order: int, best: Split
 ) -> Split:
     try_all = node.n_channels > 2 and n_present <= search.try_all_up_to
     n_orders = (1 << (n_present - 1)) - 1 if try_all else (node.n_channels if node.n_channels > 2 else 1)
@@ -170,17 +170,17 @@ def _try_orders(
             continue
         keys = sort_keys(search.keys, n_present)
         gain, n_moved, moved_rows = _best_run(search, node, keys, n_present)
-        if gain >= 0 and beats(gain * credit, order, best):
+        if gain >= 0 and beats(gain * shrinkage, order, best):
             # The smaller side goes right, so that levels which the node never saw follow the larger.
             start, end = (0, n_moved) if 2 * moved_rows < node.size else (n_moved, n_present)
             for k in range(start, end):
                 search.going_right[k - start] = position_of(keys[k])
-            best = Split(gain * credit, order, end - start, True)
+            best = Split(gain * shrinkage, order, end - start, True)
     return best
 
 
 @helper
-def _key_by_mean(search: Categories, node: Node, n_present: int, channel: int) -> None:
+def _key_by_mean(search: CategorySplitter, node: Node, n_present: int, channel: int) -> None:
     widest = 1e-300
     for k in range(n_present):
         totals = _totals(search, node, search.present[k])
@@ -192,7 +192,7 @@ def _key_by_mean(search: Categories, node: Node, n_present: int, channel: int) -
 
 
 @helper
-def _best_run(search: Categories, node: Node, keys: Array, n_present: int) -> tuple[float, int, int]:
+def _best_run(search: CategorySplitter, node: Node, keys: Array, n_present: int) -> tuple[float, int, int]:
     """The best gain from moving the first levels in `keys` (-1 if none), their number and their rows."""
     criterion, moved = search.criterion, search.moved
     for channel in range(node.n_channels):
@@ -208,7 +208,7 @@ def _best_run(search: Categories, node: Node, keys: Array, n_present: int) -> tu
             moved_terms += term(criterion, moved[channel])
             kept_terms += term(criterion, node.totals[channel] - moved[channel])
         both = purity(criterion, moved_terms, weight) + purity(criterion, kept_terms, node.weight - weight)
-        gain = settled(node, both - unsplit)
+        gain = rounded_gain(node, both - unsplit)
         if gain > best[0] and is_allowed(node, n_rows, weight):
             best = gain, k + 1, n_rows
     return best

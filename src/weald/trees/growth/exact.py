@@ -10,16 +10,16 @@ import numpy as np
 from weald.core.arrays import Array
 from weald.core.kernels import helper, subroutine
 from weald.core.spans import after
-from weald.trees.bin_edges import GAP
+from weald.trees.bin_edges import MISSING
 from weald.trees.binning import BinnedMatrix, DenseCodes
-from weald.trees.growth.impurity import Criterion, is_allowed, node_terms, purity, settled, term
+from weald.trees.growth.impurity import Criterion, is_allowed, node_terms, purity, rounded_gain, term
 from weald.trees.growth.node import Node, Split, amount_of, beats
 from weald.trees.growth.sorting import Keys, code_of, key_of, position_of, sort_keys
 
 _NO_ZERO = 1 << 31  # above every code
 
 
-class Sweeper(NamedTuple):
+class ExactScanner(NamedTuple):
     criterion: Criterion
     keys: Keys
     moved: Array  # for each channel: the amount moved, its term, and the term of what is left
@@ -29,87 +29,91 @@ class Sweeper(NamedTuple):
         return cls(Criterion.of(entropy), Keys.empty(n_rows), np.empty(3 * max(n_classes, 1)))
 
 
-class DenseSweeps(NamedTuple):
+class DenseSplitter(NamedTuple):
     codes: Array  # (features, rows)
     n_rows: int
-    spent_until: Array  # a feature cannot split any node that starts before this
-    sweeper: Sweeper
+    constant_until: Array  # a feature cannot split any node that starts before this
+    scanner: ExactScanner
 
     @classmethod
-    def empty(cls, binned: BinnedMatrix, sweeper: Sweeper, spent_until: Array) -> Self:
+    def empty(cls, binned: BinnedMatrix, scanner: ExactScanner, constant_until: Array) -> Self:
         assert isinstance(binned.codes, DenseCodes)
-        return cls(binned.codes.by_feature, binned.n_rows, spent_until, sweeper)
+        return cls(binned.codes.by_feature, binned.n_rows, constant_until, scanner)
 
 
 @helper
 def search_dense(
-    search: DenseSweeps, node: Node, candidates: Array, first: int, last: int, best: Split
+    search: DenseSplitter, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:
     for order in range(first, last):
         feature = candidates[order]
-        if search.spent_until[feature] > node.start:
+        if search.constant_until[feature] > node.start:
             continue
         column = after(search.codes, feature * search.n_rows)
         for i in range(node.size):
-            search.sweeper.keys.items[i] = key_of(column[node.rows[i]], i)
-        gain, cut, gaps_left = best_cut(search.sweeper, node, node.size, _NO_ZERO)
+            search.scanner.keys.items[i] = key_of(column[node.rows[i]], i)
+        gain, cut, missing_left = best_cut(search.scanner, node, node.size, _NO_ZERO)
         if gain < 0:
-            search.spent_until[feature] = node.start + node.size
+            search.constant_until[feature] = node.start + node.size
         elif beats(gain, order, best):
-            best = Split(gain, order, cut, gaps_left)
+            best = Split(gain, order, cut, missing_left)
     return best
 
 
 @helper
-def dense_codes(search: DenseSweeps, node: Node, feature: int, out: Array) -> None:
+def dense_codes(search: DenseSplitter, node: Node, feature: int, out: Array) -> None:
     column = after(search.codes, feature * search.n_rows)
     for i in range(node.size):
         out[i] = column[node.rows[i]]
 
 
 @subroutine
-def best_cut(sweeper: Sweeper, node: Node, n_keys: int, zero: int) -> tuple[float, int, bool]:
-    """One feature's best gain (-1 if none), cut and side for gaps. Rows with no key have the code `zero`.
+def best_cut(scanner: ExactScanner, node: Node, n_keys: int, zero: int) -> tuple[float, int, bool]:
+    """One feature's best gain (-1 if none), cut and side for missing values.
 
-    Those rows are never moved: codes below `zero` are swept upwards, and codes above it downwards.
+    Rows with no key have the code `zero`, and never move: lower codes are swept upwards, higher downwards.
     """
-    keys = sort_keys(sweeper.keys, n_keys)
-    n_gaps, n_below, n_above = 0, 0, 0
+    keys = sort_keys(scanner.keys, n_keys)
+    n_missing, n_below, n_above = 0, 0, 0
     for k in range(n_keys):
         code = code_of(keys[k])
-        n_gaps, n_below, n_above = n_gaps + (code == GAP), n_below + (code < zero), n_above + (code > zero)
+        n_missing, n_below, n_above = (
+            n_missing + (code == MISSING),
+            n_below + (code < zero),
+            n_above + (code > zero),
+        )
 
-    best_gain, cut, gaps_left = -1.0, 0, False
-    for downwards, with_gaps in ((False, True), (False, False), (True, True), (True, False)):
-        count = n_above if downwards else n_below - n_gaps
-        if (n_gaps if with_gaps else count) == 0:
+    best_gain, cut, missing_left = -1.0, 0, False
+    for downwards, with_missing in ((False, True), (False, False), (True, True), (True, False)):
+        count = n_above if downwards else n_below - n_missing
+        if (n_missing if with_missing else count) == 0:
             continue
-        start, step = (n_keys - 1, -1) if downwards else (n_gaps, 1)
-        gain, code = _sweep(sweeper, node, keys, n_gaps * with_gaps, start, step, count)
+        start, step = (n_keys - 1, -1) if downwards else (n_missing, 1)
+        gain, code = _sweep(scanner, node, keys, n_missing * with_missing, start, step, count)
         if gain > best_gain:
-            best_gain, cut, gaps_left = gain, code - downwards, with_gaps != downwards
-            if code == GAP:
-                cut, gaps_left = GAP, True
-    return best_gain, cut, gaps_left
+            best_gain, cut, missing_left = gain, code - downwards, with_missing != downwards
+            if code == MISSING:
+                cut, missing_left = MISSING, True
+    return best_gain, cut, missing_left
 
 
 @helper
 def _sweep(
-    sweeper: Sweeper, node: Node, keys: Array, n_gaps: int, start: int, step: int, count: int
+    scanner: ExactScanner, node: Node, keys: Array, n_missing: int, start: int, step: int, count: int
 ) -> tuple[float, int]:
-    """Move `n_gaps` gaps and then `count` keys; return the best gain and the last code moved for it."""
-    criterion, moved = sweeper.criterion, sweeper.moved
+    """Move the `n_missing` and then `count` keys; return the best gain and the last code moved for it."""
+    criterion, moved = scanner.criterion, scanner.moved
     for channel in range(node.n_channels):
         moved[3 * channel] = moved[3 * channel + 1] = 0.0
         moved[3 * channel + 2] = term(criterion, node.totals[channel])
     weight, moved_terms, kept_terms = 0.0, 0.0, node_terms(criterion, node)
     unsplit = purity(criterion, kept_terms, node.weight)
-    best_gain, best_code, n_moves = -1.0, 0, n_gaps + count
-    following = keys[0 if n_gaps else start]
+    best_gain, best_code, n_moves = -1.0, 0, n_missing + count
+    following = keys[0 if n_missing else start]
     for n_moved in range(1, n_moves + 1):
         key, following = following, -1
         if n_moved < n_moves:
-            following = keys[n_moved if n_moved < n_gaps else start + (n_moved - n_gaps) * step]
+            following = keys[n_moved if n_moved < n_missing else start + (n_moved - n_missing) * step]
         i = position_of(key)
         at = 3 * node.channels[i]
         amount = moved[at] + amount_of(node, i)
@@ -125,7 +129,7 @@ def _sweep(
             both = purity(criterion, moved_terms, weight) + purity(
                 criterion, kept_terms, node.weight - weight
             )
-            gain = settled(node, both - unsplit)
+            gain = rounded_gain(node, both - unsplit)
             if gain > best_gain:
                 best_gain, best_code = gain, code_of(key)
     return best_gain, best_code

@@ -1,6 +1,6 @@
 """The one loop that grows every tree, depth first.
 
-A node's candidates depend only on its own seed, which derives from its parent's. So a branch comes out
+A node's candidates depend only on its own seed, which derives from its parent's. So a subtree comes out
 the same whether it is grown with the rest of its tree or as a task of its own.
 """
 
@@ -12,17 +12,17 @@ from weald.core.arrays import Array
 from weald.core.kernels import by_type, helper, kernel
 from weald.core.simd import WIDTH
 from weald.core.spans import after, flat
-from weald.trees.bin_edges import GAP, Edges
-from weald.trees.forest import GAPS_RIGHT, ON_LEVELS
+from weald.trees.bin_edges import MISSING, Edges
 from weald.trees.growth.bootstrap import BootstrapSample, sample_from
-from weald.trees.growth.categories import Categories, search_levels, write_level_set
-from weald.trees.growth.exact import DenseSweeps, dense_codes, search_dense
-from weald.trees.growth.histograms import Histograms, histogram_codes, search_histograms
+from weald.trees.growth.categories import CategorySplitter, search_levels, write_level_set
+from weald.trees.growth.exact import DenseSplitter, dense_codes, search_dense
+from weald.trees.growth.histograms import HistogramSplitter, histogram_codes, search_histograms
 from weald.trees.growth.node import NO_SPLIT, Node, Split, total_classes, total_numbers
 from weald.trees.growth.node_buffers import N_BYTES, N_NODES, NodeBuffers, add_nodes, write_leaf, write_split
 from weald.trees.growth.partition import ABOVE_ALL, midway, neighbours, partition
 from weald.trees.growth.random_numbers import random_below, random_bits
-from weald.trees.growth.sparse import SparseSweeps, search_sparse, sparse_codes
+from weald.trees.growth.sparse import SparseSplitter, search_sparse, sparse_codes
+from weald.trees.nodes import MISSING_RIGHT, ON_LEVELS
 
 
 class GrowthRules(NamedTuple):
@@ -40,7 +40,7 @@ class GrowthRules(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    stack: Array  # of _Waiting, flattened
+    stack: Array  # of _StackRecord, flattened
     undrawn: Array  # range(features) between nodes
     candidates: Array
     channels: Array
@@ -62,25 +62,27 @@ class Scratch(NamedTuple):
 
 
 class GrowerInputs(NamedTuple):
-    numbers: Histograms | DenseSweeps | SparseSweeps
-    categories: Categories
+    numbers: HistogramSplitter | DenseSplitter | SparseSplitter
+    categories: CategorySplitter
     edges: Edges
     levels: Array
 
 
 _search_numbers = by_type(
-    {Histograms: search_histograms, DenseSweeps: search_dense, SparseSweeps: search_sparse}
+    {HistogramSplitter: search_histograms, DenseSplitter: search_dense, SparseSplitter: search_sparse}
 )
-_gather_codes = by_type({Histograms: histogram_codes, DenseSweeps: dense_codes, SparseSweeps: sparse_codes})
+_gather_codes = by_type(
+    {HistogramSplitter: histogram_codes, DenseSplitter: dense_codes, SparseSplitter: sparse_codes}
+)
 
 
-class _Waiting(NamedTuple):
+class _StackRecord(NamedTuple):
     """A node on the stack."""
 
     start: int
     end: int
     depth: int
-    at: int  # in the draft
+    at: int  # in the buffers
     seed: int
 
 
@@ -92,19 +94,21 @@ def grow(
     sample: BootstrapSample,
     columns: GrowerInputs,
     scratch: Scratch,
-    draft: NodeBuffers,
+    buffers: NodeBuffers,
     stop: Array,
 ) -> bool:
     """Grow a tree from each of `roots`, noting in `starts` where its nodes begin.
 
-    Returns False if the draft ran out of room, or if another thread set `stop[0]`.
+    Returns False if the buffers ran out of room, or if another thread set `stop[0]`.
     """
-    sample, columns, scratch, draft = flat(sample), flat(columns), flat(scratch), flat(draft)
+    sample, columns, scratch, buffers = flat(sample), flat(columns), flat(scratch), flat(buffers)
     half = len(sample.rows) >> 1
     for tree in range(len(roots)):
         root = roots[tree]
-        starts[tree] = add_nodes(draft, 1)
-        height = _push(scratch.stack, 0, _Waiting(root.start, root.end, root.depth, starts[tree], root.seed))
+        starts[tree] = add_nodes(buffers, 1)
+        height = _push(
+            scratch.stack, 0, _StackRecord(root.start, root.end, root.depth, starts[tree], root.seed)
+        )
         while height and not stop[0]:
             height -= 1
             start, end, depth, at, seed = _peek(scratch.stack, height)
@@ -115,20 +119,22 @@ def grow(
                 split = _best_split(rules, columns, scratch, node, seed)
 
             if split.gain < rules.min_gain * root.tree_weight:
-                if not write_leaf(draft, at, node, scratch.labels, rules.n_classes, rules.target_scale, seed):
+                if not write_leaf(
+                    buffers, at, node, scratch.labels, rules.n_classes, rules.target_scale, seed
+                ):
                     return False
                 continue
-            n_left = _apply_split(columns, scratch, draft, at, node, split, sample_from(sample, there))
+            n_left = _apply_split(columns, scratch, buffers, at, node, split, sample_from(sample, there))
             if not n_left:
                 return False
-            middle, child = start + n_left, draft.used[N_NODES] - 2
+            middle, child = start + n_left, buffers.used[N_NODES] - 2
             height = _push(
-                scratch.stack, height, _Waiting(middle, end, depth + 1, child + 1, child_seed(seed, 1))
+                scratch.stack, height, _StackRecord(middle, end, depth + 1, child + 1, child_seed(seed, 1))
             )
             height = _push(
-                scratch.stack, height, _Waiting(start, middle, depth + 1, child, child_seed(seed, 0))
+                scratch.stack, height, _StackRecord(start, middle, depth + 1, child, child_seed(seed, 0))
             )
-    starts[len(roots)] = draft.used[N_NODES]
+    starts[len(roots)] = buffers.used[N_NODES]
     return not stop[0]
 
 
@@ -153,33 +159,33 @@ def _best_split(rules: GrowthRules, columns: GrowerInputs, scratch: Scratch, nod
 def _apply_split(
     columns: GrowerInputs,
     scratch: Scratch,
-    draft: NodeBuffers,
+    buffers: NodeBuffers,
     at: int,
     node: Node,
     split: Split,
     destination: BootstrapSample,
 ) -> int:
-    """Part the node's rows and write the split. Returns the number on the left, or 0 if the draft is full."""
+    """Partition the rows and write the split. Returns the number on the left, or 0 if out of room."""
     feature = scratch.candidates[split.order]
-    n_bytes, first_byte = (columns.levels[feature] + 7) >> 3, draft.used[N_BYTES]
-    if first_byte + n_bytes > len(draft.level_sets):
+    n_bytes, first_byte = (columns.levels[feature] + 7) >> 3, buffers.used[N_BYTES]
+    if first_byte + n_bytes > len(buffers.level_sets):
         return 0
     if n_bytes:
-        draft.used[N_BYTES] += n_bytes
-        bits = after(draft.level_sets, first_byte)
+        buffers.used[N_BYTES] += n_bytes
+        bits = after(buffers.level_sets, first_byte)
         split = write_level_set(columns.categories, node, feature, split, bits, scratch.codes)
     else:
         _gather_codes(columns.numbers, node, feature, scratch.codes)
 
-    # Gaps on their own always go right, of a threshold that no value exceeds.
-    cut, gaps_left = (ABOVE_ALL, False) if split.cut == GAP else (split.cut, split.gaps_left)
-    n_left = partition(node, scratch.codes, cut, gaps_left, destination)
-    below, above, saw_gaps = neighbours(scratch.codes, node.size, cut)
-    if not saw_gaps:
-        gaps_left = 2 * n_left >= node.size
+    # Missing values on their own always go right, of a threshold that no value exceeds.
+    cut, missing_left = (ABOVE_ALL, False) if split.cut == MISSING else (split.cut, split.missing_left)
+    n_left = partition(node, scratch.codes, cut, missing_left, destination)
+    below, above, saw_missing = neighbours(scratch.codes, node.size, cut)
+    if not saw_missing:
+        missing_left = 2 * n_left >= node.size
     threshold = float(first_byte) if n_bytes else midway(columns.edges, feature, below, above)
-    flags = GAPS_RIGHT * (not gaps_left) + ON_LEVELS * (n_bytes > 0)
-    write_split(draft, at, node, feature, threshold, flags, split.gain, saw_gaps)
+    flags = MISSING_RIGHT * (not missing_left) + ON_LEVELS * (n_bytes > 0)
+    write_split(buffers, at, node, feature, threshold, flags, split.gain, saw_missing)
     return n_left
 
 
@@ -189,16 +195,16 @@ def child_seed(seed: int, side: int) -> int:
 
 
 @helper
-def _push(stack: Array, height: int, waiting: _Waiting) -> int:
+def _push(stack: Array, height: int, waiting: _StackRecord) -> int:
     top = after(stack, 5 * height)
     top[0], top[1], top[2], top[3], top[4] = waiting
     return height + 1
 
 
 @helper
-def _peek(stack: Array, height: int) -> _Waiting:
+def _peek(stack: Array, height: int) -> _StackRecord:
     top = after(stack, 5 * height)
-    return _Waiting(top[0], top[1], top[2], top[3], top[4])
+    return _StackRecord(top[0], top[1], top[2], top[3], top[4])
 
 
 @helper

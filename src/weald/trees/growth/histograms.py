@@ -24,7 +24,7 @@ from weald.core.simd import (
     where,
 )
 from weald.core.spans import after, prefetch
-from weald.trees.bin_edges import GAP
+from weald.trees.bin_edges import MISSING
 from weald.trees.binning import BinnedMatrix, DenseCodes
 from weald.trees.growth.node import OVERRUN, Node, Split, beats
 from weald.trees.growth.scan import Histogram, Scale, fill, scan, share_out_units
@@ -33,14 +33,14 @@ _BY_ROW_SHARE = 24  # nodes with under this fraction of the rows read the codes 
 _CACHED_CODES = 1 << 21
 
 
-class Histograms(NamedTuple):
+class HistogramSplitter(NamedTuple):
     """The codes, and one worker's scratch space."""
 
     codes: DenseCodes
     n_rows: int
     n_codes: Array
-    has_gaps: Array
-    spent_until: Array  # a feature cannot split any node that starts before this
+    has_missing: Array
+    constant_until: Array  # a feature cannot split any node that starts before this
     orders: Array  # for each lane, its candidate's place in the draw
     offsets: Array  # for each lane, where its feature's codes start
     block: Array  # (rows of the node, lanes) of codes
@@ -49,14 +49,14 @@ class Histograms(NamedTuple):
     histogram: Histogram
 
     @classmethod
-    def empty(cls, binned: BinnedMatrix, n_classes: int, entropy: bool, spent_until: Array) -> Self:
+    def empty(cls, binned: BinnedMatrix, n_classes: int, entropy: bool, constant_until: Array) -> Self:
         assert isinstance(binned.codes, DenseCodes)
         return cls(
             binned.codes,
             binned.n_rows,
             binned.edges.n_codes,
-            binned.edges.has_gaps,
-            spent_until,
+            binned.edges.has_missing,
+            constant_until,
             orders=np.zeros(WIDTH, np.int64),
             offsets=np.zeros(WIDTH, np.int64),
             block=np.zeros((binned.n_rows + WIDTH) * WIDTH, np.uint8),
@@ -68,10 +68,10 @@ class Histograms(NamedTuple):
 
 @helper
 def search_histograms(
-    search: Histograms, node: Node, candidates: Array, first: int, last: int, best: Split
+    search: HistogramSplitter, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:
     store(search.held, 0, splat(np.int32(-1)))
-    while first < last and search.spent_until[candidates[first]] > node.start:
+    while first < last and search.constant_until[candidates[first]] > node.start:
         first += 1
     if first >= last:
         return best
@@ -81,27 +81,27 @@ def search_histograms(
     scale = share_out_units(search.histogram, node)
     codes, row_step, feature_step = _layout(search, node)
     while first < last:
-        n_lanes, n_bins, maybe_gaps = 0, 0, False
-        while first < last and n_lanes < WIDTH:  # the next candidate takes over a spent one's lane
+        n_lanes, n_bins, maybe_missing = 0, 0, False
+        while first < last and n_lanes < WIDTH:  # the next candidate takes over a constant one's lane
             feature = candidates[first]
             search.orders[n_lanes], search.offsets[n_lanes] = first, feature * feature_step
-            is_live = search.spent_until[feature] <= node.start
+            is_live = search.constant_until[feature] <= node.start
             n_bins = max(n_bins, search.n_codes[feature] * is_live)
-            maybe_gaps |= search.has_gaps[feature] & is_live
+            maybe_missing |= search.has_missing[feature] & is_live
             n_lanes, first = n_lanes + is_live, first + 1
         if n_lanes:
             _gather(codes, search.offsets, n_lanes, node.rows, node.size, row_step, search.block)
-            best, can_split = _search_block(search, scale, n_lanes, n_bins, maybe_gaps, best)
+            best, can_split = _search_block(search, scale, n_lanes, n_bins, maybe_missing, best)
             store(search.held, 0, splat(np.int32(-1)))
             for lane in range(n_lanes):  # a feature that cannot split a node cannot split a part of it
                 feature = candidates[search.orders[lane]]
-                search.spent_until[feature] = 0 if can_split >> lane & 1 else node.start + node.size
-                search.held[lane] = -1 if maybe_gaps else feature
+                search.constant_until[feature] = 0 if can_split >> lane & 1 else node.start + node.size
+                search.held[lane] = -1 if maybe_missing else feature
     return best
 
 
 @helper
-def histogram_codes(search: Histograms, node: Node, feature: int, out: Array) -> None:
+def histogram_codes(search: HistogramSplitter, node: Node, feature: int, out: Array) -> None:
     lane = first_true(load(search.held, 0) == feature)
     if lane < WIDTH:
         for i in range(node.size):
@@ -115,15 +115,15 @@ def histogram_codes(search: Histograms, node: Node, feature: int, out: Array) ->
 
 @helper
 def _search_block(
-    search: Histograms, scale: Scale, n_lanes: int, n_bins: int, maybe_gaps: bool, best: Split
+    search: HistogramSplitter, scale: Scale, n_lanes: int, n_bins: int, maybe_missing: bool, best: Split
 ) -> tuple[Split, int]:
-    """Try the gathered candidates, with gaps on each side. Also returns the lanes that had any split."""
+    """Try the gathered candidates, with missing values on each side. Also returns the lanes that split."""
     histogram, size, can_split = search.histogram, scale.size, 0
     cost_of_bin = 6 * (scale.n_planes + 1) * (4 if histogram.entropy else 1)
     by_rank = size * size < cost_of_bin * (n_bins - size)
     bins = search.ranks if by_rank else search.block
-    for gaps_right in range(2):
-        if gaps_right and not (maybe_gaps and _move_gaps_last(search.block, size, n_lanes, n_bins)):
+    for missing_right in range(2):
+        if missing_right and not (maybe_missing and _move_missing_last(search.block, size, n_lanes, n_bins)):
             break
         if by_rank:
             _rank(search.block, size, search.ranks)
@@ -136,26 +136,26 @@ def _search_block(
             cut = lane_of(cuts, lane)
             if by_rank:
                 cut = _code_at_rank(search.block, search.ranks, lane, cut)
-            best = Split(gain, search.orders[lane], cut + gaps_right, not gaps_right)
+            best = Split(gain, search.orders[lane], cut + missing_right, not missing_right)
     return best, can_split
 
 
 @helper
 def _separate_pair(
-    search: Histograms, node: Node, candidates: Array, first: int, last: int, best: Split
+    search: HistogramSplitter, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:
     """Any feature on which two rows differ splits them perfectly. A third of regression splits are such."""
     codes, row_step, feature_step = _layout(search, node)
     for order in range(first, last):
         column = after(codes, candidates[order] * feature_step)
         one, other = column[node.rows[0] * row_step], column[node.rows[1] * row_step]
-        if one != other and search.spent_until[candidates[order]] <= node.start:
+        if one != other and search.constant_until[candidates[order]] <= node.start:
             return Split(node.squares, order, int64(min(one, other)), True)
     return best
 
 
 @helper
-def _layout(search: Histograms, node: Node) -> tuple[Array, int, int]:
+def _layout(search: HistogramSplitter, node: Node) -> tuple[Array, int, int]:
     """The codes to read, and the steps in them from row to row and from feature to feature."""
     if len(search.codes.by_row) and node.size * _BY_ROW_SHARE < search.n_rows:
         return search.codes.by_row, len(search.n_codes), 1
@@ -178,14 +178,14 @@ def _gather(
 
 
 @subroutine
-def _move_gaps_last(block: Array, size: int, n_lanes: int, n_bins: int) -> bool:
-    """Move every code down by one, and gaps to the last bin; return whether there were any."""
-    gaps = 0
+def _move_missing_last(block: Array, size: int, n_lanes: int, n_bins: int) -> bool:
+    """Move every code down by one, and missing values to the last bin; return whether there were any."""
+    missing = 0
     for i in range(size):
         codes = load(block, i * WIDTH)
-        gaps |= bits_of(codes == GAP)
-        store(block, i * WIDTH, where(codes > GAP, codes - 1, n_bins - 1))
-    return gaps & ((1 << n_lanes) - 1) != 0
+        missing |= bits_of(codes == MISSING)
+        store(block, i * WIDTH, where(codes > MISSING, codes - 1, n_bins - 1))
+    return missing & ((1 << n_lanes) - 1) != 0
 
 
 @helper

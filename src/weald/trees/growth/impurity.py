@@ -60,7 +60,7 @@ def is_allowed(node: Node, n_rows: int, weight: float) -> bool:
 
 
 @helper
-def settled(node: Node, gain: float) -> float:
+def rounded_gain(node: Node, gain: float) -> float:
     """The gain to nine digits of the node's impurity, so that rounding does not break true ties."""
     coarse = node.squares * 4194304.0
     return (max(gain, 0.0) + coarse) - coarse

@@ -19,7 +19,7 @@ class Node(NamedTuple):
     the weight times the target's distance from the node's mean. Gini and squared error are then one formula.
     """
 
-    start: int  # in the Sample; nodes are visited in rising order of this
+    start: int  # in the BootstrapSample; nodes are visited in rising order of this
     size: int
     rows: Array
     weights: Array
@@ -38,8 +38,8 @@ class Node(NamedTuple):
 class Split(NamedTuple):
     gain: float  # the fall in weight times impurity; negative if there is no split
     order: int  # the candidate's place in the node's draw, which settles ties
-    cut: int  # codes up to this go left; for a category, see `Categories.going_right`
-    gaps_left: bool
+    cut: int  # codes up to this go left; for a category, see `CategorySplitter.going_right`
+    missing_left: bool
 
 
 NO_SPLIT = Split(-1.0, 0, 0, False)

@@ -6,9 +6,9 @@ import numpy as np
 
 from weald.core.arrays import Array
 from weald.core.kernels import helper, int64
-from weald.trees.forest import FLAG_BITS, NODE, value_width
 from weald.trees.growth.node import Node
 from weald.trees.growth.random_numbers import random_share
+from weald.trees.nodes import FLAG_BITS, NODE, value_width
 
 N_NODES, N_VALUES, N_BYTES = range(3)  # the entries of `used`
 
@@ -25,7 +25,7 @@ class NodeBuffers(NamedTuple):
     sizes: Array
     weights: Array
     gains: Array
-    saw_gaps: Array
+    saw_missing: Array
 
     @classmethod
     def empty(cls, n_nodes: int, n_values: int, n_bytes: int, n_classes: int) -> Self:
@@ -40,71 +40,71 @@ class NodeBuffers(NamedTuple):
             sizes=np.empty(n_nodes, np.int32),
             weights=np.empty(n_nodes),
             gains=np.empty(n_nodes),
-            saw_gaps=np.empty(n_nodes, np.bool_),
+            saw_missing=np.empty(n_nodes, np.bool_),
         )
 
 
 @helper
-def add_nodes(draft: NodeBuffers, count: int) -> int:
+def add_nodes(buffers: NodeBuffers, count: int) -> int:
     """Set aside `count` nodes; return the first."""
-    draft.used[N_NODES] += count
-    return int64(draft.used[N_NODES] - count)
+    buffers.used[N_NODES] += count
+    return int64(buffers.used[N_NODES] - count)
 
 
 @helper
 def write_split(
-    draft: NodeBuffers,
+    buffers: NodeBuffers,
     at: int,
     node: Node,
     feature: int,
     threshold: float,
     flags: int,
     gain: float,
-    saw_gaps: bool,
+    saw_missing: bool,
 ) -> None:
     """Make node `at` a split, whose children are the next two nodes."""
-    draft.sizes[at], draft.weights[at], draft.gains[at], draft.saw_gaps[at] = (
+    buffers.sizes[at], buffers.weights[at], buffers.gains[at], buffers.saw_missing[at] = (
         node.size,
         node.weight,
         gain,
-        saw_gaps,
+        saw_missing,
     )
-    draft.thresholds[2 * at], draft.leaves[at] = threshold, 0
-    draft.words[4 * at + 2], draft.words[4 * at + 3] = (
+    buffers.thresholds[2 * at], buffers.leaves[at] = threshold, 0
+    buffers.words[4 * at + 2], buffers.words[4 * at + 3] = (
         feature,
-        (add_nodes(draft, 2) - at) << FLAG_BITS | flags,
+        (add_nodes(buffers, 2) - at) << FLAG_BITS | flags,
     )
 
 
 @helper
 def write_leaf(
-    draft: NodeBuffers, at: int, node: Node, labels: Array, n_classes: int, scale: float, seed: int
+    buffers: NodeBuffers, at: int, node: Node, labels: Array, n_classes: int, scale: float, seed: int
 ) -> bool:
     """Make node `at` a leaf; return False if `values` is full."""
-    draft.sizes[at], draft.weights[at], draft.gains[at], draft.saw_gaps[at] = (
+    buffers.sizes[at], buffers.weights[at], buffers.gains[at], buffers.saw_missing[at] = (
         node.size,
         node.weight,
         0.0,
         False,
     )
-    draft.thresholds[2 * at] = np.inf  # nothing exceeds this, so a row that has arrived stays
-    draft.words[4 * at + 2] = draft.words[4 * at + 3] = 0
+    buffers.thresholds[2 * at] = np.inf  # nothing exceeds this, so a row that has arrived stays
+    buffers.words[4 * at + 2] = buffers.words[4 * at + 3] = 0
     if n_classes and node.n_channels == 1:
-        draft.leaves[at] = ~labels[0]
+        buffers.leaves[at] = ~labels[0]
         return True
     width = n_classes if n_classes else 2
-    first = draft.used[N_VALUES] * width
-    if first + width > len(draft.values):
+    first = buffers.used[N_VALUES] * width
+    if first + width > len(buffers.values):
         return False
-    draft.leaves[at] = draft.used[N_VALUES]
-    draft.used[N_VALUES] += 1
+    buffers.leaves[at] = buffers.used[N_VALUES]
+    buffers.used[N_VALUES] += 1
     for label in range(n_classes):
-        draft.values[first + label] = 0.0
+        buffers.values[first + label] = 0.0
     if n_classes:
         for channel in range(node.n_channels):
-            draft.values[first + labels[channel]] = node.totals[channel] / node.weight
+            buffers.values[first + labels[channel]] = node.totals[channel] / node.weight
     else:
-        draft.values[first], draft.values[first + 1] = node.mean * scale, _draw_target(node, seed) * scale
+        buffers.values[first], buffers.values[first + 1] = node.mean * scale, _draw_target(node, seed) * scale
     return True
 
 

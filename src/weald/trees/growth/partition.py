@@ -1,4 +1,4 @@
-"""Parting a node's rows by their codes, and turning the cut back into a threshold."""
+"""Partitioning a node's rows by their codes, and turning the cut back into a threshold."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from weald.core.simd import (
     where,
 )
 from weald.core.spans import as_words, flat
-from weald.trees.bin_edges import GAP, Edges
+from weald.trees.bin_edges import MISSING, Edges
 from weald.trees.growth.bootstrap import BootstrapSample
 from weald.trees.growth.node import Node
 
@@ -38,10 +38,10 @@ _ORDERS_OF_EIGHT, _ORDERS_OF_FOUR = _orders(WIDTH), _orders(_HALF)
 
 
 @helper
-def partition(node: Node, codes: Array, cut: int, gaps_left: bool, destination: BootstrapSample) -> int:
+def partition(node: Node, codes: Array, cut: int, missing_left: bool, destination: BootstrapSample) -> int:
     """Move the left rows to the front and the others to the back, with no branch; count the left ones."""
     source = BootstrapSample(node.rows, node.weights, node.targets)
-    return _partition(source, destination, node.size, codes, GAP if gaps_left else GAP + 1, cut)
+    return _partition(source, destination, node.size, codes, MISSING if missing_left else MISSING + 1, cut)
 
 
 @subroutine
@@ -83,15 +83,15 @@ def _move_four(
 
 @helper
 def neighbours(codes: Array, size: int, cut: int) -> tuple[int, int, bool]:
-    """The nearest codes on each side of the cut, and whether there are gaps."""
+    """The nearest codes on each side of the cut, and whether there are missing values."""
     below = minus_above = splat(np.int32(-ABOVE_ALL))
-    gaps = 0
+    missing = 0
     for i in range(0, size, WIDTH):
         own = where(first_lanes(size - i), load(codes, i), codes[0])
         below = where((own <= cut) & (own > below), own, below)
         minus_above = where((own > cut) & (own * -1 > minus_above), own * -1, minus_above)
-        gaps |= bits_of(own == GAP)
-    return int64(max_of(below)), -int64(max_of(minus_above)), gaps != 0
+        missing |= bits_of(own == MISSING)
+    return int64(max_of(below)), -int64(max_of(minus_above)), missing != 0
 
 
 @helper

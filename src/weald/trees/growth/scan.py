@@ -13,7 +13,7 @@ from weald.core.arrays import Array
 from weald.core.kernels import helper, int64, subroutine
 from weald.core.simd import (
     WIDTH,
-    Lanes,
+    Vector,
     first_lanes,
     load,
     log2,
@@ -112,7 +112,7 @@ def fill(
 
 
 @helper
-def scan(histogram: Histogram, scale: Scale, n_bins: int) -> tuple[Lanes, Lanes]:
+def scan(histogram: Histogram, scale: Scale, n_bins: int) -> tuple[Vector, Vector]:
     """Each lane's best score (-1 if it has no split) and the bin to cut after. Empties the cells.
 
     A channel's excess is how much more of it lies on the left than its share. The fall in Gini or squared
@@ -144,7 +144,7 @@ def scan(histogram: Histogram, scale: Scale, n_bins: int) -> tuple[Lanes, Lanes]
 
 
 @helper
-def _advance(histogram: Histogram, n_planes: int, cell: int) -> Lanes:
+def _advance(histogram: Histogram, n_planes: int, cell: int) -> Vector:
     """Move one bin to the left side; return that side's weight."""
     left = splat(np.int32(0))
     for plane in range(n_planes):
@@ -155,7 +155,7 @@ def _advance(histogram: Histogram, n_planes: int, cell: int) -> Lanes:
 
 
 @helper
-def _score_classes(histogram: Histogram, scale: Scale, left: Lanes, right: Lanes) -> Lanes:
+def _score_classes(histogram: Histogram, scale: Scale, left: Vector, right: Vector) -> Vector:
     score = splat(np.float32(0))
     for plane in range(scale.n_planes):
         on_left, share = to_floats(load(histogram.running, plane * WIDTH)), histogram.shares[plane]
@@ -169,12 +169,12 @@ def _score_classes(histogram: Histogram, scale: Scale, left: Lanes, right: Lanes
 
 
 @helper
-def _at_least_zero(lanes: Lanes) -> Lanes:
-    return where(lanes > 0, lanes, 0)
+def _at_least_zero(vector: Vector) -> Vector:
+    return where(vector > 0, vector, 0)
 
 
 @helper
-def _take(cells: Array, cell: int) -> Lanes:
+def _take(cells: Array, cell: int) -> Vector:
     taken = load(cells, cell)
     store(cells, cell, splat(np.int32(0)))
     return taken

@@ -10,7 +10,7 @@ import numpy as np
 from weald.core.arrays import Array
 from weald.core.kernels import helper, int64
 from weald.trees.binning import BinnedMatrix, SparseCodes
-from weald.trees.growth.exact import Sweeper, best_cut
+from weald.trees.growth.exact import ExactScanner, best_cut
 from weald.trees.growth.node import Node, Split, beats
 from weald.trees.growth.sorting import key_of
 
@@ -18,10 +18,10 @@ _MAX_FOUND = 1 << 22
 _SEARCH_COST = 40  # of finding one feature in one row, in entries read from a column
 
 
-class SparseSweeps(NamedTuple):
+class SparseSplitter(NamedTuple):
     codes: SparseCodes
-    spent_until: Array  # a feature cannot split any node that starts before this
-    sweeper: Sweeper
+    constant_until: Array  # a feature cannot split any node that starts before this
+    scanner: ExactScanner
     by_rows_up_to: int  # the size of node; it is fixed, since the order of the entries affects rounding
     positions: Array  # for each row, its place in the node while that is searched; otherwise -1
     is_candidate: Array
@@ -30,14 +30,16 @@ class SparseSweeps(NamedTuple):
     found: Array
 
     @classmethod
-    def empty(cls, binned: BinnedMatrix, sweeper: Sweeper, spent_until: Array, n_candidates: int) -> Self:
+    def empty(
+        cls, binned: BinnedMatrix, scanner: ExactScanner, constant_until: Array, n_candidates: int
+    ) -> Self:
         assert isinstance(binned.codes, SparseCodes)
         equal_cost = 2 * n_candidates * binned.n_rows // binned.n_features  # a row is read twice as fast
         by_rows_up_to = min(equal_cost, _MAX_FOUND // n_candidates)
         return cls(
             binned.codes,
-            spent_until,
-            sweeper,
+            constant_until,
+            scanner,
             by_rows_up_to,
             positions=np.full(binned.n_rows, -1, np.int32),
             is_candidate=np.zeros(binned.n_features, np.bool_),
@@ -49,11 +51,11 @@ class SparseSweeps(NamedTuple):
 
 @helper
 def search_sparse(
-    search: SparseSweeps, node: Node, candidates: Array, first: int, last: int, best: Split
+    search: SparseSplitter, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:
-    codes, keys = search.codes, search.sweeper.keys.items
+    codes, keys = search.codes, search.scanner.keys.items
     for order in range(first, last):
-        search.is_candidate[candidates[order]] = search.spent_until[candidates[order]] <= node.start
+        search.is_candidate[candidates[order]] = search.constant_until[candidates[order]] <= node.start
     by_rows = node.size <= search.by_rows_up_to
     if by_rows:
         _read_rows(search, node)
@@ -73,13 +75,13 @@ def search_sparse(
                 position = search.positions[codes.column_rows[entry]]
                 keys[n_keys] = key_of(codes.column_codes[entry], position)
                 n_keys += position >= 0
-        gain, cut, gaps_left = -1.0, 0, False
+        gain, cut, missing_left = -1.0, 0, False
         if n_keys:
-            gain, cut, gaps_left = best_cut(search.sweeper, node, n_keys, int64(codes.zeros[feature]))
+            gain, cut, missing_left = best_cut(search.scanner, node, n_keys, int64(codes.zeros[feature]))
         if gain < 0:
-            search.spent_until[feature] = node.start + node.size
+            search.constant_until[feature] = node.start + node.size
         elif beats(gain, order, best):
-            best = Split(gain, order, cut, gaps_left)
+            best = Split(gain, order, cut, missing_left)
 
     if not by_rows:
         _mark_rows(search, node, False)
@@ -87,7 +89,7 @@ def search_sparse(
 
 
 @helper
-def sparse_codes(search: SparseSweeps, node: Node, feature: int, out: Array) -> None:
+def sparse_codes(search: SparseSplitter, node: Node, feature: int, out: Array) -> None:
     codes = search.codes
     start, end = codes.column_starts[feature], codes.column_starts[feature + 1]
     if node.size * _SEARCH_COST < end - start:
@@ -105,13 +107,13 @@ def sparse_codes(search: SparseSweeps, node: Node, feature: int, out: Array) -> 
 
 
 @helper
-def _mark_rows(search: SparseSweeps, node: Node, inside: bool) -> None:
+def _mark_rows(search: SparseSplitter, node: Node, inside: bool) -> None:
     for i in range(node.size):
         search.positions[node.rows[i]] = i if inside else -1
 
 
 @helper
-def _read_rows(search: SparseSweeps, node: Node) -> None:
+def _read_rows(search: SparseSplitter, node: Node) -> None:
     """List each candidate's entries in the node's rows."""
     codes, n_found = search.codes, 0
     for i in range(node.size):

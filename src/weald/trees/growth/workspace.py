@@ -4,20 +4,21 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools
 from weald.trees.binning import BinnedMatrix, SparseCodes
-from weald.trees.forest import NODE, Forest, value_width
+from weald.trees.forest import Forest
 from weald.trees.growth.bootstrap import BootstrapSample
-from weald.trees.growth.categories import Categories
-from weald.trees.growth.exact import DenseSweeps, Sweeper
+from weald.trees.growth.categories import CategorySplitter
+from weald.trees.growth.exact import DenseSplitter, ExactScanner
 from weald.trees.growth.grower import GrowerInputs, GrowthRules, Scratch, grow
-from weald.trees.growth.histograms import Histograms
+from weald.trees.growth.histograms import HistogramSplitter
 from weald.trees.growth.node_buffers import N_VALUES, NodeBuffers
-from weald.trees.growth.sparse import SparseSweeps
+from weald.trees.growth.sparse import SparseSplitter
+from weald.trees.nodes import NODE, value_width
 from weald.trees.settings import TreeSettings
 from weald.trees.tree import NodeStats, Tree
 
 _ALWAYS = np.iinfo(np.int32).max
 _FIRST_GUESS_AT_VALUES = 1 << 24
-_MAX_HISTOGRAM_CLASSES = 256  # the histogram's cost grows with the classes, and a sweep's does not
+_MAX_HISTOGRAM_CLASSES = 256  # the histogram's cost grows with the classes, and an exact search's does not
 
 
 class StoppedError(Exception):
@@ -32,12 +33,12 @@ class Workspace:
         self._n_classes = n_classes
         self._scratch = Scratch.empty(binned.n_rows, binned.n_features, n_classes)
         is_number = binned.levels == 0
-        varies = binned.edges.n_codes + binned.edges.has_gaps > 2
+        varies = binned.edges.n_codes + binned.edges.has_missing > 2
         self._never_split = np.where([is_number & varies, ~is_number], 0, _ALWAYS).astype(np.int32)
-        self._spent_until = np.empty_like(self._never_split)
+        self._constant_until = np.empty_like(self._never_split)
         self._columns = self._choose_searches(binned, settings)
         n_values = min(capacity, _FIRST_GUESS_AT_VALUES // value_width(n_classes) + 1)
-        self._draft = NodeBuffers.empty(
+        self._buffers = NodeBuffers.empty(
             2 * capacity, n_values, 4 * capacity * bool(binned.levels.any()), n_classes
         )
 
@@ -46,50 +47,54 @@ class Workspace:
 
         Unless they are kept, the records last only until the next call.
         """
-        draft, starts = self._draft, np.empty(len(roots) + 1, np.int64)
-        draft.used[:], self._spent_until[:] = 0, self._never_split
-        if not grow(rules, roots, starts, self.sample, self._columns, self._scratch, draft, stop):
+        buffers, starts = self._buffers, np.empty(len(roots) + 1, np.int64)
+        buffers.used[:], self._constant_until[:] = 0, self._never_split
+        if not grow(rules, roots, starts, self.sample, self._columns, self._scratch, buffers, stop):
             if stop[0]:
                 raise StoppedError
-            self._enlarge_draft()
+            self._enlarge_buffers()
             return None
-        n_nodes, n_values, n_bytes = draft.used
+        n_nodes, n_values, n_bytes = buffers.used
         forest = Forest(
-            draft.words[: 4 * n_nodes].copy().view(NODE),
-            draft.leaves[:n_nodes].copy(),
+            buffers.words[: 4 * n_nodes].copy().view(NODE),
+            buffers.leaves[:n_nodes].copy(),
             starts,
-            draft.values[:n_values].copy(),
-            draft.level_sets[:n_bytes].copy(),
+            buffers.values[:n_values].copy(),
+            buffers.level_sets[:n_bytes].copy(),
             self._columns.levels,
             self._n_classes,
         )
-        records = (array[:n_nodes] for array in (draft.sizes, draft.weights, draft.gains, draft.saw_gaps))
+        records = (
+            array[:n_nodes] for array in (buffers.sizes, buffers.weights, buffers.gains, buffers.saw_missing)
+        )
         return Tree(forest, NodeStats(*map(np.copy, records) if keep_records else records))
 
-    def _enlarge_draft(self) -> None:
-        draft = self._draft
-        if draft.used[N_VALUES] == len(draft.values):
-            self._draft = draft._replace(values=np.empty((4 * len(draft.values), draft.values.shape[1])))
-        else:
-            n_bytes = 4 * len(draft.level_sets) + int(self._columns.levels.max())
-            self._draft = draft._replace(level_sets=np.empty(n_bytes, np.uint8))
-
-    def _choose_searches(self, binned: BinnedMatrix, settings: TreeSettings) -> GrowerInputs:
-        n_classes, entropy, (numbers_spent, categories_spent) = (
-            self._n_classes,
-            settings.entropy,
-            self._spent_until,
-        )
-        numbers: Histograms | DenseSweeps | SparseSweeps
-        if isinstance(binned.codes, SparseCodes):
-            sweeper = Sweeper.empty(binned.n_rows, n_classes, entropy)
-            numbers = SparseSweeps.empty(binned, sweeper, numbers_spent, settings.n_candidates)
-        elif not binned.has_byte_codes or n_classes > _MAX_HISTOGRAM_CLASSES:
-            numbers = DenseSweeps.empty(
-                binned, Sweeper.empty(binned.n_rows, n_classes, entropy), numbers_spent
+    def _enlarge_buffers(self) -> None:
+        buffers = self._buffers
+        if buffers.used[N_VALUES] == len(buffers.values):
+            self._buffers = buffers._replace(
+                values=np.empty((4 * len(buffers.values), buffers.values.shape[1]))
             )
         else:
-            numbers = Histograms.empty(binned, n_classes, entropy, numbers_spent)
+            n_bytes = 4 * len(buffers.level_sets) + int(self._columns.levels.max())
+            self._buffers = buffers._replace(level_sets=np.empty(n_bytes, np.uint8))
+
+    def _choose_searches(self, binned: BinnedMatrix, settings: TreeSettings) -> GrowerInputs:
+        n_classes, entropy, (numbers_constant, categories_constant) = (
+            self._n_classes,
+            settings.entropy,
+            self._constant_until,
+        )
+        numbers: HistogramSplitter | DenseSplitter | SparseSplitter
+        if isinstance(binned.codes, SparseCodes):
+            scanner = ExactScanner.empty(binned.n_rows, n_classes, entropy)
+            numbers = SparseSplitter.empty(binned, scanner, numbers_constant, settings.n_candidates)
+        elif not binned.has_byte_codes or n_classes > _MAX_HISTOGRAM_CLASSES:
+            numbers = DenseSplitter.empty(
+                binned, ExactScanner.empty(binned.n_rows, n_classes, entropy), numbers_constant
+            )
+        else:
+            numbers = HistogramSplitter.empty(binned, n_classes, entropy, numbers_constant)
         try_all_up_to = 5 if binned.has_byte_codes else 10
-        categories = Categories.empty(binned, n_classes, entropy, try_all_up_to, categories_spent)
+        categories = CategorySplitter.empty(binned, n_classes, entropy, try_all_up_to, categories_constant)
         return GrowerInputs(numbers, categories, binned.edges, binned.levels)

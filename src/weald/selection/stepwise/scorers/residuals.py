@@ -17,7 +17,7 @@ from weald.core.tasks import Executor, spans
 from weald.selection.binned import subset
 from weald.selection.problem import SelectionProblem
 from weald.selection.stepwise.scorers.protocol import Scorer, Subset
-from weald.trees.bin_edges import GAP
+from weald.trees.bin_edges import MISSING
 from weald.trees.binning import MAX_BYTE_BINS, BinnedMatrix, DenseCodes
 
 _ROWS_IN_BIN, _MOST_BINS = 25, 16
@@ -175,4 +175,4 @@ def _tabulate(
 @helper
 def _bin_of(code: int, step: int) -> int:
     """`step` is the bins for each code, in 65,536ths. A gap keeps a bin to itself."""
-    return GAP if code == GAP else 1 + ((code - 1) * step >> 16)
+    return MISSING if code == MISSING else 1 + ((code - 1) * step >> 16)

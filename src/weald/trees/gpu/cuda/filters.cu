@@ -14,7 +14,7 @@ extern "C" __global__ void convolve(Index n_pixels, Window source, Index stride,
 extern "C" __global__ void reweigh(Index n_pixels, Window smooth, Window lost, Single* result) {
     const Index pixel = own_item();
     if (pixel >= n_pixels) return;
-    result[pixel] = around_gaps(*smooth.at(pixel), *lost.at(pixel));
+    result[pixel] = around_missing(*smooth.at(pixel), *lost.at(pixel));
 }
 
 struct Scale {

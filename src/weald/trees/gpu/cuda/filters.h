@@ -25,7 +25,7 @@ STEP Single convolved(const Single* at, Index stride, const Single* half, Index 
 }
 
 // The weighted mean of the pixels that have values, given the weight that fell on the others.
-STEP Single around_gaps(Single smooth, Single lost) { return smooth / at_least(1.0f - lost, 1e-3f); }
+STEP Single around_missing(Single smooth, Single lost) { return smooth / at_least(1.0f - lost, 1e-3f); }
 
 STEP Single slope(const Single* at, Axis axis) {
     return (at[axis.stride] - at[-axis.stride]) * (0.5f * axis.sigma);
@@ -52,8 +52,8 @@ STEP Single laplacian(const Single* at, Axis z, Axis y, Axis x) {
 
 STEP Eigenvalues eigenvalues_2d(const Single* at, Axis y, Axis x) {
     const Single yy = bend(at, y), xx = bend(at, x), yx = twist(at, y, x);
-    const Single mean = (yy + xx) * 0.5f, gap = (yy - xx) * 0.5f;
-    const Single radius = square_root(gap * gap + yx * yx);
+    const Single mean = (yy + xx) * 0.5f, half_difference = (yy - xx) * 0.5f;
+    const Single radius = square_root(half_difference * half_difference + yx * yx);
     return {mean + radius, mean, mean - radius};
 }
 

@@ -1,5 +1,6 @@
 // A forest's answers, with one thread for each row of `cells`, which is (features, rows).
-// Macros: VALUE is float or double, OUTPUTS the number of means, and STAGED whether a row fits on the chip.
+// Macros: VALUE is float or double, OUTPUTS the number of outputs, STAGED whether a row fits on the chip,
+// and LINK the name of the link.
 
 #include "traversal.h"
 
@@ -19,11 +20,14 @@ STEP Row<VALUE, Index> row_of(const VALUE* cells, Index row, Index n_rows, Index
 }
 #endif
 
-// `means` is (rows, OUTPUTS).
-extern "C" __global__ void predict(Index n_rows, Index n_features, const VALUE* cells, Trees trees, double* means) {
+// `outputs` is (rows, OUTPUTS).
+extern "C" __global__ void predict(Index n_rows, Index n_features, const VALUE* cells, Trees trees, double* outputs,
+                                   OutputRule rule) {
     const Index row = own_item();
     if (row >= n_rows) return;
-    average<OUTPUTS>(trees, row_of(cells, row, n_rows, n_features), means + row * OUTPUTS);
+    double* own = outputs + row * OUTPUTS;
+    predict_raw<OUTPUTS>(trees, rule, row_of(cells, row, n_rows, n_features), own);
+    LINK<OUTPUTS>(own);
 }
 
 // `leaves` is (rows, trees), and counts from each tree's root.

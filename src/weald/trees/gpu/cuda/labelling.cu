@@ -12,7 +12,7 @@ struct Labelled {
 };
 
 // What a pixel with no value gets. `where.corner` is null if there is none.
-struct Gaps {
+struct MissingPixels {
     Window where;
     const double* shares;
     Index label;
@@ -20,16 +20,16 @@ struct Gaps {
 
 // `votes` is (n_pixels, classes) for the tile's pixels from `first` on, and is overwritten.
 extern "C" __global__ void label(Index n_pixels, Index first, double* votes, Calibration calibration,
-                                 Policy policy, Gaps gaps, Labelled labelled) {
+                                 Policy policy, MissingPixels missing, Labelled labelled) {
     if (own_item() >= n_pixels) return;
     const Index pixel = first + own_item();
     double* own = votes + own_item() * policy.n_classes;
     calibrate(calibration, own);
-    const bool is_gap = gaps.where.corner && gaps.where.at(pixel)->value != 0;
-    const Decision made = is_gap ? Decision{gaps.label, true} : decide(policy, own);
+    const bool is_missing = missing.where.corner && missing.where.at(pixel)->value != 0;
+    const Decision made = is_missing ? Decision{missing.label, true} : decide(policy, own);
     labelled.chosen[pixel] = (unsigned char)made.chosen;
     labelled.rejected[pixel] = made.rejected;
     if (!labelled.probabilities) return;
     for (Index k = 0; k < policy.n_classes; k++)
-        labelled.probabilities[k * labelled.n_pixels + pixel] = narrow(is_gap ? gaps.shares[k] : own[k]);
+        labelled.probabilities[k * labelled.n_pixels + pixel] = narrow(is_missing ? missing.shares[k] : own[k]);
 }

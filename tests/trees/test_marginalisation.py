@@ -11,7 +11,8 @@ from weald import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.learners.forest import ForestLearner
 from weald.trees.contributions import base_rate, contributions, node_values
-from weald.trees.cover import count_leaves, pack_counts, unpack_counts
+from weald.trees.cover import count_leaves, pack_counts, right_shares, unpack_counts
+from weald.trees.ensemble import TreeEnsemble
 from weald.trees.marginalisation import MarginalForest, average_branches
 from weald.trees.prediction import apply, predict
 
@@ -21,7 +22,7 @@ class Slow:
         self.matrix, self.target = random_table(n_classes, n_classes, weighted=False)
         self.forest = ForestLearner(trees=3, leaf_size=2).fit(self.matrix, self.target, 0).forest
         self.counts = count_leaves(self.forest, self.matrix, self.target.relative_weights)
-        self.forks = MarginalForest.of(self.forest, self.counts, finest=0.0)
+        self.trees = MarginalForest.of(TreeEnsemble.mean_of(self.forest, self.counts), finest=0.0)
         self.left = self.forest.left_children
         self.reached = Counter((apply(self.forest, self.matrix) + self.forest.starts[:-1]).ravel().tolist())
         self.size, self.worth = cache(self.size), cache(self.worth)
@@ -75,7 +76,7 @@ def slow(request):
 def test_both_branches_weighs_leaves_by_their_training_rows(slow):
     rows, unknown = slow.rows(0.4)
     unit = 1.0 if slow.forest.n_classes else 4.0
-    means, variances = average_branches(slow.forks, *slow.used(rows, unknown), slow.forest.n_outputs, unit)
+    means, variances = average_branches(slow.trees, *slow.used(rows, unknown), unit)
     for row, lacking, mean, variance in zip(rows, unknown, means, variances, strict=True):
         trees = [slow.ends(root, row, lacking) for root in slow.forest.starts[:-1]]
         centres = [sum(chance * value for chance, value in ends) for ends in trees]
@@ -88,8 +89,8 @@ def test_both_branches_weighs_leaves_by_their_training_rows(slow):
 
 
 def test_with_nothing_unknown_it_is_the_plain_prediction(slow):
-    means, _ = average_branches(slow.forks, *slow.used(*slow.rows(0)), slow.forest.n_outputs)
-    assert means == pytest.approx(predict(slow.forest, slow.matrix.take(slice(12))))
+    means, _ = average_branches(slow.trees, *slow.used(*slow.rows(0)))
+    assert means == pytest.approx(predict(TreeEnsemble.mean_of(slow.forest), slow.matrix.take(slice(12))))
 
 
 def test_each_step_is_credited_to_the_feature_that_was_tested(slow):
@@ -101,16 +102,16 @@ def test_each_step_is_credited_to_the_feature_that_was_tested(slow):
                 child = slow.left[at] + slow.goes_right(at, row)
                 own[slow.forest.nodes["feature"][at]] += (slow.worth(child) - slow.worth(at))[output] / 3
                 at = child
-    found = contributions(slow.forks, node_values(slow.forks, output), *slow.used(rows, unknown))
+    found = contributions(slow.trees, node_values(slow.trees, output), *slow.used(rows, unknown))
     assert found == pytest.approx(slow.used(expected)[0], abs=1e-9)
 
 
 @pytest.mark.parametrize("finest", [0.0, 0.3])
 def test_contributions_and_the_base_rate_sum_to_the_prediction(slow, finest):
-    forks, rows = slow.forks._replace(finest=finest), slow.used(*slow.rows(0.4))
-    values = node_values(forks, 0)
-    total = base_rate(forks, values) + contributions(forks, values, *rows).sum(axis=1)
-    assert total == pytest.approx(average_branches(forks, *rows, slow.forest.n_outputs)[0][:, 0])
+    trees, rows = MarginalForest.of(slow.trees.ensemble, finest), slow.used(*slow.rows(0.4))
+    values = node_values(trees, 0)
+    total = base_rate(trees, values, 0) + contributions(trees, values, *rows).sum(axis=1)
+    assert total == pytest.approx(average_branches(trees, *rows)[0][:, 0])
 
 
 def test_weights_count_as_repeated_rows():
@@ -118,9 +119,9 @@ def test_weights_count_as_repeated_rows():
     forest = ForestLearner(trees=2, leaf_size=5).fit(matrix, target, 0).forest
     times = np.random.default_rng(0).integers(1, 9, matrix.n_rows)
     repeated = FeatureMatrix(np.repeat(matrix.values, times, axis=0), matrix.levels)
-    weighted = MarginalForest.of(forest, count_leaves(forest, matrix, times / 8))
-    plain = MarginalForest.of(forest, count_leaves(forest, repeated, np.ones(times.sum())))
-    assert weighted.right == pytest.approx(plain.right, abs=0.005)
+    weighted = right_shares(forest, count_leaves(forest, matrix, times / 8))
+    plain = right_shares(forest, count_leaves(forest, repeated, np.ones(times.sum())))
+    assert weighted == pytest.approx(plain, abs=0.005)
 
 
 @pytest.mark.parametrize(("times", "n_bytes"), [(1, 1), (300, 2), (70_000, 4)])

@@ -3,11 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
+from weald.core.arrays import Floats
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
-from weald.core.seeds import derive_seed
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.estimators import forest as forests
@@ -15,6 +13,7 @@ from weald.estimators import network as networks
 from weald.estimators import tree as trees
 from weald.estimators.parameters import check_parameters, seed_from
 from weald.evaluation.folds import folds_for
+from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.forest import FittedForest
 from weald.learners.outputs import spread_over
 from weald.learners.protocol import Fitted, Learner
@@ -90,12 +89,9 @@ class OwnEstimator:
     def _reach_from_folds(
         self, matrix: FeatureMatrix, target: Target, seed: int, executor: Executor
     ) -> QuantileCalibration:
-        held_out = np.full((matrix.n_rows, 1), np.nan)
-        for k, fold in enumerate(folds_for(target, _FOLDS, seed)):
-            grown = self._grow(
-                matrix.take(fold.train), target.take(fold.train), derive_seed(seed, k), executor
-            )
-            held_out[fold.test] = predict(
-                TreeEnsemble.mean_of(grown._forest), matrix.take(fold.test), executor
-            )
+        def fit_predict(fold: FoldTask) -> Floats:
+            grown = self._grow(matrix.take(fold.train), target.take(fold.train), fold.seed, executor)
+            return predict(TreeEnsemble.mean_of(grown._forest), matrix.take(fold.test), executor)
+
+        held_out = out_of_fold(fit_predict, folds_for(target, _FOLDS, seed), seed).by_row(matrix.n_rows, 1)
         return QuantileCalibration.held_out(held_out, target.values, target.values.min())

@@ -1,6 +1,6 @@
 """Calibration, costs and the reject option, around any scikit-learn classifier."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -197,12 +197,12 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
             dict(zip(names, counts, strict=True)), costs_from_mapping(self.costs or {}), actions
         )
 
-    def _folds(self, examples: Examples, seed: int) -> Iterator[Fold]:
+    def _folds(self, examples: Examples, seed: int) -> list[Fold]:
         target = examples.target
         if self.cv is None or isinstance(self.cv, Integral):
             if self.cv is not None and int(self.cv) < 2:
                 raise WealdError(f"cv must be at least 2 folds, not {self.cv}.")
-            return iter(folds_for(target, int(self.cv or _FOLDS), seed))
+            return folds_for(target, int(self.cv or _FOLDS), seed)
         if self.max_error is not None and not hasattr(self.cv, "split"):
             raise WealdError(
                 "With max_error some rows are set aside, so cv cannot list rows. Give a splitter."
@@ -210,7 +210,8 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
         with as_weald_errors("cv"):
             splitter = check_cv(self.cv)
             groups = [target.groups] if "groups" in splitter.get_metadata_routing().split.requests else []
-            return iter([Fold(*split) for split in splitter.split(examples.X, target.values, *groups)])
+            rows, splits = np.arange(len(target.values)), splitter.split(examples.X, target.values, *groups)
+            return [Fold(rows[train], rows[test]) for train, test in splits]  # a side may be a mask
 
 
 def _seeded(estimator: Any, seed: int) -> Any:

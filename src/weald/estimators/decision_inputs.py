@@ -16,6 +16,7 @@ from weald.core.errors import WealdError
 from weald.core.target import Target
 from weald.estimators.forest import ForestClassifier
 from weald.evaluation.folds import Fold
+from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 
 _TREES_TO_LEAVE_EVERY_ROW_OUT = 50
 
@@ -65,20 +66,20 @@ class Examples:
         """The estimator fitted to all the rows, and their scores by copies that did not see them, or NaN."""
         if isinstance(estimator, FrozenEstimator):
             return estimator, scores_of(estimator, self.X, self.classes)
-        scores = np.full((len(self.target.values), len(self.classes)), np.nan)
+        labels = self.target.values
         if may_use_bag and _leaves_rows_out(estimator):
             forest = self.fit(clone(estimator).set_params(oob_score=estimator.oob_score or True))
-            scores[:] = 0
+            scores = np.zeros((len(labels), len(self.classes)))
             scores[:, self.classes.searchsorted(forest.classes_)] = forest.oob_decision_function_
             return forest, scores
-        fitted = self.fit(estimator)
-        for fold in folds:
-            part = self.take(fold.train)
-            if len(fold.test) and len(np.unique(part.target.values)) > 1:  # many refuse a single class
-                scores[fold.test] = scores_of(
-                    part.fit(estimator), _safe_indexing(self.X, fold.test), self.classes
-                )
-        return fitted, scores
+
+        def fit_predict(fold: FoldTask) -> Floats:
+            fitted = self.take(fold.train).fit(estimator)
+            return scores_of(fitted, _safe_indexing(self.X, fold.test), self.classes)
+
+        # Many estimators refuse a single class.
+        usable = [fold for fold in folds if len(fold.test) and len(np.unique(labels[fold.train])) > 1]
+        return self.fit(estimator), out_of_fold(fit_predict, usable).by_row(len(labels), len(self.classes))
 
 
 def _leaves_rows_out(estimator: Any) -> bool:

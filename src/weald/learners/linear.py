@@ -11,6 +11,8 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
+from weald.evaluation.folds import Fold
+from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array, checked_setting
 from weald.learners.importance import of_coefficients
 from weald.learners.numerics import RowSpace, single_threaded
@@ -113,18 +115,15 @@ class ReferenceLinearLearner:
     ) -> FittedLinear:
         most = max(_RIVAL_ROWS, _RIVAL_ROWS_AN_INPUT * int(np.maximum(matrix.levels, 1).sum()))
         rows = sample_of_rows(target, most, seed)
-        n_rows, out_of_fold = matrix.n_rows, np.full((len(rows), target.n_outputs), np.nan)
+        n_rows = matrix.n_rows
         if len(rows) < n_rows:
             matrix, target = matrix.take(rows), target.take(rows)
         with single_threaded():
-            problem, start = _LinearProblem.of(matrix, target, LinearLearner(), _RIVAL_EFFORT), None
-            for fold in enough_folds(target, 4, _RIVAL_TESTED, seed):
-                # Each starts from nothing: a start that had seen its test rows might not be forgotten.
-                outputs, start = problem.solve(fold.train)
-                out_of_fold[fold.test] = outputs.predictions(start.scores(problem.inputs[fold.test]))
+            problem = _LinearProblem.of(matrix, target, LinearLearner(), _RIVAL_EFFORT)
+            scores, start = problem.cross_validate(enough_folds(target, 4, _RIVAL_TESTED, seed))
             fitted = problem.fitted(*problem.solve(slice(None), start), explain)
         progress(1.0)
-        return replace(fitted, out_of_bag=spread_over(n_rows, rows, out_of_fold))
+        return replace(fitted, out_of_bag=spread_over(n_rows, rows, scores))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +153,19 @@ class _LinearProblem:
             return outputs, ridge(inputs, outputs.aims(target), weights, self.penalty, self.effort)
         start = start if start and len(start.intercepts) == outputs.width else None
         return outputs, logistic(inputs, outputs.aims(target), weights, self.penalty, self.effort, start)
+
+    def cross_validate(self, folds: list[Fold]) -> tuple[Floats, Solution | None]:
+        """Each row's held-out scores, and the last fold's solution."""
+        solution = None
+
+        def fit_predict(fold: FoldTask) -> Floats:
+            nonlocal solution
+            # Each starts from nothing: a start that had seen its test rows might not be forgotten.
+            outputs, solution = self.solve(fold.train)
+            return outputs.predictions(solution.scores(self.inputs[fold.test]))
+
+        scores = out_of_fold(fit_predict, folds).by_row(len(self.target.values), self.target.n_outputs)
+        return scores, solution
 
     def fitted(self, outputs: OutputEncoding, solution: Solution, explain: bool) -> FittedLinear:
         coefficients = self.space.on_inputs(solution.coefficients)

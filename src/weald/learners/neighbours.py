@@ -9,12 +9,13 @@ import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.matrix import FeatureMatrix
-from weald.core.progress import Progress, silent
+from weald.core.progress import Progress, portion, silent
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
 from weald.evaluation.folds import Fold
 from weald.evaluation.losses import Loss, squared_loss
+from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array, checked_setting
 from weald.learners.importance import by_shuffling
 from weald.learners.meta.candidate_scores import CandidateScores
@@ -142,8 +143,7 @@ class NeighboursLearner:
         index = NeighbourIndex.of(coding.apply(matrix), by_angle=matrix.is_sparse)
         fitted = FittedNeighbours(coding, index, target, Vote(), cautions=cautions)
         if folds := enough_folds(target, _FOLDS, _ENOUGH_TESTED, seed):
-            tested = np.concatenate([fold.test for fold in folds])
-            found = _held_out_neighbours(index, folds, executor, progress)
+            tested, found = _held_out_neighbours(index, folds, executor, progress)
             vote, predictions = self._best_vote(found, target, target.take(tested))
             fitted = replace(fitted, vote=vote, out_of_bag=spread_over(n_rows, kept[tested], predictions))
         if explain and folds:
@@ -163,13 +163,17 @@ class NeighboursLearner:
 
 def _held_out_neighbours(
     index: NeighbourIndex, folds: list[Fold], executor: Executor, progress: Progress
-) -> Neighbourhood:
-    k, parts = min(COUNTS[-1], *(len(fold.train) for fold in folds)), list[tuple[Array, Array]]()
-    for fold in folds:
-        found = index.take(fold.train).nearest(index.rows[fold.test], k, executor)
-        parts.append((found.distances, fold.train[found.rows]))
-        progress(len(parts) / (len(folds) + 1))
-    return Neighbourhood(*map(np.concatenate, zip(*parts, strict=True)))
+) -> tuple[Ints, Neighbourhood]:
+    """The rows that were tested, and their neighbours outside their own fold."""
+    k = min(COUNTS[-1], *(len(fold.train) for fold in folds))
+
+    def nearest(fold: FoldTask) -> tuple[Array, Array]:
+        found = index.take(fold.train).nearest(index.rows[fold.test], k, fold.executor)
+        return found.distances, fold.train[found.rows]
+
+    searching = portion(progress, 0, len(folds) / (len(folds) + 1))
+    tested = out_of_fold(nearest, folds, executor=executor, progress=searching)
+    return tested.rows, Neighbourhood(*map(np.concatenate, zip(*tested.results, strict=True)))
 
 
 def _importances(

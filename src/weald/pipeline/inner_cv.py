@@ -1,12 +1,10 @@
 """Scores for the training rows, each from a selection and a learner that did not see the row."""
 
-import numpy as np
-
 from weald.core.arrays import Floats
-from weald.core.progress import Progress, portion
-from weald.core.seeds import derive_seed
+from weald.core.progress import Progress
 from weald.core.tasks import Executor
 from weald.evaluation.folds import folds_for
+from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.constant import ConstantLearner
 from weald.learners.protocol import Learner
 from weald.selection.problem import SelectionProblem, Selector
@@ -31,23 +29,18 @@ def held_out_scores(
     votes far more boldly than one on twenty, and could not be calibrated for it.
     """
     n_rows, target = problem.matrix.n_rows, problem.target
-    scores, tested = np.full((n_rows, target.n_outputs), np.nan), 0
-    folds = folds_for(target, _DEAR_FOLDS if selector or n_rows > _MANY_ROWS else _FOLDS, seed)
-    for number, fold in enumerate(reversed(folds)):  # in time, the last has learned the most
-        if tested >= _ENOUGH_ROWS:
-            break
-        step, own_seed = (
-            portion(progress, number / len(folds), (number + 1) / len(folds)),
-            derive_seed(seed, number),
-        )
+
+    def fit_predict(fold: FoldTask) -> Floats:
         matrix = problem.matrix
         if selector is not None:
-            ranking = selector.select(problem.take(fold.train), own_seed, executor, step).ranking
+            ranking = selector.select(problem.take(fold.train), fold.seed, executor, fold.progress).ranking
             matrix = problem.matrix_of(ranking[:n_columns])
         fitted = (learner if matrix.n_features else ConstantLearner()).fit(
-            matrix.take(fold.train), target.take(fold.train), own_seed, executor
+            matrix.take(fold.train), target.take(fold.train), fold.seed, executor
         )
-        scores[fold.test] = fitted.predict(matrix.take(fold.test), executor)
-        tested += len(fold.test)
-        step(1.0)
-    return scores
+        return fitted.predict(matrix.take(fold.test), executor)
+
+    folds = folds_for(target, _DEAR_FOLDS if selector or n_rows > _MANY_ROWS else _FOLDS, seed)
+    # Last first: in time, the last has learned the most.
+    tested = out_of_fold(fit_predict, folds[::-1], seed, executor, progress, max_rows=_ENOUGH_ROWS)
+    return tested.by_row(n_rows, target.n_outputs)

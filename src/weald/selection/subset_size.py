@@ -9,12 +9,13 @@ from typing import TypeAlias
 import numpy as np
 
 from weald.core.arrays import Floats, Ints
-from weald.core.progress import Progress
+from weald.core.progress import Progress, portion
 from weald.core.seeds import derive_seed
 from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.losses import squared_loss
+from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.protocol import Learner
 from weald.selection.importance_scorer import stand_ins
 from weald.selection.problem import Interrupted, SearchStep, Selection, SelectionProblem
@@ -52,13 +53,14 @@ def choose_size(
         return first_of(
             problem, ranking, min(most, _UNTESTED), f"{ranked_by}. The rows allow no test of the size."
         )
-    trials = _SizeTrials(problem, stand_ins(problem.learner, len(folds[0].train)), seed, executor)
+    trials = _SizeTrials(problem, stand_ins(problem.learner, len(folds[0].train)), folds, seed, executor)
+
+    def rank_anew(fold: FoldTask) -> Ints:
+        return put_first(problem.forced, rank(fold.train, derive_seed(seed, 1 + fold.number)))
+
     try:
-        for number, fold in enumerate(folds, 1):
-            progress(0.5 * number / (len(folds) + 1))
-            trials.ranked.append(
-                (fold, put_first(problem.forced, rank(fold.train, derive_seed(seed, number))))
-            )
+        progress(ranked := 0.5 / (len(folds) + 1))
+        trials.rankings = out_of_fold(rank_anew, folds, progress=portion(progress, ranked, 0.5)).results
         size = trials.search(most, progress)
     except KeyboardInterrupt:
         size = trials.smallest_good() if len(trials.losses) > 1 else min(most, _UNTESTED)
@@ -86,9 +88,10 @@ class _SizeTrials:
 
     problem: SelectionProblem
     learners: list[Learner]
+    folds: list[Fold]
     seed: int
     executor: Executor
-    ranked: list[tuple[Fold, Ints]] = field(default_factory=list)
+    rankings: list[Ints] = field(default_factory=list)
     losses: dict[int, Floats] = field(default_factory=dict)
     learner_at: dict[int, int] = field(default_factory=dict)
 
@@ -146,7 +149,7 @@ class _SizeTrials:
         return last >= least + patience and self.best() != last
 
     def _tested(self) -> Target:
-        return self.problem.target.take(np.concatenate([fold.test for fold, _ in self.ranked]))
+        return self.problem.target.take(np.concatenate([fold.test for fold in self.folds]))
 
     def _try(self, size: int) -> None:
         """More columns bear more detail, so start from the learner that suited the next smaller size."""
@@ -160,15 +163,17 @@ class _SizeTrials:
         self.losses[size], self.learner_at[size] = losses, at
 
     def _losses(self, size: int, learner: Learner) -> Floats:
-        task = partial(_held_out, replace(self.problem, learner=learner), size, self.seed)
-        usual, predicted = np.concatenate(list(self.executor.map(task, self.ranked)), axis=1)
+        task = partial(_held_out, replace(self.problem, learner=learner), self.rankings, size, self.seed)
+        tested = out_of_fold(task, self.folds, executor=self.executor, on_threads=True)
+        usual, predicted = np.concatenate(tested.results, axis=1)
         return _calibrated_losses(usual, predicted, self._tested())
 
 
-def _held_out(problem: SelectionProblem, size: int, seed: int, ranked: tuple[Fold, Ints]) -> Floats:
+def _held_out(
+    problem: SelectionProblem, rankings: list[Ints], size: int, seed: int, fold: FoldTask
+) -> Floats:
     """(2, test rows, outputs): what would be predicted from no columns, and from the first `size`."""
-    fold, ranking = ranked
-    matrix, target = problem.matrix_of(ranking[:size]), problem.target.take(fold.train)
+    matrix, target = problem.matrix_of(rankings[fold.number][:size]), problem.target.take(fold.train)
     weights = target.relative_weights / target.relative_weights.sum()
     mean = (
         np.bincount(target.values, weights, target.n_classes) if target.n_classes else weights @ target.values

@@ -17,6 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.matrix import FeatureMatrix, InfiniteValueError
 from weald.evaluation.folds import Fold
+from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.standardisation import Standardiser
 from weald.selection.stepwise.scorers.protocol import Subset
 
@@ -113,16 +114,17 @@ class EstimatorTrials:
     def predictions(self, columns: Subset) -> Floats:
         assert self.y is not None
         classes = np.unique(self.y) if is_classifier(self.estimator) else None
-        predictions = np.full((len(self.y), 1 if classes is None else len(classes)), np.nan)
-        for fold in self.folds:
+
+        def fit_predict(fold: FoldTask) -> Any:
             fitted, rows = self._fit(columns, fold.train), self.inputs.take(fold.test, columns)
             if classes is None:
-                predictions[fold.test, 0] = fitted.predict(rows)
-            elif hasattr(fitted, "predict_proba"):
-                predictions[fold.test] = fitted.predict_proba(rows) @ (fitted.classes_[:, None] == classes)
-            else:
-                predictions[fold.test] = fitted.predict(rows)[:, None] == classes
-        return predictions
+                return np.reshape(fitted.predict(rows), (-1, 1))
+            if hasattr(fitted, "predict_proba"):
+                return fitted.predict_proba(rows) @ (fitted.classes_[:, None] == classes)
+            return fitted.predict(rows)[:, None] == classes
+
+        n_outputs = 1 if classes is None else len(classes)
+        return out_of_fold(fit_predict, self.folds).by_row(len(self.y), n_outputs)
 
     def _fit(self, columns: Subset, rows: Ints) -> Any:
         nothing = DummyClassifier() if is_classifier(self.estimator) else DummyRegressor()

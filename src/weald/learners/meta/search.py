@@ -10,11 +10,11 @@ import numpy as np
 from weald.core.arrays import Floats, Ints
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
-from weald.core.seeds import derive_seed
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor, map_coarse
 from weald.evaluation.folds import Fold
 from weald.evaluation.losses import Loss
+from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.meta.candidate_scores import CandidateScores, tempered
 from weald.learners.protocol import Learner
 from weald.learners.subsampling import enough_folds, sample_of_rows
@@ -59,11 +59,7 @@ class Search:
         if len(rows := sample_of_rows(target, _MOST_ROWS, seed)) < matrix.n_rows:
             matrix, target = matrix.take(rows), target.take(rows)
         race = _Race(candidates, matrix, target, loss)
-        folds = enough_folds(target, _FOLDS, _ENOUGH_TESTED, seed)
-        for number, fold in enumerate(folds):
-            if len(race.running) > 1:
-                race.run(fold, derive_seed(seed, number), executor)
-            progress((number + 1) / len(folds))
+        out_of_fold(race.run, enough_folds(target, _FOLDS, _ENOUGH_TESTED, seed), seed, executor, progress)
         if race.leader is None:
             return Choice(candidates[0].learner if len(candidates) == 1 else self.default, [])
         trials = [trial | {"chosen": number == race.leader} for number, trial in race.trials.items()]
@@ -80,10 +76,13 @@ class _Race:
         self.trials: dict[int, dict[str, Any]] = {}
         self.leader: int | None = None
 
-    def run(self, fold: Fold, seed: int, executor: Executor) -> None:
+    def run(self, fold: FoldTask) -> None:
+        if len(self.running) < 2:
+            return
         waiting = [k for k in self.running if np.isnan(self.predictions[k, fold.test]).mean() > 0.5]
-        task, entrants = partial(_held_out, fold, seed), [self.candidates[k] for k in waiting]
-        results = map_coarse(executor, task, (self.matrix, self.target), entrants)
+        task = partial(_held_out, Fold(fold.train, fold.test), fold.seed)
+        entrants = [self.candidates[k] for k in waiting]
+        results = map_coarse(fold.executor, task, (self.matrix, self.target), entrants)
         for k, (rows, predictions) in zip(waiting, results, strict=True):
             self.predictions[k, rows] = predictions
         self._judge()

@@ -12,6 +12,7 @@ from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.losses import Loss, squared_loss
+from weald.evaluation.out_of_fold import out_of_fold
 from weald.learners.constant import ConstantLearner
 from weald.learners.forest import ForestLearner
 from weald.learners.neighbours import NeighboursLearner
@@ -129,10 +130,8 @@ class _Folded:
         return mean_loss(self.problem.loss, tested, self._predict(columns, self.folds[fold]))
 
     def predictions(self, columns: Subset) -> Floats:
-        predictions = np.full((self.problem.matrix.n_rows, self.problem.target.n_outputs), np.nan)
-        for fold in self.folds:
-            predictions[fold.test] = self._predict(columns, fold)
-        return predictions
+        tested = out_of_fold(partial(self._predict, columns), self.folds)
+        return tested.by_row(self.problem.matrix.n_rows, self.problem.target.n_outputs)
 
     def _predict(self, columns: Subset, fold: Fold) -> Floats:
         matrix = self.problem.matrix_of(np.array(columns, np.intp))

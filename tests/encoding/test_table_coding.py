@@ -6,7 +6,10 @@ import pytest
 from scipy import sparse
 
 from weald import WealdError, read
+from weald.core.errors import CorruptModelError
+from weald.core.records import to_record
 from weald.encoding.table_encoder import TableEncoder
+from weald.persistence.format_1.columns import TableEncoderV1
 
 SIZES = ["S", "M", "L", "XL"]
 
@@ -111,7 +114,7 @@ EVERY_KIND = {
 )
 def test_a_coding_survives_json(style, codings):
     coding, _ = coded(EVERY_KIND, style, codings, order={"o": SIZES}, kind={"t": "text"})
-    assert TableEncoder.from_dict(json.loads(json.dumps(coding.to_dict(), allow_nan=False))) == coding
+    assert TableEncoderV1.read(json.loads(json.dumps(to_record(coding), allow_nan=False))) == coding
 
 
 @pytest.mark.parametrize(
@@ -119,15 +122,15 @@ def test_a_coding_survives_json(style, codings):
     [
         {"coding": "pickle"},
         {"part": {"columns": 3}},
-        {"scaling": {"means": [1, 2]}},
-        {"scaling": {"means": ["inf"]}},
+        {"scaling": {"means": [1, 2], "deviations": [], "centred": False}},
+        {"scaling": {"means": ["inf"], "deviations": [], "centred": False}},
     ],
 )
 def test_a_forged_coding_is_refused(change):
-    saved = coded({"n": [1, 2]})[0].to_dict()
+    saved = to_record(coded({"n": [1, 2]})[0])
     saved["steps"][0] |= change
-    with pytest.raises(WealdError, match="damaged"):
-        TableEncoder.from_dict(saved)
+    with pytest.raises(CorruptModelError, match="not valid"):
+        TableEncoderV1.read(saved)
 
 
 def test_a_coding_must_suit_the_kind():

@@ -6,8 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from weald import WealdError, read
-from weald.tables import Note, Schema, match_levels
+from weald import read
+from weald.core.errors import CorruptModelError
+from weald.core.records import to_record
+from weald.persistence.format_1.columns import SchemaV1
+from weald.tables import Note, match_levels
 
 
 @pytest.fixture
@@ -34,7 +37,7 @@ def test_values_cannot_be_changed_through_a_view(table):
 
 
 def test_schema_and_notes_survive_json(table):
-    assert Schema.from_dict(json.loads(json.dumps(table.schema.to_dict()))) == table.schema
+    assert SchemaV1.read(json.loads(json.dumps(to_record(table.schema)))) == table.schema
     assert table.notes
     assert all(Note(**note.to_dict()) == note for note in table.notes)
 
@@ -52,10 +55,10 @@ def test_schema_and_notes_survive_json(table):
     ],
 )
 def test_a_forged_schema_is_refused(table, change):
-    saved = table.schema.to_dict()
+    saved = to_record(table.schema)
     saved["columns"][0] |= change
-    with pytest.raises(WealdError, match="damaged"):
-        Schema.from_dict(saved)
+    with pytest.raises(CorruptModelError, match="not valid"):
+        SchemaV1.read(saved)
 
 
 def test_matching_levels():
@@ -73,7 +76,7 @@ def test_a_note_names_its_column_and_line():
 
 def test_the_light_modules_import_no_heavy_library():
     code = (
-        "import sys, weald.tables, weald.files, weald.encoding.table_encoder;"
+        "import sys, weald.tables, weald.io, weald.encoding.table_encoder;"
         "print(*{'polars', 'sklearn', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import weald
+from tests.release.records import assert_kept
 from tests.workflow.format_1.make import MODELS
 from tests.workflow.samples import customers
 from weald import WealdError
@@ -34,6 +35,14 @@ def test_files_in_format_1_still_give_their_answers(name):
     assert_frame_equal(found, pl.read_csv(FORMAT_1 / f"{name}.csv"), rel_tol=1e-9)
     assert "120 rows" in str(model)
     assert sum(model.explain().importances.values()) == pytest.approx(1 if model.columns else 0)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_file_in_format_1_is_saved_again_with_all_that_it_held(name, tmp_path):
+    weald.load(FORMAT_1 / f"{name}.weald").save(tmp_path / "again.weald")
+    then, now = (read_archive(path) for path in (FORMAT_1 / f"{name}.weald", tmp_path / "again.weald"))
+    assert_kept(then[0], now[0], tolerance=0)
+    assert then[1].keys() == now[1].keys()
 
 
 def places(value, path=()):

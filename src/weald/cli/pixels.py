@@ -163,7 +163,8 @@ def _apply(
     show_notes(tally.notes)
     if as_json:
         notes = [note.to_dict() for note in job.notes + tally.notes]
-        console.print_json(vars(tally) | {"files": paths, "notes": notes})
+        counts = {"decisions": tally.decisions, "rejected": tally.rejected, "no_value": tally.no_value}
+        console.print_json(counts | {"notes": notes, "files": paths})
     else:
         console.result(tally_text(tally))
     hint = " To see which pixels are rejected, add --rejected FILE." * (tally.rejected > 0)

@@ -40,7 +40,14 @@ class Note:
         return printable(f"{subject}{statement}{place}{stop}{advice}")
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"message": spelled(self.message)}
+        return {
+            "kind": self.kind,
+            "message": spelled(self.message),
+            "column": self.column,
+            "count": self.count,
+            "line": self.line,
+            "warning": self.warning,
+        }
 
 
 class RunningNotes:

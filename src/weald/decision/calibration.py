@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
+from weald.core.records import Record
 from weald.core.target import Target
 from weald.decision.platt import Sigmoid, fit_sigmoid, unfitted_sigmoid
 
@@ -21,6 +22,12 @@ _TAIL, _LEAST_TAIL = 0.005, 0.0015  # the highest floor: for all the other class
 TIE_BREAK = 0.01  # of the sigmoid is kept under a floor, so that the surest rows stay in order
 _MOST_CELLS = 500_000
 _AMPLE_EVIDENCE = 500  # independent rows, past which the sigmoid is hardly drawn towards even odds
+
+
+class CalibrationV1(Record):
+    smoothing: float
+    slope: float
+    rows: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,16 +65,15 @@ class Calibration:
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, Array]]:
         smoothing, slope, biases = self.sigmoid
-        settings = {"smoothing": smoothing, "slope": slope, "rows": self.rows}
+        settings = CalibrationV1.write(smoothing=smoothing, slope=slope, rows=self.rows)
         return settings, {"biases": biases, "floors": self.floors}
 
     @classmethod
     def from_archive(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
-        smoothing, slope, rows = (settings.get(name, "") for name in ("smoothing", "slope", "rows"))
+        smoothing, slope, rows = CalibrationV1.read(settings).values()
         biases, floors = (arrays.get(name, np.empty((), bool)) for name in ("biases", "floors"))
         if not (
-            (type(smoothing), type(slope), type(rows)) == (float, float, int)
-            and biases.dtype == floors.dtype == np.float64
+            biases.dtype == floors.dtype == np.float64
             and biases.ndim == 1
             and floors.shape == (len(biases), len(BAND_EDGES) + 1)
             and 0 < smoothing < 1

@@ -1,6 +1,6 @@
 """The verdict on a promise, in one sentence."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -41,7 +41,21 @@ class Certificate:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
-        return {"certified": self.certified, **asdict(self)}
+        return {
+            "certified": self.certified,
+            "verdict": self.verdict,
+            "statement": self.statement,
+            "promise": {
+                "max_error": self.promise.max_error,
+                "confidence": self.promise.confidence,
+                "min_handled": self.promise.min_handled,
+            },
+            "threshold": self.threshold,
+            "rows": self.rows,
+            "handled": self.handled,
+            "errors": self.errors,
+            "rows_needed": self.rows_needed,
+        }
 
     def __repr__(self) -> str:
         return self.statement

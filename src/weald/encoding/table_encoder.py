@@ -10,6 +10,7 @@ import numpy as np
 
 from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
+from weald.core.records import to_record
 from weald.core.text import quoted
 from weald.encoding.bag_of_words import BagOfWordsEncoder
 from weald.encoding.calendar import CalendarEncoder
@@ -24,9 +25,9 @@ from weald.encoding.column_encoders import (
     ThermometerEncoder,
 )
 from weald.encoding.features import Feature
+from weald.encoding.records import PART_NAMES
 from weald.encoding.scaling import Scaling
 from weald.tables import Kind, Table
-from weald.tables.saved import damaged, restored
 
 __all__ = ["Feature", "Style", "TableEncoder"]
 
@@ -48,18 +49,6 @@ _FITTERS: dict[str, Callable[[Table, str], ColumnEncoder]] = {
     "percentile": PercentileEncoder.fit,
     "calendar": CalendarEncoder.fit,
     "words": BagOfWordsEncoder.fit,
-}
-# These names are in model files, and so stay as they are.
-_SAVED_AS: dict[str, type] = {
-    "numbers": PassthroughEncoder,
-    "native": CategoryEncoder,
-    "one_hot": OneHotEncoder,
-    "rank": OrdinalEncoder,
-    "thermometer": ThermometerEncoder,
-    "percentile": PercentileEncoder,
-    "calendar": CalendarEncoder,
-    "words": BagOfWordsEncoder,
-    "no_value": MissingIndicator,
 }
 
 
@@ -120,19 +109,12 @@ class TableEncoder:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        names = {kind: name for name, kind in _SAVED_AS.items()}
         return {
             "steps": [
-                {"coding": names[type(part)], "part": _plain(part), "scaling": scaling and _plain(scaling)}
+                {"coding": PART_NAMES[type(part)], "part": to_record(part), "scaling": to_record(scaling)}
                 for part, scaling in self.steps
             ]
         }
-
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        if not (steps := restored(list[_SavedStep], saved.get("steps"), "coding")):
-            raise damaged("coding", "it has no steps")
-        return cls(tuple(map(_loaded, steps)))
 
 
 def _coding_of(table: Table, column: str, style: Style, codings: Mapping[str, str]) -> str:
@@ -177,29 +159,3 @@ def _side_by_side(blocks: list[Any]) -> Any:
     matrix = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
     matrix.sort_indices()
     return matrix
-
-
-def _plain(fitted: object) -> dict[str, Any]:
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(fitted).items()}
-
-
-@dataclass(frozen=True)
-class _SavedStep:
-    coding: str
-    part: dict[str, Any]
-    scaling: Scaling | None = None
-
-
-def _loaded(saved: _SavedStep) -> EncodingStep:
-    if saved.coding not in _SAVED_AS:
-        raise damaged("coding", "a coding is unknown")
-    part: ColumnEncoder = restored(_SAVED_AS[saved.coding], saved.part, "coding")
-    scaling = saved.scaling
-    numbers = [
-        *getattr(part, "shares", ()),
-        *getattr(part, "values", ()),
-        *((*scaling.means, *scaling.deviations) if scaling else ()),
-    ]
-    if not np.isfinite(numbers).all() or (scaling and len(scaling.means) != len(part.features())):
-        raise damaged("coding", "a scaling does not fit its features")
-    return EncodingStep(part, scaling)

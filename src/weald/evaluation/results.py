@@ -1,6 +1,6 @@
 """An evaluation as plain figures. Text and JSON are views of it, and it is saved with the model."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from weald.evaluation.predictions import Origin
@@ -28,6 +28,9 @@ class Estimate:
     value: float
     low: float
     high: float
+
+    def to_dict(self) -> dict[str, float]:
+        return {"value": self.value, "low": self.low, "high": self.high}
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,12 @@ class Comparison:
         return "better" if self.saving.low > 0 else "worse" if self.saving.high < 0 else "level"
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"verdict": self.verdict}
+        return {
+            "metric": self.metric,
+            **metrics_dict({"own": self.own, "rival": self.rival, "saving": self.saving}),
+            "handled": self.handled,
+            "verdict": self.verdict,
+        }
 
 
 @dataclass(frozen=True)
@@ -138,10 +146,15 @@ class Evaluation:
             "rows": self.rows,
             "folds": self.folds,
             "groups": self.groups,
-            "scheme": asdict(self.scheme),
-            "metrics": _plain(self.metrics),
+            "scheme": self.scheme.to_dict(),
+            "metrics": metrics_dict(self.metrics),
             "positive": self.positive,
-            "baseline": self.baseline and asdict(self.baseline),
+            "baseline": self.baseline
+            and {
+                "decision": self.baseline.decision,
+                "loss": self.baseline.loss.to_dict(),
+                "saving": self.baseline.saving.to_dict(),
+            },
             "confusion": self.confusion
             and {
                 "truths": list(self.confusion.truths),
@@ -149,7 +162,7 @@ class Evaluation:
                 "counts": [list(row) for row in self.confusion.counts],
                 "rejected": list(self.confusion.rejected),
             },
-            "by_class": {name: _plain(metrics) for name, metrics in self.by_class.items()},
+            "by_class": {name: metrics_dict(metrics) for name, metrics in self.by_class.items()},
             "interval": self.interval,
             "curves": {
                 name: {key: list(column) for key, column in curve.items()}
@@ -159,5 +172,5 @@ class Evaluation:
         }
 
 
-def _plain(metrics: dict[str, Estimate]) -> dict[str, dict[str, float]]:
-    return {name: asdict(estimate) for name, estimate in metrics.items()}
+def metrics_dict(metrics: dict[str, Estimate]) -> dict[str, dict[str, float]]:
+    return {name: estimate.to_dict() for name, estimate in metrics.items()}

@@ -1,6 +1,6 @@
 """The shuffle check: with labels that mean nothing, an honest recipe must score as chance does."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 from weald.evaluation.results import Estimate, Evaluation
@@ -33,4 +33,5 @@ class ShuffleCheck:
         return self.score is None or self.score.low <= self.chance
 
     def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "chance": self.chance, "passed": self.passed}
+        score = self.score and self.score.to_dict()
+        return {"metric": self.metric, "score": score, "chance": self.chance, "passed": self.passed}

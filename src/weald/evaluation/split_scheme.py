@@ -1,6 +1,7 @@
 """How rows were split and counted."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,13 @@ class SplitScheme:
     time: str | None = None
     weight: str | None = None
     duplicates: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "folds": self.folds,
+            "repeats": self.repeats,
+            "group": self.group,
+            "time": self.time,
+            "weight": self.weight,
+            "duplicates": self.duplicates,
+        }

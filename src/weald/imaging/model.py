@@ -1,6 +1,6 @@
 """A fitted model for pixels."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -106,13 +106,13 @@ class PixelModel:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
-        known = self.provenance
+        known, spacing = self.provenance, self.provenance.spacing
         counts = zip(self.policy.classes, known.labelled, known.sampled, strict=True)
         return {
             "image": known.image,
             "shape": dict(zip("zyx", known.shape, strict=True)),
             "channels": len(self.bank.centres),
-            "spacing": known.spacing and asdict(known.spacing),
+            "spacing": spacing and {"z": spacing.z, "y": spacing.y, "x": spacing.x, "unit": spacing.unit},
             "dims": self.bank.dims,
             "scales": list(known.scales),
             "unlabelled": known.unlabelled,

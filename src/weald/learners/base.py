@@ -68,12 +68,3 @@ def checked_array(
     ):
         raise CorruptModelError(f"its learner's array '{name}' is missing or does not fit the others")
     return array
-
-
-def checked_setting(settings: Settings, name: str, kind: type, least: float = 0) -> Any:
-    """A value of that type. A number must be finite, and at least `least`."""
-    value = settings.get(name)
-    most = {int: 2**31, float: math.inf}.get(kind)
-    if type(value) is not kind or (most and not least <= settings[name] < most):
-        raise CorruptModelError(f"its learner's setting '{name}' is missing or not valid")
-    return value

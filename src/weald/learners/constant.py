@@ -36,7 +36,7 @@ class FittedConstant(BaseFitted):
         return {"kind": self.kind}
 
     def to_archive(self) -> Archive:
-        return self._archive(self.to_dict(), {"levels": self.levels, "value": self.value})
+        return self._archive({"kind": self.kind}, {"levels": self.levels, "value": self.value})
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
+from weald.core.records import Record
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
@@ -33,7 +34,16 @@ from weald.trees.tree import NodeStats, Tree
 
 Kind = Literal["forest", "bagging", "tree"]
 _PRUNING_FOLDS = 5
-_NODE_ARRAYS = "node_sizes", "node_weights", "node_gains", "node_saw_gaps"  # NodeStats, as it is saved
+
+
+class ForestV1(Record):
+    kind: Kind
+    leaf_size: int
+
+
+# The names of arrays in a model file.
+_INTERVALS = ("interval_shares", "interval_margins", "interval_floor")
+_NODE_STATS = ("node_sizes", "node_weights", "node_gains", "node_saw_gaps")
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,29 +126,26 @@ class FittedForest:
         if self.counts is not None:
             arrays |= pack_counts(self.counts)
         if self.reach is not None:
-            arrays |= {f"interval_{name}": array for name, array in self.reach._asdict().items()}
+            arrays |= dict(zip(_INTERVALS, self.reach, strict=True))
         if self.records is not None:
-            arrays |= dict(zip(_NODE_ARRAYS, self.records, strict=True))
-        return {"kind": self.kind, "leaf_size": self.leaf_size}, arrays
+            arrays |= dict(zip(_NODE_STATS, self.records, strict=True))
+        return ForestV1.write(kind=self.kind, leaf_size=self.leaf_size), arrays
 
     @classmethod
     def from_archive(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
-        forest, kind, leaf_size = Forest.unpack(arrays), settings.get("kind", ""), settings.get("leaf_size")
-        if (
-            kind not in get_args(Kind)
-            or type(leaf_size) is not int
-            or (kind == "tree" and forest.n_trees > 1)
-        ):
+        forest, saved = Forest.unpack(arrays), ForestV1.read(settings)
+        kind, leaf_size = saved["kind"], saved["leaf_size"]
+        if kind == "tree" and forest.n_trees > 1:
             raise WealdError("The forest is damaged: its settings are not valid.")
         importances = _checked(arrays, "importances", forest.n_features) if "importances" in arrays else None
         reach = records = None
         if not forest.n_classes:
-            sizes = zip(QuantileCalibration._fields, (len(COVERAGES), len(COVERAGES), 1), strict=True)
-            reach = QuantileCalibration(*(_checked(arrays, f"interval_{name}", size) for name, size in sizes))
+            sizes = zip(_INTERVALS, (len(COVERAGES), len(COVERAGES), 1), strict=True)
+            reach = QuantileCalibration(*(_checked(arrays, name, size) for name, size in sizes))
             if not ((reach.shares >= 0) & (reach.shares <= 1)).all():
                 raise WealdError("The forest is damaged: its intervals are not valid.")
         if kind == "tree":
-            records = NodeStats(*(_checked(arrays, name, len(forest.nodes)) for name in _NODE_ARRAYS))
+            records = NodeStats(*(_checked(arrays, name, len(forest.nodes)) for name in _NODE_STATS))
             if not (records.weights > 0).all():
                 raise WealdError("The forest is damaged: a node has no weight.")
         return cls(kind, forest, leaf_size, importances, reach, records, counts=unpack_counts(arrays, forest))

@@ -9,11 +9,12 @@ from weald.core.arrays import Floats, Ints
 from weald.core.formatting import figure
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
+from weald.core.records import NonNegative, Record
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.evaluation.folds import Fold
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
-from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array, checked_setting
+from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array
 from weald.learners.importance import of_coefficients
 from weald.learners.numerics import RowSpace, single_threaded
 from weald.learners.outputs import OutputEncoding, spread_over, unit_weights
@@ -27,6 +28,11 @@ from weald.trees.training import without_weightless
 _PRIOR_VARIANCE = {"classes": 30.0, "number": 10.0}
 _RIVAL_EFFORT = SolverOptions(tolerance=1e-3, iterations=100)
 _RIVAL_ROWS, _RIVAL_ROWS_AN_INPUT, _RIVAL_TESTED = 20_000, 200, 1_000
+
+
+class LinearV1(Record):
+    kind: str
+    penalty: NonNegative
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +66,8 @@ class FittedLinear(BaseFitted):
     def to_archive(self) -> Archive:
         settings, arrays = self.coding.to_archive()
         arrays |= {"coefficients": self.solution.coefficients, "intercepts": self.solution.intercepts}
-        return self._archive(settings | self.to_dict(), arrays | self.outputs.to_arrays())
+        settings |= LinearV1.write(kind=self.kind, penalty=self.penalty)
+        return self._archive(settings, arrays | self.outputs.to_arrays())
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
@@ -69,7 +76,7 @@ class FittedLinear(BaseFitted):
             checked_array(arrays, "coefficients", (coding.width, outputs.width)),
             checked_array(arrays, "intercepts", (outputs.width,)),
         )
-        return cls(coding, outputs, solution, checked_setting(settings, "penalty", float))
+        return cls(coding, outputs, solution, LinearV1.read(settings)["penalty"])
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """Any fitted learner, from the settings and arrays that its `to_archive` gave."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from weald.core.errors import CorruptModelError
-from weald.learners.base import Arrays, Settings, checked_array, checked_setting
+from weald.core.records import Record
+from weald.learners.base import Arrays, Settings, checked_array
 from weald.learners.constant import FittedConstant
 from weald.learners.forest import FittedForest
 from weald.learners.linear import FittedLinear
@@ -26,22 +25,18 @@ _SINGLE: dict[str, Any] = {
 _HOLDING_OTHERS: dict[str, Any] = {"bag": FittedBag, "pca": FittedPCA}
 
 
+class LearnerV1(Record):
+    kind: str
+    cautions: tuple[str, ...] = ()
+
+
 def from_archive(settings: Settings, arrays: Arrays) -> Fitted:
     """Raises ValueError unless they make a whole learner."""
     return _loaded(settings, arrays, ())
 
 
-def checked_trials(trials: tuple[dict[str, Any], ...]) -> tuple[dict[str, Any], ...]:
-    """Those of a `Choice`."""
-    kinds = {"learner": str, "loss": float, "squared_loss": float, "rows": int, "chosen": bool}
-    return tuple(
-        {name: checked_setting(trial, name, kind, -math.inf) for name, kind in kinds.items()}
-        for trial in trials
-    )
-
-
 def _loaded(settings: Any, arrays: Arrays, around: tuple[str, ...]) -> Fitted:
-    kind = checked_setting(settings if isinstance(settings, Mapping) else {}, "kind", str)
+    kind = LearnerV1.read(settings)["kind"]
     if kind in ("forest", "bagging", "tree"):
         return FittedForest.from_archive(settings, arrays)
     if kind in _SINGLE:
@@ -56,9 +51,7 @@ def _loaded(settings: Any, arrays: Arrays, around: tuple[str, ...]) -> Fitted:
 
 
 def _with_record(fitted: Any, settings: Settings, arrays: Arrays) -> Fitted:
-    cautions = tuple(checked_setting(settings, "cautions", list))
-    if not all(isinstance(caution, str) for caution in cautions):
-        raise CorruptModelError("its learner's cautions are not text")
+    cautions = LearnerV1.read(settings)["cautions"]
     measured = "importances" in arrays
     importances = checked_array(arrays, "importances", fitted.levels.shape, least=0) if measured else None
     whole: Fitted = replace(fitted, importances=importances, cautions=cautions)

@@ -3,20 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
+from weald.core.records import Between, Count, Record
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
 from weald.evaluation.folds import Fold
 from weald.evaluation.losses import Loss, squared_loss
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
-from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array, checked_setting
+from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array
 from weald.learners.importance import by_shuffling
 from weald.learners.meta.candidate_scores import CandidateScores
 from weald.learners.neighbour_index import Neighbourhood, NeighbourIndex
@@ -61,6 +62,16 @@ def votes(found: Neighbourhood, target: Target, vote: Vote, counts: Sequence[int
             yield (parts * values[:, :k]).sum(axis=1, keepdims=True)
 
 
+class NeighboursV1(Record):
+    softening: Annotated[float, Between(1e-9, np.inf)]
+    classes: Annotated[int, Between(0, 2**31)]
+    kind: str
+    k: Count
+    power: Count
+    rows: Count
+    by_angle: bool
+
+
 @dataclass(frozen=True, eq=False)
 class FittedNeighbours(BaseFitted):
     coding: Standardiser
@@ -97,25 +108,28 @@ class FittedNeighbours(BaseFitted):
 
     def to_archive(self) -> Archive:
         settings, arrays = self.coding.to_archive()
-        settings |= {"softening": self.vote.softening, "classes": self.target.n_classes}
+        settings |= NeighboursV1.write(
+            softening=self.vote.softening,
+            classes=self.target.n_classes,
+            kind=self.kind,
+            k=self.vote.k,
+            power=self.vote.power,
+            rows=self.stored_rows,
+            by_angle=self.index.by_angle,
+        )
         values = self.target.values.astype(np.int32 if self.target.n_classes else np.float64)
         arrays |= self.index.to_arrays() | {"values": values, "weights": self.target.relative_weights}
-        return self._archive(settings | self.to_dict() | {"by_angle": self.index.by_angle}, arrays)
+        return self._archive(settings, arrays)
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
-        coding, n_classes = (
-            Standardiser.from_archive(settings, arrays),
-            checked_setting(settings, "classes", int),
-        )
-        k, power, n_rows = (checked_setting(settings, name, int, least=1) for name in ("k", "power", "rows"))
-        index = NeighbourIndex.from_arrays(
-            arrays, n_rows, coding, checked_setting(settings, "by_angle", bool)
-        )
+        coding, saved = Standardiser.from_archive(settings, arrays), NeighboursV1.read(settings)
+        n_classes, n_rows = saved["classes"], saved["rows"]
+        index = NeighbourIndex.from_arrays(arrays, n_rows, coding, saved["by_angle"])
         limits = {"whole": True, "least": 0, "below": n_classes} if n_classes else {}
         values = checked_array(arrays, "values", (n_rows,), **limits)
         weights = checked_array(arrays, "weights", (n_rows,), least=np.finfo(np.float64).tiny)
-        vote = Vote(k, power, checked_setting(settings, "softening", float, least=1e-9))
+        vote = Vote(saved["k"], saved["power"], saved["softening"])
         return cls(coding, index, Target(values, n_classes, weights), vote)
 
 

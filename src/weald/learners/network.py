@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 import numpy as np
 
 from weald.core.arrays import Floats, Ints
-from weald.core.errors import CorruptModelError
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
+from weald.core.records import Count, NonNegative, Record
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
 from weald.evaluation.folds import folds_for
-from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array, checked_setting
+from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array
 from weald.learners.importance import by_shuffling, of_coefficients
 from weald.learners.mlp import Activation, Objective, OptimisationResult, Stop, TrainingRows, Weights, descend
 from weald.learners.numerics import RowSpace, single_threaded
@@ -27,6 +27,20 @@ _FEWEST_HELD_OUT = 20
 _ENOUGH_HELD_OUT = 2_000  # to do without, and to calibrate on
 _SINGLE_PRECISION_FROM = 50_000  # rows times units
 _SATURATED = 0.5
+
+
+class NetworkV1(Record):
+    kind: str
+    units: Count
+    activation: Activation
+    decay: NonNegative
+    iterations: int
+    stop: Stop
+    converged: bool
+    saturation: NonNegative
+
+
+_WEIGHTS = ("first", "first_biases", "second", "second_biases")  # their names in a model file
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,23 +99,29 @@ class FittedNetwork(BaseFitted):
 
     def to_archive(self) -> Archive:
         settings, arrays = self.coding.to_archive()
-        arrays |= self.descent.weights._asdict() | {"losses": np.array(self.descent.losses)}
-        return self._archive(settings | self.to_dict(), arrays | self.outputs.to_arrays())
+        weights, losses = self.descent.weights, self.descent.losses
+        settings |= NetworkV1.write(
+            kind=self.kind,
+            units=len(weights.second),
+            activation=self.activation,
+            decay=self.decay,
+            iterations=len(losses),
+            stop=self.descent.stop,
+            converged=self.converged,
+            saturation=self.saturation,
+        )
+        arrays |= dict(zip(_WEIGHTS, weights, strict=True)) | {"losses": np.array(losses)}
+        return self._archive(settings, arrays | self.outputs.to_arrays())
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
         coding, outputs = Standardiser.from_archive(settings, arrays), OutputEncoding.from_arrays(arrays)
-        activation, stop = (checked_setting(settings, name, str) for name in ("activation", "stop"))
-        decay, saturation = (checked_setting(settings, name, float) for name in ("decay", "saturation"))
-        if activation not in get_args(Activation) or stop not in get_args(Stop):
-            raise CorruptModelError("its network's settings are not valid")
-        units = checked_setting(settings, "units", int, least=1)
+        saved = NetworkV1.read(settings)
+        units, stop = saved["units"], saved["stop"]
         shapes = (coding.width, units), (units,), (units, outputs.width), (outputs.width,)
-        weights = Weights(
-            *(checked_array(arrays, *part) for part in zip(Weights._fields, shapes, strict=True))
-        )
+        weights = Weights(*(checked_array(arrays, *part) for part in zip(_WEIGHTS, shapes, strict=True)))
         descent = OptimisationResult(weights, checked_array(arrays, "losses", (None,)).tolist(), stop)
-        return cls(coding, outputs, activation, decay, descent, saturation)
+        return cls(coding, outputs, saved["activation"], saved["decay"], descent, saved["saturation"])
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.errors import CorruptModelError
 from weald.core.matrix import FeatureMatrix, InfiniteValueError
+from weald.core.records import Record
 from weald.encoding.scaling import Scaling
-from weald.learners.base import Archive, Arrays, Settings, checked_array, checked_setting
+from weald.learners.base import Archive, Arrays, Settings, checked_array
 
 # Each number on its own scale, all on one (for pixels or spectra), or in the user's units.
 Scale: TypeAlias = Literal["standard", "shared", "none"]
@@ -19,6 +20,11 @@ Coded: TypeAlias = Any  # (rows, inputs): a float64 array, or a CSR array
 _MOST_DENSE_INPUTS = 64
 _DENSE_INPUTS_A_FEATURE = 8
 _FARTHEST = 1e15  # in standard scores, so that squares stay finite in float32
+
+
+class StandardiserV1(Record):
+    scale: Scale
+    sparse: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,20 +115,26 @@ class Standardiser:
         return coded
 
     def to_archive(self) -> Archive:
-        arrays = {name: getattr(self, name) for name in ("levels", "fills", "centres", "divisors", "gapped")}
-        return {"scale": self.scale, "sparse": self.is_sparse}, arrays
+        arrays = {
+            "levels": self.levels,
+            "fills": self.fills,
+            "centres": self.centres,
+            "divisors": self.divisors,
+            "gapped": self.gapped,
+        }
+        return StandardiserV1.write(scale=self.scale, sparse=self.is_sparse), arrays
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
-        scale = checked_setting(settings, "scale", str)
+        saved = StandardiserV1.read(settings)
         levels = checked_array(arrays, "levels", (None,), whole=True, least=0, below=2**31)
         gapped = checked_array(arrays, "gapped", (None,), whole=True, least=0, below=len(levels))
-        if scale not in get_args(Scale) or (np.diff(gapped) <= 0).any():
+        if (np.diff(gapped) <= 0).any():
             raise CorruptModelError("its learner's coding is not valid")
         fills, centres, divisors = (
             checked_array(arrays, name, levels.shape) for name in ("fills", "centres", "divisors")
         )
-        return cls(scale, checked_setting(settings, "sparse", bool), levels, fills, centres, divisors, gapped)
+        return cls(saved["scale"], saved["sparse"], levels, fills, centres, divisors, gapped)
 
 
 def scale_text(scale: Scale) -> str:

@@ -1,8 +1,7 @@
 """A pixel model as the content of an archive: format version 1, which docs/images.md describes."""
 
 import os
-from dataclasses import asdict
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -10,35 +9,34 @@ from weald.core.arrays import Array
 from weald.core.errors import CorruptModelError, WealdError
 from weald.core.spelling import either
 from weald.decision.calibration import Calibration
-from weald.decision.policy import Policy
-from weald.evaluation.results import Evaluation
 from weald.imaging.filter_bank import KINDS, FilterBank
 from weald.imaging.labeller import NO_VALUE
 from weald.imaging.model import PixelModel, Provenance
 from weald.imaging.options import LARGEST_SCALE, whole_number
+from weald.learners.base import under, within
 from weald.learners.forest import FittedForest
 from weald.persistence.archive import damaged_file, read_archive, write_archive
-from weald.persistence.parts import PIXELS, Saved, is_for_pixels
-from weald.tables import Note
+from weald.persistence.format_1 import PIXELS, is_for_pixels
+from weald.persistence.format_1.pixels import PixelModelV1
 
 _NUMBER_TYPES = {np.dtype(code).name for code in "?bBhHiIqQefdg"}
 
 
 def save(model: PixelModel, path: str | os.PathLike[str]) -> None:
-    content: dict[str, Any] = {
-        "kind": PIXELS,
-        "bank": asdict(model.bank),
-        "policy": asdict(model.policy),
-        "provenance": asdict(model.provenance),
-        "evaluation": model.evaluation and model.evaluation.to_dict(),
-        "held_out": model.held_out,
-        "notes": [note.to_dict() for note in model.notes],
-    }
-    arrays: dict[str, Array] = {}
-    for name, step in (("learner", model.trees), ("calibration", model.calibration)):
-        content[name], own = step.to_archive()
-        arrays |= {f"{name}/{key}": array for key, array in own.items()}
-    write_archive(path, content, arrays)
+    learner, learned = model.trees.to_archive()
+    calibration, calibrated = model.calibration.to_archive()
+    content = PixelModelV1.write(
+        kind=PIXELS,
+        bank=model.bank,
+        policy=model.policy,
+        provenance=model.provenance,
+        evaluation=model.evaluation,
+        held_out=model.held_out,
+        notes=model.notes,
+        learner=learner,
+        calibration=calibration,
+    )
+    write_archive(path, content, under("learner", learned) | under("calibration", calibrated))
 
 
 def load(path: str | os.PathLike[str]) -> PixelModel:
@@ -52,17 +50,17 @@ def restore(path: str | os.PathLike[str], content: dict[str, Any], arrays: dict[
             f"{either(command='`weald predict`', python='weald.load')}, or make one with "
             f"{either(command='`weald pixels fit`', python='PixelClassifier')}."
         )
-    saved = Saved(content, arrays)
     try:
+        saved = PixelModelV1.read(content)
         model = PixelModel(
-            bank=saved.part("bank", FilterBank),
-            trees=FittedForest.from_archive(*saved.step("learner")),
-            calibration=Calibration.from_archive(*saved.step("calibration")),
-            policy=saved.part("policy", Policy),
-            provenance=saved.part("provenance", Provenance),
-            evaluation=saved.part("evaluation", Evaluation | None),
-            held_out=saved.part("held_out", Literal["slices", "blocks"] | None),
-            notes=saved.part("notes", tuple[Note, ...]),
+            bank=saved["bank"],
+            trees=FittedForest.from_archive(saved["learner"], within("learner", arrays)),
+            calibration=Calibration.from_archive(saved["calibration"], within("calibration", arrays)),
+            policy=saved["policy"],
+            provenance=saved["provenance"],
+            evaluation=saved["evaluation"],
+            held_out=saved["held_out"],
+            notes=saved["notes"],
         )
         _check_bank(model.bank)
         _check_provenance(model.provenance, model.bank)
@@ -83,7 +81,6 @@ def _check_bank(bank: FilterBank) -> None:
         )
         and all(1 <= step < 1e30 for step in bank.steps)
         and len(bank.gains) == channels
-        and np.isfinite([*bank.centres, *bank.gains]).all()
     ):
         raise CorruptModelError("its filters are not valid")
 

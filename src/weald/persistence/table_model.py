@@ -1,7 +1,6 @@
 """A model as the content of an archive: format version 1, which docs/model-file.md describes."""
 
 import os
-from dataclasses import asdict
 from typing import Any
 
 from weald.core.arrays import Array
@@ -9,51 +8,46 @@ from weald.core.errors import CorruptModelError, WealdError
 from weald.core.spelling import Opt, either
 from weald.core.text import counted
 from weald.decision.calibration import Calibration
-from weald.decision.certificate import Certificate
 from weald.decision.conformal import ConformalIntervals
-from weald.decision.policy import Policy
 from weald.decision.risk_coverage import RiskCoverageCurve
-from weald.encoding.table_encoder import TableEncoder
-from weald.evaluation.overlap import Fingerprint
-from weald.evaluation.results import Comparison, Evaluation
-from weald.evaluation.shuffle_check import ShuffleCheck
 from weald.imputation import imputer_from_archive
+from weald.learners.base import under, within
 from weald.learners.forest import FittedForest
-from weald.learners.loading import checked_trials, from_archive
+from weald.learners.loading import from_archive
 from weald.persistence.archive import damaged_file, write_archive
-from weald.persistence.parts import Saved, is_for_pixels
+from weald.persistence.format_1 import is_for_pixels
+from weald.persistence.format_1.tables import TableModelV1, TrialV1
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.fitted_pipeline import FittedPipeline
-from weald.pipeline.overview import Overview
-from weald.selection.review.findings import SelectionReview
-from weald.tables import Note, Schema
 
 
 def save(model: FitResult, path: str | os.PathLike[str]) -> None:
     fitted = model.fitted
-    content: dict[str, Any] = {
-        "schema": model.schema.to_dict(),
-        "columns": list(fitted.columns),
-        "coding": fitted.coding.to_dict(),
-        "rows": fitted.rows,
-        "trials": list(fitted.trials),
-        "policy": fitted.policy and asdict(fitted.policy),
-        "certificate": fitted.certificate and asdict(fitted.certificate),
-        "interval": fitted.interval,
-        "fingerprint": asdict(model.fingerprint),
-        "overview": asdict(model.overview),
-        "evaluation": model.evaluation.to_dict(),
-        "rival": model.rival and asdict(model.rival),
-        "shuffle_check": model.shuffle_check and asdict(model.shuffle_check),
-        "selection": model.selection and model.selection.to_dict(),
-        "notes": [note.to_dict() for note in model.notes],
-    }
     tables = {"guide": fitted.guide, "margins": fitted.margins}
     arrays = {name: table.to_array() for name, table in tables.items() if table is not None}
     steps = {"learner": fitted.learner, "imputer": fitted.imputer, "calibration": fitted.calibration}
+    settings: dict[str, Any] = {}
     for name, step in steps.items():
-        content[name], own = (None, {}) if step is None else step.to_archive()  # type: ignore[attr-defined]
-        arrays |= {f"{name}/{key}": array for key, array in own.items()}
+        settings[name], own = (None, {}) if step is None else step.to_archive()  # type: ignore[attr-defined]
+        arrays |= under(name, own)
+    content = TableModelV1.write(
+        schema=model.schema,
+        columns=fitted.columns,
+        coding=fitted.coding,
+        rows=fitted.rows,
+        trials=[TrialV1.write(**trial) for trial in fitted.trials],
+        policy=fitted.policy,
+        certificate=fitted.certificate,
+        interval=fitted.interval,
+        fingerprint=model.fingerprint,
+        overview=model.overview,
+        evaluation=model.evaluation,
+        rival=model.rival,
+        shuffle_check=model.shuffle_check,
+        selection=model.selection,
+        notes=model.notes,
+        **settings,
+    )
     write_archive(path, content, arrays)
 
 
@@ -75,44 +69,43 @@ def restore(path: str | os.PathLike[str], content: dict[str, Any], arrays: dict[
             f"{path} is a model for images, not tables. Use it with "
             f"{either(command='`weald pixels apply`', python='weald.load')}."
         )
-    saved = Saved(content, arrays)
     try:
-        model = _model(saved)
+        model = _model(TableModelV1.read(content), arrays)
         _check_parts_agree(model)
     except ValueError as error:
         raise damaged_file(path, error) from error
     return model
 
 
-def _model(saved: Saved) -> FitResult:
+def _model(saved: dict[str, Any], arrays: dict[str, Array]) -> FitResult:
     return FitResult(
-        schema=Schema.from_dict(saved.part("schema", dict)),
-        fitted=_fitted(saved),
-        fingerprint=saved.part("fingerprint", Fingerprint),
-        overview=saved.part("overview", Overview),
-        evaluation=saved.part("evaluation", Evaluation),
-        notes=saved.part("notes", tuple[Note, ...]),
-        rival=saved.part("rival", Comparison | None),
-        shuffle_check=saved.part("shuffle_check", ShuffleCheck | None),
-        selection=saved.part("selection", SelectionReview | None) if "selection" in saved.content else None,
+        schema=saved["schema"],
+        fitted=_fitted(saved, arrays),
+        fingerprint=saved["fingerprint"],
+        overview=saved["overview"],
+        evaluation=saved["evaluation"],
+        notes=saved["notes"],
+        rival=saved["rival"],
+        shuffle_check=saved["shuffle_check"],
+        selection=saved["selection"],
     )
 
 
-def _fitted(saved: Saved) -> FittedPipeline:
-    learner, arrays = from_archive(*saved.step("learner")), saved.arrays
-    policy: Policy | None = saved.part("policy", Policy | None)
+def _fitted(saved: dict[str, Any], arrays: dict[str, Array]) -> FittedPipeline:
+    learner, policy = from_archive(saved["learner"], within("learner", arrays)), saved["policy"]
     return FittedPipeline(
-        columns=saved.part("columns", tuple[str, ...]),
-        coding=TableEncoder.from_dict(saved.part("coding", dict)),
+        columns=saved["columns"],
+        coding=saved["coding"],
         learner=learner,
-        imputer=imputer_from_archive(*saved.step("imputer"), learner),
-        rows=saved.part("rows", int),
-        trials=checked_trials(saved.part("trials", tuple[dict[str, Any], ...])),
+        imputer=imputer_from_archive(saved["imputer"], within("imputer", arrays), learner),
+        rows=saved["rows"],
+        trials=saved["trials"],
         policy=policy,
-        calibration=Calibration.from_archive(*saved.step("calibration")) if policy else None,
-        certificate=saved.part("certificate", Certificate | None),
+        calibration=policy
+        and Calibration.from_archive(saved["calibration"] or {}, within("calibration", arrays)),
+        certificate=saved["certificate"],
         guide=RiskCoverageCurve.from_array(arrays["guide"]) if "guide" in arrays else None,
-        interval=saved.part("interval", float | None),
+        interval=saved["interval"],
         margins=ConformalIntervals.from_array(arrays["margins"]) if "margins" in arrays else None,
     )
 
@@ -121,7 +114,9 @@ def _check_parts_agree(model: FitResult) -> None:
     """Kernels do not check their indices, so each part must be the size that the next one expects."""
     fitted, evaluation = model.fitted, model.evaluation
     features, policy, columns = fitted.coding.features, fitted.policy, set(fitted.columns)
-    if not {feature.column for feature in features} <= columns <= set(model.schema.names):
+    if not fitted.coding.steps or not {feature.column for feature in features} <= columns <= set(
+        model.schema.names
+    ):
         raise CorruptModelError("its coding and its schema name different columns")
     levels, target = [len(feature.levels) for feature in features], model.overview.target
     if (

@@ -1,11 +1,9 @@
 """What a model was made from, and how."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from weald.decision.policy import Policy
-
-_LIMITS = ("min_probability", "min_sureness", "reject_cost")
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,18 @@ class Overview:
     shards: int | None = None  # of a table in partitions; each tree saw one
 
     def to_dict(self) -> dict[str, Any]:
-        return {"task": "classify" if self.class_counts else "regress", **asdict(self)}
+        return {
+            "task": "classify" if self.class_counts else "regress",
+            "source": self.source,
+            "rows": self.rows,
+            "rows_without_target": self.rows_without_target,
+            "target": self.target,
+            "task_reason": self.task_reason,
+            "class_counts": dict(self.class_counts),
+            "left_out": dict(self.left_out),
+            "seed": self.seed,
+            "shards": self.shards,
+        }
 
 
 def shards_text(overview: Overview, rows_learned_from: int) -> str:
@@ -40,10 +49,16 @@ def shards_text(overview: Overview, rows_learned_from: int) -> str:
 def policy_dict(policy: Policy) -> dict[str, Any]:
     """The costs in the shape that `weald.fit` takes, and the rule that follows from them."""
     rows = zip(policy.classes, policy.costs, strict=True)
+    limits = {
+        "min_probability": policy.min_probability,
+        "min_sureness": policy.min_sureness,
+        "reject_cost": policy.reject_cost,
+    }
     return {
         "classes": list(policy.classes),
         "actions": list(policy.actions),
         "costs": {truth: dict(zip(policy.decisions, row, strict=True)) for truth, row in rows},
-        "reject": {name: getattr(policy, name) for name in _LIMITS} if policy.rejects else None,
-        "rule": [asdict(band) for band in policy.bands()] or None,
+        "reject": limits if policy.rejects else None,
+        "rule": [{"decision": band.decision, "low": band.low, "high": band.high} for band in policy.bands()]
+        or None,
     }

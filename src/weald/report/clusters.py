@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from weald.core.arrays import Floats, Ints
@@ -27,6 +27,24 @@ class Group:
     share: float
     runs_into: tuple[int, ...] | None
     traits: tuple[Trait, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "number": self.number,
+            "rows": self.rows,
+            "share": self.share,
+            "runs_into": None if self.runs_into is None else list(self.runs_into),
+            "traits": [
+                {
+                    "column": trait.column,
+                    "what": trait.what,
+                    "inside": trait.inside,
+                    "outside": trait.outside,
+                    "strength": trait.strength,
+                }
+                for trait in self.traits
+            ],
+        }
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -82,14 +100,6 @@ class Clusters(Reportable):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values: what the command `weald cluster` prints as JSON."""
-        groups = [
-            asdict(group)
-            | {
-                "runs_into": None if group.runs_into is None else list(group.runs_into),
-                "traits": [asdict(trait) for trait in group.traits],
-            }
-            for group in self.groups
-        ]
         return {
             "source": self.source,
             "rows": self.assignments.height,
@@ -99,7 +109,7 @@ class Clusters(Reportable):
             "islands": self.islands,
             "silhouette": self.silhouette,
             "verdict": self.verdict,
-            "groups": groups,
+            "groups": [group.to_dict() for group in self.groups],
             "tried": list(self.tried),
             "notes": [note.to_dict() for note in self.notes],
         }

@@ -1,7 +1,7 @@
 """What a model rests on: its columns, their importance and, for a single tree, its rules."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 from weald.core.arrays import Floats
@@ -47,7 +47,6 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
-        nodes = [asdict(branch) | {"rule": list(branch.rule)} for branch in self.tree]
         return {
             "target": self.target,
             "columns": [*self.importances, *self.unused],
@@ -56,8 +55,13 @@ class Explanation:
             "trials": list(self.trials) or None,
             "beats_luck": self.beats_luck,
             "unused": list(self.unused),
-            "tree": [{key: value for key, value in node.items() if key != "rule"} for node in nodes] or None,
-            "rules": [_rule_dict(node) for node in nodes if node["gain"] is None] or None,
+            "tree": [_node_dict(node) for node in self.tree] or None,
+            "rules": [
+                {"conditions": list(node.rule), "rows": node.rows, **_outcome_dict(node)}
+                for node in self.tree
+                if node.is_leaf
+            ]
+            or None,
         }
 
     def __repr__(self) -> str:
@@ -184,8 +188,19 @@ def _side(feature: Feature, is_high: bool) -> str:
     return f"{'higher' if is_high else 'lower'} {part}"
 
 
-def _rule_dict(leaf: dict[str, Any]) -> dict[str, Any]:
+def _node_dict(node: Branch) -> dict[str, Any]:
     return {
-        "conditions": leaf["rule"],
-        **{key: leaf[key] for key in ("rows", "counts", "decision", "prediction")},
+        "depth": node.depth,
+        "condition": node.condition,
+        "rows": node.rows,
+        "gain": node.gain,
+        **_outcome_dict(node),
+    }
+
+
+def _outcome_dict(node: Branch) -> dict[str, Any]:
+    return {
+        "counts": node.counts and dict(node.counts),
+        "decision": node.decision,
+        "prediction": node.prediction,
     }

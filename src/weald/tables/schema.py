@@ -1,7 +1,7 @@
 """What each column is, and why. A schema is saved with a model, and new data is read through it."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -9,7 +9,6 @@ from typing import Any, Self
 
 from weald.core.errors import WealdError
 from weald.core.text import listed, nearest, quoted
-from weald.tables.saved import damaged, restored
 
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy")
@@ -124,14 +123,13 @@ class Schema:
             "positions": list(self.positions),
         }
 
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        schema = restored(cls, saved, "schema")
-        if len(schema.names) < len(schema) or len(set(schema.positions)) < len(schema.positions):
-            raise damaged("schema", "two columns share a name")
-        if not (0 <= schema.n_rows < 2**63 and all(map(Column.is_possible, schema))):
-            raise damaged("schema", "a range, count, level or spelling is impossible")
-        return schema
+    def is_possible(self) -> bool:
+        return (
+            len(self.names) == len(self)
+            and len(set(self.positions)) == len(self.positions)
+            and 0 <= self.n_rows < 2**63
+            and all(map(Column.is_possible, self))
+        )
 
 
 def no_such_column(name: str, names: Sequence[str], source: str, purpose: str = "") -> WealdError:

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from weald.core.arrays import Floats, Ints
 from weald.core.errors import CorruptModelError
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
+from weald.core.records import Between, Record
 from weald.core.seeds import derive_seed
 from weald.core.spelling import as_message, marked
 from weald.core.target import Target
@@ -21,7 +22,6 @@ from weald.learners.base import (
     Arrays,
     BaseFitted,
     Settings,
-    checked_setting,
     inner_text,
     under,
     within,
@@ -31,6 +31,12 @@ from weald.learners.protocol import Fitted, Learner
 
 MOST_MEMBERS = 300
 _MEMBERS_EXPLAINED = 5
+
+
+class BagV1(Record):
+    kind: str
+    rows: Annotated[int, Between(0, 2**31)]
+    members: list[dict[str, Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,18 +74,18 @@ class FittedBag(BaseFitted):
         parts = [member.to_archive() for member in self.members]
         arrays = {key: array for k, (_, own) in enumerate(parts) for key, array in under(str(k), own).items()}
         return self._archive(
-            {"kind": self.kind, "rows": self.n_rows, "members": [own for own, _ in parts]}, arrays
+            BagV1.write(kind=self.kind, rows=self.n_rows, members=[own for own, _ in parts]), arrays
         )
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays, load: Callable[[Any, Arrays], Fitted]) -> Self:
-        listed = checked_setting(settings, "members", list)
-        if not 0 < len(listed) <= MOST_MEMBERS:
+        saved = BagV1.read(settings)
+        if not 0 < len(saved["members"]) <= MOST_MEMBERS:
             raise CorruptModelError("its bag has no members, or too many")
-        members = tuple(load(own, within(str(k), arrays)) for k, own in enumerate(listed))
+        members = tuple(load(own, within(str(k), arrays)) for k, own in enumerate(saved["members"]))
         if len({(member.n_outputs, *member.levels.tolist()) for member in members}) > 1:
             raise CorruptModelError("the members of its bag do not agree")
-        return cls(members, checked_setting(settings, "rows", int))
+        return cls(members, saved["rows"])
 
 
 @dataclass(frozen=True)

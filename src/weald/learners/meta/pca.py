@@ -11,6 +11,7 @@ from weald.core.errors import CorruptModelError
 from weald.core.formatting import percent
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
+from weald.core.records import NonNegative, Record
 from weald.core.spelling import Opt, as_message
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
@@ -21,7 +22,6 @@ from weald.learners.base import (
     BaseFitted,
     Settings,
     checked_array,
-    checked_setting,
     inner_text,
     under,
     within,
@@ -66,6 +66,13 @@ def principal_axes(coded: Coded, size: int | float, seed: int) -> tuple[Floats, 
         )
 
 
+class PCAV1(Record):
+    kind: str
+    components: int
+    variance: NonNegative
+    learner: dict[str, Any]
+
+
 @dataclass(frozen=True, eq=False)
 class FittedPCA(BaseFitted):
     coding: Standardiser
@@ -102,19 +109,19 @@ class FittedPCA(BaseFitted):
 
     def to_archive(self) -> Archive:
         (settings, arrays), (learner, learned) = self.coding.to_archive(), self.inner.to_archive()
-        return self._archive(
-            settings | self.to_dict() | {"learner": learner},
-            arrays | {"axes": self.axes} | under("next", learned),
+        settings |= PCAV1.write(
+            kind=self.kind, components=self.axes.shape[1], variance=self.share, learner=learner
         )
+        return self._archive(settings, arrays | {"axes": self.axes} | under("next", learned))
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays, load: Callable[[Any, Arrays], Fitted]) -> Self:
-        coding = Standardiser.from_archive(settings, arrays)
-        inner = load(settings.get("learner"), within("next", arrays))
+        coding, saved = Standardiser.from_archive(settings, arrays), PCAV1.read(settings)
+        inner = load(saved["learner"], within("next", arrays))
         if inner.levels.any():
             raise CorruptModelError("its learner takes a principal component for a category")
         axes = checked_array(arrays, "axes", (coding.width, len(inner.levels)))
-        return cls(coding, axes, checked_setting(settings, "variance", float), inner)
+        return cls(coding, axes, saved["variance"], inner)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
 """What is known about a selection, as plain figures. Text and JSON are views of it, and a model saves it."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from weald.evaluation.results import Estimate
+from weald.evaluation.results import Estimate, metrics_dict
 
 # On rows that neither the selection nor the learner saw: "loss", "accuracy" and "auc", or "r2" and "rmse".
 Metrics: TypeAlias = dict[str, Estimate]
@@ -26,6 +25,15 @@ class ColumnReview:
     price: float | None = None
     substitutes: tuple[Substitute, ...] = ()
 
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "folds": self.folds,
+            "forced": self.forced,
+            "price": self.price,
+            "substitutes": [{"name": one.name, "similarity": one.similarity} for one in self.substitutes],
+        }
+
 
 @dataclass(frozen=True)
 class Stability:
@@ -35,6 +43,14 @@ class Stability:
     half_sizes: tuple[int, int]  # chosen from each of two disjoint halves of the rows
     half_shared: int
     half_shared_by_chance: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "fold_overlap": self.fold_overlap,
+            "half_sizes": list(self.half_sizes),
+            "half_shared": self.half_shared,
+            "half_shared_by_chance": self.half_shared_by_chance,
+        }
 
 
 @dataclass(frozen=True)
@@ -80,5 +96,18 @@ class SelectionReview:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
-        plain: dict[str, Any] = json.loads(json.dumps(asdict(self)))
-        return plain
+        return {
+            "method": self.method,
+            "reason": self.reason,
+            "offered": self.offered,
+            "chosen": [column.to_dict() for column in self.chosen],
+            "passed_over": [column.to_dict() for column in self.passed_over],
+            "fold_sizes": list(self.fold_sizes),
+            "stability": self.stability and self.stability.to_dict(),
+            "curve": [{"columns": one.columns, "metrics": metrics_dict(one.metrics)} for one in self.curve],
+            "curve_rows": self.curve_rows,
+            "budgets": [
+                {"price": one.price, "columns": list(one.columns), "metrics": metrics_dict(one.metrics)}
+                for one in self.budgets
+            ],
+        }

@@ -1,0 +1,64 @@
+"""The records of a table's schema and of how its columns are encoded."""
+
+from typing import Any
+
+from weald.core.records import Record
+from weald.encoding.records import PART_NAMES, PART_RECORDS, ScalingV1
+from weald.encoding.table_encoder import EncodingStep, TableEncoder
+from weald.tables.schema import Column, Kind, Schema
+
+
+class ColumnV1(Record, of=Column):
+    name: str
+    kind: Kind
+    reason: str
+    low: float | None = None
+    high: float | None = None
+    levels: tuple[str, ...] = ()
+    gaps: int = 0
+    spelling: str = ""
+    unit: str = ""
+    missing: tuple[str, ...] = ()
+
+    @classmethod
+    def to_record(cls, working: Column) -> dict[str, Any]:
+        """Defaults are left out, since a table may have very many columns."""
+        record = super().to_record(working)
+        return {key: value for key, value in record.items() if value not in ([], getattr(cls, key, []))}
+
+
+class SchemaV1(Record, of=Schema):
+    columns: tuple[ColumnV1, ...]
+    n_rows: int
+    target: str | None
+    positions: tuple[str, ...]
+
+    @classmethod
+    def from_record(cls, values: dict[str, Any]) -> Schema:
+        schema: Schema = super().from_record(values)
+        if not schema.is_possible():
+            raise ValueError("a name is repeated, or a range, count, level or spelling is impossible")
+        return schema
+
+
+class EncodingStepV1(Record, of=EncodingStep):
+    coding: str
+    part: dict[str, Any]  # the record that `coding` names
+    scaling: ScalingV1 | None
+
+    @classmethod
+    def to_record(cls, working: EncodingStep) -> dict[str, Any]:
+        return cls.write(coding=PART_NAMES[type(working.part)], part=working.part, scaling=working.scaling)
+
+    @classmethod
+    def from_record(cls, values: dict[str, Any]) -> EncodingStep:
+        if values["coding"] not in PART_RECORDS:
+            raise ValueError("the coding is unknown")
+        part, scaling = PART_RECORDS[values["coding"]].read(values["part"]), values["scaling"]
+        if scaling and len(scaling.means) != len(part.features()):
+            raise ValueError("the scaling does not fit its features")
+        return EncodingStep(part, scaling)
+
+
+class TableEncoderV1(Record, of=TableEncoder):
+    steps: tuple[EncodingStepV1, ...]

@@ -1,0 +1,71 @@
+"""The records that models for tables and for pixels share."""
+
+from weald.core.notes import Note
+from weald.core.records import Record
+from weald.decision.policy import Policy
+from weald.evaluation.predictions import Origin
+from weald.evaluation.results import Baseline, Confusion, Estimate, Evaluation
+from weald.evaluation.split_scheme import SplitScheme
+
+
+class NoteV1(Record, of=Note):
+    kind: str
+    message: str
+    column: str | None
+    count: int | None
+    line: int | None
+    warning: bool
+
+
+class PolicyV1(Record, of=Policy):
+    classes: tuple[str, ...]
+    actions: tuple[str, ...]
+    costs: tuple[tuple[float, ...], ...]
+    positive: str | None
+    min_probability: float | None
+    min_sureness: float | None
+    reject_cost: float | None
+
+
+class EstimateV1(Record, of=Estimate):
+    value: float
+    low: float
+    high: float
+
+
+class SplitSchemeV1(Record, of=SplitScheme):
+    folds: int | None
+    repeats: int
+    group: str | None
+    time: str | None
+    weight: str | None
+    duplicates: int
+
+
+class BaselineV1(Record, of=Baseline):
+    decision: str
+    loss: EstimateV1
+    saving: EstimateV1
+
+
+class ConfusionV1(Record, of=Confusion):
+    truths: tuple[str, ...]
+    decisions: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+    rejected: tuple[int, ...]
+
+
+class EvaluationV1(Record, of=Evaluation):
+    origin: Origin
+    rows: int
+    folds: int | None
+    groups: int | None = None
+    scheme: SplitSchemeV1
+    metrics: dict[str, EstimateV1]
+    positive: str | None
+    baseline: BaselineV1 | None
+    confusion: ConfusionV1 | None
+    by_class: dict[str, dict[str, EstimateV1]]
+    interval: float | None
+    curves: dict[str, dict[str, tuple[float, ...]]]
+    notes: tuple[NoteV1, ...]

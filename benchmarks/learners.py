@@ -25,11 +25,9 @@ from benchmarks.measure import print_table
 from benchmarks.workloads import DATA, Workload
 from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
-from weald.evaluation.losses import squared_loss
+from weald.learners.factory import make_learner
 from weald.learners.kmeans import find_groups
-from weald.learners.meta.search import Search
 from weald.learners.neighbours import COUNTS
-from weald.learners.registry import make_learner
 from weald.learners.standardisation import Standardiser
 
 TRAINING, TEST = DATA / "digits/optdigits.tra", DATA / "digits/optdigits.tes"
@@ -87,8 +85,6 @@ def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
 def _own(name: str, data: Workload) -> Any:
     matrix, target = FeatureMatrix.numeric(data.X), Target(data.y, int(data.y.max()) + 1)
     learner = make_learner(name, n_rows=matrix.n_rows, n_columns=matrix.n_features)
-    if isinstance(learner, Search):
-        learner = learner.choose(matrix, target, squared_loss, 0).learner
     return learner.fit(matrix, target, 0)
 
 

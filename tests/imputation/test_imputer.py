@@ -14,6 +14,7 @@ from weald.imputation import METHODS, check_method, fit_imputer, imputer_from_ar
 from weald.imputation.gaussian import Gaussian
 from weald.learners.constant import ConstantLearner
 from weald.learners.forest import ForestLearner
+from weald.learners.tree import TreeLearner
 
 AVERAGING = ["auto", "donors", "gaussian", "branches"]
 
@@ -164,7 +165,7 @@ def test_an_absent_column_does_not_take_the_route_of_its_gaps(method):
 
 def test_a_blank_row_takes_its_route_if_training_had_such_rows():
     matrix = FeatureMatrix.numeric(np.array([[5], [5], [5], [np.nan], [np.nan]]))
-    fitted, imputer = fit("auto", matrix, Target(np.array([0, 0, 0, 1, 1]), 2), ForestLearner("tree", 1, 1))
+    fitted, imputer = fit("auto", matrix, Target(np.array([0, 0, 0, 1, 1]), 2), TreeLearner(pruning=None))
     assert imputer.predict(matrix, fitted, np.asarray)[:, 1].tolist() == [0, 0, 0, 1, 1]
 
 

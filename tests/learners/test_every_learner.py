@@ -13,9 +13,9 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
 from weald.core.tasks import Threads
 from weald.learners.constant import ConstantLearner
+from weald.learners.factory import make_learner
 from weald.learners.linear import ReferenceLinearLearner
 from weald.learners.loading import from_archive
-from weald.learners.registry import make_learner
 
 
 def made(learner, **options):

@@ -66,7 +66,7 @@ def test_a_small_rival_does_not_import_scikit_learn():
     code = """
 import sys
 from tests.learners.samples import mixed
-from weald.learners.registry import make_learner
+from weald.learners.factory import make_learner
 from weald.learners.linear import LinearRival
 LinearRival().fit(*mixed(), 0)
 sys.exit("sklearn" in sys.modules)"""

@@ -20,7 +20,7 @@ from tests.learners.samples import mixed, skill
 from tests.workflow.samples import churn_table, spend_table
 from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
-from weald.learners.registry import make_learner
+from weald.learners.factory import make_learner
 
 
 def fit(estimator, matrix, target, seed=0, **options):

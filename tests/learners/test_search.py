@@ -9,9 +9,9 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
 from weald.core.tasks import Threads
 from weald.evaluation.losses import squared_loss
+from weald.learners.factory import make_learner
 from weald.learners.meta.bagging import BagLearner
 from weald.learners.meta.candidate_scores import CandidateScores
-from weald.learners.registry import make_learner
 
 
 def choose(learner, matrix, target, loss=squared_loss, threads=1, **options):

@@ -5,6 +5,7 @@ from weald import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
 from weald.learners.forest import FittedForest, ForestLearner
+from weald.learners.tree import TreeLearner
 
 
 def table(n_rows, noise, seed=0):
@@ -27,10 +28,10 @@ def test_choosing_the_leaf_size_gives_the_forest_that_naming_it_would():
     assert (chosen.predict(matrix) == named.predict(matrix)).all()
 
 
-@pytest.mark.parametrize("kind", ["forest", "bagging", "tree"])
+@pytest.mark.parametrize("learner", [ForestLearner(), ForestLearner("bagging"), TreeLearner()])
 @pytest.mark.parametrize("coverage", [0.5, 0.9])
-def test_intervals_cover_what_they_claim_and_survive_saving(kind, coverage):
-    fitted = ForestLearner(kind).fit(*table(3000, noise=0.3), seed=0, explain=True)
+def test_intervals_cover_what_they_claim_and_survive_saving(learner, coverage):
+    fitted = learner.fit(*table(3000, noise=0.3), seed=0, explain=True)
     restored, (matrix, target) = (
         FittedForest.from_archive(*fitted.to_archive()),
         table(3000, noise=0.3, seed=1),
@@ -51,13 +52,13 @@ def test_a_capped_target_does_not_upset_the_coverage():
 
 def test_a_target_that_is_never_negative_gets_no_negative_bound():
     matrix, target = table(500, noise=0.5)
-    fitted = ForestLearner("tree").fit(matrix, Target(np.exp(3 * target.values)), seed=0)
+    fitted = TreeLearner().fit(matrix, Target(np.exp(3 * target.values)), seed=0)
     assert fitted.intervals(matrix, 0.9)[0].min() == 0
 
 
 def test_every_real_split_of_a_small_tree_has_importance():
     X = np.random.default_rng(0).integers(2, size=(1000, 2)).astype(float)
-    fitted = ForestLearner("tree", leaf_size=200).fit(
+    fitted = TreeLearner(leaf_size=200, pruning=None).fit(
         FeatureMatrix.numeric(X), Target(X @ [2, 1]), 0, explain=True
     )
     assert fitted.importances == pytest.approx([0.8, 0.2], abs=0.03)
@@ -73,6 +74,6 @@ def test_very_few_trees_and_rows(trees):
 
 @pytest.mark.parametrize("name", ["interval_margins", "node_weights", "importances"])
 def test_a_damaged_archive_is_refused(name):
-    settings, arrays = ForestLearner("tree").fit(*table(100, noise=0.1), seed=0, explain=True).to_archive()
+    settings, arrays = TreeLearner().fit(*table(100, noise=0.1), seed=0, explain=True).to_archive()
     with pytest.raises(WealdError, match=name):
         FittedForest.from_archive(settings, arrays | {name: arrays[name] * np.nan})

@@ -13,6 +13,7 @@ from weald.core.tasks import Threads
 from weald.distributed.connection import check_installed
 from weald.io import ReadOptions
 from weald.io.partitions import find_partitions, is_partitioned
+from weald.learners.factory import make_learner
 from weald.pipeline.options import FitOptions
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def on_shards(data: Any, options: FitOptions, reading: ReadOptions, dask: Any) -
                 "give those."
             )
         return False
-    if not (isinstance(options.learner, str) and options.learner in ("forest", "bagging")):
+    if make_learner(options.learner, n_rows=1, n_columns=1).bagged_trees is None:
         raise WealdError(
             f"Only {Opt('learner', 'forest')} or bagging can be grown on shards. For another, give one file."
         )

@@ -13,13 +13,11 @@ from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.core.options import keywords_named
 from weald.core.seeds import derive_seed
-from weald.core.target import Target
 from weald.distributed import shards
 from weald.distributed.collections import RowBlocks
-from weald.estimators.base import FitInputs
 from weald.estimators.forest import ForestClassifier, ForestRegressor
 from weald.estimators.inputs import InputEncoding, as_weald_errors
-from weald.estimators.parameters import check_parameters, seed_from, settings_for
+from weald.estimators.parameters import check_parameters, seed_from
 from weald.estimators.targets import checked_labels
 from weald.trees.binning import MAX_BYTE_BINS
 from weald.trees.rebinning import Bins
@@ -37,7 +35,7 @@ def fit_on_shards(
     n_shards = shards.count_shards(n_rows, rows.n_columns, stated)
     with keywords_named(trees="n_estimators"):
         shards.check_trees(estimator.n_estimators, n_shards)
-    bagging, labels = estimator._bagging(), rows.beside(y)
+    learner, labels = estimator._learner(), rows.beside(y)
 
     asked = _Asked(estimator.categorical_features, is_classifier(estimator))
     seen = cluster.merged(rows.each(_look, asked, labels), _Seen.merged)
@@ -50,16 +48,13 @@ def fit_on_shards(
     dealt = shards.EncodedPartitions(parts, np.asarray, sizes, bins).shuffled(
         cluster, n_shards, derive_seed(seed, _DEALING)
     )
-    settings = settings_for(estimator.get_params(), n_rows // n_shards, rows.n_columns)
     n_classes = 0 if seen.classes is None else len(seen.classes)
-    growth = shards.ShardedTrainer(bins, n_classes, settings, bagging, derive_seed(seed, _GROWING))
+    settings = learner.settings(n_rows // n_shards, rows.n_columns, n_classes)
+    growth = shards.ShardedTrainer(bins, n_classes, settings, learner.bagging, derive_seed(seed, _GROWING))
     grown = growth.run(cluster, dealt, estimator.n_estimators)
 
-    no_rows, nothing = coder.matrix(seen.head).take(slice(0)), np.zeros(0, np.intp)
-    problem = FitInputs(
-        no_rows, Target(nothing, n_classes), nothing, n_rows, settings, coder.encoding, seen.classes
-    )
-    estimator._adopt_grown(seen.head, problem, grown.forest, grown.importances, seed)
+    estimator._remember_inputs(seen.head, coder.encoding, seen.classes)
+    estimator._adopt_grown(grown.forest, settings, grown.importances, seed)
     if n_shards > 1:
         message = "Warning: each tree saw one of %d shards, of about %d of the %d rows."
         logging.getLogger("weald").warning(message, n_shards, n_rows // n_shards, n_rows)

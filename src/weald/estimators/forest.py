@@ -14,16 +14,18 @@ from sklearn.utils.validation import check_is_fitted
 from weald.core.arrays import Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.progress import silent
-from weald.estimators.base import Classifier, FitInputs, Regressor, TreeModel
+from weald.estimators.base import FitInputs, LearnerClassifier, LearnerRegressor
 from weald.estimators.inputs import position_of
 from weald.estimators.parameters import seed_from
+from weald.estimators.tree_model import TreeModel
+from weald.learners.forest import ForestLearner
+from weald.learners.outputs import spread_over
 from weald.learners.quantile_calibration import QuantileCalibration
 from weald.trees import prediction
-from weald.trees.forest import Forest, concatenate
+from weald.trees.forest import Forest
 from weald.trees.gpu.devices import like
 from weald.trees.importance import permutation_importances
-from weald.trees.out_of_bag import grow_with_out_of_bag
-from weald.trees.settings import Bagging
+from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer
 
 _OUT_OF_BAG_ATTRIBUTES = "oob_score_", "oob_decision_function_", "oob_prediction_", "n_never_out_of_bag_"
@@ -32,18 +34,18 @@ _OUT_OF_BAG_ATTRIBUTES = "oob_score_", "oob_decision_function_", "oob_prediction
 class _ForestModel(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the forest. Rows that share a value of `groups` are drawn, and left out of bag, together."""
-        problem = self._problem(X, y, sample_weight, groups)
-        bagging, threads, earlier = self._bagging(), self._threads(), self._trees_to_keep(problem)
+        learner, inputs = self._learner(), self._inputs(X, y, sample_weight, groups)
+        (matrix, target, kept), earlier = self._rows_to_grow_on(inputs), self._trees_to_keep(inputs)
         seed = self._seed if earlier else seed_from(self.random_state)
-        trainer = ForestTrainer.prepare(problem.matrix, problem.target, bagging, seed, self.max_bins, threads)
-        forest, outputs = self._grow(trainer, problem, earlier)
-
-        self._adopt(X, problem, forest, trainer, problem.settings)
+        progress = _print_progress if self.verbose else silent
+        grown = learner.grow(
+            matrix, target, seed, self._threads(), progress, out_of_bag=bool(self.oob_score), earlier=earlier
+        )
+        self._remember_inputs(X, inputs.encoding, inputs.classes)
+        self._adopt(grown.forest, grown.trainer, grown.settings)
         self._seed: int = seed
-        for name in _OUT_OF_BAG_ATTRIBUTES:
-            self.__dict__.pop(name, None)
-        if outputs is not None:
-            self._score_out_of_bag(problem, outputs)
+        if grown.out_of_bag is not None:
+            self._score_out_of_bag(inputs, kept, grown.out_of_bag)
         return self
 
     def apply(self, X: Any) -> Ints:
@@ -79,31 +81,25 @@ class _ForestModel(TreeModel):
         rows = self._trainer.binned.representatives()
         return permutation_importances(self._forest, rows, self._trainer, features, self._threads())
 
-    def _grow(
-        self, trainer: ForestTrainer, problem: FitInputs, earlier: Forest | None
-    ) -> tuple[Forest, Floats | None]:
-        """The whole forest, and its out-of-bag predictions if they are wanted."""
-        threads, progress = self._threads(), _print_progress if self.verbose else silent
-        settings, n_trees, hard = problem.settings, self.n_estimators, getattr(self, "voting", None) == "hard"
-        if self.oob_score:
-            return grow_with_out_of_bag(
-                trainer, problem.matrix, settings, n_trees, earlier, threads, progress, hard_votes=hard
-            )
-        parts = [earlier] if earlier else []
-        if trees := range(earlier.n_trees if earlier else 0, n_trees):
-            grown = trainer.grow_forest(settings, trees, threads, progress)
-            parts.append(grown.with_majority_votes() if hard else grown)
-        return concatenate(parts), None
+    def _learner(self) -> ForestLearner:
+        return ForestLearner(
+            trees=self.n_estimators,
+            leaf_size=self.min_samples_leaf,
+            growth=self._growth(),
+            bagging=self._bagging(),
+            max_bins=self.max_bins,
+            hard_votes=getattr(self, "voting", None) == "hard",
+        )
 
-    def _adopt_grown(
-        self, X: Any, problem: FitInputs, forest: Forest, importances: Floats, seed: int
-    ) -> None:
-        """Take on a forest that was grown elsewhere, on rows that it can never look at again."""
-        hard = getattr(self, "voting", None) == "hard"
-        self._adopt(X, problem, forest.with_majority_votes() if hard else forest, None, problem.settings)
-        self._importances, self._seed = importances, seed
+    def _adopt(self, forest: Forest, trainer: ForestTrainer | None, settings: TreeSettings) -> None:
+        super()._adopt(forest, trainer, settings)
         for name in _OUT_OF_BAG_ATTRIBUTES:
             self.__dict__.pop(name, None)
+
+    def _adopt_grown(self, forest: Forest, settings: TreeSettings, importances: Floats, seed: int) -> None:
+        """Take on a forest that was grown elsewhere, on rows that it can never look at again."""
+        self._adopt(forest.with_majority_votes() if self._learner().hard_votes else forest, None, settings)
+        self._importances, self._seed = importances, seed
 
     def _bagging(self) -> Bagging:
         equal_classes = getattr(self, "balanced_bootstrap", False)
@@ -120,20 +116,20 @@ class _ForestModel(TreeModel):
         reweigh = bool(self.bootstrap) and getattr(self, "class_weight", None) == "balanced_subsample"
         return Bagging(bool(self.bootstrap), draws, bool(equal_classes), reweigh)
 
-    def _trees_to_keep(self, problem: FitInputs) -> Forest | None:
+    def _trees_to_keep(self, inputs: FitInputs) -> Forest | None:
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return None
         if self.n_estimators < self._forest.n_trees:
             raise WealdError(f"With warm_start, n_estimators cannot fall below {self._forest.n_trees}.")
         if (
-            not np.array_equal(problem.encoding.levels, self._encoding.levels)
-            or problem.encoding.categories != self._encoding.categories
-            or (problem.classes is not None and not np.array_equal(problem.classes, self.classes_))
+            not np.array_equal(inputs.encoding.levels, self._encoding.levels)
+            or inputs.encoding.categories != self._encoding.categories
+            or (inputs.classes is not None and not np.array_equal(inputs.classes, self.classes_))
         ):
             raise WealdError("With warm_start, X must keep its columns and levels, and y its classes.")
         return self._forest
 
-    def _score_out_of_bag(self, problem: FitInputs, outputs: Floats) -> None:
+    def _score_out_of_bag(self, inputs: FitInputs, kept: Ints, outputs: Floats) -> None:
         known = ~np.isnan(outputs[:, 0])
         self.n_never_out_of_bag_ = int((~known).sum())
         if self.n_never_out_of_bag_:
@@ -142,11 +138,8 @@ class _ForestModel(TreeModel):
                 "oob_score_. More trees would cover them.",
                 stacklevel=3,
             )
-        truth, for_every_row = (
-            problem.target.values[known],
-            np.full((problem.n_given, outputs.shape[1]), np.nan),
-        )
-        for_every_row[problem.kept] = outputs
+        truth = inputs.target.values[kept][known]
+        for_every_row = spread_over(inputs.matrix.n_rows, kept, outputs)
         if is_classifier(self):
             self.oob_decision_function_, truth, score = for_every_row, self.classes_[truth], accuracy_score
         else:
@@ -159,7 +152,7 @@ def _print_progress(done: float) -> None:
     print(f"Growing trees: {done:.0%}", end="\n" if done == 1 else "\r", file=sys.stderr)
 
 
-class ForestClassifier(_ForestModel, Classifier):
+class ForestClassifier(_ForestModel, LearnerClassifier):
     """A random forest, with the parameters of scikit-learn's `RandomForestClassifier` and these others.
 
     max_bins: the most values that a numeric column is reduced to. None gives exact splits.
@@ -201,7 +194,7 @@ class ForestClassifier(_ForestModel, Classifier):
         self._keep_parameters(locals())
 
 
-class ForestRegressor(_ForestModel, Regressor):
+class ForestRegressor(_ForestModel, LearnerRegressor):
     """A random forest, with the parameters of scikit-learn's `RandomForestRegressor` and these others.
 
     max_bins: the most values that a numeric column is reduced to. None gives exact splits.

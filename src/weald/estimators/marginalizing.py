@@ -13,12 +13,12 @@ from weald.core.errors import WealdError
 from weald.core.formatting import listing
 from weald.core.matrix import FeatureMatrix, InfiniteValueError
 from weald.core.target import Target
-from weald.estimators.base import TreeModel
 from weald.estimators.forest import ForestClassifier
 from weald.estimators.inputs import InputEncoding, as_weald_errors
 from weald.estimators.marginalizing_inputs import Form, Wrapped
 from weald.estimators.parameters import check_parameters, seed_from, threads_for
 from weald.estimators.targets import checked_labels, checked_weights, numbered_classes
+from weald.estimators.tree_model import TreeModel
 from weald.imputation.averaging import Predictor
 from weald.imputation.methods import METHODS, fit_imputer
 from weald.imputation.routes import missing_places

@@ -4,20 +4,15 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weald.core.arrays import Array, Floats
-from weald.core.target import Target
-from weald.estimators.inputs import InputEncoding, as_weald_errors
-from weald.estimators.parameters import check_parameters, seed_from, threads_for
-from weald.estimators.targets import checked_groups, checked_labels, checked_weights, numbered_classes
+from weald.core.arrays import Floats
+from weald.estimators.base import LearnerClassifier, LearnerEstimator, LearnerRegressor
+from weald.estimators.parameters import seed_from
 from weald.learners.network import NetworkLearner
 
 
-class _NetworkModel(BaseEstimator):  # type: ignore[misc]
+class _NetworkModel(LearnerEstimator):
     def __init__(
         self,
         hidden_layer_sizes: Any = (100,),
@@ -32,28 +27,14 @@ class _NetworkModel(BaseEstimator):  # type: ignore[misc]
         n_jobs: int | None = None,
         categorical_features: Any = None,
     ) -> None:
-        self.hidden_layer_sizes, self.activation, self.alpha = hidden_layer_sizes, activation, alpha
-        self.max_iter, self.tol = max_iter, tol
-        self.early_stopping, self.validation_fraction = early_stopping, validation_fraction
-        self.random_state, self.n_jobs, self.categorical_features = random_state, n_jobs, categorical_features
+        self._keep_parameters(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows that share a value of `groups` are held out together for early stopping."""
-        learner = network_learner(self)
-        with as_weald_errors("X"):
-            encoding = InputEncoding.learn(X, self.categorical_features)
-        matrix = encoding.apply(X)
-        values, classes = checked_labels(y, matrix.n_rows, is_classifier(self)), np.empty(0)
-        if is_classifier(self):
-            classes, values = numbered_classes(values)
-        weights = checked_weights(sample_weight, matrix.n_rows)
-        target = Target(values, len(classes), weights, checked_groups(groups, matrix.n_rows))
-        network = learner.fit(matrix, target, seed_from(self.random_state), threads_for(self.n_jobs))
-
-        validate_data(self, X, skip_check_array=True)
-        self._network, self._encoding = network, encoding
-        if is_classifier(self):
-            self.classes_ = classes
+        learner, inputs = self._learner(), self._inputs(X, y, sample_weight, groups)
+        network = learner.fit(inputs.matrix, inputs.target, seed_from(self.random_state), self._threads())
+        self._remember_inputs(X, inputs.encoding, inputs.classes)
+        self._network = network
         first, first_biases, second, second_biases = network.descent.weights
         self.coefs_, self.intercepts_ = [first, second], [first_biases, second_biases]
         self.loss_curve_, self.n_iter_ = list(network.descent.losses), len(network.descent.losses)
@@ -63,33 +44,23 @@ class _NetworkModel(BaseEstimator):  # type: ignore[misc]
             warnings.warn(caution, ConvergenceWarning, stacklevel=2)
         return self
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
+    def _learner(self) -> NetworkLearner:
+        self._checked_parameters()
+        return NetworkLearner(
+            units=int(np.ravel(self.hidden_layer_sizes)[0]),
+            decay=self.alpha,
+            activation=self.activation,
+            iterations=int(self.max_iter),
+            tolerance=float(self.tol),
+            folds=max(round(1 / self.validation_fraction), 2) if self.early_stopping else None,
+        )
 
     def _outputs(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        with as_weald_errors("X"):
-            if len(getattr(X, "shape", ())) != 2:
-                InputEncoding.learn(X, None)  # explains the wrong shape
-            validate_data(self, X, skip_check_array=True, reset=False)
-        return self._network.predict(self._encoding.apply(X))
+        matrix = self._matrix(X)
+        return self._network.predict(matrix)
 
 
-def network_learner(estimator: _NetworkModel) -> NetworkLearner:
-    check_parameters(estimator.get_params(deep=False), is_classifier(estimator))
-    return NetworkLearner(
-        units=int(np.ravel(estimator.hidden_layer_sizes)[0]),
-        decay=estimator.alpha,
-        activation=estimator.activation,
-        iterations=int(estimator.max_iter),
-        tolerance=float(estimator.tol),
-        folds=max(round(1 / estimator.validation_fraction), 2) if estimator.early_stopping else None,
-    )
-
-
-class NetworkClassifier(ClassifierMixin, _NetworkModel):  # type: ignore[misc]
+class NetworkClassifier(_NetworkModel, LearnerClassifier):
     """A network with one hidden layer, fitted by L-BFGS, with parameters named as in `MLPClassifier`.
 
     It codes and scales its own inputs, so text columns, gaps and sparse matrices need no preparing.
@@ -103,21 +74,6 @@ class NetworkClassifier(ClassifierMixin, _NetworkModel):  # type: ignore[misc]
     `saturation_` is the share of the hidden units' values that lie where their slope is almost 0.
     """
 
-    def predict_proba(self, X: Any) -> Floats:
-        """(rows, classes): the probability of each of `classes_`."""
-        return self._outputs(X)
 
-    def predict_log_proba(self, X: Any) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
-
-    def predict(self, X: Any) -> Array:
-        chosen = self._outputs(X).argmax(axis=1)
-        return self.classes_[chosen]  # type: ignore[no-any-return]
-
-
-class NetworkRegressor(RegressorMixin, _NetworkModel):  # type: ignore[misc]
+class NetworkRegressor(_NetworkModel, LearnerRegressor):
     """As `NetworkClassifier`, for a number. It scales the target too, so `loss_` has no unit."""
-
-    def predict(self, X: Any) -> Floats:
-        return self._outputs(X)[:, 0]

@@ -10,7 +10,6 @@ from sklearn.utils import check_random_state
 
 from weald.core.errors import WealdError
 from weald.core.tasks import Threads, lent_threads, usable_cores
-from weald.trees.settings import TreeSettings
 
 
 class _Allowed(NamedTuple):
@@ -109,24 +108,6 @@ def check_parameters(parameters: Mapping[str, Any], is_classifier: bool) -> None
             raise WealdError(f"{name} must be {wanted}, not {parameters[name]!r}.")
 
 
-def settings_for(parameters: Mapping[str, Any], n_rows: int, n_features: int) -> TreeSettings:
-    def rows(name: str) -> int:
-        value = parameters[name]
-        return int(value) if isinstance(value, Integral) else math.ceil(value * n_rows)
-
-    return TreeSettings(
-        n_candidates=_n_candidates(parameters["max_features"], n_features),
-        entropy=parameters["criterion"] in ("entropy", "log_loss"),
-        max_depth=parameters["max_depth"],
-        min_rows_to_split=rows("min_samples_split"),
-        min_rows_in_leaf=rows("min_samples_leaf"),
-        min_weight_share=float(parameters["min_weight_fraction_leaf"]),
-        min_gain=float(parameters["min_impurity_decrease"]),
-        max_leaves=parameters["max_leaf_nodes"],
-        leaf_penalty=float(parameters["ccp_alpha"]),
-    )
-
-
 def seed_from(random_state: Any) -> int:
     if isinstance(random_state, Integral):
         return int(random_state) % (1 << 63)
@@ -141,13 +122,3 @@ def threads_for(n_jobs: int | None) -> Threads:
     if n_jobs is not None and n_jobs > 0:
         return Threads(int(n_jobs))
     return Threads(max(usable_cores() + 1 + int(n_jobs or -1), 1))
-
-
-def _n_candidates(max_features: Any, n_features: int) -> int:
-    if max_features is None:
-        return n_features
-    if isinstance(max_features, str):
-        return max(math.isqrt(n_features) if max_features == "sqrt" else int(math.log2(n_features)), 1)
-    if isinstance(max_features, Integral):
-        return min(int(max_features), n_features)
-    return max(int(max_features * n_features), 1)

@@ -62,12 +62,8 @@ def checked_groups(groups: Any, n_rows: int) -> Ints | None:
         raise WealdError("groups must give every row a group, as all numbers or all text.") from None
 
 
-def with_class_weights(
-    weights: Floats | None, class_weight: Any, classes: Array, labels: Ints
-) -> Floats | None:
+def with_class_weights(weights: Floats | None, class_weight: Any, classes: Array, labels: Ints) -> Floats:
     """The rows' weights times those of their classes."""
-    if class_weight is None:
-        return weights
     if isinstance(class_weight, Mapping):
         names = classes.tolist()
         # A fold may lack a class. But a stray name beside an unweighted class is a slip.

@@ -1,6 +1,5 @@
 """Single decision trees with scikit-learn's interface."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,37 +9,29 @@ from sklearn.utils.validation import check_is_fitted
 from weald.core.arrays import Ints
 from weald.core.errors import WealdError
 from weald.core.target import Target
-from weald.estimators.base import Classifier, Regressor, TreeModel
+from weald.estimators.base import LearnerClassifier, LearnerRegressor
 from weald.estimators.parameters import seed_from
 from weald.estimators.targets import checked_labels, checked_weights
+from weald.estimators.tree_model import TreeModel
+from weald.learners.tree import TreeLearner
 from weald.trees.describe import NodeDescription, describe
 from weald.trees.pruning import prune_by_errors
-from weald.trees.pruning_cv import grow_cross_validated, grow_with_held_out_rows
-from weald.trees.settings import Bagging
-from weald.trees.training import ForestTrainer
 from weald.trees.tree import Tree
 
 
 class _SingleTree(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the tree. Rows that share a value of `groups` are held out together for pruning."""
-        problem, threads = self._problem(X, y, sample_weight, groups), self._threads()
-        if self.pruning == "cost-complexity" and self.ccp_alpha:
-            raise WealdError("pruning='cost-complexity' chooses ccp_alpha itself. Give one or the other.")
-        matrix, settings = problem.matrix, replace(problem.settings, random_ties=False)
-        bagging = Bagging(bootstrap=False)
-        uses_chance = self.pruning or settings.n_candidates < matrix.n_features
+        learner, inputs = self._learner(), self._inputs(X, y, sample_weight, groups)
+        matrix, target, _ = self._rows_to_grow_on(inputs)
+        offered = learner.settings(matrix.n_rows, matrix.n_features, target.n_classes).n_candidates
+        uses_chance = self.pruning or offered < matrix.n_features
         seed = seed_from(self.random_state) if uses_chance or self.random_state is not None else 0
-        trainer = ForestTrainer.prepare(matrix, problem.target, bagging, seed, self.max_bins, threads)
-        if self.pruning == "cost-complexity":
-            validated = grow_cross_validated(trainer, matrix, settings, self.pruning_folds, threads)
-            tree, settings = validated.tree, replace(settings, leaf_penalty=validated.penalty)
-        elif self.pruning == "reduced-error":
-            tree = grow_with_held_out_rows(trainer, matrix, settings, self.validation_fraction, threads)
-        else:
-            tree = trainer.grow_tree(settings, threads)
-        self._adopt(X, problem, tree.forest, trainer, settings)
-        self._records, self.ccp_alpha_ = tree.records, settings.leaf_penalty
+        grown = learner.grow(matrix, target, seed, self._threads())
+        assert grown.records is not None
+        self._remember_inputs(X, inputs.encoding, inputs.classes)
+        self._adopt(grown.forest, grown.trainer, grown.settings)
+        self._records, self.ccp_alpha_ = grown.records, grown.settings.leaf_penalty
         return self
 
     def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -81,12 +72,26 @@ class _SingleTree(TreeModel):
     def get_n_leaves(self) -> int:
         return (len(self._tree().forest.nodes) + 1) // 2
 
+    def _learner(self) -> TreeLearner:
+        growth = self._growth()
+        if self.pruning == "cost-complexity" and self.ccp_alpha:
+            raise WealdError("pruning='cost-complexity' chooses ccp_alpha itself. Give one or the other.")
+        return TreeLearner(
+            leaf_size=self.min_samples_leaf,
+            pruning=self.pruning,
+            pruning_folds=self.pruning_folds,
+            validation_fraction=self.validation_fraction,
+            out_of_fold=False,
+            growth=growth,
+            max_bins=self.max_bins,
+        )
+
     def _tree(self) -> Tree:
         check_is_fitted(self)
         return Tree(self._forest, self._records)
 
 
-class TreeClassifier(_SingleTree, Classifier):
+class TreeClassifier(_SingleTree, LearnerClassifier):
     """A decision tree, with the parameters of scikit-learn's `DecisionTreeClassifier` and these others.
 
     pruning: "cost-complexity" chooses its strength by cross-validation, and leaves it in `ccp_alpha_`.
@@ -121,7 +126,7 @@ class TreeClassifier(_SingleTree, Classifier):
         self._keep_parameters(locals())
 
 
-class TreeRegressor(_SingleTree, Regressor):
+class TreeRegressor(_SingleTree, LearnerRegressor):
     """A regression tree, with the parameters of scikit-learn's `DecisionTreeRegressor`.
 
     The others are as in `TreeClassifier`.

@@ -1,7 +1,8 @@
-"""What fitted learners have in common, and how their parts go into a model file and come back checked."""
+"""The defaults of the protocol, and how a learner's parts go into a model file and come back checked."""
 
 import math
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -9,16 +10,83 @@ import numpy as np
 
 from weald.core.arrays import Array, Floats
 from weald.core.errors import CorruptModelError
-from weald.learners.protocol import Fitted
+from weald.core.matrix import FeatureMatrix
+from weald.core.progress import Progress, silent
+from weald.core.target import Target
+from weald.core.tasks import INLINE, Executor
+from weald.evaluation.losses import Loss
+from weald.learners.protocol import (
+    BaggedTrees,
+    Candidate,
+    Choice,
+    Fitted,
+    Intervals,
+    Learner,
+    LearnerTags,
+    Purpose,
+    SearchContext,
+)
+from weald.trees.describe import NodeDescription
+from weald.trees.ensemble import TreeEnsemble
 
 Settings: TypeAlias = Mapping[str, Any]
 Arrays: TypeAlias = Mapping[str, Array]
 Archive: TypeAlias = tuple[dict[str, Any], dict[str, Array]]
 
 
+class BaseLearner(ABC):
+    """A `Learner` that can do nothing but `fit`. A subclass overrides whatever else it can do."""
+
+    @property
+    def tags(self) -> LearnerTags:
+        return LearnerTags()
+
+    @property
+    def untuned(self) -> Learner:
+        return self
+
+    @property
+    def bagged_trees(self) -> BaggedTrees | None:
+        return None
+
+    @abstractmethod
+    def fit(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
+    ) -> Fitted: ...
+
+    def choose(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        loss: Loss,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+    ) -> Choice:
+        return Choice(self, [])
+
+    def search_space(self, context: SearchContext) -> Sequence[Candidate]:
+        return [Candidate("", self, self)]
+
+    def proxies(self, n_rows: int, purpose: Purpose) -> Sequence[Learner]:
+        return [self]
+
+
+def multiple(setting: str, factor: float) -> str:
+    """The name of a candidate whose setting is `factor` times the usual."""
+    return "" if factor == 1 else f"{setting} x{factor:g}"
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BaseFitted:
-    """The parts of `Fitted` that do not depend on the learner."""
+    """The parts of `Fitted` that do not depend on the learner, and none of the capabilities."""
 
     importances: Floats | None = None
     out_of_bag: Floats | None = None  # not saved
@@ -27,6 +95,21 @@ class BaseFitted:
     @property
     def stored_rows(self) -> int:
         return 0
+
+    @property
+    def ensemble(self) -> TreeEnsemble | None:
+        return None
+
+    @property
+    def intervals(self) -> Intervals | None:
+        return None
+
+    @property
+    def coefficients(self) -> Floats | None:
+        return None
+
+    def nodes(self) -> list[NodeDescription]:
+        return []
 
     def _archive(self, settings: Settings, arrays: Arrays) -> Archive:
         importances = {} if self.importances is None else {"importances": self.importances}

@@ -11,7 +11,7 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
-from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array
+from weald.learners.base import Archive, Arrays, BaseFitted, BaseLearner, Settings, checked_array
 from weald.learners.outputs import average
 
 
@@ -47,7 +47,7 @@ class FittedConstant(BaseFitted):
 
 
 @dataclass(frozen=True)
-class ConstantLearner:
+class ConstantLearner(BaseLearner):
     def fit(
         self,
         matrix: FeatureMatrix,

@@ -1,5 +1,6 @@
 """Logistic regression for classes, and ridge regression for a number."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,12 +15,27 @@ from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.evaluation.folds import Fold
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
-from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array
+from weald.learners.base import (
+    Archive,
+    Arrays,
+    BaseFitted,
+    BaseLearner,
+    Settings,
+    checked_array,
+    multiple,
+)
 from weald.learners.importance import of_coefficients
 from weald.learners.numerics import RowSpace, single_threaded
 from weald.learners.outputs import OutputEncoding, spread_over, unit_weights
+from weald.learners.protocol import (
+    Candidate,
+    LearnerSpec,
+    LearnerTags,
+    Scale,
+    SearchContext,
+)
 from weald.learners.solvers import Solution, SolverOptions, logistic, ridge
-from weald.learners.standardisation import Coded, Scale, Standardiser, scale_text, variances
+from weald.learners.standardisation import Coded, Standardiser, scale_text, variances
 from weald.learners.subsampling import enough_folds, sample_of_rows
 from weald.trees.training import without_weightless
 
@@ -52,6 +68,10 @@ class FittedLinear(BaseFitted):
     def n_outputs(self) -> int:
         return max(self.outputs.n_classes, 1)
 
+    @property
+    def coefficients(self) -> Floats:
+        return self.solution.coefficients
+
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
         with single_threaded():
             return self.outputs.predictions(self.solution.scores(self.coding.apply(matrix)))
@@ -80,9 +100,18 @@ class FittedLinear(BaseFitted):
 
 
 @dataclass(frozen=True)
-class LinearLearner:
+class LinearLearner(BaseLearner):
     strength: float = 1.0  # a multiple of the usual penalty
     scale: Scale = "standard"
+
+    @property
+    def tags(self) -> LearnerTags:
+        return LearnerTags(scaled=True, linear=True)
+
+    def search_space(self, context: SearchContext) -> Sequence[Candidate]:
+        strengths = (1, 0.01, 0.1, 10, 100, 1000) if context.tune else (1, 30)
+        versions = [LinearLearner(strength, context.scale) for strength in strengths]
+        return [Candidate(multiple("penalty", each.strength), each, each) for each in versions]
 
     def fit(
         self,
@@ -103,12 +132,16 @@ class LinearLearner:
 
 
 @dataclass(frozen=True)
-class ReferenceLinearLearner:
+class ReferenceLinearLearner(BaseLearner):
     """The usual linear model, at a cost that every fit can bear.
 
     It learns from a sample of a long table, and stops iterating sooner. Its `out_of_bag` comes from as few
     inner folds as calibration needs, which share one coding.
     """
+
+    @property
+    def tags(self) -> LearnerTags:
+        return LearnerTags(out_of_bag=True, linear=True, cheap=True)
 
     def fit(
         self,
@@ -187,3 +220,6 @@ class _LinearProblem:
             importances=of_coefficients(self.coding, self.space.coded, coefficients) if explain else None,
             cautions=() if solution.converged else (unfinished,),
         )
+
+
+SPEC = LearnerSpec(lambda request: LinearLearner(scale=request.scale), FittedLinear.from_archive, auto_rank=1)

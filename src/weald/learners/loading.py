@@ -6,22 +6,13 @@ from typing import Any
 
 from weald.core.errors import CorruptModelError
 from weald.core.records import Record
+from weald.learners import registry
 from weald.learners.base import Arrays, Settings, checked_array
 from weald.learners.constant import FittedConstant
-from weald.learners.forest import FittedForest
-from weald.learners.linear import FittedLinear
 from weald.learners.meta.bagging import FittedBag
 from weald.learners.meta.pca import FittedPCA
-from weald.learners.neighbours import FittedNeighbours
-from weald.learners.network import FittedNetwork
 from weald.learners.protocol import Fitted
 
-_SINGLE: dict[str, Any] = {
-    "constant": FittedConstant,
-    "knn": FittedNeighbours,
-    "linear": FittedLinear,
-    "network": FittedNetwork,
-}
 _HOLDING_OTHERS: dict[str, Any] = {"bag": FittedBag, "pca": FittedPCA}
 
 
@@ -37,10 +28,10 @@ def from_archive(settings: Settings, arrays: Arrays) -> Fitted:
 
 def _loaded(settings: Any, arrays: Arrays, around: tuple[str, ...]) -> Fitted:
     kind = LearnerV1.read(settings)["kind"]
-    if kind in ("forest", "bagging", "tree"):
-        return FittedForest.from_archive(settings, arrays)
-    if kind in _SINGLE:
-        fitted = _SINGLE[kind].from_archive(settings, arrays)
+    if kind in registry.REGISTRY:
+        fitted = registry.spec(kind).load(settings, arrays)
+    elif kind == FittedConstant.kind:
+        fitted = FittedConstant.from_archive(settings, arrays)
     elif kind in _HOLDING_OTHERS and kind not in around:
         fitted = _HOLDING_OTHERS[kind].from_archive(
             settings, arrays, partial(_loaded, around=(*around, kind))

@@ -1,5 +1,6 @@
 """k nearest neighbours, weighted by distance, with k and the weighting chosen on held-out rows."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -17,12 +18,28 @@ from weald.core.text import counted
 from weald.evaluation.folds import Fold
 from weald.evaluation.losses import Loss, squared_loss
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
-from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array
+from weald.learners.base import (
+    Archive,
+    Arrays,
+    BaseFitted,
+    BaseLearner,
+    Settings,
+    checked_array,
+)
 from weald.learners.importance import by_shuffling
 from weald.learners.meta.candidate_scores import CandidateScores
 from weald.learners.neighbour_index import Neighbourhood, NeighbourIndex
 from weald.learners.outputs import average, spread_over, unit_weights
-from weald.learners.standardisation import Scale, Standardiser, scale_text
+from weald.learners.protocol import (
+    Candidate,
+    Learner,
+    LearnerSpec,
+    LearnerTags,
+    Purpose,
+    Scale,
+    SearchContext,
+)
+from weald.learners.standardisation import Standardiser, scale_text
 from weald.learners.subsampling import enough_folds, sample_of_rows
 
 COUNTS = (3, 5, 10, 20, 40, 80)
@@ -31,6 +48,8 @@ MOST_ROWS = 50_000
 _FEW_INPUTS = 8  # up to here a k-d tree is quick, however many rows it holds
 _FOLDS, _ENOUGH_TESTED = 10, 3_000
 _SOFTENING = 0.1  # of the usual distance to the third neighbour
+_QUICK_SOFTENING = 0.5  # in standard deviations: on a few columns, many rows coincide
+_MOST_WORK = 2e11  # rows squared times features
 
 
 class Vote(NamedTuple):
@@ -134,9 +153,22 @@ class FittedNeighbours(BaseFitted):
 
 
 @dataclass(frozen=True)
-class NeighboursLearner:
+class NeighboursLearner(BaseLearner):
     scale: Scale = "standard"
     loss: Loss = squared_loss
+
+    @property
+    def tags(self) -> LearnerTags:
+        return LearnerTags(out_of_bag=True, scaled=True, neighbours=True)
+
+    def search_space(self, context: SearchContext) -> Sequence[Candidate]:
+        """It searches its own settings as it fits."""
+        n_rows, learner = context.matrix.n_rows, NeighboursLearner(context.scale, context.loss)
+        is_slow = n_rows > MOST_ROWS or n_rows * context.matrix.values.size > _MOST_WORK
+        return [] if is_slow and context.has_rivals else [Candidate("", learner, learner)]
+
+    def proxies(self, n_rows: int, purpose: Purpose) -> Sequence[Learner]:
+        return [QuickNeighbours(self.scale) if purpose == "steps" else self]
 
     def fit(
         self,
@@ -175,6 +207,35 @@ class NeighboursLearner:
         return vote, next(votes(found, target, vote, [k]))
 
 
+@dataclass(frozen=True)
+class QuickNeighbours(BaseLearner):
+    """Nearest neighbours without their choice of k, which costs ten times the fit."""
+
+    scale: Scale
+
+    @property
+    def tags(self) -> LearnerTags:
+        return LearnerTags(scaled=True, neighbours=True)
+
+    def fit(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
+    ) -> FittedNeighbours:
+        coding = Standardiser.fit(matrix, self.scale)
+        index = NeighbourIndex.of(coding.apply(matrix), by_angle=matrix.is_sparse)
+        return FittedNeighbours(coding, index, target, Vote(usual_count(matrix.n_rows), 1, _QUICK_SOFTENING))
+
+
+def usual_count(n_rows: int) -> int:
+    return math.ceil(math.sqrt(n_rows) / 2)
+
+
 def _held_out_neighbours(
     index: NeighbourIndex, folds: list[Fold], executor: Executor, progress: Progress
 ) -> tuple[Ints, Neighbourhood]:
@@ -198,3 +259,8 @@ def _importances(
     return by_shuffling(
         lambda rows: without.predict(rows, executor), matrix.take(fold.test), without.index.work_a_row, seed
     )
+
+
+SPEC = LearnerSpec(
+    lambda request: NeighboursLearner(request.scale), FittedNeighbours.from_archive, auto_rank=2
+)

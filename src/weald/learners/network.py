@@ -1,5 +1,6 @@
 """The network as a learner: coding its inputs, knowing when to stop, and saying how the fitting went."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, Self
@@ -14,12 +15,27 @@ from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
 from weald.evaluation.folds import folds_for
-from weald.learners.base import Archive, Arrays, BaseFitted, Settings, checked_array
+from weald.learners.base import (
+    Archive,
+    Arrays,
+    BaseFitted,
+    BaseLearner,
+    Settings,
+    checked_array,
+    multiple,
+)
 from weald.learners.importance import by_shuffling, of_coefficients
 from weald.learners.mlp import Activation, Objective, OptimisationResult, Stop, TrainingRows, Weights, descend
 from weald.learners.numerics import RowSpace, single_threaded
 from weald.learners.outputs import OutputEncoding, spread_over, unit_weights
-from weald.learners.standardisation import Coded, Scale, Standardiser, scale_text
+from weald.learners.protocol import (
+    Candidate,
+    LearnerSpec,
+    LearnerTags,
+    Scale,
+    SearchContext,
+)
+from weald.learners.standardisation import Coded, Standardiser, scale_text
 from weald.trees.training import without_weightless
 
 _FEWEST_UNITS, _MOST_UNITS, _USUAL_WEIGHTS = 8, 64, 100_000
@@ -27,6 +43,7 @@ _FEWEST_HELD_OUT = 20
 _ENOUGH_HELD_OUT = 2_000  # to do without, and to calibrate on
 _SINGLE_PRECISION_FROM = 50_000  # rows times units
 _SATURATED = 0.5
+_MOST_WORK = 3e7  # rows times coded inputs, with an allowance for the hidden units
 
 
 class NetworkV1(Record):
@@ -125,7 +142,7 @@ class FittedNetwork(BaseFitted):
 
 
 @dataclass(frozen=True)
-class NetworkLearner:
+class NetworkLearner(BaseLearner):
     """With `folds`, one of that many parts of the rows is held out to find when more fitting stops helping.
 
     The network is then fitted for that long on all the rows, unless they are too many for that to matter.
@@ -139,6 +156,20 @@ class NetworkLearner:
     tolerance: float = 5e-4
     folds: int | None = 6
     refit: bool = True
+
+    @property
+    def tags(self) -> LearnerTags:
+        return LearnerTags(scaled=True)
+
+    def search_space(self, context: SearchContext) -> Sequence[Candidate]:
+        matrix, candidates = context.matrix, []
+        width = min(int(np.maximum(matrix.levels, 1).sum()), 2 * matrix.n_rows)
+        if context.has_rivals and (matrix.is_sparse or matrix.n_rows * (width + 500) > _MOST_WORK):
+            return []
+        for factor in (1, 0.1, 10) if context.tune else (1,):
+            network = replace(self, decay=factor * self.decay, scale=context.scale)
+            candidates.append(Candidate(multiple("decay", factor), network, replace(network, refit=False)))
+        return candidates
 
     def fit(
         self,
@@ -231,3 +262,8 @@ def _importances(fitted: FittedNetwork, matrix: FeatureMatrix, coded: Coded, see
     shuffled = by_shuffling(fitted.predict, matrix, weights.first.size + 100 * len(weights.first), seed)
     reach = weights.first * np.linalg.norm(weights.second, axis=1)
     return of_coefficients(fitted.coding, coded, reach) if shuffled is None else shuffled
+
+
+SPEC = LearnerSpec(
+    lambda request: NetworkLearner(scale=request.scale), FittedNetwork.from_archive, auto_rank=3
+)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import CorruptModelError
@@ -23,11 +24,6 @@ def average(target: Target) -> Floats:
 def unit_weights(target: Target) -> Floats:
     """Weights that average 1, so that their unit does not change the strength of a penalty."""
     return np.asarray(target.relative_weights / target.relative_weights.mean())
-
-
-def softmax(scores: Array) -> Array:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 def spread_over(n_rows: int, rows: Ints, predictions: Floats) -> Floats:
@@ -69,7 +65,7 @@ class OutputEncoding:
         if not self.n_classes:
             return self.mean + self.deviation * scores
         shares = np.zeros((len(scores), self.n_classes))
-        shares[:, self.present] = softmax(scores)
+        shares[:, self.present] = softmax(scores, axis=1)
         return shares
 
     def to_arrays(self) -> dict[str, Array]:

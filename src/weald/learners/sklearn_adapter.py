@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -20,11 +21,13 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
-from weald.learners.base import Archive, BaseFitted
+from weald.learners.base import Archive, BaseFitted, BaseLearner
 from weald.learners.constant import ConstantLearner
 from weald.learners.importance import by_shuffling
-from weald.learners.outputs import softmax
-from weald.learners.protocol import Fitted
+from weald.learners.protocol import (
+    Fitted,
+    Learner,
+)
 from weald.learners.standardisation import Coded, Standardiser
 from weald.trees.training import without_weightless
 
@@ -33,7 +36,12 @@ _MOST_CELLS_TO_FILL = 200_000_000
 WORK_A_ROW = 500_000  # a guess, as nothing is known of the user's code
 
 
-def check_estimator(estimator: Any) -> None:
+def is_own(estimator: Any) -> bool:
+    """Whether it only wraps one of weald's learners. A user's subclass may do anything, and so is foreign."""
+    return type(estimator).__module__.startswith("weald.") and hasattr(estimator, "_as_learner")
+
+
+def as_learner(estimator: Any) -> Learner:
     if isinstance(estimator, type) or not (
         hasattr(estimator, "__sklearn_tags__") and (is_classifier(estimator) or is_regressor(estimator))
     ):
@@ -41,6 +49,8 @@ def check_estimator(estimator: Any) -> None:
             "learner must be a name, or a scikit-learn classifier or regressor such as SVC(), "
             f"not {estimator!r}."
         )
+    learner: Learner = estimator._as_learner() if is_own(estimator) else SklearnLearner(estimator)
+    return learner
 
 
 def check_task(estimator: Any, target: Target) -> None:
@@ -107,7 +117,7 @@ class FittedSklearn(Unsaved):
 
 
 @dataclass(frozen=True)
-class SklearnLearner:
+class SklearnLearner(BaseLearner):
     """The estimator is given flags and standard scores, and class numbers in place of names."""
 
     estimator: Any
@@ -184,5 +194,6 @@ def _class_scores(estimator: Any, inputs: Coded) -> Floats:
         return np.asarray(estimator.predict_proba(inputs))
     if hasattr(estimator, "decision_function"):
         margins = estimator.decision_function(inputs)
-        return softmax(np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins)
+        margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
+        return np.asarray(softmax(margins, axis=1))
     return np.asarray(estimator.predict(inputs)[:, None] == estimator.classes_, np.float64)

@@ -8,10 +8,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from weald.core.arrays import Array, Floats
 from weald.learners.numerics import single_threaded
-from weald.learners.outputs import softmax
 from weald.learners.standardisation import Coded
 
 _MOST_NEWTON_WORK = 3e8  # multiplications for one Hessian
@@ -97,7 +97,7 @@ def _newton(design: Coded, truth: Array, weights: Floats, penalty: float, start:
     penalties, free = _penalties(design, penalty)[:, None], slice(int(truth.shape[1] == 2), None)
 
     def objective(solved: Floats) -> tuple[float, Floats]:
-        shares = softmax(np.asfortranarray(design @ solved))  # by columns, since the rows are short
+        shares = softmax(np.asfortranarray(design @ solved), axis=1)  # by columns: the rows are short
         log_loss = -weights @ np.log(np.maximum((shares * truth).sum(axis=1), 1e-300))
         return float(log_loss + (penalties * solved**2).sum() / 2), shares
 

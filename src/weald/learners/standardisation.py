@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -12,9 +12,8 @@ from weald.core.matrix import FeatureMatrix, InfiniteValueError
 from weald.core.records import Record
 from weald.encoding.scaling import Scaling
 from weald.learners.base import Archive, Arrays, Settings, checked_array
+from weald.learners.protocol import Scale
 
-# Each number on its own scale, all on one (for pixels or spectra), or in the user's units.
-Scale: TypeAlias = Literal["standard", "shared", "none"]
 Coded: TypeAlias = Any  # (rows, inputs): a float64 array, or a CSR array
 
 _MOST_DENSE_INPUTS = 64

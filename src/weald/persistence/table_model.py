@@ -12,7 +12,6 @@ from weald.decision.conformal import ConformalIntervals
 from weald.decision.risk_coverage import RiskCoverageCurve
 from weald.imputation import imputer_from_archive
 from weald.learners.base import under, within
-from weald.learners.forest import FittedForest
 from weald.learners.loading import from_archive
 from weald.persistence.archive import damaged_file, write_archive
 from weald.persistence.format_1 import is_for_pixels
@@ -129,7 +128,7 @@ def _check_parts_agree(model: FitResult) -> None:
         sound = (
             fitted.learner.n_outputs == 1
             and 0 < (fitted.interval or 0) < 1
-            and (fitted.margins is not None or isinstance(fitted.learner, FittedForest))
+            and (fitted.margins is not None or fitted.learner.intervals is not None)
             and "mae" in evaluation.metrics
         )
     else:

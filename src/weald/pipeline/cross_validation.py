@@ -11,8 +11,6 @@ from weald.core.tasks import INLINE, Executor, remote_of
 from weald.decision.policy import Decisions
 from weald.evaluation.folds import Fold
 from weald.evaluation.predictions import Forecast, Predictions
-from weald.learners.forest import ForestLearner
-from weald.learners.linear import ReferenceLinearLearner
 from weald.pipeline.training_pipeline import TrainingPipeline
 from weald.selection.problem import Selection
 from weald.tables import Table
@@ -44,11 +42,9 @@ def cross_validate(
     """
     job, numbers, remote = (recipe, table, target, folds, seed), range(len(folds)), remote_of(executor)
     # A fold takes one remote thread. Where that would leave most idle, each fold's forest is spread instead.
-    if remote and not (isinstance(recipe.learner, ForestLearner) and remote.workers > 2 * len(folds)):
+    if remote and not (recipe.learner.tags.distributed and remote.workers > 2 * len(folds)):
         results = list(remote.map(partial(_test_fold, INLINE, remote.relay), job, numbers, progress))
-    elif isinstance(recipe.learner, ReferenceLinearLearner) and _fits_side_by_side(
-        recipe, table, folds, executor
-    ):
+    elif recipe.learner.tags.cheap and _fits_side_by_side(recipe, table, folds, executor):
         results = list(executor.map(partial(_test_fold, INLINE, silent, job), numbers))
     else:
         steps = (portion(progress, k / len(folds), (k + 1) / len(folds)) for k in numbers)

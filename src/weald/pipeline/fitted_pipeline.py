@@ -19,7 +19,6 @@ from weald.decision.risk_coverage import RiskCoverageCurve
 from weald.encoding.table_encoder import TableEncoder
 from weald.evaluation.predictions import Forecast
 from weald.imputation import Imputer
-from weald.learners.forest import FittedForest
 from weald.learners.protocol import Fitted
 from weald.pipeline.missing import by_unknown_columns
 from weald.tables import Table
@@ -67,5 +66,5 @@ class FittedPipeline:
     def _intervals(self, coverage: float, matrix: FeatureMatrix, executor: Executor) -> Floats:
         if self.margins is not None:
             return self.margins.around(self.learner.predict(matrix, executor), coverage)
-        assert isinstance(self.learner, FittedForest)
+        assert self.learner.intervals is not None
         return np.column_stack(self.learner.intervals(matrix, coverage, executor))

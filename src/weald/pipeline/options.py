@@ -17,6 +17,8 @@ from weald.decision.rejection import check_can_certify
 from weald.imputation import METHODS, check_method
 from weald.io import ReadOptions
 from weald.learners import registry
+from weald.learners.factory import make_learner
+from weald.learners.protocol import Learner
 from weald.pipeline.cost_table import stated_costs
 from weald.tables.hints import as_texts
 
@@ -89,7 +91,7 @@ class FitOptions:
         _check_choice("task", self.task or "classify", ("classify", "regress"))
         _check_choice("impute", self.impute, METHODS)
         if isinstance(self.learner, str):
-            _check_choice("learner", self.learner, registry.NAMES)
+            _check_choice("learner", self.learner, registry.names())
         check_whole("trees", self.trees, 1, MAX_TREES)
         check_whole("leaf_size", self.leaf_size, 1, _ANY)
         check_whole("shards", self.shards, 1, MAX_TREES)
@@ -100,11 +102,19 @@ class FitOptions:
         check_whole("seed", "None" if self.seed is None else self.seed, 0, 2**63 - 1)
         self._check_together()
 
-    @property
-    def grows_trees(self) -> bool:
-        """Whether the model is sure to be plain trees on the user's own columns."""
-        wrapped = self.bag or self.pca or self.transformer is not None
-        return isinstance(self.learner, str) and self.learner in ("forest", "bagging", "tree") and not wrapped
+    def make_learner(self, n_rows: int = 1, n_columns: int = 1) -> Learner:
+        """The size of the table sets some of its defaults, but none of its tags."""
+        return make_learner(
+            self.learner,
+            n_rows=n_rows,
+            n_columns=n_columns,
+            trees=self.trees and int(self.trees),
+            leaf_size=self.leaf_size and int(self.leaf_size),
+            bag=self.bag and int(self.bag),
+            tune=bool(self.tune),
+            pca=self.pca,
+            transformer=self.transformer,
+        )
 
     def _check_together(self) -> None:
         if self.select is None:
@@ -126,7 +136,7 @@ class FitOptions:
                     f"{quoted(self.target)} cannot be both the {Opt('target')} and the {Opt(role)}."
                 )
         check_can_certify(self.demand, self.weight is not None)
-        check_method(self.impute, has_trees=self.grows_trees)
+        check_method(self.impute, has_trees=self.make_learner().tags.ensemble)
 
 
 def thread_pool(threads: int | None) -> Threads:

@@ -12,7 +12,6 @@ from weald.decision.costs import Cost, make_policy
 from weald.decision.policy import Policy
 from weald.decision.reject_spec import RejectSpec, RiskTarget
 from weald.decision.rejection import with_stated_rule
-from weald.learners.forest import FittedForest
 from weald.pipeline.cost_table import stated_costs
 from weald.pipeline.diagnostics import too_little_evidence
 from weald.pipeline.fitted_pipeline import FittedPipeline
@@ -54,8 +53,8 @@ def overridden(
 def on_device(fitted: FittedPipeline, device: str, dask: Any = None) -> FittedPipeline:
     """The same recipe, with its trees walked on `device`."""
     checked_device(device, dask)
-    if isinstance(fitted.learner, FittedForest):
-        return replace(fitted, learner=replace(fitted.learner, on_gpu=uses_cuda(device)))
+    if fitted.learner.ensemble is not None:
+        return replace(fitted, learner=replace(fitted.learner, on_gpu=uses_cuda(device)))  # type: ignore[type-var]
     if device == "cuda":
         raise WealdError(
             "Only a forest, bagged trees or a tree runs on the device cuda, and this model's learner is "

@@ -15,7 +15,6 @@ from weald.decision.costs import make_policy
 from weald.decision.policy import Policy
 from weald.decision.rejection import with_stated_rule
 from weald.io import ReadOptions, read_table
-from weald.learners.registry import make_learner
 from weald.pipeline.design import hints_for, make_design, usable_rows
 from weald.pipeline.labelled_rows import read_test
 from weald.pipeline.options import DEFAULT_INTERVAL, FitOptions
@@ -144,17 +143,7 @@ def policy_for(outcome: TargetColumn, options: FitOptions) -> Policy | None:
 def _recipe(
     inputs: tuple[str, ...], n_rows: int, policy: Policy | None, options: FitOptions
 ) -> TrainingPipeline:
-    learner = make_learner(
-        options.learner,
-        n_rows=n_rows,
-        n_columns=len(inputs),
-        trees=options.trees and int(options.trees),
-        leaf_size=options.leaf_size and int(options.leaf_size),
-        bag=options.bag and int(options.bag),
-        tune=bool(options.tune),
-        pca=options.pca,
-        transformer=options.transformer,
-    )
+    learner = options.make_learner(n_rows, len(inputs))
     interval = None if policy else options.interval or DEFAULT_INTERVAL
     recipe = TrainingPipeline(inputs, learner, policy, interval, options.demand, options.impute)
     if options.select is None:

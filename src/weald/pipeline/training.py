@@ -14,7 +14,7 @@ from weald.evaluation.overlap import Fingerprint, row_hashes
 from weald.evaluation.results import Comparison, Evaluation
 from weald.evaluation.shuffle_check import ShuffleCheck
 from weald.evaluation.split_scheme import SplitScheme
-from weald.learners.linear import LinearLearner, ReferenceLinearLearner
+from weald.learners.linear import ReferenceLinearLearner
 from weald.pipeline.cross_validation import CrossValidation, cross_validate
 from weald.pipeline.diagnostics import diagnostics
 from weald.pipeline.fit_result import FitResult
@@ -124,7 +124,7 @@ class TrainingJob:
     ) -> Comparison | None:
         """The linear model on all the columns, tested on the same rows."""
         recipe = self.recipe
-        if isinstance(recipe.learner, LinearLearner) and recipe.selector is None:
+        if recipe.learner.tags.linear and not recipe.learner.tags.searches and recipe.selector is None:
             return None
         rival = TrainingPipeline(
             recipe.inputs, ReferenceLinearLearner(), recipe.policy, recipe.interval, recipe.demand, "route"

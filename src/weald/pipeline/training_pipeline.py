@@ -20,8 +20,6 @@ from weald.encoding.table_encoder import TableEncoder
 from weald.evaluation.losses import Loss, squared_loss
 from weald.imputation import fit_imputer
 from weald.learners.constant import ConstantLearner
-from weald.learners.forest import FittedForest, ForestLearner
-from weald.learners.meta.search import Choice, Search
 from weald.learners.protocol import Learner
 from weald.pipeline.fitted_pipeline import FittedPipeline
 from weald.pipeline.inner_cv import held_out_scores
@@ -40,7 +38,7 @@ class TrainingPipeline:
     """
 
     inputs: tuple[str, ...]
-    learner: Learner | Search
+    learner: Learner
     policy: Policy | None
     interval: float | None
     demand: RejectSpec = field(default_factory=RejectSpec)
@@ -89,7 +87,7 @@ class TrainingPipeline:
     def coded(self, table: Table, target: Target) -> tuple[TableEncoder, SelectionProblem]:
         """All the inputs as numbers. No label has been seen yet."""
         coding = self._coding(table, self.inputs)
-        learner = self.learner.default if isinstance(self.learner, Search) else self.learner
+        learner = self.learner.untuned
         matrix, owners = coding.transform(table), owners_of(coding, self.inputs)
         return coding, SelectionProblem(
             matrix, owners, len(self.inputs), target, learner, self.loss, self.forced, self.prices
@@ -108,22 +106,15 @@ class TrainingPipeline:
             coding = self._coding(table, columns)
             matrix, owners = coding.transform(table), owners_of(coding, columns)
 
-        if not matrix.n_features:
-            choice = Choice(ConstantLearner(), [])
-        elif isinstance(self.learner, Search):
-            loss = self.loss or squared_loss
-            choice = self.learner.choose(
-                matrix, target, loss, derive_seed(seed, _SEARCHING), executor, searching
-            )
-        else:
-            choice = Choice(self.learner, [])
+        learner, loss = self.learner if matrix.n_features else ConstantLearner(), self.loss or squared_loss
+        choice = learner.choose(matrix, target, loss, derive_seed(seed, _SEARCHING), executor, searching)
         learned = choice.learner.fit(
             matrix, target, derive_seed(seed, _LEARNING), executor, learning, explain=explain
         )
 
         # Out of bag is not honest once a selection has seen the labels, nor where the rows have an order.
         is_plain = self.selector is None and target.times is None
-        has_own_intervals = is_plain and self.policy is None and isinstance(learned, FittedForest)
+        has_own_intervals = is_plain and learned.intervals is not None
         scores = learned.out_of_bag if is_plain else None
         if scores is None and not has_own_intervals:
             selector = self.selector if matrix.n_features else None
@@ -160,15 +151,15 @@ class TrainingPipeline:
 
     def _coding(self, table: Table, columns: Sequence[str]) -> TableEncoder:
         """Trees split an ordinal's ranks as they are. Other learners would take the steps to be equal."""
-        if isinstance(self.learner, ForestLearner):
+        if self.learner.tags.native_ordinals:
             return TableEncoder.fit(table, columns)
         ordinals = [column.name for column in table.schema if column.kind is Kind.ORDINAL]
         return TableEncoder.fit(table, columns, codings=dict.fromkeys(ordinals, "thermometer"))
 
     def _steps(self, progress: Progress) -> list[Progress]:
         """For selecting, searching, learning and scoring, by the time that each usually takes."""
-        selects, searches = self.selector is not None, isinstance(self.learner, Search)
-        scores = 4 * selects + 3 * (not isinstance(self.learner, ForestLearner))
+        selects, searches = self.selector is not None, self.learner.tags.searches
+        scores = 4 * selects + 3 * (not self.learner.tags.out_of_bag)
         ends = np.cumsum([0, 2 * selects, 8 * searches, 1, scores])
         return [portion(progress, ends[k] / ends[-1], ends[k + 1] / ends[-1]) for k in range(4)]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 from weald.core.arrays import Floats
 from weald.core.formatting import figure, listing
@@ -11,8 +11,6 @@ from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.encoding.table_encoder import Feature
 from weald.evaluation.results import Evaluation
-from weald.learners.forest import FittedForest
-from weald.learners.linear import FittedLinear
 from weald.learners.protocol import Fitted
 from weald.report.layout import IN_FULL, grid, paragraph, sections, wrapped
 from weald.report.rule import rule_text
@@ -141,33 +139,32 @@ def explain(
     for j in _used_features(learner):
         share = 0.0 if learner.importances is None else float(learner.importances[j])
         totals[features[j].column] = totals.get(features[j].column, 0.0) + share
-    is_tree = isinstance(learner, FittedForest) and learner.kind == "tree"
+    nodes = learner.nodes()
     return Explanation(
         target,
         learner.describe(),
         rule_text(policy) if policy else None,
         dict(sorted(totals.items(), key=lambda item: -item[1])),
         tuple(name for name in columns if name not in totals),
-        branches(cast(FittedForest, learner).nodes(), features, policy, calibrate) if is_tree else (),
+        branches(nodes, features, policy, calibrate) if nodes else (),
         evaluation.beats_luck,
         learner.importances is not None,
-        _effects(learner, features, policy) if isinstance(learner, FittedLinear) else {},
+        {} if learner.coefficients is None else _effects(learner.coefficients, features, policy),
         target if policy is None else f"the chance of {policy.positive}",
         tuple(trials),
     )
 
 
 def _used_features(learner: Fitted) -> Iterable[int]:
-    if isinstance(learner, FittedForest):
-        return list(learner.used_features.tolist())
-    return () if learner.kind == "constant" else range(len(learner.levels))
+    trees = learner.ensemble
+    return range(len(learner.levels)) if trees is None else list(trees.forest.used_features.tolist())
 
 
-def _effects(linear: FittedLinear, features: Sequence[Feature], policy: Policy | None) -> dict[str, str]:
+def _effects(coefficients: Floats, features: Sequence[Feature], policy: Policy | None) -> dict[str, str]:
     """For each column, what in it raises the prediction most. With many classes there is no one direction."""
-    if linear.outputs.width != (1 if policy is None else 2) or (policy and policy.positive is None):
+    if coefficients.shape[1] != (1 if policy is None else 2) or (policy and policy.positive is None):
         return {}
-    slopes = linear.solution.coefficients[:, -1]
+    slopes = coefficients[:, -1]
     if policy is not None and policy.positive == policy.classes[0]:
         slopes = -slopes
     inputs = [(feature, level) for feature in features for level in feature.levels or (None,)]

@@ -1,19 +1,15 @@
 """The small, quick forests by which selectors judge columns."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from weald.core.arrays import Floats, Ints
 from weald.core.matrix import FeatureMatrix
-from weald.core.progress import Progress, silent
-from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
-from weald.learners.forest import FittedForest, ForestLearner
-from weald.learners.leaf_size import LEAF_SIZES
-from weald.learners.protocol import Learner
+from weald.learners.forest import few_trees
 from weald.selection.binned import subset, values_with_shadows, with_shadows
 from weald.selection.problem import SelectionProblem
 from weald.trees.binning import BinnedMatrix, bin_matrix
@@ -27,12 +23,6 @@ _BREADTH = 3  # times the usual number of features at a node, so that the few go
 _LOOKS = 12  # how often each feature should be offered near the top of some tree
 _TOP_NODES = 15
 _MOST_TREES = 200
-_MANY_ROWS = 1500
-
-
-def few_trees(n_rows: int) -> int:
-    """Enough to compare sets of columns. More rows average out more of the trees' noise."""
-    return int(np.clip(2000 / math.sqrt(n_rows), 32, 300))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,35 +69,3 @@ class ImportanceScorer:
         trainer = ForestTrainer(binned, self.problem.target, self.population, seed)
         forest = trainer.grow_forest(settings, range(self.trees or max(few_trees(n_rows), needed)), executor)
         return confirmed_gains(forest, matrix, trainer, executor)
-
-
-@dataclass(frozen=True)
-class QuickForest(ForestLearner):
-    """A forest that only predicts: it has no intervals, importances or out-of-bag scores."""
-
-    def fit(
-        self,
-        matrix: FeatureMatrix,
-        target: Target,
-        seed: int,
-        executor: Executor = INLINE,
-        progress: Progress = silent,
-        *,
-        explain: bool = False,
-    ) -> FittedForest:
-        settings = TreeSettings(
-            self.n_candidates(matrix.n_features, target), min_rows_in_leaf=self.leaf_size or 1
-        )
-        trainer = ForestTrainer.prepare(matrix, target, Bagging(), seed, 255, executor)
-        forest = trainer.grow_forest(settings, range(self.trees), executor, progress)
-        return FittedForest(self.kind, forest, settings.min_rows_in_leaf)
-
-
-def stand_ins(learner: Learner, n_rows: int) -> list[Learner]:
-    """What to try in place of `learner` when many sets are compared, the smoothest first."""
-    if not isinstance(learner, ForestLearner) or learner.kind == "tree":
-        return [learner]
-    quick = QuickForest(**{**vars(learner), "trees": min(learner.trees, few_trees(n_rows))})
-    # On many rows the smallest leaves take the longest, and hardly change which set is better.
-    sizes = [size for size in LEAF_SIZES[n_rows > _MANY_ROWS :] if size == 1 or 20 * size <= n_rows]
-    return [quick] if learner.leaf_size else [replace(quick, leaf_size=size) for size in reversed(sizes)]

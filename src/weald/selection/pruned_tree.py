@@ -6,7 +6,7 @@ import numpy as np
 
 from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
-from weald.learners.forest import ForestLearner
+from weald.learners.tree import TreeLearner
 from weald.selection.problem import Selection, SelectionProblem
 from weald.selection.ranking import best_first, those_passing
 
@@ -18,7 +18,7 @@ class PrunedTree:
     def select(
         self, problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
     ) -> Selection:
-        fitted = ForestLearner("tree", 1).fit(problem.matrix, problem.target, seed, executor, progress)
+        fitted = TreeLearner().fit(problem.matrix, problem.target, seed, executor, progress)
         nodes, is_split = fitted.forest.nodes, fitted.forest.is_split
         assert fitted.records is not None
         owners = problem.owners[nodes["feature"][is_split]]

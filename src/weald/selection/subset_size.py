@@ -1,7 +1,7 @@
 """How many columns to keep: the fewest within one standard error of the best, on folds that rank anew."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeAlias
@@ -17,7 +17,6 @@ from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.losses import squared_loss
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.protocol import Learner
-from weald.selection.importance_scorer import stand_ins
 from weald.selection.problem import Interrupted, SearchStep, Selection, SelectionProblem
 from weald.selection.ranking import NO_ROOM, first_of, put_first
 
@@ -53,7 +52,9 @@ def choose_size(
         return first_of(
             problem, ranking, min(most, _UNTESTED), f"{ranked_by}. The rows allow no test of the size."
         )
-    trials = _SizeTrials(problem, stand_ins(problem.learner, len(folds[0].train)), folds, seed, executor)
+    trials = _SizeTrials(
+        problem, problem.learner.proxies(len(folds[0].train), "sizes"), folds, seed, executor
+    )
 
     def rank_anew(fold: FoldTask) -> Ints:
         return put_first(problem.forced, rank(fold.train, derive_seed(seed, 1 + fold.number)))
@@ -87,7 +88,7 @@ class _SizeTrials:
     """Each held-out row's loss at each size that was tried, and the learner that gave it."""
 
     problem: SelectionProblem
-    learners: list[Learner]
+    learners: Sequence[Learner]
     folds: list[Fold]
     seed: int
     executor: Executor

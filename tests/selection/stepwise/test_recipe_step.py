@@ -10,6 +10,7 @@ from weald.core.tasks import Threads
 from weald.learners.forest import ForestLearner
 from weald.learners.linear import LinearLearner
 from weald.learners.neighbours import NeighboursLearner
+from weald.learners.tree import TreeLearner
 from weald.selection.registry import WRAPPERS, make_selector
 from weald.selection.stepwise.budgets import best_by_budget
 from weald.selection.stepwise.selector import Stepwise
@@ -48,7 +49,7 @@ def test_sparse_rows_a_single_tree_and_folds_in_time():
     problem = mixed(classes=False)
     thin = replace(problem.matrix, values=sparse.csr_array(problem.matrix.values))
     assert chosen(replace(problem, matrix=thin), most=3) == [1, 3, 5]
-    assert chosen(replace(problem, learner=ForestLearner("tree")), most=1) == [3]
+    assert chosen(replace(problem, learner=TreeLearner()), most=1) == [3]
     assert chosen(replace(problem, target=replace(problem.target, times=np.arange(300.0))), most=1) == [3]
 
 

@@ -25,7 +25,7 @@ from weald.evaluation.duplicates import duplicates_in
 from weald.evaluation.predictions import Origin, Predictions
 from weald.evaluation.results import Evaluation
 from weald.imputation import fit_imputer
-from weald.learners.forest import FittedForest, ForestLearner
+from weald.learners.forest import FittedForest
 from weald.learners.leaf_size import choose_leaf_size
 from weald.learners.quantile_calibration import QuantileCalibration
 from weald.pipeline.diagnostics import diagnostics
@@ -125,9 +125,11 @@ class ShardedTrainingJob:
     ) -> tuple[TreeSettings, list[Note]]:
         """The leaf size is chosen on the sample, as on one machine, and then raised to fit in memory."""
         n_rows = sum(self.census.sizes) // self._n_shards
-        settings = TreeSettings(ForestLearner(self.options.learner).n_candidates(sample.n_features, target))
+        trees = self.options.make_learner().bagged_trees
+        assert trees is not None
+        settings = trees.settings(sample.n_rows, sample.n_features, target.n_classes)
         if self.options.leaf_size:
-            return replace(settings, min_rows_in_leaf=int(self.options.leaf_size)), []
+            return settings, []
         rows = np.arange(min(sample.n_rows, n_rows))
         sample, target = sample.take(rows), target.take(rows)
         trainer = ForestTrainer.prepare(sample, target, Bagging(), self._seed(_SIZING), executor=executor)

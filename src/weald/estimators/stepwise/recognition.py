@@ -14,11 +14,10 @@ from sklearn.preprocessing import StandardScaler
 
 from weald.core.arrays import Floats
 from weald.core.tasks import Executor
-from weald.estimators.forest import ForestClassifier, ForestRegressor
-from weald.estimators.parameters import check_parameters, settings_for
 from weald.estimators.stepwise.scoring import measure_for
 from weald.estimators.stepwise.trials import EstimatorTrials
 from weald.evaluation.folds import Fold
+from weald.learners.sklearn_adapter import is_own
 from weald.selection.problem import SelectionProblem
 from weald.selection.stepwise.scorers.forests import OutOfBag
 from weald.selection.stepwise.scorers.linear import Linear
@@ -128,17 +127,15 @@ def out_of_bag(
     trials: EstimatorTrials, problem: SelectionProblem, seed: int, executor: Executor, *, shortlist: bool
 ) -> Scorer | None:
     """For this package's own forests, while they draw their rows in the usual way."""
-    if type(trials.estimator) not in (ForestClassifier, ForestRegressor):
+    forest = trials.estimator._learner().bagged_trees if is_own(trials.estimator) else None
+    if forest is None:
         return None
     given = trials.estimator.get_params()
-    check_parameters(given, problem.target.n_classes > 0)
     is_usual = all(np.array_equal(given.get(name, usual), usual) for name, usual in _USUAL_FOREST.items())  # type: ignore[arg-type]
     if not is_usual or given["n_estimators"] < _FEWEST_TREES or not problem.target.row_weights().all():
         return None
-    binned, settings = (
-        bin_matrix(problem.matrix, MAX_BYTE_BINS, executor),
-        partial(settings_for, given, problem.matrix.n_rows),
-    )
+    binned = bin_matrix(problem.matrix, MAX_BYTE_BINS, executor)
+    settings = partial(forest.settings, problem.matrix.n_rows, n_classes=problem.target.n_classes)
     measure = partial(_out_of_bag_loss, trials, problem)
     forests = OutOfBag.of(problem, binned, Bagging(), given["n_estimators"], settings, measure, seed)
     refits = Refits(forests, executor)

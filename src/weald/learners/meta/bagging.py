@@ -21,13 +21,18 @@ from weald.learners.base import (
     Archive,
     Arrays,
     BaseFitted,
+    BaseLearner,
     Settings,
     inner_text,
     under,
     within,
 )
 from weald.learners.importance import as_shares
-from weald.learners.protocol import Fitted, Learner
+from weald.learners.protocol import (
+    Fitted,
+    Learner,
+    LearnerTags,
+)
 
 MOST_MEMBERS = 300
 _MEMBERS_EXPLAINED = 5
@@ -89,9 +94,13 @@ class FittedBag(BaseFitted):
 
 
 @dataclass(frozen=True)
-class BagLearner:
+class BagLearner(BaseLearner):
     learner: Learner
     size: int
+
+    @property
+    def tags(self) -> LearnerTags:
+        return LearnerTags(out_of_bag=True)
 
     def fit(
         self,

@@ -20,6 +20,7 @@ from weald.learners.base import (
     Archive,
     Arrays,
     BaseFitted,
+    BaseLearner,
     Settings,
     checked_array,
     inner_text,
@@ -28,8 +29,13 @@ from weald.learners.base import (
 )
 from weald.learners.importance import as_shares, by_shuffling
 from weald.learners.numerics import RowSpace, single_threaded
-from weald.learners.protocol import Fitted, Learner
-from weald.learners.standardisation import Coded, Scale, Standardiser, scale_text, variances
+from weald.learners.protocol import (
+    Fitted,
+    Learner,
+    LearnerTags,
+    Scale,
+)
+from weald.learners.standardisation import Coded, Standardiser, scale_text, variances
 from weald.learners.subsampling import sample_of_rows
 
 MOST_COMPONENTS = 2_000
@@ -125,10 +131,14 @@ class FittedPCA(BaseFitted):
 
 
 @dataclass(frozen=True)
-class PCALearner:
+class PCALearner(BaseLearner):
     learner: Learner
     size: int | float  # a count, or a share of the variance
     scale: Scale = "standard"
+
+    @property
+    def tags(self) -> LearnerTags:
+        return LearnerTags(out_of_bag=self.learner.tags.out_of_bag, scaled=True)
 
     def fit(
         self,

@@ -1,9 +1,9 @@
 """Tuning, and the learner "auto": a race among candidates, on inner folds of the training rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from weald.core.progress import Progress, silent
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor, map_coarse
 from weald.evaluation.folds import Fold
-from weald.evaluation.losses import Loss
+from weald.evaluation.losses import Loss, squared_loss
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
+from weald.learners.base import BaseLearner
 from weald.learners.meta.candidate_scores import CandidateScores, tempered
-from weald.learners.protocol import Learner
+from weald.learners.meta.search_space import SearchSpace
+from weald.learners.protocol import Candidate, Choice, Fitted, Learner, LearnerTags, Purpose
 from weald.learners.subsampling import enough_folds, sample_of_rows
 
 _MOST_ROWS = 15_000
@@ -25,25 +27,34 @@ _ENOUGH_TESTED = 2_500
 _FEWEST_TO_DROP_ON = 50
 
 
-class Candidate(NamedTuple):
-    name: str
-    learner: Learner  # to fit if it wins
-    stand_in: Learner  # to race: the same, or a smaller version
-    scores_itself: bool = False  # one fit gives out-of-bag predictions, so it needs no folds
-
-
-class Choice(NamedTuple):
-    """Each trial has a `learner`'s name, whether it was `chosen`, and its mean `loss` and `squared_loss` on
-    the `rows` that it was tested on while it was in the race. They guided a search, so they flatter."""
-
-    learner: Learner
-    trials: list[dict[str, Any]]
-
-
 @dataclass(frozen=True)
-class Search:
-    default: Learner  # for a wrapper to search with, and for a table too small to split
-    candidates: Callable[[FeatureMatrix, Target, Loss], list[Candidate]]
+class Search(BaseLearner):
+    space: SearchSpace
+
+    @property
+    def tags(self) -> LearnerTags:
+        return replace(LearnerTags.common_to([each.tags for each in self.space.defaults]), searches=True)
+
+    @property
+    def untuned(self) -> Learner:
+        return self.space.defaults[0]
+
+    def proxies(self, n_rows: int, purpose: Purpose) -> Sequence[Learner]:
+        return self.untuned.proxies(n_rows, purpose)
+
+    def fit(
+        self,
+        matrix: FeatureMatrix,
+        target: Target,
+        seed: int,
+        executor: Executor = INLINE,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
+    ) -> Fitted:
+        """The winner by squared loss. For another loss, or to see the trials, call `choose`."""
+        winner = self.choose(matrix, target, squared_loss, seed, executor).learner
+        return winner.fit(matrix, target, seed, executor, progress, explain=explain)
 
     def choose(
         self,
@@ -55,13 +66,13 @@ class Search:
         progress: Progress = silent,
     ) -> Choice:
         """After each fold, candidates that are clearly behind drop out."""
-        candidates = self.candidates(matrix, target, loss)
+        candidates = self.space.candidates(matrix, loss)
         if len(rows := sample_of_rows(target, _MOST_ROWS, seed)) < matrix.n_rows:
             matrix, target = matrix.take(rows), target.take(rows)
         race = _Race(candidates, matrix, target, loss)
         out_of_fold(race.run, enough_folds(target, _FOLDS, _ENOUGH_TESTED, seed), seed, executor, progress)
         if race.leader is None:
-            return Choice(candidates[0].learner if len(candidates) == 1 else self.default, [])
+            return Choice(candidates[0].learner if len(candidates) == 1 else self.untuned, [])
         trials = [trial | {"chosen": number == race.leader} for number, trial in race.trials.items()]
         return Choice(candidates[race.leader].learner, trials)
 
@@ -107,9 +118,11 @@ def _held_out(
     fold: Fold, seed: int, rows: tuple[FeatureMatrix, Target], candidate: Candidate
 ) -> tuple[Ints, Floats]:
     matrix, target = rows
-    if candidate.scores_itself and target.times is None:  # out of bag, later rows would predict earlier ones
-        out_of_bag = candidate.stand_in.fit(matrix, target, seed).out_of_bag
+    if (
+        candidate.proxy.tags.out_of_bag and target.times is None
+    ):  # out of bag, later rows would predict earlier ones
+        out_of_bag = candidate.proxy.fit(matrix, target, seed).out_of_bag
         if out_of_bag is not None and np.isnan(out_of_bag[fold.test]).mean() <= 0.5:
             return np.arange(matrix.n_rows), out_of_bag
-    fitted = candidate.stand_in.fit(matrix.take(fold.train), target.take(fold.train), seed)
+    fitted = candidate.proxy.fit(matrix.take(fold.train), target.take(fold.train), seed)
     return fold.test, fitted.predict(matrix.take(fold.test))

@@ -12,7 +12,7 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
-from weald.learners.base import inner_text
+from weald.learners.base import BaseLearner, inner_text
 from weald.learners.importance import by_shuffling
 from weald.learners.protocol import Fitted, Learner
 from weald.learners.sklearn_adapter import WORK_A_ROW, Unsaved, blaming, inputs_for, name_of, seeded_clone
@@ -58,7 +58,7 @@ class FittedTransformed(Unsaved):
 
 
 @dataclass(frozen=True)
-class TransformedLearner:
+class TransformedLearner(BaseLearner):
     """The transformer is given numbers in the user's units and order, and flags for categories.
 
     It is also given the labels, so the learner's out-of-bag predictions would flatter, and are dropped.

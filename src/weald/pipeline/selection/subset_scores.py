@@ -14,15 +14,12 @@ from weald.decision.policy import Policy
 from weald.evaluation.folds import Fold
 from weald.evaluation.predictions import Forecast, Predictions
 from weald.learners.constant import ConstantLearner
-from weald.learners.forest import ForestLearner
 from weald.pipeline.scoring import score
-from weald.selection.importance_scorer import stand_ins
 from weald.selection.problem import SelectionProblem
 from weald.selection.review.findings import Metrics
 from weald.selection.sampling import thinned
 
 _KEPT = ("loss", "accuracy", "auc", "r2", "rmse")
-_LIGHT_TREES, _LIGHT_ROWS = 60, 1000
 _MOST_TUNED = 10_000  # features; with more, choosing a forest's leaf size takes most of the time
 
 
@@ -37,10 +34,7 @@ class SubsetScorer:
 
     def lightened(self) -> Self:
         """For when there are many sets to score: fewer trees, and no more rows than a selector takes."""
-        learner = self.problem.learner
-        if isinstance(learner, ForestLearner):
-            most = _LIGHT_TREES if self.problem.matrix.n_rows > _LIGHT_ROWS else 3 * _LIGHT_TREES
-            learner = replace(learner, trees=min(learner.trees, most))
+        learner = self.problem.learner.proxies(self.problem.matrix.n_rows, "review")[0]
         return replace(self, problem=replace(self.problem, learner=learner), thins=True)
 
     def metrics(self, sets: Sequence[Ints]) -> Metrics:
@@ -63,7 +57,7 @@ class SubsetScorer:
         rows = thinned(problem.take(fold.train), seed) if self.thins else problem.take(fold.train)
         learner = problem.learner if problem.matrix.n_features else ConstantLearner()
         if self.thins and problem.matrix.n_features > _MOST_TUNED:
-            learner = stand_ins(learner, rows.matrix.n_rows)[-1]
+            learner = learner.proxies(rows.matrix.n_rows, "sizes")[-1]
         fitted = learner.fit(rows.matrix, rows.target, seed, self.executor)
         return fitted.predict(problem.matrix.take(fold.test), self.executor)
 

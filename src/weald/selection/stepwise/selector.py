@@ -10,7 +10,6 @@ from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
 from weald.core.spelling import Opt
 from weald.core.tasks import INLINE, Executor
-from weald.learners.linear import LinearLearner
 from weald.learners.numerics import single_threaded
 from weald.selection.problem import Selection, SelectionProblem
 from weald.selection.sampling import MOST_ROWS, thinned
@@ -105,7 +104,5 @@ def usual_stopping(
 def search_for(
     problem: SelectionProblem, direction: str, stopping: StoppingRule, seed: int, executor: Executor
 ) -> StepwiseSearch:
-    pairs = (
-        None if isinstance(problem.learner, LinearLearner) else partial(pairs_left, problem, seed, executor)
-    )
+    pairs = None if problem.learner.tags.linear else partial(pairs_left, problem, seed, executor)
     return StepwiseSearch(direction, stopping, pairs, _PAIR_MARGIN)

@@ -14,20 +14,16 @@ from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.losses import Loss, squared_loss
 from weald.evaluation.out_of_fold import out_of_fold
 from weald.learners.constant import ConstantLearner
-from weald.learners.forest import ForestLearner
-from weald.learners.neighbours import NeighboursLearner
 from weald.learners.outputs import average
-from weald.learners.protocol import Learner
-from weald.selection.importance_scorer import QuickForest, few_trees
 from weald.selection.problem import SelectionProblem
 from weald.selection.stepwise.scorers.forests import OutOfBag
 from weald.selection.stepwise.scorers.protocol import Scorer, Subset
-from weald.selection.stepwise.scorers.proxies import QuickNeighbours, stand_in_for
+from weald.selection.stepwise.scorers.proxies import stand_in_for
 from weald.selection.stepwise.scorers.refits import Refits
 from weald.selection.stepwise.scorers.residuals import ResidualGuess
 from weald.selection.stepwise.scorers.shortlist import Shortlist
 from weald.trees.binning import MAX_BYTE_BINS, BinnedMatrix, bin_matrix
-from weald.trees.settings import Bagging, TreeSettings
+from weald.trees.settings import Bagging
 
 _FOLDS = 3
 _FINALISTS, _CHEAP_FINALISTS = 3, 5
@@ -39,7 +35,7 @@ _TIE_BREAK = 1e-6
 
 def scorer_for(problem: SelectionProblem, seed: int, executor: Executor, *, shortlist: bool = True) -> Scorer:
     """The rows must allow folds."""
-    problem = replace(problem, learner=quick_version(problem.learner, problem.matrix.n_rows))
+    problem = replace(problem, learner=problem.learner.proxies(problem.matrix.n_rows, "steps")[0])
     binned = bin_matrix(problem.matrix, MAX_BYTE_BINS, executor)
     forests = _out_of_bag(problem, binned, seed)
     floor = 0.0 if problem.loss is None else -math.inf  # a stated cost may be a gain
@@ -59,28 +55,15 @@ def inner_folds(problem: SelectionProblem, seed: int) -> list[Fold]:
     return folds_for(problem.target, _FOLDS, seed)
 
 
-def quick_version(learner: Learner, n_rows: int) -> Learner:
-    """The same learner, without the search for its own settings that it would repeat for every set."""
-    if isinstance(learner, NeighboursLearner):
-        return QuickNeighbours(learner.scale)
-    if not isinstance(learner, ForestLearner) or learner.kind == "tree":
-        return learner
-    leaf_size = max(round(n_rows**0.4 / 3), 1)  # a few columns bear far less detail than the rows could give
-    return QuickForest(learner.kind, min(learner.trees, few_trees(n_rows)), learner.leaf_size or leaf_size)
-
-
 def _out_of_bag(problem: SelectionProblem, binned: BinnedMatrix, seed: int) -> OutOfBag | None:
     """None if the rows have an order, since a bootstrap would learn from the future."""
-    forest, target = problem.learner, problem.target
-    if not isinstance(forest, QuickForest) or target.times is not None:
+    forest, target = problem.learner.bagged_trees, problem.target
+    if forest is None or target.times is not None:
         return None
     bagging = Bagging(draws=min(math.sqrt(_FULL_BAGS / binned.n_rows), 1.0))
-    settings, measure = partial(_settings, forest, target), partial(mean_loss, problem.loss, target)
+    settings = partial(forest.settings, binned.n_rows, n_classes=target.n_classes)
+    measure = partial(mean_loss, problem.loss, target)
     return OutOfBag.of(problem, binned, bagging, forest.trees, settings, measure, seed)
-
-
-def _settings(forest: QuickForest, target: Target, n_features: int) -> TreeSettings:
-    return TreeSettings(forest.n_candidates(n_features, target), min_rows_in_leaf=forest.leaf_size or 1)
 
 
 def mean_loss(loss: Loss | None, target: Target, predictions: Floats) -> float:

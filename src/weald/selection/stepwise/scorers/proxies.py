@@ -1,23 +1,18 @@
 """The shortcuts as guesses, for the recipe's learners that resemble them but are not the same."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.special import softmax
 
 from weald.core.arrays import Floats
-from weald.core.matrix import FeatureMatrix
-from weald.core.progress import Progress, silent
 from weald.core.target import Target
-from weald.core.tasks import INLINE, Executor
+from weald.core.tasks import Executor
 from weald.evaluation.folds import folds_for
-from weald.learners.linear import LinearLearner
-from weald.learners.neighbour_index import NeighbourIndex
-from weald.learners.neighbours import FittedNeighbours, Vote
+from weald.learners.neighbours import usual_count
 from weald.learners.outputs import unit_weights
-from weald.learners.standardisation import Scale, Standardiser
+from weald.learners.standardisation import Standardiser
 from weald.learners.subsampling import sample_of_rows
 from weald.selection.problem import SelectionProblem
 from weald.selection.stepwise.scorers.linear import Linear
@@ -29,39 +24,13 @@ from weald.selection.stepwise.scorers.shortlist import Guess
 _MOST_CELLS = 1 << 21
 _WIDEST_COLUMN = 100
 _ROWS_FOR_NEIGHBOURS, _MOST_TERMS = 1_000, 2e8
-_SOFTENING = 0.5  # in standard deviations: on a few columns, many rows coincide
 _RIDGE = 1.0  # in rows; it keeps the flags of a category, which sum to 1, from being singular
-
-
-@dataclass(frozen=True)
-class QuickNeighbours:
-    """The recipe's nearest neighbours without their choice of k, which costs ten times the fit."""
-
-    scale: Scale
-
-    def fit(
-        self,
-        matrix: FeatureMatrix,
-        target: Target,
-        seed: int,
-        executor: Executor = INLINE,
-        progress: Progress = silent,
-        *,
-        explain: bool = False,
-    ) -> FittedNeighbours:
-        coding = Standardiser.fit(matrix, self.scale)
-        index = NeighbourIndex.of(coding.apply(matrix), by_angle=matrix.is_sparse)
-        return FittedNeighbours(coding, index, target, Vote(_usual_count(matrix.n_rows), 1, _SOFTENING))
-
-
-def _usual_count(n_rows: int) -> int:
-    return math.ceil(math.sqrt(n_rows) / 2)
 
 
 def stand_in_for(problem: SelectionProblem, seed: int, executor: Executor) -> Guess | None:
     """None if the learner has none, or if the coded table is too large or too sparse for it."""
-    is_linear = isinstance(problem.learner, LinearLearner)
-    if problem.matrix.is_sparse or not (is_linear or isinstance(problem.learner, QuickNeighbours)):
+    is_linear = problem.learner.tags.linear
+    if problem.matrix.is_sparse or not (is_linear or problem.learner.tags.neighbours):
         return None
     if not is_linear:
         problem = problem.take(sample_of_rows(problem.target, _ROWS_FOR_NEIGHBOURS, seed))
@@ -76,7 +45,7 @@ def stand_in_for(problem: SelectionProblem, seed: int, executor: Executor) -> Gu
     if is_linear:
         model = Linear(columns, target, folds, ridge=_RIDGE)
     else:
-        count = _usual_count(min(len(fold.train) for fold in folds))
+        count = usual_count(min(len(fold.train) for fold in folds))
         model = Neighbours(columns, target, folds, executor, count=count)
     measure = SquaredError.of(target, model.tests)
     return partial(

@@ -1,0 +1,91 @@
+"""From the user's options to a learner, or to a search among learners."""
+
+import numbers
+from typing import Any
+
+from weald.core.errors import WealdError
+from weald.core.formatting import listing
+from weald.core.spelling import Opt
+from weald.learners import registry
+from weald.learners.meta.bagging import MOST_MEMBERS
+from weald.learners.meta.pca import MOST_COMPONENTS
+from weald.learners.meta.search import Search
+from weald.learners.meta.search_space import MetaSteps, SearchSpace
+from weald.learners.protocol import Learner, LearnerRequest
+
+
+def make_learner(
+    learner: str | Any,
+    *,
+    n_rows: int,
+    n_columns: int,
+    trees: int | None = None,
+    leaf_size: int | None = None,
+    bag: int | None = None,
+    tune: bool = False,
+    pca: int | float | None = None,
+    transformer: Any = None,
+) -> Learner:
+    """`learner` is a registered name, or a scikit-learn estimator. Options that do not apply are refused."""
+    _check_options(learner, trees, leaf_size, tune)
+    steps = MetaSteps(_checked_size(pca), _checked_transformer(transformer), _checked_bag(bag))
+    if not isinstance(learner, str):
+        from weald.learners.sklearn_adapter import as_learner  # which imports scikit-learn
+
+        return steps.around(as_learner(learner))
+    request = LearnerRequest(n_rows, n_columns, trees, leaf_size, tune, steps.inner_scale("standard"))
+    families = {name: registry.spec(name).make(request) for name in registry.families(learner)}
+    if tune or len(families) > 1:
+        return Search(SearchSpace(families, tune, steps))
+    return steps.around(families[learner])
+
+
+def _check_options(learner: Any, trees: int | None, leaf_size: int | None, tune: bool) -> None:
+    is_name = isinstance(learner, str)
+    if is_name and learner not in registry.names():
+        raise WealdError(f"{Opt('learner')} must be {listing(registry.names(), last='or')}, not '{learner}'.")
+    for option, value in (("trees", trees), ("leaf_size", leaf_size)):
+        if value is not None and not is_name:
+            raise WealdError(
+                f"{Opt(option)} does not apply to your own estimator. Set its parameters instead."
+            )
+        if value is not None and not any(
+            option in registry.spec(name).options for name in registry.families(learner)
+        ):
+            raise WealdError(
+                f"{Opt('learner', learner)} has no trees. Drop {Opt(option)}, or use "
+                f"{Opt('learner', 'forest')}."
+            )
+    if tune and not is_name:
+        raise WealdError(
+            "tune knows only the settings of weald's learners. Wrap yours in GridSearchCV instead."
+        )
+
+
+def _is_whole(value: Any, least: int, most: int) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and least <= int(value) <= most
+
+
+def _checked_bag(bag: Any) -> int | None:
+    if bag is not None and not _is_whole(bag, 2, MOST_MEMBERS):
+        raise WealdError(f"{Opt('bag')} must be a whole number from 2 to {MOST_MEMBERS}, not {bag}.")
+    return None if bag is None else int(bag)
+
+
+def _checked_size(pca: Any) -> int | float | None:
+    if pca is None or _is_whole(pca, 1, MOST_COMPONENTS):
+        return None if pca is None else int(pca)
+    if isinstance(pca, numbers.Real) and 0 < float(pca) < 1:
+        return float(pca)
+    raise WealdError(
+        f"{Opt('pca')} must be a number of components from 1 to {MOST_COMPONENTS:,}, or a share of the "
+        f"variance such as 95%, not {pca}."
+    )
+
+
+def _checked_transformer(transformer: Any) -> Any:
+    if transformer is not None:
+        from weald.learners.meta.transformed import check_transformer
+
+        check_transformer(transformer)
+    return transformer

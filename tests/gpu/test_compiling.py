@@ -12,7 +12,8 @@ from weald.trees.gpu.forest import forest_program
 
 PROGRAMS = {
     "few classes": forest_program(np.float32, 3, is_staged=True),
-    "many classes": forest_program(np.float64, 40, is_staged=False, link="softmax"),
+    "many classes": forest_program(np.float64, 40, is_staged=False),
+    "softmax": forest_program(np.float64, 3, is_staged=True, link="softmax"),
     "standardising": standardising(np.uint16),
     "filters": FILTERS,
     "labelling": LABELLING,
@@ -42,6 +43,6 @@ def test_nvrtc_builds_it_with_no_headers_and_keeps_the_cpus_rounding(program):
         nvrtc.compileProgram(unit, (*program.options, CUPYS_OWN_OPTION, "-arch=compute_90"))
     finally:
         assert not nvrtc.getProgramLog(unit).strip()
-    if program != LABELLING:  # whose logarithm is CUDA's own
+    if program not in (LABELLING, PROGRAMS["softmax"]):  # whose log and exp are CUDA's own
         flushing = [word for word in nvrtc.getPTX(unit).decode().split() if ".ftz" in word or "fma." in word]
         assert all(word.startswith("setp.") for word in flushing)

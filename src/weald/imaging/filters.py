@@ -87,7 +87,7 @@ def _trimmed(values: Array, by: Any) -> Array:
 
 
 def _smoothed_around(missing: Bools | None, values: Array, bank: FilterBank, scale: float) -> Array:
-    """The weighted mean of the pixels that have values. Far from any other, the divisor is exactly 1."""
+    """The weighted mean of the pixels that have values. Far from missing ones, it is divided by 1."""
     smooth = _smoothed(values, bank, scale)
     if missing is None:
         return smooth
@@ -109,10 +109,10 @@ def _smoothed(values: Array, bank: FilterBank, scale: float) -> Array:
 @kernel
 def _convolve(source: Array, half: Array, n_lines: int, stride: int, result: Array) -> None:
     """Along the axis whose neighbours are `stride` apart, and only where the whole filter fits."""
-    length, reach = result.size // n_lines, (len(half) - 1) * stride
+    length, radius = result.size // n_lines, (len(half) - 1) * stride
     values, weights = flat(source), flat(half)
     for line in range(n_lines):
-        first, sums = line * (length + 2 * reach) + reach, after(flat(result), line * length)
+        first, sums = line * (length + 2 * radius) + radius, after(flat(result), line * length)
         if length < _RUN:
             for i in range(length):
                 total = values[first + i] * weights[0]

@@ -1,4 +1,4 @@
-"""Predicting for rows with missing values, by averaging over what the missing values might have been."""
+"""Predicting for rows with missing values, by averaging over what those might have been."""
 
 from weald.imputation.imputer import Imputer
 from weald.imputation.methods import METHODS, check_method, fit_imputer, imputer_from_archive

@@ -12,9 +12,7 @@ from weald.imputation.saved import checked
 
 _ENOUGH_MISSING = 20
 _ENOUGH_SHARE = 0.1  # of a small table's rows
-_INFORMATIVE = (
-    4.0  # standard errors between the targets of the rows with a missing value and those of all rows
-)
+_INFORMATIVE = 4.0  # standard errors between the targets of the rows that lack a value and of all rows
 
 
 class MissingRoutes(NamedTuple):
@@ -80,7 +78,7 @@ def missing_places(matrix: FeatureMatrix) -> tuple[Ints, Ints]:
 
 
 def cells_of(matrix: FeatureMatrix) -> Floats:
-    """A dense copy, with NaN in every missing value. It is for a few rows at a time."""
+    """A dense copy, with NaN for every missing value. It is for a few rows at a time."""
     cells = np.array(matrix.values.toarray() if matrix.is_sparse else matrix.values, np.float64, order="C")
     cells[_are_missing(cells, matrix.levels)] = np.nan
     return cells

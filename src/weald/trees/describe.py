@@ -21,9 +21,7 @@ class NodeDescription:
     left: int | None = None
     right: int | None = None
     feature: int | None = None
-    threshold: float | None = (
-        None  # a number goes left if it is at most this; inf splits off the missing values
-    )
+    threshold: float | None = None  # a number goes left if it is at most this; inf splits off missing values
     left_levels: tuple[int, ...] | None = None  # for a category, in place of a threshold
     gaps_left: bool = False
     saw_gaps: bool = False  # if not, missing values simply follow the larger side

@@ -21,7 +21,7 @@ from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer
 from weald.trees.traversal import Walker
 
-_STAND_IN_TREES, _STAND_IN_DRAWS = 16, 10_000
+_PROXY_TREES, _PROXY_DRAWS = 16, 10_000
 
 
 def impurity_importances(
@@ -54,12 +54,12 @@ def confirmed_gains(
 def _shares_confirmed(
     claimed: Floats, matrix: FeatureMatrix, trainer: ForestTrainer, settings: TreeSettings, executor: Executor
 ) -> Floats:
-    trainer = trainer.resampled(trainer.target, Bagging(draws=min(1.0, _STAND_IN_DRAWS / matrix.n_rows)))
-    stand_ins = trainer.grow_forest(settings, range(_STAND_IN_TREES), executor)
-    tested, passed = _gains(stand_ins, matrix, trainer, executor)
+    trainer = trainer.resampled(trainer.target, Bagging(draws=min(1.0, _PROXY_DRAWS / matrix.n_rows)))
+    proxies = trainer.grow_forest(settings, range(_PROXY_TREES), executor)
+    tested, passed = _gains(proxies, matrix, trainer, executor)
     overall = passed.sum() / tested.sum() if tested.any() else 1.0
     # The real tree counts as one more proxy, with the overall share: that settles a seldom used feature.
-    tested, passed = tested + claimed / _STAND_IN_TREES, passed + overall * claimed / _STAND_IN_TREES
+    tested, passed = tested + claimed / _PROXY_TREES, passed + overall * claimed / _PROXY_TREES
     return np.asarray(np.minimum(passed / np.where(tested > 0, tested, 1), 1))
 
 

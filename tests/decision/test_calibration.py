@@ -4,7 +4,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from sklearn.isotonic import IsotonicRegression
 
-from weald.core.target import Target
+from weald.core.target import NO_ROWS, Target
 from weald.decision import calibration, platt
 from weald.decision.calibration import Calibration
 from weald.decision.costs import Cost, make_policy
@@ -62,7 +62,7 @@ def test_at_1000_to_1_it_takes_a_thousand_clean_rows_to_clear_anyone(rows, clear
     labels = np.arange(rows) % 2
     fitted = Calibration.fit(two_columns(labels.astype(float)), Target(labels, 2))
     policy = make_policy({"well": 1, "ill": 1}, [Cost("ill", "well", 1000)])
-    assert (policy.decide(fitted.apply(np.eye(2))).chosen[0] == 0) == clears
+    assert (policy.decide(fitted.apply(np.eye(2)), NO_ROWS).chosen[0] == 0) == clears
 
 
 def test_copies_of_a_row_are_no_more_evidence_than_the_row():

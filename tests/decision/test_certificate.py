@@ -3,21 +3,22 @@ import pytest
 from scipy.stats import binom
 
 from weald import WealdError
-from weald.core.target import Target
+from weald.core.target import NO_ROWS, Target
 from weald.decision import binomial
 from weald.decision.certificate import Evidence, certify
 from weald.decision.costs import Cost, make_policy
 from weald.decision.reject_spec import RejectSpec, RiskTarget
-from weald.decision.rejection import HoldoutSplit, settle, with_stated_rule
+from weald.decision.rejection import HoldoutSplit, with_stated_rule
 from weald.decision.risk_coverage import RiskCoverageCurve
+from weald.decision.stage import DecisionStage
 
 PLAIN = make_policy({"a": 1, "b": 1})
 
 
 def cases(rows, rng):
-    """Sureness is uniform from 0.8 to 1, and calibrated. So above t, the error is (1 - t) / 2."""
-    sureness = rng.uniform(0.8, 1, rows)
-    return sureness, rng.random(rows) > sureness
+    """p_correct is uniform from 0.8 to 1, and calibrated. So above t, the error is (1 - t) / 2."""
+    p_correct = rng.uniform(0.8, 1, rows)
+    return p_correct, rng.random(rows) > p_correct
 
 
 def verdict(promise, rows, rng, training_rows=3000):
@@ -37,11 +38,11 @@ def test_the_distribution_function_is_the_binomials():
 
 def test_a_curve_counts_as_a_loop_does_and_keeps_ties_together():
     rng = np.random.default_rng(0)
-    sureness, wrong = rng.choice([0.5, 0.61234567, 0.9, 0.999999, 1.0], 3000), rng.random(3000) < 0.2
-    curve = RiskCoverageCurve.of(sureness, wrong)
-    assert curve.handled.tolist() == [(sureness >= t).sum() for t in curve.thresholds]
-    assert curve.errors.tolist() == [wrong[sureness >= t].sum() for t in curve.thresholds]
-    assert set(curve.handled) == {(sureness >= s).sum() for s in set(sureness)}
+    p_correct, wrong = rng.choice([0.5, 0.61234567, 0.9, 0.999999, 1.0], 3000), rng.random(3000) < 0.2
+    curve = RiskCoverageCurve.of(p_correct, wrong)
+    assert curve.handled.tolist() == [(p_correct >= t).sum() for t in curve.thresholds]
+    assert curve.errors.tolist() == [wrong[p_correct >= t].sum() for t in curve.thresholds]
+    assert set(curve.handled) == {(p_correct >= s).sum() for s in set(p_correct)}
 
 
 @pytest.mark.parametrize(("error", "rows"), [(0.05, 59), (0.01, 299), (0.001, 2995)])
@@ -74,17 +75,17 @@ def test_a_near_miss_is_no_evidence_against_a_fixed_rule(errors, expected):
 
 
 def test_too_few_groups_to_certify_still_give_a_threshold_from_all_their_rows():
-    sureness, wrong = cases(6000, np.random.default_rng(5))
+    p_correct, wrong = cases(6000, np.random.default_rng(5))
     target, demand = (
         Target(wrong.astype(int), 2, groups=np.arange(6000) % 4),
         RejectSpec.stated(max_error=0.05),
     )
-    probabilities = np.column_stack([sureness, 1 - sureness])
-    policy, certificate = settle(
-        PLAIN, demand, target, HoldoutSplit.of(target, demand, 0), probabilities, None, 0
+    probabilities = np.column_stack([p_correct, 1 - p_correct])
+    stage = DecisionStage.fit(
+        probabilities, target, NO_ROWS, PLAIN, demand, HoldoutSplit.of(target, demand, 0)
     )
-    assert not certificate.certified
-    assert 0.9 < policy.min_sureness < 0.995
+    assert not stage.certificate.certified
+    assert 0.9 < stage.policy.min_sureness < 0.995
 
 
 def test_a_certificate_is_rarely_wrong_and_the_naive_threshold_often():
@@ -126,8 +127,11 @@ def test_the_surest_rows_are_never_the_ones_rejected():
     chances = np.r_[np.ones(900), np.linspace(0.5, 0.9, 100)]
     probabilities, target = np.column_stack([1 - chances, chances]), Target(np.ones(1000, int), 2)
     demand = RejectSpec.stated(min_handled="50%")
-    policy, _ = settle(PLAIN, demand, target, HoldoutSplit.of(target, demand, 0), probabilities, None, 0)
-    assert policy.decide(probabilities).rejected.tolist() == [False] * 900 + [True] * 100
+    stage = DecisionStage.fit(probabilities, target, NO_ROWS, PLAIN, demand)
+    assert (
+        stage.decide(stage.calibrate(probabilities), NO_ROWS).rejected.tolist()
+        == [False] * 900 + [True] * 100
+    )
 
 
 def test_one_row_of_each_held_group_certifies_and_none_of_them_is_learned_from():

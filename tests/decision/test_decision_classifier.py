@@ -31,6 +31,17 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+def test_folds_given_as_masks_learn_only_from_their_own_rows():
+    X, y = TRAIN
+    odd = np.arange(len(y)) % 2 == 1
+    masks = [(odd, ~odd), (~odd, odd)]
+    by_mask, by_number = (
+        DecisionClassifier(GaussianNB(), cv=cv).fit(X, y).predict_proba(X)
+        for cv in (masks, [tuple(map(np.flatnonzero, split)) for split in masks])
+    )
+    assert np.array_equal(by_mask, by_number)
+
+
 def test_an_overconfident_classifier_is_calibrated():
     raw, calibrated = GaussianNB().fit(*TRAIN), DecisionClassifier(GaussianNB(), random_state=0).fit(*TRAIN)
     losses = [log_loss(TEST[1], model.predict_proba(TEST[0])) for model in (raw, calibrated)]

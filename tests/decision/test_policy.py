@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from weald import WealdError
+from weald.core.target import NO_ROWS
 from weald.decision.costs import Cost, costs_from_mapping, make_policy, stated_cost
 from weald.decision.policy import Band
 
@@ -15,7 +16,7 @@ def policy_for(costs, counts=COUNTS, **more):
 
 
 def decided(policy, *chances):
-    chosen = policy.decide(np.column_stack([1 - np.array(chances), chances])).chosen
+    chosen = policy.decide(np.column_stack([1 - np.array(chances), chances]), NO_ROWS).chosen
     return [policy.decisions[j] for j in chosen]
 
 
@@ -43,7 +44,9 @@ def test_the_stated_rule_has_the_least_expected_loss(amounts, chance):
     expected = np.array([1 - chance, chance]) @ matrix
     (band,) = [band for band in policy.bands() if band.low < chance <= band.high]
     assert expected[names.index(band.decision)] == pytest.approx(expected.min())
-    assert policy.decide(np.array([[1 - chance, chance]])).expected_loss[0] == pytest.approx(expected.min())
+    assert policy.decide(np.array([[1 - chance, chance]]), NO_ROWS).expected_loss[0] == pytest.approx(
+        expected.min()
+    )
 
 
 def test_many_classes_with_a_few_stated_costs():
@@ -51,7 +54,7 @@ def test_many_classes_with_a_few_stated_costs():
     costs = {truth: costs.get(truth, {}) | {"pass": 1} for truth in "abcde"}
     policy = policy_for(costs, dict.fromkeys("abcde", 9), actions=["pass"])
     probabilities = np.random.default_rng(0).dirichlet(np.ones(5), 200)
-    expected, decisions = probabilities @ np.array(policy.costs), policy.decide(probabilities)
+    expected, decisions = probabilities @ np.array(policy.costs), policy.decide(probabilities, NO_ROWS)
     assert decisions.chosen.tolist() == expected.argmin(axis=1).tolist()
     np.testing.assert_allclose(decisions.expected_loss, expected.min(axis=1))
 

@@ -9,6 +9,7 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
 from weald.decision.calibration import Calibration
 from weald.decision.policy import Policy
+from weald.decision.stage import DecisionStage
 from weald.imaging import device
 from weald.imaging.device import DeviceTile, OnGpu
 from weald.imaging.device_filters import DeviceFilters
@@ -91,8 +92,7 @@ def labeller_for(n_classes):
     return TileLabeller(
         bank,
         TreeEnsemble.mean_of(forest),
-        calibration,
-        policy,
+        DecisionStage(calibration, policy),
         np.arange(n_classes) / 10,
         with_probabilities=True,
     )
@@ -130,7 +130,8 @@ def test_a_stream_of_tiles_comes_back_in_order(cupy, n_classes, monkeypatch):
 @pytest.mark.parametrize("rule", [{"min_probability": 0.9}, {"min_sureness": 0.9}, {"reject_cost": 0.1}])
 def test_costs_an_action_and_each_reject_rule(cupy, rule):
     costs = (0, 1, 1, 0.7), (5, 0, 1, 0.2), (1, 2, 0, 0.4)
-    labeller = replace(labeller_for(3), policy=Policy(("a", "b", "c"), ("look",), costs, None, **rule))
+    policy = Policy(("a", "b", "c"), ("look",), costs, None, **rule)
+    labeller = replace(labeller_for(3), decision=labeller_for(3).decision.with_policy(policy))
     (labelled,) = assert_same_labels(labeller, [noise(labeller.bank, 1)])
     assert 0.05 < labelled.rejected.mean() < 0.95
     assert set(labelled.chosen.ravel()) == {0, 1, 2, 3}
@@ -146,7 +147,12 @@ def test_ties_fall_the_same_way(cupy, n_classes):
     )
     even = Calibration.fit(np.empty((0, n_classes)), Target(np.empty(0, int), n_classes))
     (labelled,) = assert_same_labels(
-        replace(labeller, ensemble=TreeEnsemble.mean_of(forest), calibration=even), [noise(labeller.bank, 1)]
+        replace(
+            labeller,
+            ensemble=TreeEnsemble.mean_of(forest),
+            decision=replace(labeller.decision, calibration=even),
+        ),
+        [noise(labeller.bank, 1)],
     )
     assert (labelled.probabilities[0] == labelled.probabilities[1])[labelled.probabilities[0] > 0.4].any()
 

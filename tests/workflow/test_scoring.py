@@ -6,6 +6,7 @@ import pytest
 
 from weald import WealdError
 from weald.core.spelling import spelled
+from weald.core.target import NO_ROWS
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Forecast, Origin, Predictions
 from weald.evaluation.split_scheme import SplitScheme
@@ -86,7 +87,7 @@ def test_an_equal_rival_is_seldom_called_better_or_worse_and_a_poor_one_is_found
 
 def test_a_rival_gains_nothing_by_rejecting_more():
     (own,) = forecasters(np.random.default_rng(0), 1.5)
-    choosy = replace(PLAIN, min_probability=0.97).decide(own.forecast.values)
+    choosy = replace(PLAIN, min_probability=0.97).decide(own.forecast.values, NO_ROWS)
     found = compare(own, None, own, choosy, replace(PLAIN, min_probability=0.7))
     assert found.saving.value == 0
     assert 0.5 < found.handled < 0.9

@@ -84,10 +84,17 @@ def test_a_model_from_a_wide_table_forgets_the_other_columns(tmp_path, header):
     assert (loaded.predict(tmp_path / "wide.csv")["decision"].cast(int) == table["y"]).mean() > 0.9
 
 
-def test_select_and_fit_choose_alike():
-    options = {"select": "shadow", "seed": 3, **QUICK, "folds": 2}
-    table = patients(60).drop("note")
-    assert weald.select(table, "ill", **options).selection == weald.fit(table, "ill", **options).selection
+@pytest.mark.parametrize(
+    ("target", "method", "costs"), [("ill", "shadow", None), ("ill", "f-test", 3), ("dose", "pearson", None)]
+)
+def test_select_and_fit_choose_and_score_alike(target, method, costs):
+    table, options = patients(60).drop("note"), {"select": method, "seed": 3, **QUICK, "folds": 2}
+    if costs:
+        truth, decision = table[target].unique().sort()
+        options["costs"] = {truth: {decision: costs}}
+    selected, model = weald.select(table, target, **options), weald.fit(table, target, **options)
+    assert selected.selection == model.selection
+    assert selected.evaluation == model.evaluation
 
 
 def test_no_score_is_fooled_by_noise():

@@ -104,17 +104,21 @@ def _surrogate(
     """A forest repeats the labels of its training rows, so the tree imitates its held-out predictions."""
     weights = groups = None
     if training.test is not None:
-        table = training.test.batches[0].table.take(slice(_SURROGATE_ROWS))
-        values = model.fitted.forecast(table, executor).values
+        batch = training.test.batches[0]
+        table = batch.table.take(slice(_SURROGATE_ROWS))
+        values, rows = (
+            model.fitted.forecast(table, executor).values,
+            batch.row_data.take(np.arange(table.n_rows)),
+        )
     else:
         assert tested.rows is not None
         once = np.unique(tested.rows, return_index=True)[1]
         once = np.sort(np.random.default_rng(1).permutation(once)[:_SURROGATE_ROWS])
         table, some = training.table.take(tested.rows[once]), tested.take(once)
-        values, weights, groups = some.forecast.values, some.weights, some.groups
+        values, weights, groups, rows = some.forecast.values, some.weights, some.groups, some.row_data
     if (policy := model.fitted.policy) is None:
         return imitate(table, columns, Target(values[:, 0], 0, weights, groups), (), executor)
-    made = policy.decide(values)
+    made = policy.decide(values, rows)
     seen, which = np.unique(np.where(made.rejected, -1, made.chosen), return_inverse=True)
     outcomes = [None if decision < 0 else policy.decisions[decision] for decision in seen]
     return imitate(table, columns, Target(which, len(seen), weights, groups), outcomes, executor)

@@ -16,8 +16,6 @@ from weald.evaluation.results import Evaluation
 from weald.pipeline.options import FitOptions, Task, reading_options, thread_pool
 from weald.pipeline.overview import Overview, policy_dict
 from weald.pipeline.preparation import prepare
-from weald.pipeline.scoring import score
-from weald.pipeline.selection.review import SelectionReviewer
 from weald.pipeline.training import TrainingJob
 from weald.report.html.blocks import Page
 from weald.report.html.reportable import Reportable
@@ -126,11 +124,8 @@ def select(
 
 def run_selection(training: TrainingJob, executor: Executor, progress: Progress = silent) -> SelectionResult:
     """All the rows come first, so that Ctrl-C has an answer to show as early as can be."""
-    review, policy, share = (
-        SelectionReviewer.of(training, executor),
-        training.recipe.policy,
-        1 / (len(training.folds) + 4),
-    )
+    review, policy = training.reviewer(executor), training.recipe.policy
+    share = 1 / (3 * len(training.folds) + 4)  # a fold selects again in its own inner folds
 
     def selected(findings: SelectionReview, evaluation: Evaluation | None = None) -> SelectionResult:
         return SelectionResult(
@@ -143,14 +138,13 @@ def run_selection(training: TrainingJob, executor: Executor, progress: Progress 
 
     try:
         selection = review.selector.select(
-            review.problem, training.selecting_seed(), executor, portion(progress, 0, share)
+            review.problem, training.selecting_seed, executor, portion(progress, 0, share)
         )
     except Interrupted as interrupted:
         raise Stopped(selected(review.unchecked(interrupted.best))) from None
     try:
-        in_folds = review.in_folds(portion(progress, share, 1 - 3 * share))
-        predictions = review.tester.predictions([fold.columns for fold in in_folds])
-        findings = review.findings(selection, in_folds, portion(progress, 1 - 3 * share, 1))
-        return selected(findings, score(predictions, policy, None, scheme=training.scheme))
+        tested = training.validate(training.recipe, executor, portion(progress, share, 1 - 3 * share))
+        findings = review.findings(selection, tested.selections, portion(progress, 1 - 3 * share, 1))
+        return selected(findings, training.evaluate(tested, policy))
     except KeyboardInterrupt:
         raise Stopped(selected(review.unchecked(selection))) from None

@@ -1,12 +1,31 @@
-"""What a forest learns to predict."""
+"""What a learner learns to predict, and what a decision knows of each row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
+
+
+class RowData(NamedTuple):
+    """What a decision may know of each row, beside its scores. No learner reads it."""
+
+    costs: Floats | None = None  # (rows, truths, decisions), in place of the policy's
+
+    def take(self, rows: Array) -> "RowData":
+        return RowData(*(None if part is None else part[rows] for part in self))
+
+    @staticmethod
+    def concatenate(batches: Sequence["RowData"]) -> "RowData":
+        return RowData(
+            *(None if parts[0] is None else np.concatenate(parts) for parts in zip(*batches, strict=True))
+        )
+
+
+NO_ROWS = RowData()  # for hypothetical cases, and for rows of which nothing more is known
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +42,7 @@ class Target:
     weights: Floats | None = None
     groups: Ints | None = None
     times: Floats | None = None
+    row_data: RowData = NO_ROWS
 
     @property
     def n_outputs(self) -> int:
@@ -50,4 +70,4 @@ class Target:
 
     def take(self, rows: Array) -> Self:
         extras = (None if array is None else array[rows] for array in (self.weights, self.groups, self.times))
-        return type(self)(self.values[rows], self.n_classes, *extras)  # type: ignore[arg-type]
+        return type(self)(self.values[rows], self.n_classes, *extras, self.row_data.take(rows))  # type: ignore[arg-type, call-arg]

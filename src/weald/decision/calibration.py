@@ -5,7 +5,7 @@ a very small probability must also be borne out by counting: it is never below t
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -58,6 +58,11 @@ class Calibration:
         floors = self.floors[np.arange(len(self.floors)), np.searchsorted(BAND_EDGES, smooth)]
         raised = (1 - TIE_BREAK) * np.maximum(smooth, floors) + TIE_BREAK * smooth
         return np.asarray(raised / raised.sum(axis=1, keepdims=True))
+
+    def with_prior(self, weights: Floats) -> Self:
+        """By Bayes' rule, for cases among which each class is commoner by its weight."""
+        biases = self.sigmoid.biases + np.log(weights / weights.max())
+        return replace(self, sigmoid=self.sigmoid._replace(biases=biases))
 
     def surest(self) -> Floats:
         """(classes, classes): the probabilities for a unanimous score for each class."""

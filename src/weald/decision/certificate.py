@@ -20,10 +20,42 @@ _REFUTED = 0.01
 
 @dataclass(frozen=True, repr=False)
 class Certificate:
-    """Whether a `promise` was shown to hold, on `rows` independent rows that the model had not seen.
+    """Whether a limit on errors was shown to hold, on independent rows that the model had not seen.
 
-    At the `threshold` it `handled` that many of them, and made that many `errors`. Where it is "not
-    certified", `rows_needed` is about how many such rows it would take.
+    It is `Model.certificate` and `DecisionClassifier.certificate_`. Printing it shows the `statement`.
+
+    Attributes
+    ----------
+    certified : bool
+        Whether the verdict is "certified".
+    verdict : {"certified", "not certified", "out of reach"}
+        More rows may certify what is "not certified". What is "out of reach" needs a better model.
+    statement : str
+        The verdict and its evidence, in one sentence.
+    promise : RiskTarget
+        What was tested: `max_error`, `confidence`, and any `min_handled`.
+    threshold : float or None
+        How sure the model must be to decide a case. Unless `certified`, it is only an estimate.
+    rows : int
+        The number of rows that it was tested on.
+    handled : int
+        How many of those were decided, at the threshold.
+    errors : int
+        How many of those decisions were wrong.
+    rows_needed : int or None
+        Where it is "not certified", about how many such rows it would take.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from weald import DecisionClassifier
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = DecisionClassifier(GaussianNB(), max_error="10%", random_state=0).fit(X, y)
+    >>> model.certificate_.certified, model.certificate_.rows
+    (True, 142)
+    >>> model.set_params(max_error="1%").fit(X, y).certificate_.verdict
+    'not certified'
     """
 
     verdict: Verdict

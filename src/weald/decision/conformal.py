@@ -6,7 +6,10 @@ from typing import Self
 import numpy as np
 
 from weald.core.arrays import Array, Floats
+from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
+from weald.core.tasks import Executor
+from weald.learners.protocol import Fitted
 from weald.learners.quantile_calibration import COVERAGES
 
 
@@ -42,6 +45,24 @@ class ConformalIntervals:
         if not (is_sound and np.isfinite(array).all() and (array[:-1] >= 0).all()):
             raise ValueError("its intervals are not valid")
         return cls(array[:-1], float(array[-1]))
+
+
+@dataclass(frozen=True, eq=False)
+class IntervalStage:
+    """All that follows a regressor's predictions: intervals that should cover the share `coverage` of rows.
+
+    With no `conformal` widths, the learner gives its own.
+    """
+
+    coverage: float
+    conformal: ConformalIntervals | None = None
+
+    def bounds(self, learner: Fitted, matrix: FeatureMatrix, executor: Executor) -> Floats:
+        """(rows, 2)."""
+        if self.conformal is not None:
+            return self.conformal.around(learner.predict(matrix, executor), self.coverage)
+        assert learner.intervals is not None
+        return np.column_stack(learner.intervals(matrix, self.coverage, executor))
 
 
 def _quantiles(errors: Floats, weights: Floats) -> Floats:

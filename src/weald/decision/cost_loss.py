@@ -17,17 +17,17 @@ class CostLoss:
     """A `Loss`. Each candidate's scores are first calibrated, as the winner's will be."""
 
     policy: Policy
-    demand: RejectSpec
+    spec: RejectSpec
 
     def __call__(self, predictions: Floats, target: Target) -> Floats:
         weights = target.relative_weights / target.relative_weights.mean()
         probabilities = fit_sigmoid(predictions, target.values, weights).apply(predictions)
-        made = self.policy.decide(probabilities)
+        made = self.policy.decide(probabilities, target.row_data)
         costs = self.policy.losses()[target.values, made.chosen]
         if self.policy.reject_cost is not None:
             return np.where(made.rejected, self.policy.reject_cost, costs)
-        promise = self.demand.promise
-        if handled := self.demand.min_handled or (promise and promise.min_handled):
-            return np.asarray(costs * (made.sureness >= np.quantile(made.sureness, 1 - handled)))
+        promise = self.spec.promise
+        if handled := self.spec.min_handled or (promise and promise.min_handled):
+            return np.asarray(costs * (made.p_correct >= np.quantile(made.p_correct, 1 - handled)))
         # Where the share to refer is open, it is the probabilities that decide how many cases are handled.
-        return squared_loss(probabilities, target) if self.demand else np.asarray(costs)
+        return squared_loss(probabilities, target) if self.spec else np.asarray(costs)

@@ -1,7 +1,7 @@
 """The rule that turns probabilities into decisions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import combinations, pairwise
 from typing import Self
@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
+from weald.core.target import NO_ROWS, RowData
 
 UNSTATED_COST = 1.0
 
@@ -23,7 +24,10 @@ class Decisions:
     chosen: Ints
     expected_loss: Floats
     rejected: Bools
-    sureness: Floats
+    p_correct: Floats
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(*(getattr(self, one.name)[rows] for one in fields(self)))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -95,18 +99,26 @@ class Policy:
         cheapest = costs == costs.min(axis=1, keepdims=True)
         return np.hstack([np.eye(n_classes, dtype=bool), cheapest[:, n_classes:]])
 
-    @property
+    @cached_property
     def tie_order(self) -> Ints:
         """A tie goes to the earlier decision, and never to the positive class."""
         return np.argsort([name == self.positive for name in self.decisions], kind="stable")
 
-    @property
+    @cached_property
     def is_plain(self) -> Bools:
         """The decisions whose loss is just the chance of being wrong, as most are among many classes."""
         losses = self.losses()
         plain = (losses == 1 - np.eye(*losses.shape)).all(axis=0) & (len(self.classes) > 2)
         plain[len(self.classes) :] = False
         return np.asarray(plain)
+
+    @cached_property
+    def without_actions(self) -> Self:
+        return replace(self, actions=(), costs=tuple(row[: len(self.classes)] for row in self.costs))
+
+    @cached_property
+    def _losses(self) -> Floats:
+        return self.losses()
 
     def is_wrong(self, truth: Ints, chosen: Ints) -> Bools:
         """No decision is right for a label beyond the classes."""
@@ -117,23 +129,28 @@ class Policy:
         """The costs as (truths, decisions), with each decision's dearest mistake for an `unseen` label."""
         return np.vstack([self.costs, np.tile(np.max(self.costs, axis=0), (unseen, 1))])
 
-    def decide(self, probabilities: Floats) -> Decisions:
+    def decide(self, probabilities: Floats, rows: RowData) -> Decisions:
+        """A row's own costs set its expected losses. Which decisions count as `right` stays the same."""
         order, probabilities = self.tie_order, np.ascontiguousarray(probabilities)
-        expected = self._expected_losses(probabilities)[order]
+        expected = self._expected_losses(probabilities, rows.costs)[order]
         chosen, least = order[expected.argmin(axis=0)], expected.min(axis=0)
-        sureness = (probabilities * self.right.T[chosen]).sum(axis=1)
+        p_correct = (probabilities * self.right.T[chosen]).sum(axis=1)
         rejected = np.zeros(len(chosen), bool)
         if self.min_probability is not None:
             rejected |= probabilities.max(axis=1) < self.min_probability
         if self.min_sureness is not None:
-            rejected |= sureness < self.min_sureness
+            rejected |= p_correct < self.min_sureness
         if self.reject_cost is not None:
             rejected |= least >= self.reject_cost
-        return Decisions(chosen, least, rejected, sureness)
+        return Decisions(chosen, least, rejected, p_correct)
 
-    def _expected_losses(self, probabilities: Floats) -> Floats:
+    def _expected_losses(self, probabilities: Floats, by_row: Floats | None) -> Floats:
         """(decisions, rows). Not a matrix product, whose order of summing varies with threads and rows."""
-        losses, plain, total = self.losses(), self.is_plain, probabilities.sum(axis=1)
+        if by_row is not None:
+            if by_row.shape != (len(probabilities), *self._losses.shape):
+                raise ValueError("the costs by row do not match the rows, the classes and the decisions")
+            return np.array([(probabilities * costs).sum(axis=1) for costs in np.moveaxis(by_row, 2, 0)])
+        losses, plain, total = self._losses, self.is_plain, probabilities.sum(axis=1)
         return np.array(
             [
                 total - probabilities[:, j] if plain[j] else (probabilities * costs).sum(axis=1)
@@ -150,7 +167,7 @@ class Policy:
         for low, high in pairwise([0.0, *self._turning_points(positive), 1.0]):
             chances = np.full((1, 2), 1 - (low + high) / 2)
             chances[0, positive] = (low + high) / 2
-            made = self.decide(chances)
+            made = self.decide(chances, NO_ROWS)
             decision = None if made.rejected[0] else self.decisions[made.chosen[0]]
             continues = bands and bands[-1].decision == decision
             bands.append(Band(decision, bands.pop().low if continues else low, high))

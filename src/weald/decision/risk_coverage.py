@@ -23,16 +23,16 @@ class RiskCoverageCurve:
     rows: float
 
     @classmethod
-    def of(cls, sureness: Floats, wrong: Bools, thresholds: Floats | None = None) -> Self:
+    def of(cls, p_correct: Floats, wrong: Bools, thresholds: Floats | None = None) -> Self:
         """By default on a grid of the cases' own quantiles, which ends by handling everything."""
         if thresholds is None:
-            thresholds = _grid(sureness)
-        first = np.searchsorted(-thresholds, -sureness)
+            thresholds = _grid(p_correct)
+        first = np.searchsorted(-thresholds, -p_correct)
         handled, errors = (
             np.bincount(first, weights, len(thresholds) + 1)[:-1].cumsum().astype(np.float64)
             for weights in (None, wrong)
         )
-        return cls(thresholds, handled, errors, len(sureness))
+        return cls(thresholds, handled, errors, len(p_correct))
 
     @property
     def shares(self) -> Floats:
@@ -65,12 +65,12 @@ class RiskCoverageCurve:
         return cls(thresholds, handled, errors, float(handled[-1]))
 
 
-def tidy_threshold(sureness: float) -> float:
-    """A threshold at or just under `sureness`, with few enough digits to be printed and typed exactly."""
-    digits = min(12, 3 - int(np.floor(np.log10(max(1 - sureness, 1e-12)))))
-    return float(np.floor(sureness * 10**digits) / 10**digits)
+def tidy_threshold(p_correct: float) -> float:
+    """A threshold at or just under `p_correct`, with few enough digits to be printed and typed exactly."""
+    digits = min(12, 3 - int(np.floor(np.log10(max(1 - p_correct, 1e-12)))))
+    return float(np.floor(p_correct * 10**digits) / 10**digits)
 
 
-def _grid(sureness: Floats) -> Floats:
-    quantiles = np.sort(sureness)[:: max(1, -(-len(sureness) // _STEPS))]
+def _grid(p_correct: Floats) -> Floats:
+    quantiles = np.sort(p_correct)[:: max(1, -(-len(p_correct) // _STEPS))]
     return np.unique([0.0, *map(tidy_threshold, quantiles.tolist())])[::-1]

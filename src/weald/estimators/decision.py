@@ -1,7 +1,6 @@
 """Calibration, costs and the reject option, around any scikit-learn classifier."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,15 +11,15 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
-from weald.core.arrays import Array, Floats
+from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.formatting import listing
-from weald.core.target import Target
-from weald.decision.calibration import Calibration
+from weald.core.target import NO_ROWS, Target
 from weald.decision.costs import costs_from_mapping, make_policy
 from weald.decision.policy import Policy
 from weald.decision.reject_spec import RejectSpec
-from weald.decision.rejection import HoldoutSplit, check_can_certify, settle, with_stated_rule
+from weald.decision.rejection import HoldoutSplit, check_can_certify, with_stated_rule
+from weald.decision.stage import DecisionStage
 from weald.estimators.decision_inputs import Examples, scores_of
 from weald.estimators.forest import ForestClassifier
 from weald.estimators.inputs import InputEncoding, as_weald_errors
@@ -66,11 +65,28 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
 
     Attributes
     ----------
-    estimator_ : the fitted classifier
-    classes_ : array
-    certificate_ : None, or the verdict on the promise, with `certified`, `statement` and `rows_needed`
+    estimator_ : classifier
+        The fitted copy of `estimator`. It has not seen any rows that were set aside.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    certificate_ : Certificate or None
+        With `max_error`: whether it was shown to hold, with `certified`, `statement` and `rows_needed`.
     threshold_ : float or None
         With `min_handled` or `max_error`: the least chance of being right at which a case is decided.
+    n_features_in_ : int
+        The number of features that `estimator_` was fitted to.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` had any.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from weald import DecisionClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = DecisionClassifier(GaussianNB(), min_probability="90%", random_state=0).fit(X, y)
+    >>> model.decide(X[[0, 70, 100]]).tolist()
+    [0, None, 2]
     """
 
     def __init__(
@@ -101,10 +117,26 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows that share a value of `groups`, and copies of a row, stay on one side of every split."""
+        """Fit the estimator, calibrate its held-out scores, and set the reject rule.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Anything that the estimator takes, such as a data frame or a list of texts. It is passed as given.
+        y : array-like of shape (n_samples,)
+            The class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. `max_error` cannot be certified with weights.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that share a value stay on one side of every split, as copies of a row always do.
+
+        Returns
+        -------
+        self : DecisionClassifier
+        """
         seed = seed_from(self.random_state)
         estimator = _seeded(self._checked_estimator(), seed)
-        demand = RejectSpec.stated(
+        spec = RejectSpec.stated(
             self.min_probability,
             self.reject_cost,
             self.min_handled,
@@ -112,27 +144,22 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
             self.confidence,
             self.holdout,
         )
-        check_can_certify(demand, sample_weight is not None)
+        check_can_certify(spec, sample_weight is not None)
         examples = _examples(X, y, sample_weight, groups, estimator)
         classes, target = examples.classes, examples.target
-        policy = with_stated_rule(self._policy_for(classes, target), demand)
+        policy = with_stated_rule(self._policy_for(classes, target), spec)
 
-        reserve = HoldoutSplit.of(target, demand, seed)
-        learning = examples.take(reserve.learn)
+        holdout = HoldoutSplit.of(target, spec, seed)
+        learning = examples.take(holdout.learn)
         fitted, scores = learning.fit_and_score(
             estimator, self._folds(learning, seed), may_use_bag=self.cv is None
         )
-        calibration = Calibration.fit(scores, learning.target)
-        self._policy, self.certificate_ = settle(
-            policy,
-            demand,
-            target,
-            reserve,
-            calibration.apply(scores),
-            lambda rows: calibration.apply(scores_of(fitted, examples.take(rows).X, classes)),
-            seed,
-        )
-        self._calibration, self.threshold_ = calibration, self._policy.min_sureness
+
+        def predict(stage: DecisionStage, held: Ints) -> Floats:
+            return stage.calibrate(scores_of(fitted, examples.take(held).X, classes))
+
+        self._stage = DecisionStage.fit(scores, target, target.row_data, policy, spec, holdout, predict, seed)
+        self.certificate_, self.threshold_ = self._stage.certificate, self._stage.policy.min_sureness
         self.estimator_, self.classes_ = fitted, classes
         return self
 
@@ -145,29 +172,71 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
         return np.asarray(self.estimator_.feature_names_in_)
 
     def predict_proba(self, X: Any) -> Floats:
-        """(rows, classes): the calibrated probability of each of `classes_`."""
+        """Give the calibrated probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            In the form that `fit` was given.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
         check_is_fitted(self)
-        return self._calibration.apply(scores_of(self.estimator_, X, self.classes_))
+        return self._stage.calibrate(scores_of(self.estimator_, X, self.classes_))
 
     def predict(self, X: Any) -> Array:
-        """The class with the least expected loss, even for a case that `decide` refers."""
-        probabilities, policy = self.predict_proba(X), self._policy
-        costs = tuple(row[: len(policy.classes)] for row in policy.costs)
-        return np.asarray(
-            self.classes_[replace(policy, actions=(), costs=costs).decide(probabilities).chosen]
-        )
+        """Give the class with the least expected loss, even for a case that `decide` refers.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            In the form that `fit` was given.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            Always one of `classes_`, never an action.
+        """
+        probabilities = self.predict_proba(X)
+        made = self._stage.policy.without_actions.decide(probabilities, NO_ROWS)
+        return np.asarray(self.classes_[made.chosen])
 
     def decide(self, X: Any) -> Array:
-        """An object array of each row's class or action, with None where the case is referred."""
+        """Give the decision with the least expected loss, or refer the case.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            In the form that `fit` was given.
+
+        Returns
+        -------
+        decisions : object ndarray of shape (n_samples,)
+            A class or an action, or None where the case is referred.
+        """
         probabilities = self.predict_proba(X)
-        made = self._policy.decide(probabilities)
-        decisions = np.array([*self.classes_.tolist(), *self._policy.actions, None], object)
+        made = self._stage.decide(probabilities, NO_ROWS)
+        decisions = np.array([*self.classes_.tolist(), *self._stage.policy.actions, None], object)
         return np.asarray(decisions[np.where(made.rejected, -1, made.chosen)])
 
     def expected_loss(self, X: Any) -> Floats:
-        """That of each row's best decision, whether or not it is referred."""
+        """Give the expected loss of each row's best decision, whether or not it is referred.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            In the form that `fit` was given.
+
+        Returns
+        -------
+        losses : ndarray of shape (n_samples,)
+            In the units of `costs`.
+        """
         probabilities = self.predict_proba(X)
-        return self._policy.decide(probabilities).expected_loss
+        return self._stage.decide(probabilities, NO_ROWS).expected_loss
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

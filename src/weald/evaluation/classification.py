@@ -25,7 +25,7 @@ class Decided:
     """For each row: the decision, the chance that it is right, and whether a reject rule withheld it."""
 
     chosen: Ints
-    sureness: Floats
+    p_correct: Floats
     rejected: Bools | None = None
 
     @property
@@ -87,7 +87,7 @@ def score_decisions(predictions: Predictions, decided: Decided, stakes: CostMatr
     metrics["calibration_error"] = calibration_error(bins)
     curves = ranking_curves(probabilities, truth, positive, sample.weights)
     curves["calibration"] = calibration_curve(bins)
-    curves["error_reject"] = error_reject_curve(decided.sureness, wrong, sample.weights)
+    curves["error_reject"] = error_reject_curve(decided.p_correct, wrong, sample.weights)
     if positive is not None and (costs := cost_curve(probabilities, truth, stakes.losses, positive, sample)):
         curves["costs"] = costs
 

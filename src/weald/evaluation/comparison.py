@@ -18,7 +18,7 @@ def compare_decisions(
     ours = theirs = np.ones(len(truth), bool)
     if stakes.reject_cost is None and own.handled.any() and not own.handled.all():
         ours = own.handled
-        theirs = _surest(rival.sureness, sample.weights, sample.take(ours).total)
+        theirs = _surest(rival.p_correct, sample.weights, sample.take(ours).total)
     own_costs, rival_costs = stakes.costs(truth, own), stakes.costs(truth, rival)
     own_loss = sample.take(ours).bounded_mean(own_costs[ours], stakes.possible(own))
     rival_loss = sample.take(theirs).bounded_mean(rival_costs[theirs], stakes.possible(rival))
@@ -40,8 +40,8 @@ def compare_values(own: Predictions, rival: Predictions) -> Comparison:
     return Comparison("rmse", ours, theirs, Estimate(value, value - reach, value + reach))
 
 
-def _surest(sureness: Floats, weights: Floats, total: float) -> Bools:
+def _surest(p_correct: Floats, weights: Floats, total: float) -> Bools:
     """The surest rows that weigh `total`. Ties are broken by lot, as rows may be sorted by class."""
-    order = np.lexsort((np.random.default_rng(0).random(len(sureness)), -sureness))
+    order = np.lexsort((np.random.default_rng(0).random(len(p_correct)), -p_correct))
     count = np.searchsorted(np.cumsum(weights[order]), total * (1 - 1e-9)) + 1
     return np.asarray(np.argsort(order) < count)

@@ -46,9 +46,9 @@ def calibration_curve(bins: Reliability) -> Curve:
     return _curve(predicted=bins.predicted, observed=observed, low=low, high=high)
 
 
-def error_reject_curve(sureness: Floats, wrong: Bools, weights: Floats) -> Curve:
+def error_reject_curve(p_correct: Floats, wrong: Bools, weights: Floats) -> Curve:
     """The error among the cases that are at least as sure as each threshold."""
-    thresholds, handled, errors = _sweep(sureness, wrong, weights)
+    thresholds, handled, errors = _sweep(p_correct, wrong, weights)
     shares = handled / handled[-1]
     kept = np.unique(np.searchsorted(shares, _HANDLED - 1e-9))
     return _curve(handled=shares[kept], error=(errors / handled)[kept], threshold=thresholds[kept])

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
-from weald.core.target import Target
-from weald.evaluation.folds import Fold
+from weald.core.target import NO_ROWS, RowData, Target
+from weald.evaluation.out_of_fold import OutOfFold
 
 
 class Origin(StrEnum):
@@ -58,26 +58,26 @@ class Predictions:
     weights: Floats | None = None
     groups: Ints | None = None
     rows: Ints | None = None
+    row_data: RowData = NO_ROWS
 
     @classmethod
     def out_of_fold(
-        cls, forecasts: Sequence[Forecast], target: Target, folds: Sequence[Fold], labels: tuple[str, ...]
+        cls, forecast: Forecast, tested: OutOfFold[Any], target: Target, labels: tuple[str, ...]
     ) -> Self:
-        """From the forecast for each fold's test rows."""
-        rows = np.concatenate([fold.test for fold in folds])
-        tested, numbers = target.take(rows), np.repeat(np.arange(len(folds)), [len(f.test) for f in folds])
-        forecast = Forecast.concatenate(forecasts)
-        return cls(
-            forecast, tested.values, labels, Origin.OUT_OF_FOLD, numbers, tested.weights, tested.groups, rows
-        )
+        """From the `forecast` for the rows that were `tested`, in their order."""
+        own = target.take(tested.rows)
+        extras = tested.folds, own.weights, own.groups, tested.rows, own.row_data
+        return cls(forecast, own.values, labels, Origin.OUT_OF_FOLD, *extras)
 
     def take(self, index: Array) -> Self:
         def taken(array: Array | None) -> Array | None:
             return None if array is None else array[index]
 
         forecast = Forecast(self.forecast.values[index], taken(self.forecast.bounds))
-        extras = map(taken, (self.folds, self.weights, self.groups, self.rows))
-        return type(self)(forecast, self.truth[index], self.labels, self.origin, *extras)
+        extras = taken(self.folds), taken(self.weights), taken(self.groups), taken(self.rows)
+        return type(self)(
+            forecast, self.truth[index], self.labels, self.origin, *extras, self.row_data.take(index)
+        )
 
     @property
     def n_cases(self) -> int:

@@ -106,11 +106,53 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """How well a model did on `rows` rows. A metric that those rows cannot define is absent.
+    """How well a model did on some rows: `Model.evaluation`, and what `Model.evaluate` returns.
 
-    `positive`, `baseline`, `confusion` and `by_class` are for classes. `interval` is for a numeric target:
-    the share of rows that the prediction intervals were meant to cover. `notes` concern the rows scored.
-    `groups` is the number of independent groups among the rows, if they come in groups.
+    Each figure is an `Estimate`, with a `value` and the `low` and `high` ends of its 95% interval.
+
+    Attributes
+    ----------
+    origin : {"out of fold", "new rows", "out of bag", "in sample"}
+        How the rows relate to those that the model learned from. In sample, the figures flatter.
+    rows : int
+        The number of different rows that were scored.
+    folds : int or None
+        The number of folds in one repeat, if it was cross-validated.
+    metrics : dict of str to Estimate
+        Such as "loss", "accuracy" and "auc" for classes, or "rmse", "mae" and "r2" for a number. A metric
+        that these rows cannot define is absent.
+    positive : str or None
+        Of two classes, the one that sensitivity, precision and their kin describe.
+    baseline : Baseline or None
+        For classes: the best single `decision` for everyone, its `loss`, and the model's `saving` on it.
+    confusion : Confusion or None
+        For classes: the `counts`, with `truths` in rows and `decisions` in columns, and those `rejected`.
+    by_class : dict of str to dict of str to Estimate
+        Each class's metrics against all the others.
+    interval : float or None
+        For a number: the share of rows that the prediction intervals were meant to cover.
+    notes : tuple of Note
+        What was repaired, left out or looks wrong in the rows that were scored.
+    curves : dict of str to dict of str to tuple of float
+        The points of each curve that `Model.plot` draws, such as "roc", in named columns.
+    scheme : SplitScheme
+        How the rows were split: the `folds` and `repeats`, and any `group`, `time` and `weight` column.
+    groups : int or None
+        The number of independent groups among the rows, if they come in groups.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import weald
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> table = pl.DataFrame(X).with_columns(species=y)
+    >>> evaluation = weald.fit(table, "species", learner="linear", folds=3).evaluation
+    >>> evaluation.origin.value, evaluation.rows, evaluation.folds
+    ('out of fold', 150, 3)
+    >>> accuracy = evaluation.metrics["accuracy"]
+    >>> 0.85 < accuracy.low < accuracy.value < accuracy.high
+    True
     """
 
     origin: Origin

@@ -50,7 +50,7 @@ class DeviceLabeller:
         self._uploaded: list[Any] = []  # the structs hold only addresses
         self._forest = DeviceForest.of(labeller.ensemble.forest)
         self._filters = DeviceFilters(labeller.bank, self._forest.features)
-        self._rules = self._calibration(labeller.calibration), self._policy(labeller.policy)
+        self._rules = self._calibration(labeller.decision.calibration), self._policy(labeller.decision.policy)
         self._shares = self._upload(labeller.shares, np.float64)
         self._cupy.cuda.get_current_stream().synchronize()  # any stream may use them from now on
 

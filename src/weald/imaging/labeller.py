@@ -9,9 +9,9 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.matrix import FeatureMatrix
+from weald.core.target import NO_ROWS
 from weald.core.tasks import spans
-from weald.decision.calibration import Calibration
-from weald.decision.policy import Policy
+from weald.decision.stage import DecisionStage
 from weald.imaging.bitset_forest import BitsetForest, as_bitsets
 from weald.imaging.bitset_prediction import leaf_totals
 from weald.imaging.filter_bank import FilterBank
@@ -37,8 +37,7 @@ class TileLabeller:
 
     bank: FilterBank
     ensemble: TreeEnsemble
-    calibration: Calibration
-    policy: Policy
+    decision: DecisionStage
     shares: Floats
     with_probabilities: bool = False
 
@@ -50,7 +49,10 @@ class TileLabeller:
         kept = np.empty((len(self.shares), len(chosen) * self.with_probabilities), np.float32)
         for rows in spans(depth * height, math.ceil(len(chosen) / _PIXELS_AT_ONCE)):
             probabilities, own = self._probabilities(smoothed.features(rows))
-            made, pixels = self.policy.decide(probabilities), slice(rows.start * width, rows.stop * width)
+            made, pixels = (
+                self.decision.decide(probabilities, NO_ROWS),
+                slice(rows.start * width, rows.stop * width),
+            )
             chosen[pixels], rejected[pixels] = made.chosen[own], made.rejected[own]
             if self.with_probabilities:
                 kept[:, pixels] = probabilities[own].T
@@ -69,7 +71,7 @@ class TileLabeller:
         firsts, run_of = _runs(features)
         shares = self._votes(features[:, firsts])
         firsts, row_of = _runs(shares.T)
-        return self.calibration.apply(shares[firsts]), row_of[run_of]
+        return self.decision.calibrate(shares[firsts]), row_of[run_of]
 
     def _votes(self, features: Array) -> Floats:
         if self._bitsets is None:

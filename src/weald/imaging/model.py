@@ -7,11 +7,11 @@ import numpy as np
 
 from weald.core.arrays import Array, Floats
 from weald.core.spelling import Opt
-from weald.decision.calibration import Calibration
 from weald.decision.costs import make_policy
 from weald.decision.policy import Policy
 from weald.decision.reject_spec import RejectSpec
 from weald.decision.rejection import with_stated_rule
+from weald.decision.stage import DecisionStage
 from weald.evaluation.results import Evaluation
 from weald.imaging.filter_bank import FilterBank
 from weald.imaging.image_stats import Intensities
@@ -55,13 +55,21 @@ class PixelModel:
 
     bank: FilterBank
     trees: FittedForest
-    calibration: Calibration
-    policy: Policy
+    decision: DecisionStage
     provenance: Provenance
     evaluation: Evaluation | None
     held_out: Literal["slices", "blocks"] | None
     notes: tuple[Note, ...]
     rule_notes: tuple[Note, ...] = ()  # on a rule that replaced the saved one
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "decision" not in state:  # release 9234fc9 held its parts
+            state["decision"] = DecisionStage(state.pop("calibration"), state.pop("policy"))
+        vars(self).update(state)
+
+    @property
+    def policy(self) -> Policy:
+        return self.decision.policy
 
     @property
     def shares(self) -> Floats:
@@ -101,8 +109,9 @@ class PixelModel:
             policy = with_stated_rule(replace(policy, min_sureness=None), options.demand)
         if policy == self.policy:
             return self
-        notes = [*barred_classes(policy, self.calibration), *[_STALE_THRESHOLD] * bool(policy.min_sureness)]
-        return replace(self, policy=policy, rule_notes=tuple(notes))
+        stage = self.decision.with_policy(policy)
+        notes = [*barred_classes(stage), *[_STALE_THRESHOLD] * bool(policy.min_sureness)]
+        return replace(self, decision=stage, rule_notes=tuple(notes))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""

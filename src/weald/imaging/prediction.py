@@ -129,7 +129,7 @@ class LabellingJob:
     ) -> Generator[tuple[Box, LabelledTile], None, None]:
         model, image, boxes = self.model, self.image, boxes_of(self.image.shape, tile)
         labeller = TileLabeller(
-            self.bank, model.trees.ensemble, model.calibration, model.policy, model.shares, with_probabilities
+            self.bank, model.trees.ensemble, model.decision, model.shares, with_probabilities
         )
         read = partial(padded, image.read, halo=self.bank.halo, shape=image.shape)
         for number, labelled in enumerate(engine.label(labeller, read, boxes)):

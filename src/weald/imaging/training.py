@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from weald.core.arrays import Array
 from weald.core.errors import WealdError
 from weald.core.formatting import listing, percent
 from weald.core.progress import Progress, portion, silent
@@ -29,7 +30,6 @@ from weald.imaging.image_stats import ImageStats, Intensities
 from weald.imaging.labels import Labels
 from weald.imaging.model import PixelModel, Provenance
 from weald.imaging.options import PixelOptions
-from weald.imaging.pipeline import PixelPipeline, as_table
 from weald.imaging.sampling import ClassCounts, PixelSample, check_size, sample_pixels, take_census
 from weald.imaging.scores import evaluate
 from weald.imaging.splits import SpatialSplit, patches, positions
@@ -37,8 +37,10 @@ from weald.learners.forest import FittedForest, ForestLearner
 from weald.pipeline.cross_validation import cross_validate
 from weald.pipeline.diagnostics import too_little_evidence
 from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.training_pipeline import TrainingPipeline
 from weald.selection.registry import make_selector
-from weald.tables import Note, Table
+from weald.tables import Column, Kind, Note, Schema, Table
+from weald.tables.table import Storage
 
 # Each use of chance has a stream of its own.
 _SAMPLING, _SPLITTING, _VALIDATING, _FINAL_FIT = range(2_000, 2_004)
@@ -57,7 +59,7 @@ class PixelTraining:
     census: ClassCounts
     intensities: Intensities
     bank: FilterBank
-    recipe: PixelPipeline
+    recipe: TrainingPipeline
     options: PixelOptions
     notes: tuple[Note, ...]
 
@@ -78,7 +80,7 @@ class PixelTraining:
         seed, recipe = int(self.options.seed), self.recipe
         pixels = self._sample(executor, portion(progress, 0, _SAMPLING_TURN))
         table, where = (
-            as_table(pixels.features, self.bank.names, self.image.name),
+            _as_table(pixels.features, self.bank.names, self.image.name),
             positions(pixels, self.bank),
         )
         target = Target(
@@ -94,15 +96,13 @@ class PixelTraining:
             )
         step = portion(progress, cut, 1)
         fitted = recipe.fit(table, target, derive_seed(seed, _FINAL_FIT), executor, step, explain=True)
-        assert fitted.policy is not None
-        assert fitted.calibration is not None
-        evaluation = evaluate(tested, split, fitted.policy) if tested else None
+        assert fitted.decision is not None
+        evaluation = evaluate(tested, split, fitted.decision.policy) if tested else None
         bank, trees = _narrowed(self.bank, fitted, table)
         return PixelModel(
             bank=bank,
             trees=trees,
-            calibration=fitted.calibration,
-            policy=fitted.policy,
+            decision=replace(fitted.decision, guide=None),  # no promise is tested on pixels
             provenance=self._provenance(pixels),
             evaluation=evaluation,
             held_out=split.kind if evaluation else None,
@@ -158,7 +158,7 @@ class PixelTraining:
             yield Note("missed-class", message, warning=True)
 
 
-def _recipe(census: ClassCounts, bank: FilterBank, options: PixelOptions) -> PixelPipeline:
+def _recipe(census: ClassCounts, bank: FilterBank, options: PixelOptions) -> TrainingPipeline:
     counts = dict(zip(map(str, census.values), census.totals.tolist(), strict=True))
     policy: Policy = with_stated_rule(make_policy(counts, options.costs, options.actions), options.demand)
     sampled = np.minimum(census.totals, options.max_pixels)
@@ -169,7 +169,16 @@ def _recipe(census: ClassCounts, bank: FilterBank, options: PixelOptions) -> Pix
         selector = make_selector(
             options.select, options.max_columns, n_rows=n_rows, n_columns=len(bank.names)
         )
-    return PixelPipeline(bank.names, learner, policy, None, options.demand, "mean", selector)
+    return TrainingPipeline(
+        bank.names, learner, policy, None, options.demand, "mean", selector, sampled_by_class=True
+    )
+
+
+def _as_table(features: Array, names: tuple[str, ...], source: str) -> Table:
+    schema = Schema(tuple(Column(name, Kind.NUMBER) for name in names), len(features))
+    slots = {name: slot for slot, name in enumerate(names)}
+    storage = Storage(np.arange(1, len(features) + 1), np.asfortranarray(features), slots, {}, {})
+    return Table(schema, (), source, storage)
 
 
 def _forgotten_background(labels: Labels, census: ClassCounts) -> Iterator[Note]:

@@ -18,6 +18,30 @@ def _both_branches(state: State) -> State:
     return {"ensemble": covered, "prior": state["prior"], "owns_cover": ensemble.cover is None}
 
 
+def _fitted_recipe(state: State) -> State:
+    from weald.decision.conformal import IntervalStage
+    from weald.decision.stage import DecisionStage
+
+    calibration, *rest = (state.pop(name) for name in ("calibration", "policy", "certificate", "guide"))
+    coverage, conformal = state.pop("interval"), state.pop("margins")
+    return state | {
+        "decision": None if calibration is None else DecisionStage(calibration, *rest),
+        "intervals": None if coverage is None else IntervalStage(coverage, conformal),
+    }
+
+
+def _decision_classifier(state: State) -> State:
+    from weald.decision.stage import DecisionStage
+
+    if "_policy" in state:  # it was fitted
+        state["_stage"] = DecisionStage(
+            state.pop("_calibration"), state.pop("_policy"), state["certificate_"]
+        )
+    return state
+
+
 UPGRADES: dict[str, Callable[[State], State]] = {
+    "decision.estimator.DecisionClassifier": _decision_classifier,
+    "workflow.fitted.FittedRecipe": _fitted_recipe,
     "decision.missing.branches.BothBranches": _both_branches,
 }

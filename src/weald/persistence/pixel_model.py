@@ -9,6 +9,7 @@ from weald.core.arrays import Array
 from weald.core.errors import CorruptModelError, WealdError
 from weald.core.spelling import either
 from weald.decision.calibration import Calibration
+from weald.decision.stage import DecisionStage
 from weald.imaging.filter_bank import KINDS, FilterBank
 from weald.imaging.labeller import NO_VALUE
 from weald.imaging.model import PixelModel, Provenance
@@ -24,7 +25,7 @@ _NUMBER_TYPES = {np.dtype(code).name for code in "?bBhHiIqQefdg"}
 
 def save(model: PixelModel, path: str | os.PathLike[str]) -> None:
     learner, learned = model.trees.to_archive()
-    calibration, calibrated = model.calibration.to_archive()
+    calibration, calibrated = model.decision.calibration.to_archive()
     content = PixelModelV1.write(
         kind=PIXELS,
         bank=model.bank,
@@ -55,8 +56,9 @@ def restore(path: str | os.PathLike[str], content: dict[str, Any], arrays: dict[
         model = PixelModel(
             bank=saved["bank"],
             trees=FittedForest.from_archive(saved["learner"], within("learner", arrays)),
-            calibration=Calibration.from_archive(saved["calibration"], within("calibration", arrays)),
-            policy=saved["policy"],
+            decision=DecisionStage(
+                Calibration.from_archive(saved["calibration"], within("calibration", arrays)), saved["policy"]
+            ),
             provenance=saved["provenance"],
             evaluation=saved["evaluation"],
             held_out=saved["held_out"],
@@ -104,7 +106,12 @@ def _check_parts_agree(model: PixelModel) -> None:
     trees, policy, known, evaluation = model.trees, model.policy, model.provenance, model.evaluation
     if trees.levels.tolist() != [0] * len(model.bank.features) or trees.importances is None:
         raise CorruptModelError("its forest was not fitted to its filters")
-    sizes = trees.forest.n_classes, len(model.calibration.floors), len(known.labelled), len(known.sampled)
+    sizes = (
+        trees.forest.n_classes,
+        len(model.decision.calibration.floors),
+        len(known.labelled),
+        len(known.sampled),
+    )
     if not (
         set(sizes) == {len(policy.classes)}
         and len(policy.decisions) < NO_VALUE

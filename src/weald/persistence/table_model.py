@@ -8,8 +8,9 @@ from weald.core.errors import CorruptModelError, WealdError
 from weald.core.spelling import Opt, either
 from weald.core.text import counted
 from weald.decision.calibration import Calibration
-from weald.decision.conformal import ConformalIntervals
+from weald.decision.conformal import ConformalIntervals, IntervalStage
 from weald.decision.risk_coverage import RiskCoverageCurve
+from weald.decision.stage import DecisionStage
 from weald.imputation import imputer_from_archive
 from weald.learners.base import under, within
 from weald.learners.loading import from_archive
@@ -21,10 +22,10 @@ from weald.pipeline.fitted_pipeline import FittedPipeline
 
 
 def save(model: FitResult, path: str | os.PathLike[str]) -> None:
-    fitted = model.fitted
-    tables = {"guide": fitted.guide, "margins": fitted.margins}
+    fitted, stage, intervals = model.fitted, model.fitted.decision, model.fitted.intervals
+    tables = {"guide": stage.guide if stage else None, "margins": intervals.conformal if intervals else None}
     arrays = {name: table.to_array() for name, table in tables.items() if table is not None}
-    steps = {"learner": fitted.learner, "imputer": fitted.imputer, "calibration": fitted.calibration}
+    steps = {"learner": fitted.learner, "imputer": fitted.imputer, "calibration": stage and stage.calibration}
     settings: dict[str, Any] = {}
     for name, step in steps.items():
         settings[name], own = (None, {}) if step is None else step.to_archive()  # type: ignore[attr-defined]
@@ -91,7 +92,7 @@ def _model(saved: dict[str, Any], arrays: dict[str, Array]) -> FitResult:
 
 
 def _fitted(saved: dict[str, Any], arrays: dict[str, Array]) -> FittedPipeline:
-    learner, policy = from_archive(saved["learner"], within("learner", arrays)), saved["policy"]
+    learner = from_archive(saved["learner"], within("learner", arrays))
     return FittedPipeline(
         columns=saved["columns"],
         coding=saved["coding"],
@@ -99,14 +100,20 @@ def _fitted(saved: dict[str, Any], arrays: dict[str, Array]) -> FittedPipeline:
         imputer=imputer_from_archive(saved["imputer"], within("imputer", arrays), learner),
         rows=saved["rows"],
         trials=saved["trials"],
-        policy=policy,
-        calibration=policy
-        and Calibration.from_archive(saved["calibration"] or {}, within("calibration", arrays)),
-        certificate=saved["certificate"],
-        guide=RiskCoverageCurve.from_array(arrays["guide"]) if "guide" in arrays else None,
-        interval=saved["interval"],
-        margins=ConformalIntervals.from_array(arrays["margins"]) if "margins" in arrays else None,
+        decision=None if saved["policy"] is None else _decision_stage(saved, arrays),
+        intervals=None if saved["interval"] is None else _interval_stage(saved, arrays),
     )
+
+
+def _decision_stage(saved: dict[str, Any], arrays: dict[str, Array]) -> DecisionStage:
+    calibration = Calibration.from_archive(saved["calibration"] or {}, within("calibration", arrays))
+    guide = RiskCoverageCurve.from_array(arrays["guide"]) if "guide" in arrays else None
+    return DecisionStage(calibration, saved["policy"], saved["certificate"], guide)
+
+
+def _interval_stage(saved: dict[str, Any], arrays: dict[str, Array]) -> IntervalStage:
+    conformal = ConformalIntervals.from_array(arrays["margins"]) if "margins" in arrays else None
+    return IntervalStage(saved["interval"], conformal)
 
 
 def _check_parts_agree(model: FitResult) -> None:
@@ -124,16 +131,17 @@ def _check_parts_agree(model: FitResult) -> None:
         or target != model.schema.target
     ):
         raise CorruptModelError("its learner was not fitted to its columns")
-    if policy is None or fitted.calibration is None:
+    if policy is None or fitted.decision is None:
         sound = (
             fitted.learner.n_outputs == 1
-            and 0 < (fitted.interval or 0) < 1
-            and (fitted.margins is not None or fitted.learner.intervals is not None)
+            and fitted.intervals is not None
+            and 0 < fitted.intervals.coverage < 1
+            and (fitted.intervals.conformal is not None or fitted.learner.intervals is not None)
             and "mae" in evaluation.metrics
         )
     else:
         sound = (
-            fitted.learner.n_outputs == len(fitted.calibration.floors) == len(policy.classes)
+            fitted.learner.n_outputs == len(fitted.decision.calibration.floors) == len(policy.classes)
             and fitted.interval is None
             and tuple(model.overview.class_counts) == policy.classes
             and evaluation.confusion is not None

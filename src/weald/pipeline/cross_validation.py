@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
-from weald.core.progress import Progress, portion, silent
-from weald.core.seeds import derive_seed
+from weald.core.progress import Progress, silent
 from weald.core.target import Target
-from weald.core.tasks import INLINE, Executor, remote_of
+from weald.core.tasks import Executor, remote_of
 from weald.decision.policy import Decisions
 from weald.evaluation.folds import Fold
+from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.evaluation.predictions import Forecast, Predictions
 from weald.pipeline.training_pipeline import TrainingPipeline
 from weald.selection.problem import Selection
@@ -40,23 +39,25 @@ def cross_validate(
 
     The linear rival has no use for threads of its own, so its folds share them out if the table is small.
     """
-    job, numbers, remote = (recipe, table, target, folds, seed), range(len(folds)), remote_of(executor)
     # A fold takes one remote thread. Where that would leave most idle, each fold's forest is spread instead.
-    if remote and not (recipe.learner.tags.distributed and remote.workers > 2 * len(folds)):
-        results = list(remote.map(partial(_test_fold, INLINE, remote.relay), job, numbers, progress))
-    elif recipe.learner.tags.cheap and _fits_side_by_side(recipe, table, folds, executor):
-        results = list(executor.map(partial(_test_fold, INLINE, silent, job), numbers))
-    else:
-        steps = (portion(progress, k / len(folds), (k + 1) / len(folds)) for k in numbers)
-        results = [_test_fold(executor, step, job, number) for number, step in enumerate(steps)]
-    forecasts = [forecast for forecast, _, _ in results]
-    decisions = [made for _, made, _ in results if made is not None]
-    selections = [selection for _, _, selection in results if selection is not None]
-    predictions = Predictions.out_of_fold(
-        forecasts, target, folds, recipe.policy.classes if recipe.policy else ()
+    remote, tags = remote_of(executor), recipe.learner.tags
+    spreads_itself = tags.distributed and remote and remote.workers > 2 * len(folds)
+    tested = out_of_fold(
+        _test_fold,
+        folds,
+        seed,
+        executor,
+        progress,
+        shared=(recipe, table, target),
+        on_threads=tags.cheap and _fits_side_by_side(recipe, table, folds, executor),
+        on_remote=not spreads_itself,
     )
+    forecasts, decisions, selections = zip(*tested.results, strict=True)
+    labels = recipe.policy.classes if recipe.policy else ()
     return CrossValidation(
-        predictions, Decisions.concatenate(decisions) if decisions else None, tuple(selections)
+        Predictions.out_of_fold(Forecast.concatenate(forecasts), tested, target, labels),
+        Decisions.concatenate(decisions) if recipe.policy else None,
+        selections if recipe.selector is not None else (),
     )
 
 
@@ -67,13 +68,14 @@ def _fits_side_by_side(
 
 
 def _test_fold(
-    executor: Executor,
-    progress: Progress,
-    job: tuple[TrainingPipeline, Table, Target, Sequence[Fold], int],
-    number: int,
+    fold: FoldTask, recipe: TrainingPipeline, table: Table, target: Target
 ) -> tuple[Forecast, Decisions | None, Selection | None]:
-    recipe, table, target, folds, seed = job
-    train, test = folds[number].train, folds[number].test
-    fitted = recipe.fit(table.take(train), target.take(train), derive_seed(seed, number), executor, progress)
-    forecast = fitted.forecast(table.take(test), executor)
-    return forecast, fitted.policy.decide(forecast.values) if fitted.policy else None, fitted.selection
+    fitted = recipe.fit(
+        table.take(fold.train), target.take(fold.train), fold.seed, fold.executor, fold.progress
+    )
+    forecast, rows = fitted.forecast(table.take(fold.test), fold.executor), target.row_data.take(fold.test)
+    return (
+        forecast,
+        fitted.decision.decide(forecast.values, rows) if fitted.decision else None,
+        fitted.selection,
+    )

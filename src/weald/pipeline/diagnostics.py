@@ -6,9 +6,9 @@ import numpy as np
 
 from weald.core.formatting import listing, percent
 from weald.core.spelling import Opt
+from weald.core.target import NO_ROWS
 from weald.core.text import counted, shortened
-from weald.decision.calibration import Calibration
-from weald.decision.policy import Policy
+from weald.decision.stage import DecisionStage
 from weald.evaluation.results import Evaluation
 from weald.evaluation.shuffle_check import ShuffleCheck
 from weald.pipeline.fitted_pipeline import FittedPipeline
@@ -28,13 +28,14 @@ def diagnostics(
 
 def too_little_evidence(fitted: FittedPipeline, group: str | None = None) -> Iterator[Note]:
     """A class that even a unanimous score does not earn, because so few rows cannot make anyone that sure."""
-    if fitted.policy is not None and fitted.calibration is not None:
-        yield from barred_classes(fitted.policy, fitted.calibration, group)
+    if fitted.decision is not None:
+        yield from barred_classes(fitted.decision, group)
 
 
-def barred_classes(policy: Policy, calibration: Calibration, group: str | None = None) -> Iterator[Note]:
+def barred_classes(stage: DecisionStage, group: str | None = None) -> Iterator[Note]:
+    policy, calibration = stage.policy, stage.calibration
     classes, surest = np.arange(len(policy.classes)), calibration.surest()
-    if_certain, chosen = policy.decide(np.eye(len(classes))).chosen, policy.decide(surest).chosen
+    if_certain, chosen = (stage.decide(one, NO_ROWS).chosen for one in (np.eye(len(classes)), surest))
     barred = np.flatnonzero((if_certain == classes) & (chosen != classes) & (surest.diagonal() > 0.9))
     if not len(barred):
         return

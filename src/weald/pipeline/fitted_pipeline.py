@@ -11,11 +11,10 @@ import numpy as np
 from weald.core.arrays import Bools, Floats
 from weald.core.matrix import FeatureMatrix
 from weald.core.tasks import Executor
-from weald.decision.calibration import Calibration
 from weald.decision.certificate import Certificate
-from weald.decision.conformal import ConformalIntervals
+from weald.decision.conformal import IntervalStage
 from weald.decision.policy import Policy
-from weald.decision.risk_coverage import RiskCoverageCurve
+from weald.decision.stage import DecisionStage
 from weald.encoding.table_encoder import TableEncoder
 from weald.evaluation.predictions import Forecast
 from weald.imputation import Imputer
@@ -37,34 +36,33 @@ class FittedPipeline:
     trials: tuple[dict[str, Any], ...] = ()  # of a search among learners
     selection: Selection | None = None  # not saved
 
-    # For classes.
-    policy: Policy | None = None
-    calibration: Calibration | None = None
-    certificate: Certificate | None = None
-    guide: RiskCoverageCurve | None = None  # by largest probability, for certifying on fresh rows
+    decision: DecisionStage | None = None  # for classes
+    intervals: IntervalStage | None = None  # for a numeric target
 
-    # For a numeric target. With no margins, the trees give their own intervals.
-    interval: float | None = None
-    margins: ConformalIntervals | None = None
+    @property
+    def policy(self) -> Policy | None:
+        return self.decision.policy if self.decision else None
+
+    @property
+    def certificate(self) -> Certificate | None:
+        return self.decision.certificate if self.decision else None
+
+    @property
+    def interval(self) -> float | None:
+        return self.intervals.coverage if self.intervals else None
 
     def forecast(self, table: Table, executor: Executor) -> Forecast:
         answers = by_unknown_columns(self.coding, self.columns, table, partial(self._answers, executor))
-        return Forecast(answers) if self.interval is None else Forecast(answers[:, :1], answers[:, 1:])
+        return Forecast(answers) if self.intervals is None else Forecast(answers[:, :1], answers[:, 1:])
 
     def calibrate(self, scores: Floats) -> Floats:
-        return scores if self.calibration is None else self.calibration.apply(scores)
+        return self.decision.calibrate(scores) if self.decision else scores
 
     def _answers(self, executor: Executor, matrix: FeatureMatrix, absent: Bools | None) -> Floats:
         """The probabilities; or the prediction and its bounds."""
         values = self.imputer.predict(matrix, self.learner, self.calibrate, executor, absent)
-        if self.interval is None:
+        if self.intervals is None:
             return values
-        coverage, intervals = self.interval, partial(self._intervals, self.interval)
+        coverage, intervals = self.intervals.coverage, partial(self.intervals.bounds, self.learner)
         bounds = self.imputer.bounds(matrix, intervals, self.learner, executor, absent, coverage=coverage)
         return np.column_stack([values, bounds])
-
-    def _intervals(self, coverage: float, matrix: FeatureMatrix, executor: Executor) -> Floats:
-        if self.margins is not None:
-            return self.margins.around(self.learner.predict(matrix, executor), coverage)
-        assert self.learner.intervals is not None
-        return np.column_stack(self.learner.intervals(matrix, coverage, executor))

@@ -11,6 +11,7 @@ import numpy as np
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
 from weald.core.spelling import Opt, either, marked
+from weald.core.target import RowData
 from weald.core.tasks import Executor
 from weald.core.text import counted, listed, quoted
 from weald.decision.policy import Policy
@@ -75,8 +76,8 @@ class LabelReader:
 
         target = str(self.schema.target)
         forecasts, truths, hashes, carried, lines, unlabelled = [], [], [], [], [], []
-        absent = frozenset[str]()
-        for table, identifiers, _ in batches:
+        absent, row_data = frozenset[str](), []
+        for table, identifiers, _, own in batches:
             absent |= table.absent
             truth = _labels(table, target) if self.policy else _values(table, target, self.strict)
             known = truth.is_not_null().to_numpy()
@@ -87,6 +88,7 @@ class LabelReader:
                 hashes.append(row_hashes(labelled, columns))
                 truths.append(truth.drop_nulls())
                 lines.append(labelled.lines)
+                row_data.append(own.take(known))
                 roles = identifiers.select(set(identifiers.columns) & {self.scheme.group, self.scheme.weight})
                 carried.append(roles.filter(known) if roles.width else pl.DataFrame())
         if not truths:
@@ -102,7 +104,15 @@ class LabelReader:
         seen = training.share_seen(np.concatenate(hashes)) if training else 0.0
         origin = Origin.IN_SAMPLE if seen > _NEARLY_ALL else Origin.NEW_ROWS
         predictions = Predictions(
-            Forecast.concatenate(forecasts), values, labels, origin, None, weights, groups
+            Forecast.concatenate(forecasts),
+            values,
+            labels,
+            origin,
+            None,
+            weights,
+            groups,
+            None,
+            RowData.concatenate(row_data),
         )
         notes = [*no_target_notes(np.concatenate(unlabelled), target), *notes, *on_roles]
         return LabelledPredictions(predictions, tuple(notes), seen, absent)

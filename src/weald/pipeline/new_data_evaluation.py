@@ -17,6 +17,7 @@ from weald.decision.policy import Policy
 from weald.decision.reject_spec import RejectSpec, RiskTarget
 from weald.decision.rejection import DRIFT_PROVISO, check_can_certify
 from weald.decision.risk_coverage import RiskCoverageCurve
+from weald.decision.stage import DecisionStage
 from weald.evaluation.duplicates import with_duplicates_joined
 from weald.evaluation.folds import one_of_each_group
 from weald.evaluation.overlap import Fingerprint
@@ -57,7 +58,7 @@ def evaluate_new(
 
     labelled = labelling.predict(rows, forecast, fitted.columns, training)
     predictions, policy, certificate = labelled.predictions, fitted.policy, None
-    if promise is not None and policy is not None:
+    if promise is not None and fitted.decision is not None:
         check_can_certify(RejectSpec(promise=promise), predictions.weights is not None)
         if flaw := _why_not_fresh(labelled):
             certificate = Certificate(
@@ -69,7 +70,7 @@ def evaluate_new(
                 proviso += f", if no two of these rows have the same {quoted(labelling.scheme.group)}"
             units = predictions.take(_independent_rows(matrices, predictions))
             unit = "row" if units.n_rows == predictions.n_rows else "independent row"
-            policy, certificate = _certified(policy, fitted.guide, promise, units, unit, proviso)
+            policy, certificate = _certified(fitted.decision, promise, units, unit, proviso)
     scheme = replace(labelling.scheme, folds=None, repeats=1, time=None, duplicates=0)
     scored = score(predictions, policy, fitted.interval, scheme=scheme)
     figures = {one.name: getattr(scored, one.name) for one in fields(scored)}
@@ -99,15 +100,10 @@ def _independent_rows(parts: Sequence[FeatureMatrix], predictions: Predictions) 
 
 
 def _certified(
-    policy: Policy,
-    guide: RiskCoverageCurve | None,
-    promise: RiskTarget,
-    rows: Predictions,
-    unit: str,
-    proviso: str,
+    stage: DecisionStage, promise: RiskTarget, rows: Predictions, unit: str, proviso: str
 ) -> tuple[Policy, Certificate]:
     """A reject rule is tested as it stands. With none, find the loosest `min_probability` that passes."""
-    made = policy.decide(rows.forecast.values)
+    policy, guide, made = stage.policy, stage.guide, stage.decide(rows.forecast.values, rows.row_data)
     wrong = policy.is_wrong(rows.truth, made.chosen)
     if policy.rejects or guide is None:
         curve = RiskCoverageCurve.of(np.where(made.rejected, 0.0, 1.0), wrong, np.ones(1))

@@ -36,18 +36,21 @@ def overridden(
         as_texts(action),
         RejectSpec.stated(min_probability, reject_cost),
     )
-    policy, target = fitted.policy, quoted(overview.target)
-    if policy is None:
+    stage, target = fitted.decision, quoted(overview.target)
+    if stage is None:
         if stated or actions or demand:
             raise WealdError(f"Costs and referring cases are for classes, and {target} is a number.")
-        return replace(fitted, interval=share("interval", interval) or fitted.interval)
+        assert fitted.intervals is not None
+        coverage = share("--interval", interval) or fitted.intervals.coverage
+        return replace(fitted, intervals=replace(fitted.intervals, coverage=coverage))
     if interval is not None:
         raise WealdError(f"{Opt('interval')} is for a numeric target, and {target} is a set of classes.")
+    policy = stage.policy
     if stated or actions:
         policy = _with_costs(policy, overview, stated, actions)
     if demand:
         policy = with_stated_rule(replace(policy, min_sureness=None), demand)
-    return fitted if policy == fitted.policy else replace(fitted, policy=policy, certificate=None)
+    return replace(fitted, decision=stage.with_policy(policy))
 
 
 def on_device(fitted: FittedPipeline, device: str, dask: Any = None) -> FittedPipeline:

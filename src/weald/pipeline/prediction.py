@@ -9,9 +9,10 @@ import polars as pl
 
 from weald.core.arrays import Floats
 from weald.core.formatting import listing
+from weald.core.target import RowData
 from weald.core.tasks import Executor
 from weald.core.text import counted
-from weald.decision.policy import Policy
+from weald.decision.stage import DecisionStage
 from weald.evaluation.predictions import Forecast
 from weald.io import Batch
 from weald.pipeline.fitted_pipeline import FittedPipeline
@@ -63,7 +64,8 @@ def decision_frames(
     """The output of `predict`: one row for each input row, in order."""
     for batch in batches:
         forecast = fitted.forecast(batch.table, executor)
-        results = _numbers(forecast) if fitted.policy is None else _decisions(forecast.values, fitted.policy)
+        stage = fitted.decision
+        results = _decisions(stage, forecast.values, batch.row_data) if stage else _numbers(forecast)
         results.append(batch.flags.alias("flags"))
         results += reasons(batch.table, forecast, executor) if reasons else []
         yield pl.DataFrame(
@@ -71,8 +73,8 @@ def decision_frames(
         )
 
 
-def _decisions(probabilities: Floats, policy: Policy) -> list[pl.Series]:
-    decisions = policy.decide(probabilities)
+def _decisions(stage: DecisionStage, probabilities: Floats, rows: RowData) -> list[pl.Series]:
+    policy, decisions = stage.policy, stage.decide(probabilities, rows)
     return [
         pl.Series("decision", policy.decisions)
         .gather(decisions.chosen)

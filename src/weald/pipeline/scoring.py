@@ -24,7 +24,7 @@ def score(
     if predictions.weights is not None and not predictions.weights.all():
         kept = np.flatnonzero(predictions.weights)
         predictions = predictions.take(kept)
-        decisions = decisions and Decisions(*(part[kept] for part in vars(decisions).values()))
+        decisions = decisions and decisions.take(kept)
     if policy is None:
         evaluation = score_values(predictions, interval)
     else:
@@ -49,9 +49,9 @@ def compare(
 
 
 def _decided(predictions: Predictions, policy: Policy, decisions: Decisions | None) -> Decided:
-    made = decisions or policy.decide(predictions.forecast.values)
+    made = decisions or policy.decide(predictions.forecast.values, predictions.row_data)
     return Decided(
-        made.chosen, made.sureness, made.rejected if policy.rejects or made.rejected.any() else None
+        made.chosen, made.p_correct, made.rejected if policy.rejects or made.rejected.any() else None
     )
 
 

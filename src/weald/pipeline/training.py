@@ -9,7 +9,9 @@ from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
 from weald.core.target import Target
 from weald.core.tasks import Executor
+from weald.decision.policy import Policy
 from weald.evaluation.folds import Fold, folds_for
+from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.evaluation.overlap import Fingerprint, row_hashes
 from weald.evaluation.results import Comparison, Evaluation
 from weald.evaluation.shuffle_check import ShuffleCheck
@@ -25,6 +27,7 @@ from weald.pipeline.scoring import compare, score
 from weald.pipeline.selection.constraints import SelectionConstraints
 from weald.pipeline.selection.review import SelectionReviewer
 from weald.pipeline.training_pipeline import TrainingPipeline, selecting_seed
+from weald.selection.problem import Selection
 from weald.selection.review.findings import SelectionReview
 from weald.tables import Kind, Note, Schema, Table
 
@@ -66,7 +69,7 @@ class TrainingJob:
             assert self.test is not None
             labelled = self.test.predict(fitted, executor, fingerprint)
             tested, notes = CrossValidation(labelled.predictions), notes + labelled.overlap_notes
-        evaluation = score(tested.predictions, fitted.policy, recipe.interval, tested.decisions, self._shown)
+        evaluation = self.evaluate(tested, fitted.policy)
         rival = self._rival(tested, fitted, executor, rivalling)
         shuffled = self._on_shuffled_labels(executor, shuffling) if self.shuffle_check else None
         return FitResult(
@@ -88,18 +91,47 @@ class TrainingJob:
         seed = derive_seed(self.overview.seed, _VALIDATING)
         return cross_validate(recipe, self.table, self.target, self.folds, seed, executor, progress)
 
-    def selecting_seed(self, fold: int | None = None) -> int:
-        """What `run` gives the selector in that fold, or in the final fit."""
-        seed = derive_seed(self.overview.seed, _FINAL_FIT if fold is None else _VALIDATING)
-        return selecting_seed(seed if fold is None else derive_seed(seed, fold))
+    def evaluate(self, tested: CrossValidation, policy: Policy | None) -> Evaluation:
+        scheme = replace(self.scheme, folds=None, time=None, duplicates=0) if self.test else self.scheme
+        return score(tested.predictions, policy, self.recipe.interval, tested.decisions, scheme)
+
+    def reviewer(self, executor: Executor) -> SelectionReviewer:
+        recipe = self.recipe
+        assert recipe.selector is not None
+        assert self.wishes is not None
+        problem = recipe.coded(self.table, self.target)[1]
+        folds = self.folds[: len(self.folds) // self.scheme.repeats]
+        return SelectionReviewer(
+            problem,
+            recipe.selector,
+            self.wishes,
+            recipe.inputs,
+            recipe.policy,
+            folds,
+            self.overview.seed,
+            executor,
+        )
+
+    @property
+    def selecting_seed(self) -> int:
+        """What `run` gives the selector in the final fit."""
+        return selecting_seed(derive_seed(self.overview.seed, _FINAL_FIT))
 
     def _review(
         self, fitted: FittedPipeline, tested: CrossValidation, executor: Executor, progress: Progress
     ) -> SelectionReview | None:
         if fitted.selection is None:
             return None
-        review = SelectionReviewer.of(self, executor)
-        return review.findings(fitted.selection, tested.selections or review.in_folds(silent), progress)
+        review, seed = self.reviewer(executor), derive_seed(self.overview.seed, _VALIDATING)
+
+        def select(fold: FoldTask) -> Selection:
+            return review.selector.select(
+                review.problem.take(fold.train), selecting_seed(fold.seed), executor
+            )
+
+        # With test rows no fold has been fitted, so ask what each would have chosen.
+        in_folds = tested.selections or out_of_fold(select, self.folds, seed).results
+        return review.findings(fitted.selection, in_folds, progress)
 
     def _schema(self, fitted: FittedPipeline) -> Schema:
         """Of a wide table, only what new rows need. The rest would be most of the model file."""
@@ -108,10 +140,6 @@ class TrainingJob:
             return schema
         needed = {*fitted.columns, self.overview.target, scheme.group, scheme.time, scheme.weight}
         return schema.select(one.name for one in schema if one.name in needed or one.kind is Kind.IDENTIFIER)
-
-    @property
-    def _shown(self) -> SplitScheme:
-        return replace(self.scheme, folds=None, time=None, duplicates=0) if self.test else self.scheme
 
     def _fit(
         self, recipe: TrainingPipeline, executor: Executor, progress: Progress, *, explain: bool
@@ -134,7 +162,8 @@ class TrainingJob:
         else:
             linear = self._fit(rival, executor, progress, explain=False)
             predictions = self.test.predict(linear, executor).predictions
-            decisions = linear.policy.decide(predictions.forecast.values) if linear.policy else None
+            stage = linear.decision
+            decisions = stage.decide(predictions.forecast.values, predictions.row_data) if stage else None
             theirs = CrossValidation(predictions, decisions)
         return compare(own.predictions, own.decisions, theirs.predictions, theirs.decisions, fitted.policy)
 

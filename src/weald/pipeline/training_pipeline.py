@@ -10,12 +10,12 @@ from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
 from weald.core.target import Target
 from weald.core.tasks import Executor
-from weald.decision.calibration import Calibration
-from weald.decision.conformal import ConformalIntervals
+from weald.decision.conformal import ConformalIntervals, IntervalStage
 from weald.decision.cost_loss import CostLoss
 from weald.decision.policy import Policy
 from weald.decision.reject_spec import RejectSpec
-from weald.decision.rejection import HoldoutSplit, guiding_curve, settle
+from weald.decision.rejection import HoldoutSplit
+from weald.decision.stage import DecisionStage
 from weald.encoding.table_encoder import TableEncoder
 from weald.evaluation.losses import Loss, squared_loss
 from weald.imputation import fit_imputer
@@ -35,6 +35,10 @@ class TrainingPipeline:
     """Classes have a `policy`. A numeric target has an `interval`: the share that it should cover.
 
     `forced` and `prices` guide the `selector`, and go by position in `inputs`.
+
+    Where rows were `sampled_by_class`, a weight is the same throughout its class, and only undoes the cap on
+    that class. Trees that were given those weights would hardly meet a rare class. So the sample is learned
+    as it is, and the weights are the decision stage's prior.
     """
 
     inputs: tuple[str, ...]
@@ -46,6 +50,7 @@ class TrainingPipeline:
     selector: Selector | None = None
     forced: Ints = field(default_factory=no_columns)
     prices: Floats | None = None
+    sampled_by_class: bool = False
 
     @property
     def loss(self) -> Loss | None:
@@ -65,24 +70,36 @@ class TrainingPipeline:
         explain: bool = False,
     ) -> FittedPipeline:
         """Learn from these rows and no others. `explain` adds importances, and changes no prediction."""
-        reserve = HoldoutSplit.of(target, self.demand, derive_seed(seed, _RESERVING))
-        learn = reserve.learn
-        rows = table if len(learn) == table.n_rows else table.take(learn)
-        fitted, scores = self._learn(rows, target.take(learn), seed, executor, progress, explain)
-        if self.policy is None or scores is None:
-            return fitted
-        training = fitted.calibrate(scores)
-        policy, certificate = settle(
+        holdout = HoldoutSplit.of(target, self.demand, derive_seed(seed, _RESERVING))
+        learn, prior = target.take(holdout.learn), None
+        if self.sampled_by_class:
+            prior = np.ones(learn.n_classes)
+            prior[learn.values] = learn.row_weights()
+            learn = replace(learn, weights=None)
+        rows = table if len(holdout.learn) == table.n_rows else table.take(holdout.learn)
+        fitted, scores = self._learn(rows, learn, seed, executor, progress, explain)
+        if self.interval is not None:
+            conformal = None if scores is None else ConformalIntervals.fit(scores, learn)
+            return replace(fitted, intervals=IntervalStage(self.interval, conformal))
+        assert self.policy is not None
+        assert scores is not None
+
+        def predict(stage: DecisionStage, held: Ints) -> Floats:
+            return replace(fitted, decision=stage).forecast(table.take(held), executor).values
+
+        stage = DecisionStage.fit(
+            scores,
+            target,
+            target.row_data,
             self.policy,
             self.demand,
-            target,
-            reserve,
-            training,
-            lambda held: fitted.forecast(table.take(held), executor).values,
+            holdout,
+            predict,
             seed,
+            prior=prior,
+            with_guide=explain,
         )
-        guide = guiding_curve(policy, training, target.values[learn]) if explain else None
-        return replace(fitted, policy=policy, certificate=certificate, guide=guide)
+        return replace(fitted, decision=stage)
 
     def coded(self, table: Table, target: Target) -> tuple[TableEncoder, SelectionProblem]:
         """All the inputs as numbers. No label has been seen yet."""
@@ -96,7 +113,7 @@ class TrainingPipeline:
     def _learn(
         self, table: Table, target: Target, seed: int, executor: Executor, progress: Progress, explain: bool
     ) -> tuple[FittedPipeline, Floats | None]:
-        """All but the reject rule; and scores for these rows that no step before had seen the labels of."""
+        """All but the last stage; and held-out scores for it, unless the learner has its own intervals."""
         coding, problem = self.coded(table, target)
         columns, matrix, owners, selection = self.inputs, problem.matrix, problem.owners, None
         selecting, searching, learning, scoring = self._steps(progress)
@@ -138,16 +155,10 @@ class TrainingPipeline:
             learner=replace(learned, out_of_bag=None),  # type: ignore[type-var]
             imputer=imputer,
             rows=table.n_rows,
-            policy=self.policy,
-            calibration=None if scores is None or self.policy is None else Calibration.fit(scores, target),
-            interval=self.interval,
-            margins=None
-            if scores is None or self.policy or has_own_intervals
-            else ConformalIntervals.fit(scores, target),
             selection=selection,
             trials=tuple(choice.trials),
         )
-        return fitted, scores
+        return fitted, None if has_own_intervals else scores
 
     def _coding(self, table: Table, columns: Sequence[str]) -> TableEncoder:
         """Trees split an ordinal's ranks as they are. Other learners would take the steps to be equal."""

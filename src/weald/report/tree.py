@@ -8,6 +8,7 @@ import numpy as np
 from weald.core.arrays import Floats
 from weald.core.formatting import figure
 from weald.core.spelling import either
+from weald.core.target import NO_ROWS
 from weald.core.text import counted, printable
 from weald.decision.policy import Policy
 from weald.encoding.table_encoder import Feature
@@ -47,7 +48,7 @@ def branches(
     calibrate: Callable[[Floats], Floats],
 ) -> tuple[Branch, ...]:
     """Every node, each before its children. Decisions follow the calibrated shares, as the model's do."""
-    made = policy.decide(calibrate(np.array([node.value for node in nodes]))) if policy else None
+    made = policy.decide(calibrate(np.array([node.value for node in nodes])), NO_ROWS) if policy else None
     found = []
     pending: list[tuple[int, int, str, dict[int, Condition]]] = [(0, 0, "All rows", {})]
     while pending:

@@ -11,6 +11,7 @@ import polars as pl
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.notes import Note, RunningNotes, condensed
 from weald.core.spelling import Opt, marked
+from weald.core.target import NO_ROWS, RowData
 from weald.core.tasks import INLINE, Executor
 from weald.tables.cells import Cells, cells_of
 from weald.tables.conform import Conformer, labels_of
@@ -30,6 +31,7 @@ class Batch(NamedTuple):
     table: Table
     identifiers: pl.DataFrame
     flags: pl.Series
+    row_data: RowData = NO_ROWS
 
 
 class InputValidator:

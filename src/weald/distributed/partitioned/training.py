@@ -15,9 +15,10 @@ from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.core.text import counted
-from weald.decision.calibration import Calibration
+from weald.decision.conformal import IntervalStage
 from weald.decision.policy import Policy
-from weald.decision.rejection import HoldoutSplit, guiding_curve, settle
+from weald.decision.rejection import HoldoutSplit
+from weald.decision.stage import DecisionStage
 from weald.distributed import shards
 from weald.distributed.cluster import Cluster
 from weald.distributed.partitioned.encoding import ColumnStats, PartitionEncoder, records_of
@@ -158,9 +159,10 @@ class ShardedTrainingJob:
             learner=trees,
             imputer=fit_imputer(method, sample, owners, target, trees, seed, executor),
             rows=sum(self.census.sizes),
-            interval=None if self.policy else self.options.interval or DEFAULT_INTERVAL,
         )
-        return fitted if self.policy is None else self._with_rule(fitted, self.policy, tuning, executor)
+        if self.policy is None:
+            return replace(fitted, intervals=IntervalStage(self.options.interval or DEFAULT_INTERVAL))
+        return replace(fitted, decision=self._decision_stage(fitted, self.policy, tuning, executor))
 
     def _reach(self, trees: FittedForest, rows: Ints, executor: Executor) -> QuantileCalibration:
         forest, table = trees.forest, self.table.take(rows)
@@ -170,39 +172,26 @@ class ShardedTrainingJob:
             draws, table.numbers(self.overview.target), float(self.census.lows[-1])
         )
 
-    def _with_rule(
+    def _decision_stage(
         self, fitted: FittedPipeline, policy: Policy, rows: Ints, executor: Executor
-    ) -> FittedPipeline:
+    ) -> DecisionStage:
         """Calibrated on these rows; or for a promise, on half of them, and certified on the others."""
-        table, target, demand, seed = (
-            self.table.take(rows),
-            self._target(rows),
-            self.options.demand,
-            self._seed(_RESERVING),
-        )
-        reserve = HoldoutSplit.of(target, replace(demand, holdout=0.5), seed)
-        learn = target.take(reserve.learn)
-        scores = fitted.learner.predict(fitted.coding.transform(table.take(reserve.learn)), executor)
-        calibrated = replace(fitted, calibration=Calibration.fit(scores, learn))
-        known = calibrated.calibrate(scores)
-        policy, certificate = settle(
-            policy,
-            demand,
-            target,
-            reserve,
-            known,
-            lambda held: calibrated.forecast(table.take(held), executor).values,
-            seed,
-        )
-        return replace(
-            calibrated,
-            policy=policy,
-            certificate=certificate,
-            guide=guiding_curve(policy, known, learn.values),
+        table, target = self.table.take(rows), self._target(rows)
+        spec, seed = self.options.demand, self._seed(_RESERVING)
+        holdout = HoldoutSplit.of(target, replace(spec, holdout=0.5), seed)
+        scores = fitted.learner.predict(fitted.coding.transform(table.take(holdout.learn)), executor)
+
+        def predict(stage: DecisionStage, held: Ints) -> Floats:
+            return replace(fitted, decision=stage).forecast(table.take(held), executor).values
+
+        return DecisionStage.fit(
+            scores, target, target.row_data, policy, spec, holdout, predict, seed, with_guide=True
         )
 
     def _evaluation(self, fitted: FittedPipeline, rows: Ints, executor: Executor) -> Evaluation:
         forecast, target = fitted.forecast(self.table.take(rows), executor), self._target(rows)
         labels = fitted.policy.classes if fitted.policy else ()
-        predictions = Predictions(forecast, target.values, labels, Origin.NEW_ROWS, groups=target.groups)
+        predictions = Predictions(
+            forecast, target.values, labels, Origin.NEW_ROWS, groups=target.groups, row_data=target.row_data
+        )
         return score(predictions, fitted.policy, fitted.interval)

@@ -1,10 +1,7 @@
 """The checks on a selection, which `select` and a fit with a selection share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,6 +9,9 @@ from weald.core.arrays import Ints
 from weald.core.progress import Progress, portion
 from weald.core.seeds import derive_seed
 from weald.core.tasks import Executor
+from weald.decision.policy import Policy
+from weald.evaluation.folds import Fold
+from weald.evaluation.out_of_fold import out_of_fold
 from weald.pipeline.selection.constraints import SelectionConstraints
 from weald.pipeline.selection.subset_scores import SubsetScorer
 from weald.selection.problem import SearchStep, Selection, SelectionProblem, Selector
@@ -19,9 +19,6 @@ from weald.selection.review.findings import BudgetScore, ColumnReview, Selection
 from weald.selection.review.stability import measure_stability
 from weald.selection.review.substitutes import find_substitutes
 from weald.selection.sampling import MOST_ROWS
-
-if TYPE_CHECKING:
-    from weald.pipeline.training import TrainingJob
 
 _REVIEWING = 2_000  # a stream of chance that nothing else uses
 _HALVING, _TESTING, _COMPARING, _BUDGETING = range(4)
@@ -32,49 +29,22 @@ _MOST_PASSED_OVER = 50
 
 @dataclass(frozen=True, eq=False)
 class SelectionReviewer:
-    """The whole table is coded once for all the checks, since coding sees no label."""
+    """The whole table is coded once for all the checks, since coding sees no label.
 
-    training: TrainingJob
+    `names` are those of the problem's columns, and `folds` are one repeat's.
+    """
+
     problem: SelectionProblem
     selector: Selector
     wishes: SelectionConstraints
+    names: tuple[str, ...]
+    policy: Policy | None
+    folds: Sequence[Fold]
+    seed: int
     executor: Executor
 
-    @classmethod
-    def of(cls, training: TrainingJob, executor: Executor) -> Self:
-        recipe = training.recipe
-        assert recipe.selector is not None
-        assert training.wishes is not None
-        return cls(
-            training,
-            recipe.coded(training.table, training.target)[1],
-            recipe.selector,
-            training.wishes,
-            executor,
-        )
-
-    @property
-    def tester(self) -> SubsetScorer:
-        training = self.training
-        return SubsetScorer(
-            self.problem, training.folds, training.recipe.policy, self._seed(_TESTING), self.executor
-        )
-
-    def in_folds(self, progress: Progress) -> list[Selection]:
-        """What each fold would choose, were the whole recipe fitted to it."""
-        folds = self.training.folds
-        return [
-            self.selector.select(
-                self.problem.take(fold.train),
-                self.training.selecting_seed(number),
-                self.executor,
-                portion(progress, number / len(folds), (number + 1) / len(folds)),
-            )
-            for number, fold in enumerate(folds)
-        ]
-
     def unchecked(self, selection: Selection) -> SelectionReview:
-        prices, names = self.problem.prices, self.training.recipe.inputs
+        prices, names = self.problem.prices, self.names
         forced = set(self.problem.forced.tolist())
         chosen = tuple(
             ColumnReview(
@@ -94,10 +64,9 @@ class SelectionReviewer:
         stability = measure_stability(
             self.problem, self.selector, in_folds, self._seed(_HALVING), self.executor, halving
         )
-        folds = self.training.folds[: len(in_folds) // self.training.scheme.repeats]
-        if not folds:
+        if not (folds := self.folds):
             return replace(found, stability=stability)
-        tester = replace(self.tester, folds=folds).lightened()
+        tester = SubsetScorer(self.problem, folds, self.policy, self._seed(_TESTING), self.executor)
         return replace(
             found,
             stability=stability,
@@ -109,7 +78,7 @@ class SelectionReviewer:
     def _with_counts(
         self, found: SelectionReview, columns: Ints, in_folds: Sequence[Selection]
     ) -> SelectionReview:
-        names, counts = self.training.recipe.inputs, np.zeros(self.problem.n_columns, np.intp)
+        names, counts = self.names, np.zeros(self.problem.n_columns, np.intp)
         for fold in in_folds:
             counts[fold.columns] += 1
         alike = find_substitutes(self.problem, columns, self._seed(_COMPARING), self.executor)
@@ -129,12 +98,13 @@ class SelectionReviewer:
         return replace(found, chosen=chosen, passed_over=passed_over, fold_sizes=sizes)
 
     def _budgets(self, tester: SubsetScorer, progress: Progress) -> tuple[BudgetScore, ...]:
-        everything, names = np.arange(self.problem.matrix.n_rows), self.training.recipe.inputs
-        rows = [everything, *(fold.train for fold in tester.folds)]
-        shown, *in_folds = (
-            self._frontier(some, portion(progress, k / len(rows), (k + 1) / len(rows)))
-            for k, some in enumerate(rows)
-        )
+        names, share = self.names, 1 / (len(self.folds) + 1)
+        shown = self._frontier(np.arange(self.problem.matrix.n_rows), portion(progress, 0, share))
+        in_folds = out_of_fold(
+            lambda fold: self._frontier(fold.train, fold.progress),
+            self.folds,
+            progress=portion(progress, share, 1),
+        ).results
         budgets = []
         for place in np.unique(np.linspace(0, len(shown) - 1, _MOST_BUDGETS).round().astype(np.intp)):
             price = self._price(shown[place])
@@ -159,7 +129,7 @@ class SelectionReviewer:
         return float(f"{self.problem.prices[list(step.columns)].sum():.12g}")  # 0.1 + 0.2 is 0.3
 
     def _seed(self, stream: int) -> int:
-        return derive_seed(self.training.overview.seed, _REVIEWING, stream)
+        return derive_seed(self.seed, _REVIEWING, stream)
 
     def _steps(self, progress: Progress) -> list[Progress]:
         ends = np.cumsum([0, 1, 2, 8 * (self.problem.prices is not None)])

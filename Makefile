@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test bench clean
+.PHONY: demo test docs bench clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/weald demo
@@ -12,13 +12,18 @@ test: .venv-test/installed
 	.venv-test/bin/lint-imports
 	.venv-test/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
+docs: .venv-docs/installed
+	rm -rf site docs/api
+	.venv-docs/bin/sphinx-build --quiet --fail-on-warning docs site
+
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks$(PART:%=.%) $(ARGS)
 
 clean:
-	rm -rf .venv-demo .venv-test .venv-bench
+	rm -rf .venv-demo .venv-test .venv-docs .venv-bench site docs/api
 
 GROUPS_test = --group test
+GROUPS_docs = --group docs
 GROUPS_bench = --group test --group peers
 
 # Dependency groups need pip 25.1.

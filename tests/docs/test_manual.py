@@ -7,12 +7,14 @@ import pytest
 
 from tests.conftest import DATA
 from tests.docs.pages import run_page
+from weald.cli import main
 from weald.cli.demo_tables import customers
 
 ROOT = Path(__file__).parents[2]
 GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TELCO = "Telco-Customer-Churn.csv"
+FLAG = r"--[a-z][a-z-]*"
 
 
 @pytest.fixture(autouse=True)
@@ -21,9 +23,16 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
 
-@pytest.mark.parametrize("page", [*GUIDES, ROOT / "docs" / "missing.md"], ids=lambda page: page.stem)
-def test_a_page_runs_with_no_outside_data(page, capsys):
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
+def test_a_guide_runs_with_no_outside_data(page, capsys):
     assert run_page(page.read_text(), capsys) > 0
+
+
+@pytest.mark.parametrize("name", ["learners.md", "python.md"])
+def test_the_python_examples_of_a_page_run(name, capsys):
+    """Its commands name the reader's own files."""
+    blocks = re.findall(r"^```python\n.*?^```$", (ROOT / "docs" / name).read_text(), re.MULTILINE | re.DOTALL)
+    assert run_page("\n".join(blocks), capsys) > 0
 
 
 def test_the_readme_runs(capsys):
@@ -64,3 +73,17 @@ def test_every_link_leads_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{os.path.relpath(page, ROOT)}: {path}#{anchor}")
     assert not broken
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("demo", "inspect", "fit", "predict", "evaluate", "explain"),
+        *("select", "cluster", "events", "pixels fit", "pixels apply"),
+    ],
+)
+def test_every_flag_is_in_the_manual(command, capsys):
+    assert main([*command.split(), "--help"]) == 0
+    flags = set(re.findall(FLAG, capsys.readouterr().out))
+    assert "--json" in flags
+    assert flags <= {flag for page in PAGES for flag in re.findall(FLAG, page.read_text())}

@@ -21,7 +21,7 @@ def checked_device(device: object, dask: object = None) -> str:
 def uses_cuda(device: object) -> bool:
     """Whether `device` means the GPU, which is then known to work.
 
-    "auto" means the CPU even beside a GPU, until the kernels have been checked on one: see docs/gpu.md.
+    "auto" means the CPU even beside a GPU, until the kernels have been checked on one (docs/scaling.md).
     """
     if checked_device(device) != "cuda":
         return False

@@ -1,0 +1,71 @@
+"""Sphinx's settings, for `make docs`."""
+
+project = html_title = "weald"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
+templates_path = exclude_patterns = ["_templates"]
+
+html_theme = "furo"  # it loads no font or script from elsewhere
+html_copy_source = html_show_copyright = False
+myst_heading_anchors = 3  # the same anchors as GitHub's
+smartquotes_action = "D"  # dashes only: quoted values must stay fit to paste
+
+add_module_names = False
+autodoc_typehints = "none"  # the docstrings give the types, in a user's terms
+default_role = "py:obj"
+napoleon_google_docstring = False
+napoleon_use_ivar = True
+
+nitpicky = True
+nitpick_ignore_regex = [
+    # A type is prose, and backticks may hold any code. Only a full name of ours must resolve.
+    ("py:(class|obj|exc)", r"(?!weald\.[a-z_.]*[A-Za-z]\w*$).*"),
+    # Methods inherited from scikit-learn refer to its manual.
+    ("py:.*", r"sklearn\..*"),
+    ("std:(ref|term)", ".*"),
+]
+
+# Public calls return these. Their modules are not public, so the site shows only their names.
+RESULTS = [
+    "weald.pipeline.new_data_evaluation.FreshEvaluation",
+    "weald.report.explanation.Explanation",
+    "weald.decision.certificate.Certificate",
+    "weald.evaluation.results.Comparison",
+    "weald.evaluation.shuffle_check.ShuffleCheck",
+    "weald.api.select.SelectionResult",
+    "weald.selection.review.findings.SelectionReview",
+    "weald.report.clusters.Clusters",
+    "weald.tables.schema.Schema",
+    "weald.tables.schema.Column",
+    "weald.core.notes.Note",
+]
+NOT_CONSTRUCTED = {"weald.Evaluation", "weald.Model", "weald.Table", *RESULTS}
+
+
+def add_results(app, page, source):
+    if page == "api":
+        directives = "".join(
+            f".. autoclass:: {name}\n   :members:\n   :inherited-members:\n\n" for name in RESULTS
+        )
+        source[0] += f"\n```{{eval-rst}}\n{directives}```\n"
+
+
+def hide_constructor(app, what, name, obj, options, signature, returns):
+    return ("", None) if name in NOT_CONSTRUCTED else None
+
+
+def skip_routing(app, what, name, obj, skip, options):
+    """scikit-learn's metadata routing adds several long entries to every estimator."""
+    return True if name.endswith(("_request", "_routing")) else None
+
+
+def setup(app):
+    # Imported here, so that the tests can read this file without Sphinx.
+    from docutils import nodes
+    from docutils.parsers.rst.roles import GenericRole
+    from pygments.lexers.special import TextLexer
+
+    app.add_lexer("csv", TextLexer)
+    app.add_role("math", GenericRole("math", nodes.literal), override=True)  # MathJax would need the network
+    app.connect("source-read", add_results)
+    app.connect("autodoc-process-signature", hide_constructor)
+    app.connect("autodoc-skip-member", skip_routing)

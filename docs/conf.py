@@ -19,6 +19,7 @@ nitpicky = True
 nitpick_ignore_regex = [
     # A type is prose, and backticks may hold any code. Only a full name of ours must resolve.
     ("py:(class|obj|exc)", r"(?!weald\.[a-z_.]*[A-Za-z]\w*$).*"),
+    ("py:obj", r"weald\.dask"),  # its functions have pages, but it has none
     # Methods inherited from scikit-learn refer to its manual.
     ("py:.*", r"sklearn\..*"),
     ("std:(ref|term)", ".*"),
@@ -53,6 +54,12 @@ def hide_constructor(app, what, name, obj, options, signature, returns):
     return ("", None) if name in NOT_CONSTRUCTED else None
 
 
+def keep_colons(app, what, name, obj, options, lines):
+    """Napoleon takes whatever precedes a property's first colon for its type, so give it an empty one."""
+    if what == "property" and lines:
+        lines[0] = f": {lines[0]}"
+
+
 def skip_routing(app, what, name, obj, skip, options):
     """scikit-learn's metadata routing adds several long entries to every estimator."""
     return True if name.endswith(("_request", "_routing")) else None
@@ -68,4 +75,5 @@ def setup(app):
     app.add_role("math", GenericRole("math", nodes.literal), override=True)  # MathJax would need the network
     app.connect("source-read", add_results)
     app.connect("autodoc-process-signature", hide_constructor)
+    app.connect("autodoc-process-docstring", keep_colons, priority=0)
     app.connect("autodoc-skip-member", skip_routing)

@@ -1,5 +1,7 @@
 """Sphinx's settings, for `make docs`."""
 
+import re
+
 project = html_title = "weald"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 templates_path = exclude_patterns = ["_templates"]
@@ -60,6 +62,13 @@ def keep_colons(app, what, name, obj, options, lines):
         lines[0] = f": {lines[0]}"
 
 
+def escape_shapes(app, what, name, obj, options, lines):
+    """In a type such as "ndarray of shape (n_features_in_,)", the last underscore would make a link."""
+    for at, line in enumerate(lines):
+        if line.startswith((":type", ":rtype", ":vartype")):
+            lines[at] = re.sub(r"_(?=[,)])", r"\\_", line)
+
+
 def skip_routing(app, what, name, obj, skip, options):
     """scikit-learn's metadata routing adds several long entries to every estimator."""
     return True if name.endswith(("_request", "_routing")) else None
@@ -76,4 +85,5 @@ def setup(app):
     app.connect("source-read", add_results)
     app.connect("autodoc-process-signature", hide_constructor)
     app.connect("autodoc-process-docstring", keep_colons, priority=0)
+    app.connect("autodoc-process-docstring", escape_shapes, priority=900)
     app.connect("autodoc-skip-member", skip_routing)

@@ -30,10 +30,18 @@ from weald.trees.training import ForestTrainer, without_weightless
 class TreeModel(LearnerEstimator):
     device = "auto"  # a parameter of the forests
 
-    _forest: Forest
+    _ensemble: TreeEnsemble
     _settings: TreeSettings
     _trainer: ForestTrainer | None  # the binned rows, from which importances are measured on demand
     _importances: Floats | None
+
+    @property
+    def _forest(self) -> Forest:
+        return self._ensemble.forest
+
+    @_forest.setter
+    def _forest(self, forest: Forest) -> None:
+        self._ensemble = TreeEnsemble.mean_of(forest)  # once, as it takes a tenth of the time of one row
 
     @property
     def feature_importances_(self) -> Floats:
@@ -51,13 +59,24 @@ class TreeModel(LearnerEstimator):
         if not self.__sklearn_is_fitted__():
             return dict(super().__getstate__())
         self._measure_on_training_rows()  # now or never: a pickle does not hold them
-        return {**super().__getstate__(), "_trainer": None}
+        state: dict[str, Any] = {**super().__getstate__(), "_trainer": None}
+        state["_forest"] = state.pop("_ensemble").forest
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_forest" in state:
+            self._forest = self.__dict__.pop("_forest")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """The fitted parts never change, so a copy shares them, training rows and all."""
         twin = object.__new__(type(self))
         for name, value in self.__dict__.items():
-            setattr(twin, name, value if isinstance(value, Forest | ForestTrainer) else deepcopy(value, memo))
+            setattr(
+                twin,
+                name,
+                value if isinstance(value, TreeEnsemble | ForestTrainer) else deepcopy(value, memo),
+            )
         return twin
 
     def _measure_on_training_rows(self) -> None:
@@ -94,9 +113,7 @@ class TreeModel(LearnerEstimator):
     def _outputs(self, X: Any) -> Floats:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return self._through_trees(
-            X, TreeEnsemble.mean_of(self._forest), prediction.predict, gpu_tables.predict
-        )
+        return self._through_trees(X, self._ensemble, prediction.predict, gpu_tables.predict)
 
     def _leaves(self, X: Any) -> Ints:
         check_is_fitted(self)

@@ -20,13 +20,14 @@ from weald.decision.policy import Policy
 from weald.decision.reject_spec import RejectSpec
 from weald.decision.rejection import HoldoutSplit, check_can_certify, with_stated_rule
 from weald.decision.stage import DecisionStage
-from weald.estimators.decision_inputs import Examples, scores_of
+from weald.estimators.decision_inputs import Examples
 from weald.estimators.forest import ForestClassifier
 from weald.estimators.inputs import InputEncoding, as_weald_errors
 from weald.estimators.parameters import seed_from
 from weald.estimators.targets import checked_groups, checked_labels, checked_weights, numbered_classes
 from weald.evaluation.duplicates import Duplicates, with_duplicates_joined
 from weald.evaluation.folds import Fold, folds_for
+from weald.learners.sklearn_adapter import scores_of
 
 _FOLDS = 5
 

@@ -1,11 +1,10 @@
-"""Any scikit-learn classifier as a source of scores. It gets X and y as the user gave them."""
+"""Held-out scores from a user's classifier, which gets X and y as they were given."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing  # documented, in spite of its name
@@ -17,24 +16,9 @@ from weald.core.target import Target
 from weald.estimators.forest import ForestClassifier
 from weald.evaluation.folds import Fold
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
+from weald.learners.sklearn_adapter import scores_of
 
 _TREES_TO_LEAVE_EVERY_ROW_OUT = 50
-
-
-def scores_of(estimator: Any, X: Any, classes: Array) -> Floats:
-    """(rows, classes) that sum to 1. A class that the estimator never saw gets 0."""
-    if hasattr(estimator, "predict_proba"):
-        own = estimator.predict_proba(X)
-    elif hasattr(estimator, "decision_function"):
-        margins = estimator.decision_function(X)
-        own = softmax(np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins, axis=1)
-    else:
-        own = np.asarray(estimator.predict(X))[:, None] == estimator.classes_
-    if np.shape(own)[1:] != (len(estimator.classes_),) or not np.isfinite(own).all():
-        raise WealdError(f"{type(estimator).__name__} does not give a finite score for each class.")
-    scores = np.zeros((len(own), len(classes)))
-    scores[:, classes.searchsorted(estimator.classes_)] = own
-    return scores
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,8 @@ from weald.core.formatting import listing
 from weald.core.matrix import FeatureMatrix, InfiniteValueError
 from weald.core.target import Target
 from weald.estimators.forest import ForestClassifier
+from weald.estimators.input_form import InputForm
 from weald.estimators.inputs import InputEncoding, as_weald_errors
-from weald.estimators.marginalizing_inputs import Form, Wrapped
 from weald.estimators.parameters import check_parameters, seed_from, threads_for
 from weald.estimators.targets import checked_labels, checked_weights, numbered_classes
 from weald.estimators.tree_model import TreeModel
@@ -23,6 +23,7 @@ from weald.imputation.averaging import Predictor
 from weald.imputation.methods import METHODS, fit_imputer
 from weald.imputation.routes import missing_places
 from weald.learners.forest import FittedForest
+from weald.learners.sklearn_adapter import FittedSklearn
 from weald.learners.standardisation import Standardiser
 
 
@@ -156,11 +157,13 @@ def _fit_model(
     if isinstance(estimator, TreeModel):
         return FittedForest("forest", estimator.fit(X, y, **options)._forest, leaf_size=1)
     try:
-        return Wrapped(estimator.fit(X, y, **options), Form.of(X, matrix, encoding), matrix.levels)
+        estimator.fit(X, y, **options)
+        return FittedSklearn(estimator, InputForm.of(X, matrix, encoding), matrix.levels, estimator.classes_)
     except (ValueError, TypeError):
         # Tags do not say what a pipeline will take, so only trying can tell.
         if encoding.categories or len(missing_places(matrix)[0]):
             coding = Standardiser.fit(matrix)
             with suppress(ValueError, TypeError):  # the first complaint is the one about the user's own X
-                return Wrapped(estimator.fit(coding.apply(matrix), y, **options), coding.apply, matrix.levels)
+                estimator.fit(coding.apply(matrix), y, **options)
+                return FittedSklearn(estimator, coding.apply, matrix.levels, estimator.classes_)
         raise

@@ -16,17 +16,14 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.text import numbered, quoted
 from weald.encoding.table_encoder import Style, TableEncoder
 from weald.estimators.feature_names import input_names
+from weald.learners import registry
+from weald.learners.protocol import LearnerRequest
 from weald.tables import Kind, Table
 from weald.tables.build import build_table
 from weald.tables.frames import FRAME, frame_grid, is_frame, is_pandas, objects_as_text, table_grid
 from weald.tables.grid import Grid
 from weald.tables.hints import Hints, find_column
 from weald.tables.validation import InputValidator
-
-_STYLES: dict[str, Style] = {
-    **dict.fromkeys(("trees", "forest", "bagging", "tree"), "trees"),
-    **dict.fromkeys(("linear", "knn", "network"), "scaled"),
-}
 
 
 class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -74,8 +71,7 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        if self.learner not in _STYLES:
-            raise WealdError(f"learner must be one of {', '.join(_STYLES)}, not {quoted(str(self.learner))}.")
+        style = _style_for(self.learner)
         hints = Hints(kind=self.kind, order=self.order, missing=self.missing, ignore=self.ignore)
         table = _with_constant_numbers(build_table(self._grid(X, reset=True), hints))
         if not (inputs := [column.name for column in table.schema if column.kind.is_input]):
@@ -85,7 +81,7 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             for name, coding in (self.codings or {}).items()
         }
         self.schema_, self.notes_ = table.schema, table.notes
-        self.coding_ = TableEncoder.fit(table, inputs, _STYLES[self.learner], codings)
+        self.coding_ = TableEncoder.fit(table, inputs, style, codings)
         self.columns_ = np.array([feature.column for feature in self.coding_.features], object)
         for note in table.notes:
             if note.warning and note.kind != "row-counter":
@@ -137,6 +133,14 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             one.cast(pl.Int32).cast(pl.String).cast(pl.Enum(map(str, range(n)))) if n else one
             for one, n in series
         )
+
+
+def _style_for(learner: Any) -> Style:
+    if learner not in (names := ("trees", *registry.REGISTRY)):
+        raise WealdError(f"learner must be one of {', '.join(names)}, not {quoted(str(learner))}.")
+    if learner == "trees":
+        return "trees"
+    return "scaled" if registry.spec(learner).make(LearnerRequest(1, 1)).tags.scaled else "trees"
 
 
 def _array_grid(cells: Any, names: list[str]) -> Grid:

@@ -15,7 +15,6 @@ from weald.core.tasks import Executor
 from weald.evaluation.predictions import Forecast
 from weald.imputation.averaging import IncompleteRows
 from weald.imputation.completions import Completions
-from weald.learners.forest import FittedForest
 from weald.pipeline.fitted_pipeline import FittedPipeline
 from weald.pipeline.missing import by_unknown_columns
 from weald.tables import Table
@@ -44,19 +43,19 @@ class Reasons:
         count = USUAL_COUNT if reasons is True else reasons
         if not (isinstance(count, int | np.integer) and 1 <= count <= MOST_REASONS):
             raise WealdError(f"The number of reasons must be from 1 to {MOST_REASONS}, not {reasons!r}.")
-        trees = fitted.learner
-        if not isinstance(trees, FittedForest) or trees.counts is None:
+        trees = fitted.learner.ensemble
+        if trees is None or trees.cover is None:
             raise WealdError(
-                f"{Opt('reasons')} needs a forest or a tree. This model: {trees.describe()}. Fit with "
-                f"{Opt('learner', 'forest')} or tree, or see what matters overall with "
+                f"{Opt('reasons')} needs a forest or a tree. This model: {fitted.learner.describe()}. "
+                f"Fit with {Opt('learner', 'forest')} or tree, or see what matters overall with "
                 f"{either(command='`weald explain`', python='Model.explain()')}."
             )
-        owners = [fitted.coding.features[feature].column for feature in trees.used_features.tolist()]
+        owners = [fitted.coding.features[feature].column for feature in trees.forest.used_features.tolist()]
         starts = np.flatnonzero([at == 0 or name != owners[at - 1] for at, name in enumerate(owners)])
         columns = tuple(owners[at] for at in starts)
         return cls(
             fitted,
-            MarginalForest.of(trees.ensemble.before_link()),
+            MarginalForest.of(trees.before_link()),
             columns,
             starts,
             min(int(count), len(columns)),

@@ -196,19 +196,19 @@ def _forgotten_background(labels: Labels, census: ClassCounts) -> Iterator[Note]
 
 def _narrowed(bank: FilterBank, fitted: FittedPipeline, table: Table) -> tuple[FilterBank, FittedForest]:
     """Only the features that the trees split on, so that no others are ever computed."""
-    trees = fitted.learner
-    if not isinstance(trees, FittedForest) or not len(used := trees.used_features):
+    learned, trees = fitted.learner, fitted.learner.ensemble
+    if trees is None or not len(used := trees.forest.used_features):
         raise WealdError(
             f"No feature of {table.source} tells the classes apart. Check that the labels belong to it, "
             f"paint more pixels, or lower any {Opt('leaf_size', python='min_samples_leaf')}."
         )
-    assert trees.importances is not None
+    assert learned.importances is not None
     nodes = trees.forest.nodes.copy()
     nodes["feature"] = np.searchsorted(used, nodes["feature"]) * trees.forest.is_split
-    forest = replace(trees.forest, nodes=nodes, levels=trees.levels[used])
+    forest = replace(trees.forest, nodes=nodes, levels=learned.levels[used])
     names = [fitted.columns[feature] for feature in used.tolist()]
     forest = with_few_thresholds(forest, table.matrix(names))
     features = tuple(bank.features[bank.names.index(name)] for name in names)
     return replace(bank, features=features), FittedForest(
-        "forest", forest, trees.leaf_size, trees.importances[used]
+        "forest", forest, learned.to_dict()["leaf_size"], learned.importances[used]
     )

@@ -13,6 +13,7 @@ from weald.imputation.completions import Completions, Filler
 from weald.imputation.gaussian import Gaussian
 from weald.imputation.mixtures import mixed_bounds
 from weald.imputation.routes import widened
+from weald.trees.ensemble import TreeEnsemble
 
 Calibrate = Callable[[Floats], Floats]
 Intervals = Callable[[FeatureMatrix, Executor], Floats]
@@ -26,6 +27,9 @@ class Predictor(Protocol):
 
     @property
     def n_outputs(self) -> int: ...
+
+    @property
+    def ensemble(self) -> TreeEnsemble | None: ...
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats: ...
 

@@ -21,7 +21,6 @@ from weald.imputation.imputer import Imputer
 from weald.imputation.prior import Prior
 from weald.imputation.routes import MissingRoutes, narrowed
 from weald.imputation.sampling import affords_donors, fit_donors, fit_gaussian
-from weald.learners.forest import FittedForest
 from weald.trees.training import without_weightless
 
 METHODS = ("auto", "donors", "gaussian", "branches", "mean", "route")
@@ -50,7 +49,7 @@ def fit_imputer(
     executor: Executor = INLINE,
 ) -> Imputer:
     """From the rows that `fitted` learned from. `owners` gives each feature's column."""
-    check_method(method, has_trees=isinstance(fitted, FittedForest) or not len(fitted.levels))
+    check_method(method, has_trees=fitted.ensemble is not None or not len(fitted.levels))
     matrix, target, _ = without_weightless(matrix, target)
     features, prior = _features_used(fitted), Prior.of(target)
     used = narrowed(matrix, features)
@@ -60,7 +59,7 @@ def fit_imputer(
             donors = fit_donors(used, owners[features], target, routes, seed, executor)
             return Imputer(method, way, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
         case "branches":
-            assert isinstance(fitted, FittedForest)
+            assert fitted.ensemble is not None
             averager: Averager = BothBranches.fit(
                 fitted.ensemble, matrix, target.relative_weights, prior, executor
             )
@@ -87,7 +86,7 @@ def imputer_from_archive(
             donors = Donors.from_arrays(arrays, fitted.levels[features], routes.learned)
             return Imputer(method, way, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
         case "branches":
-            if not isinstance(fitted, FittedForest):
+            if fitted.ensemble is None:
                 raise CorruptModelError("it takes both branches where inputs are missing, and has no trees")
             averager: Averager = BothBranches.from_arrays(arrays, fitted.ensemble, prior)
         case "gaussian":
@@ -114,4 +113,4 @@ def _routes(method: str, matrix: FeatureMatrix, target: Target) -> MissingRoutes
 
 
 def _features_used(fitted: Predictor) -> Ints:
-    return fitted.used_features if isinstance(fitted, FittedForest) else np.arange(len(fitted.levels))
+    return np.arange(len(fitted.levels)) if fitted.ensemble is None else fitted.ensemble.forest.used_features

@@ -18,7 +18,7 @@ from weald.evaluation.losses import Loss
 from weald.learners.protocol import (
     BaggedTrees,
     Candidate,
-    Choice,
+    ChosenLearner,
     Fitted,
     Intervals,
     Learner,
@@ -69,8 +69,8 @@ class BaseLearner(ABC):
         seed: int,
         executor: Executor = INLINE,
         progress: Progress = silent,
-    ) -> Choice:
-        return Choice(self, [])
+    ) -> ChosenLearner:
+        return ChosenLearner(self, [])
 
     def search_space(self, context: SearchContext) -> Sequence[Candidate]:
         return [Candidate("", self, self)]

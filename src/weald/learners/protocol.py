@@ -123,7 +123,7 @@ class SearchContext(NamedTuple):
     has_rivals: bool  # if so, a learner that would take far longer than a forest offers nothing
 
 
-class Choice(NamedTuple):
+class ChosenLearner(NamedTuple):
     """Each trial has a `learner`'s name, whether it was `chosen`, and its mean `loss` and `squared_loss` on
     the `rows` that it was tested on while it was in the race. They guided a search, so they flatter."""
 
@@ -172,7 +172,7 @@ class Learner(Protocol):
         seed: int,
         executor: Executor = INLINE,
         progress: Progress = silent,
-    ) -> Choice:
+    ) -> ChosenLearner:
         """The learner to fit to these rows: itself, unless it searches."""
 
     def search_space(self, context: SearchContext) -> Sequence[Candidate]:

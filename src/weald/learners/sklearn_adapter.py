@@ -1,11 +1,12 @@
-"""The user's own scikit-learn estimator as the learner.
+"""The one adapter for a user's scikit-learn classifier or regressor, and what the other adapters share.
 
 Each fit works on a clone. It cannot be saved: a model file holds no code.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from weald.core.arrays import Floats, Ints
+from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
@@ -71,12 +72,7 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Unsaved(BaseFitted):
-    coding: Standardiser
     estimator: Any
-
-    @property
-    def levels(self) -> Ints:
-        return self.coding.levels
 
     def to_archive(self) -> Archive:
         raise WealdError(
@@ -87,27 +83,22 @@ class Unsaved(BaseFitted):
 
 @dataclass(frozen=True, eq=False)
 class FittedSklearn(Unsaved):
-    n_classes: int
+    as_input: Callable[[FeatureMatrix], Any]  # the rows in the form that the estimator was fitted to
+    levels: Ints
+    classes: Array | None
 
     kind = "estimator"
 
     @property
     def n_outputs(self) -> int:
-        return max(self.n_classes, 1)
+        return 1 if self.classes is None else len(self.classes)
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
-        inputs, estimator = inputs_for(self.estimator, self.coding.apply(matrix)), self.estimator
-        scores = np.zeros((matrix.n_rows, self.n_outputs))
-        with blaming(estimator):
-            if matrix.n_rows and self.n_classes:
-                scores[:, estimator.classes_] = _class_scores(estimator, inputs)
-            elif matrix.n_rows:
-                scores[:, 0] = np.ravel(estimator.predict(inputs))
-        if not np.isfinite(scores).all():
-            raise WealdError(
-                f"{name_of(estimator)} gave predictions that are not finite. Check its settings."
-            )
-        return scores
+        if not matrix.n_rows:
+            return np.zeros((0, self.n_outputs))
+        inputs = self.as_input(matrix)
+        with blaming(self.estimator):
+            return scores_of(self.estimator, inputs, self.classes)
 
     def describe(self) -> str:
         return f"Your {name_of(self.estimator)}"
@@ -141,8 +132,9 @@ class SklearnLearner(BaseLearner):
             matrix, "none" if get_tags(estimator).input_tags.positive_only else "standard"
         )
         with blaming(estimator):
-            _fit_weighted(estimator, inputs_for(estimator, coding.apply(matrix)), target)
-        fitted = FittedSklearn(coding, estimator, target.n_classes)
+            _fit_weighted(estimator, inputs_for(estimator, coding, matrix), target)
+        classes = np.arange(target.n_classes) if target.n_classes else None
+        fitted = FittedSklearn(estimator, partial(inputs_for, estimator, coding), matrix.levels, classes)
         progress(1.0)
         return replace(
             fitted, importances=by_shuffling(fitted.predict, matrix, WORK_A_ROW, seed) if explain else None
@@ -163,7 +155,8 @@ def blaming(estimator: Any) -> Iterator[None]:
         raise WealdError(f"Your {name_of(estimator)} failed: {error}") from error
 
 
-def inputs_for(estimator: Any, coded: Coded) -> Coded:
+def inputs_for(estimator: Any, coding: Standardiser, matrix: FeatureMatrix) -> Coded:
+    coded = coding.apply(matrix)
     if not sparse.issparse(coded) or (
         hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
     ):
@@ -188,12 +181,26 @@ def _fit_weighted(estimator: Any, inputs: Coded, target: Target) -> None:
         raise WealdError(f"{name_of(estimator)} takes no sample_weight. Drop weight, or use another learner.")
 
 
-def _class_scores(estimator: Any, inputs: Coded) -> Floats:
-    """Margins or bare votes will do for probabilities, since the recipe calibrates them."""
-    if hasattr(estimator, "predict_proba"):
-        return np.asarray(estimator.predict_proba(inputs))
-    if hasattr(estimator, "decision_function"):
-        margins = estimator.decision_function(inputs)
-        margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
-        return np.asarray(softmax(margins, axis=1))
-    return np.asarray(estimator.predict(inputs)[:, None] == estimator.classes_, np.float64)
+def scores_of(estimator: Any, X: Any, classes: Array | None, *, use_margins: bool = True) -> Floats:
+    """(rows, classes) that sum to 1, with 0 for a class that it never saw; or (rows, 1) with no `classes`.
+
+    Margins or bare votes will do for probabilities, since they are calibrated later.
+    """
+    if classes is None:
+        own = np.reshape(estimator.predict(X), (-1, 1)).astype(np.float64)
+    elif hasattr(estimator, "predict_proba"):
+        own = estimator.predict_proba(X)
+    elif use_margins and hasattr(estimator, "decision_function"):
+        margins = estimator.decision_function(X)
+        own = softmax(np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins, axis=1)
+    else:
+        own = np.asarray(estimator.predict(X))[:, None] == estimator.classes_
+    if not np.isfinite(own).all():
+        raise WealdError(f"{name_of(estimator)} gave predictions that are not finite. Check its settings.")
+    if classes is None:
+        return own
+    if np.shape(own)[1:] != (len(estimator.classes_),):
+        raise WealdError(f"{name_of(estimator)} does not give a score for each class.")
+    scores = np.zeros((len(own), len(classes)))
+    scores[:, classes.searchsorted(estimator.classes_)] = own
+    return scores

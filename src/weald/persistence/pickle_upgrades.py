@@ -40,8 +40,23 @@ def _decision_classifier(state: State) -> State:
     return state
 
 
+def _foreign_learner(state: State) -> State:
+    from functools import partial
+
+    import numpy as np
+
+    from weald.learners.sklearn_adapter import inputs_for
+
+    coding, n_classes = state.pop("coding"), state.pop("n_classes")
+    as_input = partial(inputs_for, state["estimator"], coding)
+    classes = np.arange(n_classes) if n_classes else None
+    return state | {"as_input": as_input, "levels": coding.levels, "classes": classes}
+
+
 UPGRADES: dict[str, Callable[[State], State]] = {
     "decision.estimator.DecisionClassifier": _decision_classifier,
     "workflow.fitted.FittedRecipe": _fitted_recipe,
     "decision.missing.branches.BothBranches": _both_branches,
+    "decision.missing.wrapped.Wrapped": lambda state: state | {"classes": state["estimator"].classes_},
+    "learners.foreign.FittedForeign": _foreign_learner,
 }

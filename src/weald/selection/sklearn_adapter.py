@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from weald.core.arrays import Floats
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
+from weald.learners.sklearn_adapter import name_of, seeded_clone
 from weald.learners.standardisation import Standardiser
 from weald.selection.problem import Selection, SelectionProblem
 from weald.selection.ranking import best_first, highest_by_column, those_passing
@@ -37,10 +37,8 @@ class SklearnSelector:
     def select(
         self, problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
     ) -> Selection:
-        coding, name = Standardiser.fit(problem.matrix, "none"), type(self.estimator).__name__
-        estimator, target = clone(self.estimator), problem.target
-        unseeded = [key for key, value in estimator.get_params().items() if value is None]
-        estimator.set_params(**{key: seed % (1 << 32) for key in unseeded if key.endswith("random_state")})
+        coding, name = Standardiser.fit(problem.matrix, "none"), name_of(self.estimator)
+        estimator, target = seeded_clone(self.estimator, seed), problem.target
         extras = {"sample_weight": target.weights, "groups": target.groups}
         extras = {
             key: value

@@ -18,6 +18,7 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.matrix import FeatureMatrix, InfiniteValueError
 from weald.evaluation.folds import Fold
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
+from weald.learners.sklearn_adapter import scores_of
 from weald.learners.standardisation import Standardiser
 from weald.selection.stepwise.scorers.protocol import Subset
 
@@ -115,13 +116,9 @@ class EstimatorTrials:
         assert self.y is not None
         classes = np.unique(self.y) if is_classifier(self.estimator) else None
 
-        def fit_predict(fold: FoldTask) -> Any:
+        def fit_predict(fold: FoldTask) -> Floats:
             fitted, rows = self._fit(columns, fold.train), self.inputs.take(fold.test, columns)
-            if classes is None:
-                return np.reshape(fitted.predict(rows), (-1, 1))
-            if hasattr(fitted, "predict_proba"):
-                return fitted.predict_proba(rows) @ (fitted.classes_[:, None] == classes)
-            return fitted.predict(rows)[:, None] == classes
+            return scores_of(fitted, rows, classes, use_margins=False)  # nothing here calibrates them
 
         n_outputs = 1 if classes is None else len(classes)
         return out_of_fold(fit_predict, self.folds).by_row(len(self.y), n_outputs)

@@ -18,7 +18,7 @@ from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.base import BaseLearner
 from weald.learners.meta.candidate_scores import CandidateScores, tempered
 from weald.learners.meta.search_space import SearchSpace
-from weald.learners.protocol import Candidate, Choice, Fitted, Learner, LearnerTags, Purpose
+from weald.learners.protocol import Candidate, ChosenLearner, Fitted, Learner, LearnerTags, Purpose
 from weald.learners.subsampling import enough_folds, sample_of_rows
 
 _MOST_ROWS = 15_000
@@ -64,7 +64,7 @@ class Search(BaseLearner):
         seed: int,
         executor: Executor = INLINE,
         progress: Progress = silent,
-    ) -> Choice:
+    ) -> ChosenLearner:
         """After each fold, candidates that are clearly behind drop out."""
         candidates = self.space.candidates(matrix, loss)
         if len(rows := sample_of_rows(target, _MOST_ROWS, seed)) < matrix.n_rows:
@@ -72,9 +72,9 @@ class Search(BaseLearner):
         race = _Race(candidates, matrix, target, loss)
         out_of_fold(race.run, enough_folds(target, _FOLDS, _ENOUGH_TESTED, seed), seed, executor, progress)
         if race.leader is None:
-            return Choice(candidates[0].learner if len(candidates) == 1 else self.untuned, [])
+            return ChosenLearner(candidates[0].learner if len(candidates) == 1 else self.untuned, [])
         trials = [trial | {"chosen": number == race.leader} for number, trial in race.trials.items()]
-        return Choice(candidates[race.leader].learner, trials)
+        return ChosenLearner(candidates[race.leader].learner, trials)
 
 
 class _Race:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from weald.core.arrays import Floats
+from weald.core.arrays import Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
@@ -30,9 +30,14 @@ def check_transformer(transformer: Any) -> None:
 
 @dataclass(frozen=True, eq=False)
 class FittedTransformed(Unsaved):
+    coding: Standardiser
     inner: Fitted
 
     kind = "transformed"
+
+    @property
+    def levels(self) -> Ints:
+        return self.coding.levels
 
     @property
     def n_outputs(self) -> int:
@@ -46,7 +51,7 @@ class FittedTransformed(Unsaved):
         if not matrix.n_rows:
             return np.empty((0, self.n_outputs))
         with blaming(self.estimator):
-            made = self.estimator.transform(inputs_for(self.estimator, self.coding.apply(matrix)))
+            made = self.estimator.transform(inputs_for(self.estimator, self.coding, matrix))
             features = _as_matrix(made, matrix.n_rows, len(self.inner.levels))
         return self.inner.predict(features, executor)
 
@@ -80,12 +85,12 @@ class TransformedLearner(BaseLearner):
         matrix, target, _ = without_weightless(matrix, target)
         coding, transformer = Standardiser.fit(matrix, "none"), seeded_clone(self.transformer, seed)
         coding = replace(coding, gapped=coding.gapped[:0])  # flags would come and go from fold to fold
-        inputs = inputs_for(transformer, coding.apply(matrix))
+        inputs = inputs_for(transformer, coding, matrix)
         with blaming(transformer):
             features = _as_matrix(transformer.fit_transform(inputs, target.values), matrix.n_rows, None)
         inner: Any = self.learner.fit(features, target, seed, executor, portion(progress, 0.1, 1))
         fitted = FittedTransformed(
-            coding, transformer, replace(inner, out_of_bag=None), cautions=inner.cautions
+            transformer, coding, replace(inner, out_of_bag=None), cautions=inner.cautions
         )
         return replace(
             fitted, importances=by_shuffling(fitted.predict, matrix, WORK_A_ROW, seed) if explain else None

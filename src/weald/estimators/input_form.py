@@ -1,6 +1,5 @@
-"""A scikit-learn classifier as something that takes a FeatureMatrix, and gets it in the user's own form."""
+"""A FeatureMatrix back in the user's own form, for an estimator that was fitted to X as it was given."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,30 +7,14 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from weald.core.arrays import Array, Floats, Ints
+from weald.core.arrays import Array, Ints
 from weald.core.matrix import FeatureMatrix
-from weald.core.tasks import INLINE, Executor
-from weald.estimators.decision_inputs import scores_of
 from weald.estimators.inputs import InputEncoding
 
 
 @dataclass(frozen=True, eq=False)
-class Wrapped:
-    estimator: Any
-    as_input: Callable[[FeatureMatrix], Any]
-    levels: Ints
-
-    @property
-    def n_outputs(self) -> int:
-        return len(self.estimator.classes_)
-
-    def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
-        return scores_of(self.estimator, self.as_input(matrix), self.estimator.classes_)
-
-
-@dataclass(frozen=True, eq=False)
-class Form:
-    """The inverse of an Encoding: rows as the kind of array or frame that `fit` was given.
+class InputForm:
+    """The inverse of an InputEncoding: rows as the kind of array or frame that `fit` was given.
 
     `levels` holds, for each category, one training cell of each level and then one gap if there was any.
     Picking from those keeps the column's type, whatever it is.

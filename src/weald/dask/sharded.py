@@ -17,7 +17,7 @@ from weald.distributed import shards
 from weald.distributed.collections import RowBlocks
 from weald.estimators.forest import ForestClassifier, ForestRegressor
 from weald.estimators.inputs import InputEncoding, as_weald_errors
-from weald.estimators.parameters import check_parameters, seed_from
+from weald.estimators.parameters import seed_from
 from weald.estimators.targets import checked_labels
 from weald.trees.binning import MAX_BYTE_BINS
 from weald.trees.rebinning import Bins
@@ -66,8 +66,7 @@ def _check(estimator: Any, fit_params: Mapping[str, Any]) -> None:
             f"Only a forest can be fitted on shards, and a {type(estimator).__name__} needs all its rows "
             "on one machine. Fit it on a sample, or use weald.fit on a folder of Parquet files."
         )
-    parameters = estimator.get_params()
-    check_parameters(parameters, is_classifier(estimator))
+    parameters = estimator._checked_parameters()
     unusable = {
         **{name: value is not None for name, value in fit_params.items()},
         "oob_score": estimator.oob_score,

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weald.core.arrays import Array, Floats
 from weald.core.errors import WealdError
-from weald.core.formatting import listing
 from weald.core.matrix import FeatureMatrix, InfiniteValueError
+from weald.core.options import Choice
 from weald.core.target import Target
 from weald.estimators.forest import ForestClassifier
 from weald.estimators.input_form import InputForm
@@ -121,8 +121,7 @@ class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
             estimator = ForestClassifier(n_jobs=self.n_jobs, random_state=self.random_state)
         if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
             raise WealdError(f"estimator must be a scikit-learn classifier, not {estimator!r}.")
-        if self.method not in METHODS:
-            raise WealdError(f"method must be {listing(METHODS, last='or')}, not {self.method!r}.")
+        Choice(*METHODS)("method", self.method)
         if self.method == "branches" and not isinstance(estimator, TreeModel):
             raise WealdError(
                 "method='branches' needs weald's ForestClassifier or TreeClassifier, not "

@@ -1,111 +1,75 @@
-"""Checking the estimators' parameters, and turning them into the engine's settings."""
+"""The values that the estimators' parameters may take, and the seed and threads that they stand for."""
 
 import math
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from weald.core.errors import WealdError
+from weald.core.options import NONE, SWITCH, Check, Choice, Number, Whole
 from weald.core.tasks import Threads, lent_threads, usable_cores
 
 
-class _Allowed(NamedTuple):
-    wording: str
-    holds: Callable[[Any], bool]
+def _float(wording: str, holds: Callable[[float], bool]) -> Check:
+    """scikit-learn reads 1.0 as a share and 1 as a count, so a whole number will not do."""
+    return Check(wording, lambda v: isinstance(v, float | np.floating) and holds(float(v)))
 
 
-def _whole(least: int, most: float = math.inf) -> _Allowed:
-    wording = (
-        f"a whole number of at least {least}"
-        if most == math.inf
-        else f"a whole number from {least} to {most:,}"
-    )
-    return _Allowed(
-        wording, lambda v: isinstance(v, Integral) and not isinstance(v, bool) and least <= int(v) <= most
-    )
+COUNT = Whole(1)
+INNER_SHARE = _float("a float in (0, 1)", lambda v: 0 < v < 1)
+_SHARE = _float("a float in (0, 1]", lambda v: 0 < v <= 1)
+_NOT_NEGATIVE = Number("a finite number of at least 0", lambda v: 0 <= v < math.inf)
+_GENERATOR = Check("a NumPy generator", lambda v: isinstance(v, np.random.RandomState | np.random.Generator))
 
-
-def _number(wording: str, holds: Callable[[float], bool]) -> _Allowed:
-    return _Allowed(wording, lambda v: isinstance(v, Real) and not isinstance(v, bool) and holds(float(v)))
-
-
-def _is_float(value: Any) -> bool:
-    return isinstance(value, float | np.floating)
-
-
-def _words(*words: str) -> _Allowed:
-    return _Allowed(", ".join(map(repr, words)), lambda v: isinstance(v, str) and v in words)
-
-
-_NONE = _Allowed("None", lambda v: v is None)
-_FLAG = _Allowed("True or False", lambda v: isinstance(v, bool | np.bool_))
-_SHARE = _Allowed("a float in (0, 1]", lambda v: _is_float(v) and bool(0 < v <= 1))
-_INNER_SHARE = _number("a float in (0, 1)", lambda v: 0 < v < 1)
-_NOT_NEGATIVE = _number("a finite number of at least 0", lambda v: 0 <= v < math.inf)
-_GENERATOR = _Allowed(
-    "a NumPy generator", lambda v: isinstance(v, np.random.RandomState | np.random.Generator)
-)
-
-_ALLOWED = {
-    "n_estimators": [_whole(1, 10**12)],
-    "max_depth": [_whole(1), _NONE],
-    "min_samples_split": [_whole(2), _SHARE],
-    "min_samples_leaf": [_whole(1), _INNER_SHARE],
-    "min_weight_fraction_leaf": [_number("a number from 0 to 0.5", lambda v: 0 <= v <= 0.5)],
-    "max_features": [_whole(1), _SHARE, _words("sqrt", "log2"), _NONE],
-    "max_leaf_nodes": [_whole(2), _NONE],
-    "min_impurity_decrease": [_NOT_NEGATIVE],
-    "ccp_alpha": [_NOT_NEGATIVE],
-    "max_bins": [_whole(2), _NONE],
-    "bootstrap": [_FLAG],
-    "balanced_bootstrap": [_FLAG],
-    "max_samples": [
-        _whole(1, 1 << 30),
-        _Allowed("a float above 0", lambda v: _is_float(v) and 0 < v < 1e3),
-        _NONE,
-    ],
-    "oob_score": [_FLAG, _Allowed("a function of (y_true, y_pred)", callable)],
-    "voting": [_words("soft", "hard")],
-    "warm_start": [_FLAG],
-    "verbose": [_whole(0), _FLAG],
-    "pruning": [_words("cost-complexity", "reduced-error"), _NONE],
-    "pruning_folds": [_whole(2, 10**9)],
-    "validation_fraction": [_INNER_SHARE],
-    "hidden_layer_sizes": [
-        _Allowed(
-            "the size of one hidden layer, such as (100,), of at most 10,000",
-            lambda v: _whole(1, 10_000).holds(v[0] if isinstance(v, tuple | list) and len(v) == 1 else v),
-        )
-    ],
-    "activation": [_words("tanh", "logistic", "relu")],
-    "alpha": [_NOT_NEGATIVE],
-    "max_iter": [_whole(1, 10**7)],
-    "tol": [_NOT_NEGATIVE],
-    "early_stopping": [_FLAG],
-    "n_jobs": [
-        _Allowed("a whole number other than 0", lambda v: _whole(-(1 << 20)).holds(v) and v != 0),
-        _NONE,
-    ],
-    "random_state": [_whole(0), _GENERATOR, _NONE],
-    "class_weight": [
-        _Allowed("a dict", lambda v: isinstance(v, Mapping)),
-        _words("balanced", "balanced_subsample"),
-        _NONE,
-    ],
+_CHECKS = {
+    "n_estimators": Check("a whole number from 1 to 10^12", Whole(1, 10**12).holds),
+    "max_depth": COUNT | NONE,
+    "min_samples_split": Whole(2) | _SHARE,
+    "min_samples_leaf": COUNT | INNER_SHARE,
+    "min_weight_fraction_leaf": Number("a number from 0 to 0.5", lambda v: 0 <= v <= 0.5),
+    "max_features": COUNT | _SHARE | Choice("sqrt", "log2") | NONE,
+    "max_leaf_nodes": Whole(2) | NONE,
+    "min_impurity_decrease": _NOT_NEGATIVE,
+    "ccp_alpha": _NOT_NEGATIVE,
+    "max_bins": Whole(2) | NONE,
+    "bootstrap": SWITCH,
+    "balanced_bootstrap": SWITCH,
+    "max_samples": Whole(1, 1 << 30) | _float("a float above 0", lambda v: 0 < v < 1e3) | NONE,
+    "oob_score": SWITCH | Check("a function of (y_true, y_pred)", callable),
+    "voting": Choice("soft", "hard"),
+    "warm_start": SWITCH,
+    "verbose": Whole(0) | SWITCH,
+    "pruning": Choice("cost-complexity", "reduced-error") | NONE,
+    "pruning_folds": Whole(2, 10**9),
+    "validation_fraction": INNER_SHARE,
+    "hidden_layer_sizes": Check(
+        "the size of one hidden layer, such as (100,), of at most 10,000",
+        lambda v: Whole(1, 10_000).holds(v[0] if isinstance(v, tuple | list) and len(v) == 1 else v),
+    ),
+    "activation": Choice("tanh", "logistic", "relu"),
+    "alpha": _NOT_NEGATIVE,
+    "max_iter": Whole(1, 10**7),
+    "tol": _NOT_NEGATIVE,
+    "early_stopping": SWITCH,
+    "n_jobs": Check("a whole number other than 0", lambda v: Whole(-(1 << 20)).holds(v) and v != 0) | NONE,
+    "random_state": Whole(0) | _GENERATOR | NONE,
+    "class_weight": Check("a dict", lambda v: isinstance(v, Mapping))
+    | Choice("balanced", "balanced_subsample")
+    | NONE,
 }
+_CLASS_CRITERIA, _NUMBER_CRITERIA = (
+    Choice("gini", "entropy", "log_loss"),
+    Choice("squared_error", "friedman_mse"),
+)
 
 
 def check_parameters(parameters: Mapping[str, Any], is_classifier: bool) -> None:
-    criteria = (
-        _words("gini", "entropy", "log_loss") if is_classifier else _words("squared_error", "friedman_mse")
-    )
-    for name, choices in {**_ALLOWED, "criterion": [criteria]}.items():
-        if name in parameters and not any(choice.holds(parameters[name]) for choice in choices):
-            wanted = " or ".join(choice.wording for choice in choices)
-            raise WealdError(f"{name} must be {wanted}, not {parameters[name]!r}.")
+    criteria = _CLASS_CRITERIA if is_classifier else _NUMBER_CRITERIA
+    for name, check in (_CHECKS | {"criterion": criteria}).items():
+        if name in parameters:
+            check(name, parameters[name])
 
 
 def seed_from(random_state: Any) -> int:

@@ -1,7 +1,6 @@
 """What the selectors share as scikit-learn estimators."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -12,11 +11,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weald.core.arrays import Array, Bools, Ints
-from weald.core.errors import WealdError
+from weald.core.options import NONE, Choice
 from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.estimators.inputs import InputEncoding, as_weald_errors, position_of
-from weald.estimators.parameters import check_parameters, seed_from, threads_for
+from weald.estimators.parameters import COUNT, check_parameters, seed_from, threads_for
 from weald.estimators.targets import checked_groups, checked_labels, checked_weights, numbered_classes
 from weald.learners.forest import ForestLearner
 from weald.selection.problem import Selection, SelectionProblem, Selector
@@ -82,8 +81,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return selection
 
     def _is_classification(self, y: Any) -> bool:
-        if self.task not in (None, "classify", "regress"):
-            raise WealdError(f"task must be 'classify', 'regress' or None, not {self.task!r}.")
+        (Choice("classify", "regress") | NONE)("task", self.task)
         return _holds_classes(np.asarray(y)) if self.task is None else self.task == "classify"
 
     def _target(self, y: Any, n_rows: int, sample_weight: Any, groups: Any) -> Target:
@@ -110,20 +108,8 @@ class ColumnSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def checked_count(value: Any, name: str, *, optional: bool = True) -> int | None:
-    if value is None and optional:
-        return None
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
-        raise WealdError(
-            f"{name} must be a whole number of at least 1{' or None' * optional}, not {value!r}."
-        )
-    return int(value)
-
-
-def checked_share(value: Any, name: str) -> float:
-    if not isinstance(value, float | np.floating) or not 0 < value < 1:
-        raise WealdError(f"{name} must be a float between 0 and 1, not {value!r}.")
-    return float(value)
+def checked_count(value: Any, name: str) -> int | None:
+    return None if (COUNT | NONE)(name, value) is None else int(value)
 
 
 def _holds_classes(y: Array) -> bool:

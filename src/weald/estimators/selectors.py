@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from weald.core.tasks import Executor
-from weald.estimators.selector_base import ColumnSelector, checked_count, checked_share
+from weald.estimators.parameters import COUNT, INNER_SHARE
+from weald.estimators.selector_base import ColumnSelector, checked_count
 from weald.selection.elimination import Elimination
 from weald.selection.filters.selector import Filter
 from weald.selection.importance_scorer import ImportanceScorer
@@ -45,7 +46,7 @@ class FilterSelector(ColumnSelector):
 
     def as_selector(self) -> Filter:
         count = 1 << 40 if isinstance(self.k, str) and self.k == "all" else checked_count(self.k, "k")
-        return Filter(method_named(self.method, FILTERS), count, checked_share(self.fdr, "fdr"))
+        return Filter(method_named(self.method, FILTERS), count, float(INNER_SHARE("fdr", self.fdr)))
 
     def _select(
         self, selector: Filter, problem: SelectionProblem, seed: int, executor: Executor
@@ -91,7 +92,10 @@ class ImportanceSelector(ColumnSelector):
     def as_selector(self) -> Elimination:
         count = checked_count(self.n_features_to_select, "n_features_to_select")
         return Elimination(
-            count, None, checked_share(self.step, "step"), checked_count(self.n_estimators, "n_estimators")
+            count,
+            None,
+            float(INNER_SHARE("step", self.step)),
+            checked_count(self.n_estimators, "n_estimators"),
         )
 
     def _select(
@@ -135,9 +139,12 @@ class ShadowSelector(ColumnSelector):
         self._keep_parameters(locals())
 
     def as_selector(self) -> Shadow:
-        rounds = checked_count(self.max_iter, "max_iter", optional=False) or 0
+        rounds = int(COUNT("max_iter", self.max_iter))
         return Shadow(
-            None, rounds, checked_share(self.alpha, "alpha"), checked_count(self.n_estimators, "n_estimators")
+            None,
+            rounds,
+            float(INNER_SHARE("alpha", self.alpha)),
+            checked_count(self.n_estimators, "n_estimators"),
         )
 
     def _select(

@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
-from weald.core.text import numbered, quoted
+from weald.core.options import Choice
+from weald.core.text import numbered
 from weald.encoding.table_encoder import Style, TableEncoder
 from weald.estimators.feature_names import input_names
 from weald.learners import registry
@@ -136,9 +137,7 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _style_for(learner: Any) -> Style:
-    if learner not in (names := ("trees", *registry.REGISTRY)):
-        raise WealdError(f"learner must be one of {', '.join(names)}, not {quoted(str(learner))}.")
-    if learner == "trees":
+    if Choice("trees", *registry.REGISTRY)("learner", learner) == "trees":
         return "trees"
     return "scaled" if registry.spec(learner).make(LearnerRequest(1, 1)).tags.scaled else "trees"
 

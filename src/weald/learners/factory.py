@@ -1,10 +1,9 @@
 """From the user's options to a learner, or to a search among learners."""
 
-import numbers
 from typing import Any
 
 from weald.core.errors import WealdError
-from weald.core.formatting import listing
+from weald.core.options import Choice, Number, Whole
 from weald.core.spelling import Opt
 from weald.learners import registry
 from weald.learners.meta.bagging import MOST_MEMBERS
@@ -12,6 +11,9 @@ from weald.learners.meta.pca import MOST_COMPONENTS
 from weald.learners.meta.search import Search
 from weald.learners.meta.search_space import MetaSteps, SearchSpace
 from weald.learners.protocol import Learner, LearnerRequest
+
+_BAG = Whole(2, MOST_MEMBERS)
+_PCA = Whole(1, MOST_COMPONENTS) | Number("a share of the variance, such as 95%", lambda v: 0 < v < 1)
 
 
 def make_learner(
@@ -28,7 +30,13 @@ def make_learner(
 ) -> Learner:
     """`learner` is a registered name, or a scikit-learn estimator. Options that do not apply are refused."""
     _check_options(learner, trees, leaf_size, tune)
-    steps = MetaSteps(_checked_size(pca), _checked_transformer(transformer), _checked_bag(bag))
+    if transformer is not None:
+        from weald.learners.meta.transformed import check_transformer  # which imports scikit-learn
+
+        check_transformer(transformer)
+    steps = MetaSteps(
+        None if pca is None else _PCA("pca", pca), transformer, None if bag is None else _BAG("bag", bag)
+    )
     if not isinstance(learner, str):
         from weald.learners.sklearn_adapter import as_learner  # which imports scikit-learn
 
@@ -42,8 +50,8 @@ def make_learner(
 
 def _check_options(learner: Any, trees: int | None, leaf_size: int | None, tune: bool) -> None:
     is_name = isinstance(learner, str)
-    if is_name and learner not in registry.names():
-        raise WealdError(f"{Opt('learner')} must be {listing(registry.names(), last='or')}, not '{learner}'.")
+    if is_name:
+        Choice(*registry.names())("learner", learner)
     for option, value in (("trees", trees), ("leaf_size", leaf_size)):
         if value is not None and not is_name:
             raise WealdError(
@@ -60,32 +68,3 @@ def _check_options(learner: Any, trees: int | None, leaf_size: int | None, tune:
         raise WealdError(
             "tune knows only the settings of weald's learners. Wrap yours in GridSearchCV instead."
         )
-
-
-def _is_whole(value: Any, least: int, most: int) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and least <= int(value) <= most
-
-
-def _checked_bag(bag: Any) -> int | None:
-    if bag is not None and not _is_whole(bag, 2, MOST_MEMBERS):
-        raise WealdError(f"{Opt('bag')} must be a whole number from 2 to {MOST_MEMBERS}, not {bag}.")
-    return None if bag is None else int(bag)
-
-
-def _checked_size(pca: Any) -> int | float | None:
-    if pca is None or _is_whole(pca, 1, MOST_COMPONENTS):
-        return None if pca is None else int(pca)
-    if isinstance(pca, numbers.Real) and 0 < float(pca) < 1:
-        return float(pca)
-    raise WealdError(
-        f"{Opt('pca')} must be a number of components from 1 to {MOST_COMPONENTS:,}, or a share of the "
-        f"variance such as 95%, not {pca}."
-    )
-
-
-def _checked_transformer(transformer: Any) -> Any:
-    if transformer is not None:
-        from weald.learners.meta.transformed import check_transformer
-
-        check_transformer(transformer)
-    return transformer

@@ -119,19 +119,68 @@ class LearnerEstimator(BaseEstimator):  # type: ignore[misc]
 
 class LearnerClassifier(ClassifierMixin, LearnerEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
-        """(rows, classes): the probability of each of `classes_`."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
         return self._outputs(X)
 
     def predict_log_proba(self, X: Any) -> Floats:
+        """The natural logarithm of each class's probability.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
     def predict(self, X: Any) -> Array:
-        """The most probable class; of equals, the first in `classes_`."""
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Labels from `classes_`. Of equally probable ones, the first.
+        """
         return self._answers(self._outputs(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy."""
+        """The accuracy on these rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+        y : array-like of shape (n_samples,)
+            The true classes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The share of the rows, by weight, that are classed rightly.
+        """
         return float(
             accuracy_score(to_host(y), to_host(self.predict(X)), sample_weight=to_host(sample_weight))
         )
@@ -143,10 +192,37 @@ class LearnerClassifier(ClassifierMixin, LearnerEstimator):  # type: ignore[misc
 
 class LearnerRegressor(RegressorMixin, LearnerEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
+        """The expected value of the target.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            One number for each row.
+        """
         return self._answers(self._outputs(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the variance that is explained."""
+        """R² on these rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+        y : array-like of shape (n_samples,)
+            The true numbers.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The share of the variance that is explained.
+        """
         return float(r2_score(to_host(y), to_host(self.predict(X)), sample_weight=to_host(sample_weight)))
 
     def _answers(self, outputs: Floats) -> Floats:

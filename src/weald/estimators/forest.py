@@ -33,7 +33,24 @@ _OUT_OF_BAG_ATTRIBUTES = "oob_score_", "oob_decision_function_", "oob_prediction
 
 class _ForestModel(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Grow the forest. Rows that share a value of `groups` are drawn, and left out of bag, together."""
+        """Grow the forest.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The training rows. NaN and None are missing values.
+        y : array-like of shape (n_samples,)
+            Each row's class or number.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that share a value are drawn, and left out of bag, together.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         learner, inputs = self._learner(), self._inputs(X, y, sample_weight, groups)
         (matrix, target, kept), earlier = self._rows_to_grow_on(inputs), self._trees_to_keep(inputs)
         seed = self._seed if earlier else seed_from(self.random_state)
@@ -49,20 +66,54 @@ class _ForestModel(TreeModel):
         return self
 
     def apply(self, X: Any) -> Ints:
-        """(rows, trees): the number of the leaf that each row ends at in each tree."""
+        """The leaf that each row ends at in each tree.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_estimators)
+            The number of each leaf within its tree.
+        """
         return self._leaves(X)
 
     def proximities(self, X: Any, Y: Any = None) -> Floats:
-        """(rows of X, rows of Y): the share of trees in which two rows share a leaf. Y defaults to X."""
+        """How alike the trees find each pair of rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+        Y : like X, of shape (n_others, n_features), default=None
+            The rows to compare them with. None is X itself.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_others)
+            The share of the trees in which the two rows share a leaf.
+        """
         rows = self._matrix(X)
         others = rows if Y is None else self._matrix(Y)
         return like(X, prediction.proximities(self._forest, rows, others, self._threads()))
 
     def permutation_importances(self, groups: Sequence[Any] | None = None) -> Floats:
-        """How much each tree's out-of-bag error rate, or mean squared error, rises when a column is shuffled.
+        """How much the trees' out-of-bag error rises when a column is shuffled.
 
-        Each item of `groups` is a column, by name or position, or a list of columns to shuffle together.
-        The result has one figure for each item, or by default for each column.
+        It needs the training rows, which a pickle does not keep.
+
+        Parameters
+        ----------
+        groups : list, default=None
+            Each item is a column, by name or position, or a list of columns to shuffle together. None is each
+            column in turn.
+
+        Returns
+        -------
+        ndarray of shape (n_groups,)
+            The rise in a tree's error rate, or mean squared error, on average.
         """
         check_is_fitted(self)
         if self._trainer is None:
@@ -153,15 +204,93 @@ def _print_progress(done: float) -> None:
 
 
 class ForestClassifier(_ForestModel, LearnerClassifier):
-    """A random forest, with the parameters of scikit-learn's `RandomForestClassifier` and these others.
+    """A random forest for classes.
 
-    max_bins: the most values that a numeric column is reduced to. None gives exact splits.
-    voting: "soft" averages the leaves' class shares; "hard" gives each tree one vote.
-    balanced_bootstrap: draw, for each tree, as many rows from every class as the rarest class has.
-    categorical_features: further columns to treat as categories, by name, position or mask.
-    device: "cuda" predicts on an NVIDIA GPU; "auto" and "cpu" do not. Trees always grow on the CPU.
+    It takes the parameters of scikit-learn's `RandomForestClassifier`, and a few more. Text and categorical
+    columns of a data frame, missing values and sparse matrices need no preparing.
 
-    `n_jobs=None` uses every core. Text and categorical columns of a data frame, and gaps, need no coding.
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees.
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
+        The impurity that splits lower. The last two are the same.
+    max_depth : int, default=None
+        The most splits from the root to a leaf. None is no limit.
+    min_samples_split : int or float, default=2
+        The fewest rows that a node needs to be split. A float is a share of the rows.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows in a leaf. A float is a share of the rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of a tree's weight in a leaf.
+    max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
+        How many columns are offered at each node. A float is a share of them, and None is all.
+    max_leaf_nodes : int, default=None
+        The most leaves in a tree, which keeps its best splits. None is no limit.
+    min_impurity_decrease : float, default=0.0
+        The least that a split must gain, for each unit of the tree's weight.
+    bootstrap : bool, default=True
+        Whether each tree grows on a sample drawn with replacement, or on all the rows.
+    oob_score : bool or callable, default=False
+        Whether to score each row by the trees that did not draw it. The score is the accuracy, or a function
+        of (y_true, y_pred).
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    random_state : int or generator, default=None
+        A whole number fixes the result to the bit.
+    verbose : int, default=0
+        Above 0, progress is printed to the standard error.
+    warm_start : bool, default=False
+        Whether another `fit` keeps the trees so far, and adds to them up to `n_estimators`.
+    class_weight : dict, "balanced" or "balanced_subsample", default=None
+        Multiplies the weight of each row by that of its class. "balanced" makes the classes weigh the same,
+        and "balanced_subsample" does so within each bootstrap, if there are any.
+    ccp_alpha : float, default=0.0
+        The strength of cost-complexity pruning. 0 prunes nothing.
+    max_samples : int or float, default=None
+        How many rows, or groups, each bootstrap draws. A float is a share, and None is as many as there are.
+    max_bins : int or None, default=255
+        The most values that a numeric column is reduced to. None gives exact splits.
+    voting : {"soft", "hard"}, default="soft"
+        "soft" averages the leaves' class shares, and "hard" gives each tree one vote.
+    balanced_bootstrap : bool, default=False
+        Whether each tree draws as many rows from every class as the rarest class has.
+    categorical_features : list of names or positions, or of flags, default=None
+        Further columns to treat as categories. Text and categorical columns of a data frame always are.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        "cuda" predicts on an NVIDIA GPU, and the others do not. Trees always grow on the CPU.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    n_classes_ : int
+        The number of classes.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the gain that unseen rows confirm, so a column of noise gets about 0.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+    n_outputs_ : int
+        Always 1.
+    oob_decision_function_ : ndarray of shape (n_samples, n_classes)
+        With `oob_score`: the out-of-bag probabilities, or NaN.
+    oob_score_ : float
+        With `oob_score`: the score of the out-of-bag predictions.
+    n_never_out_of_bag_ : int
+        With `oob_score`: how many rows every tree drew. They are left out of the score.
+
+    Examples
+    --------
+    >>> import weald
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> forest = weald.ForestClassifier(50, oob_score=True, random_state=0).fit(X, y)
+    >>> forest.predict(X[::50]).tolist()
+    [0, 1, 2]
+    >>> forest.oob_score_ > 0.9
+    True
     """
 
     def __init__(
@@ -195,13 +324,82 @@ class ForestClassifier(_ForestModel, LearnerClassifier):
 
 
 class ForestRegressor(_ForestModel, LearnerRegressor):
-    """A random forest, with the parameters of scikit-learn's `RandomForestRegressor` and these others.
+    """A random forest for a number, with calibrated quantiles.
 
-    max_bins: the most values that a numeric column is reduced to. None gives exact splits.
-    categorical_features: further columns to treat as categories, by name, position or mask.
-    device: "cuda" predicts on an NVIDIA GPU; "auto" and "cpu" do not. Trees always grow on the CPU.
+    It takes the parameters of scikit-learn's `RandomForestRegressor`, and a few more. Text and categorical
+    columns of a data frame, missing values and sparse matrices need no preparing.
 
-    `n_jobs=None` uses every core. Text and categorical columns of a data frame, and gaps, need no coding.
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees.
+    criterion : {"squared_error", "friedman_mse"}, default="squared_error"
+        Both split by the squared error.
+    max_depth : int, default=None
+        The most splits from the root to a leaf. None is no limit.
+    min_samples_split : int or float, default=2
+        The fewest rows that a node needs to be split. A float is a share of the rows.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows in a leaf. A float is a share of the rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of a tree's weight in a leaf.
+    max_features : int, float, {"sqrt", "log2"} or None, default=1.0
+        How many columns are offered at each node. A float is a share of them, and None is all.
+    max_leaf_nodes : int, default=None
+        The most leaves in a tree, which keeps its best splits. None is no limit.
+    min_impurity_decrease : float, default=0.0
+        The least that a split must gain, for each unit of the tree's weight.
+    bootstrap : bool, default=True
+        Whether each tree grows on a sample drawn with replacement, or on all the rows.
+    oob_score : bool or callable, default=False
+        Whether to score each row by the trees that did not draw it. The score is R², or a function of
+        (y_true, y_pred).
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    random_state : int or generator, default=None
+        A whole number fixes the result to the bit.
+    verbose : int, default=0
+        Above 0, progress is printed to the standard error.
+    warm_start : bool, default=False
+        Whether another `fit` keeps the trees so far, and adds to them up to `n_estimators`.
+    ccp_alpha : float, default=0.0
+        The strength of cost-complexity pruning. 0 prunes nothing.
+    max_samples : int or float, default=None
+        How many rows, or groups, each bootstrap draws. A float is a share, and None is as many as there are.
+    max_bins : int or None, default=255
+        The most values that a numeric column is reduced to. None gives exact splits.
+    categorical_features : list of names or positions, or of flags, default=None
+        Further columns to treat as categories. Text and categorical columns of a data frame always are.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        "cuda" predicts on an NVIDIA GPU, and the others do not. Trees always grow on the CPU.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the gain that unseen rows confirm, so a column of noise gets about 0.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+    n_outputs_ : int
+        Always 1.
+    oob_prediction_ : ndarray of shape (n_samples,)
+        With `oob_score`: the out-of-bag predictions, or NaN.
+    oob_score_ : float
+        With `oob_score`: the score of the out-of-bag predictions.
+    n_never_out_of_bag_ : int
+        With `oob_score`: how many rows every tree drew. They are left out of the score.
+
+    Examples
+    --------
+    >>> import weald
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> forest = weald.ForestRegressor(50, min_samples_leaf=5, random_state=0).fit(X[:300], y[:300])
+    >>> forest.score(X[300:], y[300:]) > 0.3
+    True
+    >>> forest.predict_quantiles(X[300:], [0.1, 0.9]).shape
+    (142, 2)
     """
 
     def __init__(
@@ -231,7 +429,20 @@ class ForestRegressor(_ForestModel, LearnerRegressor):
         self._keep_parameters(locals())
 
     def predict_quantiles(self, X: Any, quantiles: float | Sequence[float] = (0.05, 0.5, 0.95)) -> Floats:
-        """(rows, quantiles) of the target given each row, or (rows,) for a single quantile."""
+        """Quantiles of the target given each row, calibrated on out-of-bag rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+        quantiles : float or list of float, default=(0.05, 0.5, 0.95)
+            Each from 0 to 1.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_quantiles)
+            Or of shape (n_samples,) for a single float.
+        """
         matrix = self._matrix(X)
         levels = np.asarray(quantiles)
         if (

@@ -30,30 +30,53 @@ from weald.learners.standardisation import Standardiser
 class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier that averages its probabilities over what a row's missing values might have been.
 
-    A gap is NaN, None or a level that training never saw. Rows without one are predicted as `estimator`
-    predicts them, and a row with nothing present gets the training shares of the classes.
+    A missing value is NaN, None or a level that training never saw. Rows without one are predicted as
+    `estimator` predicts them, and a row with nothing present gets the training shares of the classes.
 
     Parameters
     ----------
     estimator : classifier, default=None
         None is a `ForestClassifier`. It is given X in the form that `fit` was given, so a pipeline may pick
-        columns by name. If it refuses the text or the gaps in X, it is given flags and standard scores.
+        columns by name. If it refuses the text or the missing values in X, it is given flags and standard
+        scores.
     method : {"auto", "donors", "gaussian", "branches", "mean", "route"}, default="auto"
-        "auto" completes a row from its nearest training rows, but leaves a gap to the estimator where
-        training had many in that column. "branches" needs one of weald's forests or trees.
-    categorical_features : list of names or positions, or flags, default=None
-        Columns of numbers that are categories. Text and categorical columns of a data frame always are.
+        "donors" completes a row from its nearest training rows, and "gaussian" from a normal distribution.
+        "branches" takes both sides of a split, and needs one of weald's forests or trees. "mean" fills in one
+        value, and "route" leaves a missing value to the estimator. "auto" uses donors, or the normal
+        distribution if they would cost too much, but routes the columns in which training had many missing
+        values.
+    categorical_features : list of names or positions, or of flags, default=None
+        Further columns to treat as categories. Text and categorical columns of a data frame always are.
     n_jobs : int, default=None
-        Threads for the averaging; by default, all the cores that this process may use.
+        Threads for the averaging. None is every core that the process may use.
     random_state : int or generator, default=None
         Picks the donors of a long table, and seeds the default forest.
 
     Attributes
     ----------
-    estimator_ : the fitted classifier
-    classes_ : array
+    estimator_ : classifier
+        The fitted clone of `estimator`.
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
     n_donors_ : int
         The number of training rows that are kept.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> import weald
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> model = weald.MarginalizingClassifier(GaussianNB(), random_state=0).fit(X, y)
+    >>> nan = float("nan")
+    >>> model.predict([[nan, nan, 1.4, nan]]).tolist()
+    [0]
+    >>> model.predict_proba([[nan, nan, nan, nan]]).round(2).tolist()
+    [[0.33, 0.33, 0.33]]
     """
 
     def __init__(
@@ -72,7 +95,24 @@ class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
-        """`sample_weight` and `fit_params` are passed on to the estimator."""
+        """Fit the estimator, and learn how the columns vary together.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The training rows. NaN and None are missing values.
+        y : array-like of shape (n_samples,)
+            The class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. It is passed on to the estimator.
+        **fit_params
+            For the estimator's `fit`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         estimator = self._checked_estimator()
         with as_weald_errors("X"):
             encoding = InputEncoding.learn(X, self._categories(estimator))
@@ -95,7 +135,18 @@ class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """(rows, classes): the probability of each of `classes_`."""
+        """The probability of each class, averaged over any missing values.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
         check_is_fitted(self)
         with as_weald_errors("X"):
             if len(getattr(X, "shape", ())) != 2:
@@ -105,6 +156,18 @@ class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
         return self._imputer.predict(matrix, self._model, np.asarray, threads_for(self.n_jobs))
 
     def predict(self, X: Any) -> Array:
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Labels from `classes_`. Of equally probable ones, the first.
+        """
         most_probable = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[most_probable])
 

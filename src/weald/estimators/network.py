@@ -30,7 +30,24 @@ class _NetworkModel(LearnerEstimator):
         self._keep_parameters(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows that share a value of `groups` are held out together for early stopping."""
+        """Fit the network. A `ConvergenceWarning` says if it was cut short, stalled or saturated.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The training rows. NaN and None are missing values.
+        y : array-like of shape (n_samples,)
+            Each row's class or number.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that share a value are held out together for early stopping.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         learner, inputs = self._learner(), self._inputs(X, y, sample_weight, groups)
         network = learner.fit(inputs.matrix, inputs.target, seed_from(self.random_state), self._threads())
         self._remember_inputs(X, inputs.encoding, inputs.classes)
@@ -61,19 +78,129 @@ class _NetworkModel(LearnerEstimator):
 
 
 class NetworkClassifier(_NetworkModel, LearnerClassifier):
-    """A network with one hidden layer, fitted by L-BFGS, with parameters named as in `MLPClassifier`.
+    """A network with one hidden layer for classes, fitted by L-BFGS.
 
-    It codes and scales its own inputs, so text columns, gaps and sparse matrices need no preparing.
+    Its parameters are named as in scikit-learn's `MLPClassifier`. It codes and scales its own inputs. Text
+    and categorical columns of a data frame, missing values and sparse matrices need no preparing.
 
-    activation: "tanh", "logistic" or "relu".
-    alpha: the weight decay. On noisy data, raise it to 1 or more, or use `early_stopping`.
-    tol: fitting has converged when ten iterations lower the loss by less than this.
-    categorical_features: further columns to treat as categories, by name, position or mask.
+    Parameters
+    ----------
+    hidden_layer_sizes : int or tuple of one int, default=(100,)
+        The number of hidden units, at most 10,000.
+    activation : {"tanh", "logistic", "relu"}, default="tanh"
+        That of the hidden units.
+    alpha : float, default=0.0001
+        The weight decay. On noisy data, raise it to 1 or more, or use `early_stopping`.
+    max_iter : int, default=200
+        The most iterations.
+    tol : float, default=0.0001
+        Fitting has converged when ten iterations lower the loss by less than this.
+    early_stopping : bool, default=False
+        Whether held-out rows decide when to stop. Unless they are very many, the network is then fitted for
+        that long on all the rows.
+    validation_fraction : float, default=0.1
+        About the share of the rows that early stopping holds out.
+    random_state : int or generator, default=None
+        A whole number fixes the result to the bit.
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    categorical_features : list of names or positions, or of flags, default=None
+        Further columns to treat as categories. Text and categorical columns of a data frame always are.
 
-    A poor score with `converged_` true and a low `saturation_` is the model's fault, not the optimiser's.
-    `saturation_` is the share of the hidden units' values that lie where their slope is almost 0.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    coefs_ : list of two ndarrays
+        The weights into the hidden layer, from the coded inputs, and out of it.
+    intercepts_ : list of two ndarrays
+        The biases of the hidden units and of the outputs.
+    loss_ : float
+        The final loss.
+    loss_curve_ : list of float
+        The loss after each iteration.
+    n_iter_ : int
+        The number of iterations.
+    converged_ : bool
+        Whether fitting converged or stopped early, and was not cut short or stalled.
+    saturation_ : float
+        The share of the hidden units' values that lie where their slope is almost 0. If it is low and
+        `converged_` is true, a poor score is the model's fault and not the optimiser's.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> import weald
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> network = weald.NetworkClassifier((8,), alpha=1, random_state=0).fit(X, y)
+    >>> network.converged_, network.predict(X[::50]).tolist()
+    (True, [0, 1, 2])
     """
 
 
 class NetworkRegressor(_NetworkModel, LearnerRegressor):
-    """As `NetworkClassifier`, for a number. It scales the target too, so `loss_` has no unit."""
+    """A network with one hidden layer for a number, fitted by L-BFGS.
+
+    Its parameters are named as in scikit-learn's `MLPRegressor`. It codes and scales its own inputs, and
+    scales the target. Text and categorical columns of a data frame, missing values and sparse matrices need
+    no preparing.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : int or tuple of one int, default=(100,)
+        The number of hidden units, at most 10,000.
+    activation : {"tanh", "logistic", "relu"}, default="tanh"
+        That of the hidden units.
+    alpha : float, default=0.0001
+        The weight decay. On noisy data, raise it to 1 or more, or use `early_stopping`.
+    max_iter : int, default=200
+        The most iterations.
+    tol : float, default=0.0001
+        Fitting has converged when ten iterations lower the loss by less than this.
+    early_stopping : bool, default=False
+        Whether held-out rows decide when to stop. Unless they are very many, the network is then fitted for
+        that long on all the rows.
+    validation_fraction : float, default=0.1
+        About the share of the rows that early stopping holds out.
+    random_state : int or generator, default=None
+        A whole number fixes the result to the bit.
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    categorical_features : list of names or positions, or of flags, default=None
+        Further columns to treat as categories. Text and categorical columns of a data frame always are.
+
+    Attributes
+    ----------
+    coefs_ : list of two ndarrays
+        The weights into the hidden layer, from the coded inputs, and out of it.
+    intercepts_ : list of two ndarrays
+        The biases of the hidden units and of the outputs.
+    loss_ : float
+        The final loss. It has no unit, since the target is scaled.
+    loss_curve_ : list of float
+        The loss after each iteration.
+    n_iter_ : int
+        The number of iterations.
+    converged_ : bool
+        Whether fitting converged or stopped early, and was not cut short or stalled.
+    saturation_ : float
+        The share of the hidden units' values that lie where their slope is almost 0. If it is low and
+        `converged_` is true, a poor score is the model's fault and not the optimiser's.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> import weald
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> network = weald.NetworkRegressor((8,), alpha=10, random_state=0).fit(X[:300], y[:300])
+    >>> network.score(X[300:], y[300:]) > 0.4
+    True
+    """

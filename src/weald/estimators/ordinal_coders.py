@@ -26,7 +26,20 @@ class _OrderedCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn each column's levels, and the share of rows at or below each."""
+        """Learn each column's levels, and the share of rows at or below each.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         dtypes = list(X.dtypes) if hasattr(X, "columns") else []
         cells = self._cells(X, reset=True)
         names = input_names(self, None)
@@ -84,34 +97,125 @@ class _OrderedCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 class PercentileCoder(_OrderedCoder):
     """Codes each level as the share of training rows at or below it.
 
-    Levels with 10, 40, 30 and 20 rows become 0.1, 0.5, 0.8 and 1. Gaps and unknown levels become NaN.
+    Missing values and unknown levels become NaN.
 
-    Args:
-        categories: Each column's levels, lowest first, as a list of lists or a dict by column name. With
-            "auto", numbers are in their own order, and words must come as an ordered categorical.
+    Parameters
+    ----------
+    categories : "auto", list of lists, or dict, default="auto"
+        Each column's levels, the lowest first, in order or by column name. With "auto", numbers are in their
+        own order, and words must come as an ordered categorical.
+
+    Attributes
+    ----------
+    categories_ : list of ndarray
+        Each column's levels, the lowest first.
+    shares_ : list of ndarray
+        The share of the training rows at or below each of those.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> import weald
+    >>> coder = weald.PercentileCoder([["low", "middle", "high"]])
+    >>> coder.fit_transform([["low"], ["middle"], ["middle"], ["high"]]).ravel().tolist()
+    [0.25, 0.75, 0.75, 1.0]
     """
 
     def transform(self, X: Any) -> Floats:
+        """Replace each level by its share.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            Shares from 0 to 1, or NaN.
+        """
         return np.column_stack(list(map(ordinal.percentile, self._all_steps(X), self.shares_)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the outputs, which are those of the inputs.
+
+        Parameters
+        ----------
+        input_features : list of str, default=None
+            The names of the input columns. None takes those that `fit` saw.
+
+        Returns
+        -------
+        ndarray of str
+            One name for each output column.
+        """
         check_is_fitted(self)
         return np.array(input_names(self, input_features), object)
 
 
 class ThermometerCoder(_OrderedCoder):
-    """Codes n levels as n - 1 bits, with the first k set for level k.
+    """Codes n levels as n - 1 bits, with one more set at each step up.
 
-    Four levels become 000, 100, 110 and 111. Gaps and unknown levels become NaN.
+    Missing values and unknown levels become NaN.
 
-    Args:
-        categories: As for `PercentileCoder`.
+    Parameters
+    ----------
+    categories : "auto", list of lists, or dict, default="auto"
+        Each column's levels, the lowest first, in order or by column name. With "auto", numbers are in their
+        own order, and words must come as an ordered categorical.
+
+    Attributes
+    ----------
+    categories_ : list of ndarray
+        Each column's levels, the lowest first.
+    shares_ : list of ndarray
+        The share of the training rows at or below each of those.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> import weald
+    >>> coder = weald.ThermometerCoder([["low", "middle", "high"]])
+    >>> coder.fit_transform([["low"], ["middle"], ["high"]]).tolist()
+    [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0]]
+    >>> coder.get_feature_names_out(["risk"]).tolist()
+    ['risk >= middle', 'risk >= high']
     """
 
     def transform(self, X: Any) -> Floats:
+        """Replace each level by its bits.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_bits)
+            0, 1 or NaN, column after column.
+        """
         return np.hstack(list(map(ordinal.thermometer, self._all_steps(X), map(len, self.categories_))))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the bits, such as "risk >= high".
+
+        Parameters
+        ----------
+        input_features : list of str, default=None
+            The names of the input columns. None takes those that `fit` saw.
+
+        Returns
+        -------
+        ndarray of str
+            One name for each output column.
+        """
         check_is_fitted(self)
         names = [
             f"{name} >= {number_text(level) if isinstance(level, float) else level}"

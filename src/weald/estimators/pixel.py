@@ -29,14 +29,76 @@ _NOT_OPTIONS = ("n_estimators", "min_samples_leaf", "random_state", "n_jobs", "t
 class PixelClassifier(BaseEstimator):  # type: ignore[misc]
     """Learns from a few labelled pixels to label all of an image or a volume.
 
-        model = PixelClassifier().fit(image, labels)
-        model.predict(other_image)
+    An image is an array or a path, with any channels on its first or last axis.
 
-    An image is an array or a path, with any channels on its first or last axis. `labels` has a whole number
-    for each pixel, and `unlabelled` is the one to skip, or None. `axes` and `spacing` describe the training
-    image. The methods that label take their own `axes` and `spacing`, and an `intensity` of "keep" or
-    "match", for an image that differs from it; and other `costs`, `action`, `min_probability` or
-    `reject_cost`, which need no new fit. docs/images.md has the other parameters.
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees.
+    unlabelled : int or None, default=0
+        The label that means "not painted". With None, every pixel is labelled.
+    scales : list of float, default=None
+        The standard deviations of the filters, in pixels of the finest axis. None is 1, 2, 4 and 8, and in 2D
+        also 16.
+    spacing : list, dict or str, default=None
+        The lengths between pixels of the training image, such as "z=50,y=4,x=4nm". None takes the file's.
+    axes : str, default=None
+        The axes of the training image, such as "zyx" or "yxc", where its file does not say.
+    dims : {2, 3}, default=None
+        Whether to filter each slice alone, or with its neighbours. None goes by the spacing, or by how alike
+        neighbouring slices are.
+    max_pixels : int, default=40000
+        The most pixels of each class to learn from, drawn at random.
+    min_samples_leaf : int, default=None
+        The fewest pixels in a leaf. None is a 5,000th of them, and at most a 50th of the smallest class.
+    select : str or selector, default=None
+        How to choose the features that matter, such as "auto". None offers the forest all of them.
+    max_columns : int, default=None
+        The most features to select.
+    costs : {truth: {decision: amount}}, default=None
+        By label. An unstated mistake costs 1.
+    action : int or list of int, default=None
+        Labels to paint that are not classes. Each needs a cost for every class.
+    min_probability : float or str, default=None
+        Reject a pixel unless one class is at least this likely, such as 0.9 or "90%".
+    reject_cost : float, default=None
+        Reject a pixel unless deciding it is expected to cost less than this.
+    min_handled : float or str, default=None
+        Decide this share of the pixels, and reject the rest.
+    folds : int, default=5
+        For the test on held-out slices or blocks. 0 skips it.
+    tile : int, default=None
+        The side of the tiles that an image is labelled in. It changes the memory used, not the result.
+    dask : Client or str, default=None
+        A Dask client, or a scheduler's address, to label the tiles on.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        "cuda" labels on an NVIDIA GPU, and the others do not.
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    random_state : int or generator, default=None
+        A whole number fixes the result to the bit.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels of the classes, in rising order.
+    evaluation_ : Evaluation or None
+        The scores on held-out slices or blocks, if there was a test.
+    features_ : dict
+        The importance of each feature that the forest uses, the largest first.
+    notes_ : tuple of Note
+        What was assumed or found wanting.
+
+    Examples
+    --------
+    >>> import numpy as np, weald
+    >>> image = np.random.default_rng(0).normal(0, 0.1, (32, 32))
+    >>> image[:, 16:] += 1
+    >>> labels = np.zeros((32, 32), np.uint8)
+    >>> labels[:, 4:8], labels[:, 24:28] = 1, 2
+    >>> model = weald.PixelClassifier(10, scales=[1], folds=0, random_state=0).fit(image, labels)
+    >>> model.predict(image)[16, [0, 31]].tolist()
+    [1, 2]
     """
 
     n_estimators: int
@@ -93,7 +155,20 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
 
     @keywords_named(**_KEYWORDS)
     def fit(self, image: Any, labels: Any) -> Self:
-        """Learn, and test on held-out slices or blocks. `folds=0` skips the test."""
+        """Learn, and test on held-out slices or blocks.
+
+        Parameters
+        ----------
+        image : array or path
+            The image or volume.
+        labels : array or path
+            A whole number for each pixel, in the image's shape less any channels.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         given = self.get_params(deep=False)
         check_parameters({name: given[name] for name in ("n_estimators", "n_jobs", "random_state")}, True)
         uses_cuda(self.device)  # so that a missing GPU is reported before the work
@@ -109,15 +184,56 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         return self._adopt(model)
 
     def predict(self, image: Any, **keywords: Any) -> Array:
-        """A label for every pixel, in the image's shape less any channels."""
+        """The best decision for every pixel, rejected or not.
+
+        Parameters
+        ----------
+        image : array or path
+            The image or volume.
+        **keywords
+            For an image that differs from the training one: `axes`, `spacing`, and an `intensity` of "keep"
+            or "match". For another rule, with no new fit: `costs`, `action`, `min_probability` and
+            `reject_cost`.
+
+        Returns
+        -------
+        ndarray
+            Labels, in the image's shape less any channels.
+        """
         return like(image, self._label(image, keywords, "labels")[0])
 
     def predict_proba(self, image: Any, **keywords: Any) -> Array:
-        """As `predict`, with a last axis for the probability of each of `classes_`, in float32."""
+        """The probability of each class at every pixel.
+
+        Parameters
+        ----------
+        image : array or path
+            The image or volume.
+        **keywords
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of float32
+            Shaped as by `predict`, with a last axis for `classes_`.
+        """
         return like(image, self._label(image, keywords, "probabilities")[0])
 
     def decide(self, image: Any, **keywords: Any) -> Array:
-        """As `predict`, but a masked array, whose `mask` is the map of rejected pixels."""
+        """The decisions, and which of them are rejected.
+
+        Parameters
+        ----------
+        image : array or path
+            The image or volume.
+        **keywords
+            As for `predict`.
+
+        Returns
+        -------
+        masked array
+            The labels of `predict`. Its `mask` is the map of rejected pixels.
+        """
         labels, rejected = self._label(image, keywords, "labels", "rejected")
         return np.ma.masked_array(labels, rejected.view(bool), shrink=False)
 
@@ -131,7 +247,23 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         overlay: FilePath | None = None,
         **keywords: Any,
     ) -> None:
-        """Write the labels, and any other outputs, to files. None of them need fit in memory."""
+        """Write the labels, and any other outputs, to files. None of them need fit in memory.
+
+        Parameters
+        ----------
+        image : array or path
+            The image or volume.
+        output : path
+            For the labels. Its ending gives the format.
+        probabilities : path, default=None
+            For a channel of probabilities for each class.
+        rejected : path, default=None
+            For a map with 1 where a pixel is rejected.
+        overlay : path, default=None
+            For a PNG of a few slices, with their labels.
+        **keywords
+            As for `predict`.
+        """
         named = {"labels": output, "probabilities": probabilities, "rejected": rejected, "overlay": overlay}
         paths = {name: path for name, path in named.items() if path is not None}
         check_outputs(paths, image)
@@ -140,14 +272,26 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
             _warn(job.notes + job.to_files(engine, paths).notes)
 
     def save(self, path: FilePath) -> None:
-        """For `weald.load` and `weald pixels apply`."""
+        """Write a model file, for `weald.load` and `weald pixels apply`.
+
+        Parameters
+        ----------
+        path : path
+            Where to write it.
+        """
         from weald.persistence.pixel_model import save
 
         check_is_fitted(self)
         save(self._model, path)
 
     def summary(self) -> str:
-        """What `weald pixels fit` prints."""
+        """Describe the model and its test.
+
+        Returns
+        -------
+        str
+            What `weald pixels fit` prints.
+        """
         check_is_fitted(self)
         return fit_text(self._model)
 

@@ -33,7 +33,24 @@ class ColumnSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     random_state: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows with the same value in `groups` stay on one side of every inner split."""
+        """Choose the columns.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The training rows. NaN and None are missing values.
+        y : array-like of shape (n_samples,)
+            Each row's class or number.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that share a value stay on one side of every inner split.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_parameters({name: getattr(self, name) for name in ("n_jobs", "random_state")}, True)
         selector = self.as_selector()
         with as_weald_errors("X"):
@@ -63,7 +80,18 @@ class ColumnSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Any:
-        """The chosen columns. A data frame that had categories stays one, so that they stay categories."""
+        """Keep only the chosen columns, in their order in X.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+
+        Returns
+        -------
+        array, sparse matrix or data frame of shape (n_samples, n_selected)
+            A data frame that had categories stays one, so that they stay categories.
+        """
         check_is_fitted(self, "support_")
         with as_weald_errors("X"):
             if not (self._keeps_frames and nw.dependencies.is_into_dataframe(X)):
@@ -72,7 +100,13 @@ class ColumnSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return nw.from_native(X)[:, np.flatnonzero(self.support_).tolist()].to_native()
 
     def as_selector(self) -> Selector:
-        """Check the parameters, and give the step that they describe."""
+        """Check the parameters, and give the step that they describe.
+
+        Returns
+        -------
+        Selector
+            The step, as weald's own pipeline runs it.
+        """
         raise NotImplementedError
 
     def _select(self, selector: Any, problem: SelectionProblem, seed: int, executor: Executor) -> Selection:

@@ -16,14 +16,53 @@ from weald.selection.shadow import Shadow
 
 
 class FilterSelector(ColumnSelector):
-    """Judges each column by itself.
+    """Selects columns by a statistic of each one against the target.
 
-    `method` is one of "mutual-info", "info-gain", "pearson", "spearman", "regression", "f-test", "chi2" and
-    "mrmr". It keeps the best `k` columns, or "all". With `k=None` it keeps those that pass the method's test
-    with a false discovery rate of `fdr`; "mrmr" then chooses the number by cross-validation.
+    Parameters
+    ----------
+    method : str, default="mutual-info"
+        "mutual-info", "info-gain", "pearson", "spearman", "regression", "f-test", "chi2" or "mrmr".
+    k : int or "all", default=None
+        How many columns to keep. None keeps those that pass the method's test, or for "mrmr" chooses the
+        number by cross-validation.
+    fdr : float, default=0.05
+        The false discovery rate of that test.
+    force : name, position or list of them, default=None
+        Columns that are always kept. They count towards the number.
+    task : {"classify", "regress"}, default=None
+        With None, text or up to 20 different whole numbers are classes.
+    categorical_features : list of names or positions, or of flags, default=None
+        Further columns to treat as categories. Text and categorical columns of a data frame always are.
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    random_state : int or generator, default=None
+        A whole number fixes the result to the bit.
 
-    After `fit`: `scores_` and `pvalues_` for each column, `selected_` (positions, best first), `support_`,
-    and `reason_`, a sentence.
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        Each column's statistic.
+    pvalues_ : ndarray of shape (n_features,)
+        Each column's p-value.
+    support_ : ndarray of bool, of shape (n_features,)
+        Whether each column is kept.
+    selected_ : ndarray of int
+        The positions of those that are, the best first.
+    reason_ : str
+        Why that many were kept.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> import numpy as np, weald
+    >>> X = np.random.default_rng(0).normal(size=(200, 6))
+    >>> y = 3 * X[:, 4] + 2 * X[:, 1]
+    >>> selector = weald.FilterSelector("pearson", k=2).fit(X, y)
+    >>> selector.selected_.tolist(), selector.transform(X).shape
+    ([4, 1], (200, 2))
     """
 
     method: str
@@ -62,13 +101,50 @@ class FilterSelector(ColumnSelector):
 
 
 class ImportanceSelector(ColumnSelector):
-    """Grows a forest, drops the least important share `step` of the columns, and repeats.
+    """Grows a forest, drops the least important columns, and repeats.
 
-    It keeps `n_features_to_select` columns. With None, it keeps the fewest that predict within one standard
-    error of the best, on folds that each repeat the elimination. `n_estimators=None` suits the table's size.
+    Parameters
+    ----------
+    n_features_to_select : int, default=None
+        How many columns to keep. None keeps the fewest that predict within one standard error of the best, on
+        folds that each repeat the elimination.
+    step : float, default=0.5
+        The share of the columns that each round drops.
+    n_estimators : int, default=None
+        The trees in each forest. None suits the size of the table.
+    force : name, position or list of them, default=None
+        Columns that are always kept. They count towards the number.
+    task : {"classify", "regress"}, default=None
+        With None, text or up to 20 different whole numbers are classes.
+    categorical_features : list of names or positions, or of flags, default=None
+        Further columns to treat as categories. Text and categorical columns of a data frame always are.
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    random_state : int or generator, default=None
+        A whole number fixes the result to the bit.
 
-    After `fit`: `importances_` (shares, in a forest on the chosen columns), `selected_` (positions, best
-    first), `support_`, and `reason_`, a sentence.
+    Attributes
+    ----------
+    importances_ : ndarray of shape (n_features,)
+        Each column's share in a forest on the chosen columns, and 0 for the others.
+    support_ : ndarray of bool, of shape (n_features,)
+        Whether each column is kept.
+    selected_ : ndarray of int
+        The positions of those that are, the best first.
+    reason_ : str
+        Why that many were kept.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> import numpy as np, weald
+    >>> X = np.random.default_rng(0).normal(size=(200, 6))
+    >>> y = 3 * X[:, 4] + 2 * X[:, 1]
+    >>> weald.ImportanceSelector(2, random_state=0).fit(X, y).selected_.tolist()
+    [4, 1]
     """
 
     n_features_to_select: int | None
@@ -113,11 +189,51 @@ class ImportanceSelector(ColumnSelector):
 class ShadowSelector(ColumnSelector):
     """Keeps every column that matters more to a forest than the best of many shuffled copies (Boruta).
 
-    It plays up to `max_iter` rounds, and decides at the level `alpha`. `n_estimators=None` suits the
-    table's size.
+    Parameters
+    ----------
+    alpha : float, default=0.05
+        The significance level at which a column is accepted or rejected.
+    max_iter : int, default=40
+        The most rounds.
+    n_estimators : int, default=None
+        The trees in each forest. None suits the size of the table.
+    force : name, position or list of them, default=None
+        Columns that are always kept. They count towards the number.
+    task : {"classify", "regress"}, default=None
+        With None, text or up to 20 different whole numbers are classes.
+    categorical_features : list of names or positions, or of flags, default=None
+        Further columns to treat as categories. Text and categorical columns of a data frame always are.
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    random_state : int or generator, default=None
+        A whole number fixes the result to the bit.
 
-    After `fit`: `support_`; `support_weak_`, the columns still in doubt, which are not kept; `hits_`, the
-    rounds that each column won, of `n_iter_`; `selected_` (positions, best first); and `reason_`, a sentence.
+    Attributes
+    ----------
+    support_weak_ : ndarray of bool, of shape (n_features,)
+        The columns that are still in doubt. They are not kept.
+    hits_ : ndarray of int, of shape (n_features,)
+        The rounds that each column won.
+    n_iter_ : int
+        The rounds that were played.
+    support_ : ndarray of bool, of shape (n_features,)
+        Whether each column is kept.
+    selected_ : ndarray of int
+        The positions of those that are, the best first.
+    reason_ : str
+        Why that many were kept.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> import numpy as np, weald
+    >>> X = np.random.default_rng(0).normal(size=(200, 6))
+    >>> y = 3 * X[:, 4] + 2 * X[:, 1]
+    >>> weald.ShadowSelector(n_estimators=30, random_state=0).fit(X, y).get_support(indices=True).tolist()
+    [1, 4]
     """
 
     alpha: float

@@ -30,22 +30,51 @@ from weald.tables.validation import InputValidator
 class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Types each column of a table as `weald.read` does, and codes it to suit a learner.
 
-    Everything is learnt in `fit`, from those rows alone. Identifiers, and constants that are not numbers,
-    are left out. A data frame's columns are later found by name. The result is sparse if there is text or
-    a category of very many levels.
+    Everything is learnt in `fit`, from those rows alone. Identifiers, and constants that are not numbers, are
+    left out. A data frame's columns are later found by name.
 
-    Args:
-        learner: "linear", "knn" or "network" for flags and standard scores with no gaps; "trees" to leave
-            numbers, gaps and categories as they are. For trees, a data frame with categories gives a data
-            frame, so that a forest knows them for categories.
-        codings: {column: coding}, where a column needs another than the learner's usual one: "raw",
-            "standard", "native", "one_hot", "rank", "percentile", "thermometer", "calendar" or "words".
-        kind, order, missing, ignore: As in `weald.read`.
+    Parameters
+    ----------
+    learner : str, default="linear"
+        "linear", "knn" or "network" gives flags and standard scores, with nothing missing. "trees", "forest",
+        "bagging" or "tree" leaves numbers, missing values and categories as they are; a data frame with
+        categories then gives a data frame, so that a forest knows them for categories.
+    codings : {column: coding}, default=None
+        Where a column needs another coding than the learner's usual one: "raw", "standard", "native",
+        "one_hot", "rank", "percentile", "thermometer", "calendar" or "words".
+    kind : {column: kind}, default=None
+        A column's kind, where it should not be inferred, as in `weald.read`.
+    order : {column: levels}, default=None
+        The levels of an ordinal column, the lowest first.
+    missing : str or list of str, default=None
+        Further values that mean missing, as in `weald.read`.
+    ignore : str or list of str, default=None
+        Columns to leave out.
 
-    Attributes:
-        schema_: Each column's kind, and why.
-        notes_: What was repaired or guessed.
-        columns_: For each output feature, the input column that it came from.
+    Attributes
+    ----------
+    schema_ : Schema
+        Each column's kind, and why.
+    notes_ : tuple of Note
+        What was repaired or guessed.
+    coding_ : TableEncoder
+        How each column is coded.
+    columns_ : ndarray of str
+        For each output feature, the input column that it came from.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> table = pl.DataFrame({"age": [31, 45, 27, 52, 38, 45], "plan": ["basic", "plus", "family"] * 2})
+    >>> coder = weald.TableCoder("linear").fit(table)
+    >>> coder.columns_.tolist()
+    ['age', 'plan', 'plan', 'plan']
+    >>> coder.transform(table).shape
+    (6, 4)
     """
 
     def __init__(
@@ -72,6 +101,20 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Type the columns, and learn their codings.
+
+        Parameters
+        ----------
+        X : data frame, Table, array-like or sparse matrix of shape (n_samples, n_features)
+            The rows.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         style = _style_for(self.learner)
         hints = Hints(kind=self.kind, order=self.order, missing=self.missing, ignore=self.ignore)
         table = _with_constant_numbers(build_table(self._grid(X, reset=True), hints))
@@ -90,6 +133,18 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Any:
+        """Code the rows as numbers.
+
+        Parameters
+        ----------
+        X : data frame, Table, array-like or sparse matrix of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray, sparse matrix or data frame of shape (n_samples, n_outputs)
+            It is sparse if there is text, or a category of very many levels.
+        """
         check_is_fitted(self)
         gate = InputValidator(self.schema_, list(dict.fromkeys(self.columns_)), Hints())
         matrix = self.coding_.transform(gate.admit(self._grid(X, reset=False)).table)
@@ -98,6 +153,18 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return matrix.values
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the outputs. Each starts with that of its column.
+
+        Parameters
+        ----------
+        input_features : list of str, default=None
+            The names of the input columns. None takes those that `fit` saw.
+
+        Returns
+        -------
+        ndarray of str
+            One name for each output column.
+        """
         check_is_fitted(self)
         renamed = dict(zip(self._names, input_names(self, input_features), strict=True))
         names = [renamed[one.column] + one.name.removeprefix(one.column) for one in self.coding_.features]

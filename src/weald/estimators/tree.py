@@ -21,7 +21,24 @@ from weald.trees.tree import Tree
 
 class _SingleTree(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Grow the tree. Rows that share a value of `groups` are held out together for pruning."""
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The training rows. NaN and None are missing values.
+        y : array-like of shape (n_samples,)
+            Each row's class or number.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that share a value are held out together for pruning.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         learner, inputs = self._learner(), self._inputs(X, y, sample_weight, groups)
         matrix, target, _ = self._rows_to_grow_on(inputs)
         offered = learner.settings(matrix.n_rows, matrix.n_features, target.n_classes).n_candidates
@@ -35,7 +52,22 @@ class _SingleTree(TreeModel):
         return self
 
     def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Remove every branch that does no better on these held-out rows than a leaf would."""
+        """Remove every branch that does no better on held-out rows than a leaf would.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            Rows that the tree did not grow on.
+        y : array-like of shape (n_samples,)
+            Each row's class or number.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+
+        Returns
+        -------
+        self
+            The estimator, pruned in place.
+        """
         matrix = self._matrix(X)
         values = checked_labels(y, matrix.n_rows, is_classifier(self))
         if is_classifier(self):
@@ -52,7 +84,18 @@ class _SingleTree(TreeModel):
         return self
 
     def apply(self, X: Any) -> Ints:
-        """The leaf that each row ends at, as a position in `nodes_`."""
+        """The leaf that each row ends at.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows, with the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Positions in `nodes_`.
+        """
         return self._leaves(X)[:, 0]
 
     @property
@@ -67,9 +110,23 @@ class _SingleTree(TreeModel):
         return {column: list(levels) for column, levels in self._encoding.categories.items()}
 
     def get_depth(self) -> int:
+        """The depth of the tree.
+
+        Returns
+        -------
+        int
+            The most splits from the root to a leaf.
+        """
         return self._tree().depth()
 
     def get_n_leaves(self) -> int:
+        """The size of the tree.
+
+        Returns
+        -------
+        int
+            The number of leaves.
+        """
         return (len(self._tree().forest.nodes) + 1) // 2
 
     def _learner(self) -> TreeLearner:
@@ -92,14 +149,81 @@ class _SingleTree(TreeModel):
 
 
 class TreeClassifier(_SingleTree, LearnerClassifier):
-    """A decision tree, with the parameters of scikit-learn's `DecisionTreeClassifier` and these others.
+    """A decision tree for classes.
 
-    pruning: "cost-complexity" chooses its strength by cross-validation, and leaves it in `ccp_alpha_`.
-        "reduced-error" holds out `validation_fraction` of the rows, and prunes by the errors on those.
-    max_bins: the most values that a numeric column is reduced to. None gives exact splits.
-    categorical_features: further columns to treat as categories, by name, position or mask.
+    It takes parameters named as in scikit-learn's `DecisionTreeClassifier`, and can prune itself. It splits
+    on information gain by default. Of equally good columns, the first wins. Text and categorical columns of a
+    data frame, missing values and sparse matrices need no preparing.
 
-    It splits on information gain by default. Of equally good columns, the first wins.
+    Parameters
+    ----------
+    criterion : {"gini", "entropy", "log_loss"}, default="entropy"
+        The impurity that splits lower. The last two are the same.
+    max_depth : int, default=None
+        The most splits from the root to a leaf. None is no limit.
+    min_samples_split : int or float, default=2
+        The fewest rows that a node needs to be split. A float is a share of the rows.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows in a leaf. A float is a share of the rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of a tree's weight in a leaf.
+    max_features : int, float, {"sqrt", "log2"} or None, default=None
+        How many columns are offered at each node. A float is a share of them, and None is all.
+    random_state : int or generator, default=None
+        A whole number fixes the result to the bit.
+    max_leaf_nodes : int, default=None
+        The most leaves in a tree, which keeps its best splits. None is no limit.
+    min_impurity_decrease : float, default=0.0
+        The least that a split must gain, for each unit of the tree's weight.
+    class_weight : dict, "balanced" or "balanced_subsample", default=None
+        Multiplies the weight of each row by that of its class. "balanced" makes the classes weigh the same,
+        and "balanced_subsample" does so within each bootstrap, if there are any.
+    ccp_alpha : float, default=0.0
+        The strength of cost-complexity pruning. 0 prunes nothing.
+    pruning : {"cost-complexity", "reduced-error"}, default=None
+        "cost-complexity" chooses `ccp_alpha` by cross-validation. "reduced-error" holds out some rows, and
+        prunes by the errors on those. None does neither.
+    pruning_folds : int, default=5
+        The folds for cost-complexity pruning.
+    validation_fraction : float, default=0.25
+        The share of the rows that reduced-error pruning holds out.
+    max_bins : int or None, default=None
+        The most values that a numeric column is reduced to. None gives exact splits.
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    categorical_features : list of names or positions, or of flags, default=None
+        Further columns to treat as categories. Text and categorical columns of a data frame always are.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    n_classes_ : int
+        The number of classes.
+    nodes_ : list
+        Every node with its rows, value, gain and split. The root is first.
+    categories_ : dict
+        The levels of each categorical column, by its position, in the order that a node's `left_levels`
+        counts them.
+    ccp_alpha_ : float
+        The strength of cost-complexity pruning, as given or as chosen.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the gain that unseen rows confirm, so a column of noise gets about 0.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+    n_outputs_ : int
+        Always 1.
+
+    Examples
+    --------
+    >>> import weald
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> tree = weald.TreeClassifier(max_depth=2).fit(X, y)
+    >>> tree.get_n_leaves(), tree.score(X, y)
+    (3, 0.96)
     """
 
     def __init__(
@@ -127,9 +251,72 @@ class TreeClassifier(_SingleTree, LearnerClassifier):
 
 
 class TreeRegressor(_SingleTree, LearnerRegressor):
-    """A regression tree, with the parameters of scikit-learn's `DecisionTreeRegressor`.
+    """A decision tree for a number.
 
-    The others are as in `TreeClassifier`.
+    It takes parameters named as in scikit-learn's `DecisionTreeRegressor`, and can prune itself. Of equally
+    good columns, the first wins. Text and categorical columns of a data frame, missing values and sparse
+    matrices need no preparing.
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "friedman_mse"}, default="squared_error"
+        Both split by the squared error.
+    max_depth : int, default=None
+        The most splits from the root to a leaf. None is no limit.
+    min_samples_split : int or float, default=2
+        The fewest rows that a node needs to be split. A float is a share of the rows.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows in a leaf. A float is a share of the rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of a tree's weight in a leaf.
+    max_features : int, float, {"sqrt", "log2"} or None, default=None
+        How many columns are offered at each node. A float is a share of them, and None is all.
+    random_state : int or generator, default=None
+        A whole number fixes the result to the bit.
+    max_leaf_nodes : int, default=None
+        The most leaves in a tree, which keeps its best splits. None is no limit.
+    min_impurity_decrease : float, default=0.0
+        The least that a split must gain, for each unit of the tree's weight.
+    ccp_alpha : float, default=0.0
+        The strength of cost-complexity pruning. 0 prunes nothing.
+    pruning : {"cost-complexity", "reduced-error"}, default=None
+        "cost-complexity" chooses `ccp_alpha` by cross-validation. "reduced-error" holds out some rows, and
+        prunes by the errors on those. None does neither.
+    pruning_folds : int, default=5
+        The folds for cost-complexity pruning.
+    validation_fraction : float, default=0.25
+        The share of the rows that reduced-error pruning holds out.
+    max_bins : int or None, default=None
+        The most values that a numeric column is reduced to. None gives exact splits.
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    categorical_features : list of names or positions, or of flags, default=None
+        Further columns to treat as categories. Text and categorical columns of a data frame always are.
+
+    Attributes
+    ----------
+    nodes_ : list
+        Every node with its rows, value, gain and split. The root is first.
+    categories_ : dict
+        The levels of each categorical column, by its position, in the order that a node's `left_levels`
+        counts them.
+    ccp_alpha_ : float
+        The strength of cost-complexity pruning, as given or as chosen.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the gain that unseen rows confirm, so a column of noise gets about 0.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+    n_outputs_ : int
+        Always 1.
+
+    Examples
+    --------
+    >>> import weald
+    >>> tree = weald.TreeRegressor(max_depth=1).fit([[1], [2], [7], [8]], [10, 12, 30, 32])
+    >>> tree.predict([[0], [9]]).round(6).tolist()
+    [11.0, 31.0]
     """
 
     def __init__(

@@ -44,17 +44,66 @@ _PAIR_MARGIN = 0.25  # so that the result departs from scikit-learn's only for a
 class StepwiseSelector(MetaEstimatorMixin, ColumnSelector):  # type: ignore[misc]
     """Chooses columns by an estimator's held-out score, as scikit-learn's `SequentialFeatureSelector` does.
 
-    direction: "forward", "backward", "floating", "add-drop" or "exhaustive".
-    n_features_to_select: a count, a share, "auto" (half; with `tol`, until a step gains less than that),
-        or "best": the best size, which may be none or all.
-    patience: how many sizes past the best to try, when the size is open. None tries them all.
-    force: columns that are always kept, by name or position. They count towards the size.
-    pairs: whether a growing search may start again from two columns that predict only together.
-    shortcuts: False refits the estimator for every candidate.
-    max_fits: the most fits that a backward or exhaustive search may need. The default depends on their cost.
+    After Ctrl-C the selector is fitted, with the best set so far.
 
-    After `fit`, `path_` lists the sets that the search passed through, with their scores. Those scores guided
-    it, so they flatter. After Ctrl-C the selector is fitted, with the best set so far.
+    Parameters
+    ----------
+    estimator : estimator
+        Any of scikit-learn's kind. If it refuses the categories or the missing values in X, it is given flags
+        for them.
+    n_features_to_select : int, float, "auto" or "best", default="auto"
+        A count or a share. "auto" is half or, with `tol`, as many as each gain that much. "best" is the best
+        size, which may be none or all.
+    tol : float, default=None
+        What a step must gain, when the size is open. Going backward it may be negative.
+    direction : {"forward", "backward", "floating", "add-drop", "exhaustive"}, default="forward"
+        How to search.
+    scoring : str or callable, default=None
+        One score, as in scikit-learn. None is the estimator's own.
+    cv : int, splitter or iterable, default=5
+        The folds. A count makes them by class and by group, without shuffling.
+    n_jobs : int, default=None
+        The number of threads. None is every core that the process may use. It does not change the result.
+    patience : int or None, default=1
+        How many sizes past the best to try, when the size is open. None tries them all.
+    force : name, position or list of them, default=None
+        Columns that are always kept. They count towards the number.
+    pairs : bool, default=True
+        Whether a growing search may start again from two columns that predict only together.
+    shortcuts : bool, default=True
+        Whether estimators that allow it are scored without a fit for each fold of each candidate.
+    max_fits : int, default=None
+        The most fits that a backward or exhaustive search may need. With None, it depends on their cost.
+    random_state : int or generator, default=0
+        Seeds the scan for pairs, and the shortcut for weald's forests.
+
+    Attributes
+    ----------
+    path_ : list of dict
+        The `columns` and `score` of each set that the search passed through. Those scores guided it, so they
+        flatter.
+    n_features_to_select_ : int
+        The number of columns that are kept.
+    support_ : ndarray of bool, of shape (n_features,)
+        Whether each column is kept.
+    selected_ : ndarray of int
+        The positions of those that are, the best first.
+    reason_ : str
+        Why that many were kept.
+    n_features_in_ : int
+        The number of columns in X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> import numpy as np, weald
+    >>> X = np.random.default_rng(0).normal(size=(200, 6))
+    >>> y = 3 * X[:, 4] + 2 * X[:, 1]
+    >>> from sklearn.linear_model import LinearRegression
+    >>> selector = weald.StepwiseSelector(LinearRegression(), n_features_to_select=2).fit(X, y)
+    >>> selector.selected_.tolist()
+    [4, 1]
     """
 
     categorical_features = None
@@ -79,7 +128,24 @@ class StepwiseSelector(MetaEstimatorMixin, ColumnSelector):  # type: ignore[misc
         self._keep_parameters(locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Weights go to the score, and to the estimator if it takes them. A group stays within one fold."""
+        """Search for the columns.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The training rows. NaN and None are missing values.
+        y : array-like, default=None
+            Whatever the estimator takes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            For the score, and for the estimator if it takes weights.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that share a value stay within one fold.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         direction = self._checked_direction()
         with as_weald_errors("X"):
             encoding = InputEncoding.learn(X, None)

@@ -56,7 +56,7 @@ def _draws(count, size, group):
     population, chance = _simulated(rng, _POPULATION, 1)
     reading, outcomes, rows = ReadOptions(ignore=[] if group else ["site"]), [], None
     for seed in range(count):
-        options = FitOptions.stated("y", max_error=TARGET, group=group, trees=30, leaf_size=3, seed=seed)
+        options = FitOptions(target="y", max_error=TARGET, group=group, trees=30, leaf_size=3, seed=seed)
         job = prepare(_simulated(rng, 2000 if size == 1 else 1500, size)[0], options, reading, INLINE)
         fitted = job.recipe.fit(job.table, job.target, seed, INLINE)
         read = partial(read_new, schema=job.table.schema, needed=fitted.columns, options=ReadOptions())

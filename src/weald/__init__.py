@@ -14,6 +14,7 @@ from weald.persistence import pickles as _pickles
 
 if TYPE_CHECKING:
     from weald.api.cluster import cluster
+    from weald.api.events import events
     from weald.api.fit import fit
     from weald.api.load import load
     from weald.api.model import Model
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from weald.estimators.tree import TreeClassifier, TreeRegressor
     from weald.evaluation.results import Evaluation
     from weald.io import read
-    from weald.io.events import events
     from weald.tables import Table
 
 __all__ = [
@@ -83,7 +83,7 @@ _HOMES = {
     "TreeClassifier": "estimators.tree",
     "TreeRegressor": "estimators.tree",
     "cluster": "api.cluster",
-    "events": "io.events",
+    "events": "api.events",
     "fit": "api.fit",
     "load": "api.load",
     "read": "io",

@@ -10,6 +10,8 @@ from polars.testing import assert_frame_equal
 import weald
 from tests.workflow.samples import churn_table, spend_table
 from weald.cli import main
+from weald.cli.flags import as_flag
+from weald.core.spelling import spelling
 from weald.pipeline.training_pipeline import TrainingPipeline
 
 FIT = "fit past.csv --target churn --cost Yes No 5 --trees 10"
@@ -32,8 +34,9 @@ def run(tmp_path, monkeypatch, capsys):
 
 def test_the_command_and_python_do_the_same_job(run):
     model = weald.fit("past.csv", target="churn", costs={"Yes": {"No": 5}}, trees=10)
-    assert run(FIT).out == f"{model}\n"
-    assert json.loads(run(f"{FIT} --json").out) == model.to_dict()
+    with spelling(as_flag):
+        assert run(FIT).out == f"{model}\n"
+        assert json.loads(run(f"{FIT} --json").out) == model.to_dict()
     assert_frame_equal(
         pl.read_csv(io.StringIO(run("predict churn.weald new.csv").out)).drop("flags"),
         model.predict("new.csv").drop("flags"),

@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 import weald
 from tests.recording import numbered_table, recorder
 from tests.workflow.samples import churn_table
-from weald.api.report import page_of
 from weald.core.progress import silent
 from weald.core.target import Target
 from weald.core.tasks import INLINE
@@ -33,7 +32,7 @@ def words(model, path):
 
 
 def test_it_opens_with_the_rule(churn):
-    page = page_of(churn, INLINE, refit=False)
+    page = churn._page(INLINE, refit=False)
     assert page.headline == "Flag a case as “churn: Yes” when the chance of that is above 16.7%"
     assert not page.doubtful
 
@@ -47,14 +46,14 @@ def test_it_opens_with_the_rule(churn):
     ],
 )
 def test_a_doubt_takes_the_headline(change, options, headline):
-    page = page_of(weald.fit(churn_table(200).with_columns(change), "churn", trees=10, **options), INLINE)
+    page = weald.fit(churn_table(200).with_columns(change), "churn", trees=10, **options)._page(INLINE)
     assert headline in page.headline
     assert page.doubtful
 
 
 def test_a_promise_that_is_not_met_is_said_at_the_top():
     model = weald.fit(churn_table(200), "churn", trees=10, max_error="1%")
-    assert page_of(model, INLINE, refit=False).opening[0].text == model.certificate.statement
+    assert model._page(INLINE, refit=False).opening[0].text == model.certificate.statement
 
 
 def test_a_dearer_miss_is_named_where_a_catch_has_a_cost_and_an_action_is_said_to_count(tmp_path):

@@ -12,6 +12,7 @@ from weald.cli import main
 from weald.core.tasks import INLINE
 from weald.io import ReadOptions
 from weald.pipeline.new_rows import open_rows
+from weald.pipeline.options import NewRowOptions
 
 
 def summed(found):
@@ -21,7 +22,7 @@ def summed(found):
 
 
 def raw_scores(model, rows):
-    [batch] = open_rows(model, rows, ReadOptions(), None, False, INLINE)
+    [batch] = open_rows(model, rows, ReadOptions(), NewRowOptions(), INLINE)
     fitted = model.fitted
     return fitted.imputer.predict(fitted.coding.transform(batch.table), fitted.learner, np.asarray)
 

@@ -1,29 +1,72 @@
 """`weald.cluster`."""
 
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from weald.api.model import log_warnings
 from weald.core.errors import WealdError
-from weald.core.progress import Progress, silent
+from weald.core.feedback import LOGGED, Feedback
+from weald.core.options import declared
+from weald.core.progress import Progress
 from weald.core.spelling import Opt, either
 from weald.core.tasks import Executor
 from weald.core.text import counted
 from weald.encoding.table_encoder import TableEncoder
 from weald.explain.cluster_traits import ClusterDescriber
-from weald.io import read_table
+from weald.io import ReadOptions, read_table
 from weald.learners.kmeans import FEWEST_TO_JUDGE, KMeansResult, find_groups
 from weald.learners.standardisation import Standardiser
-from weald.pipeline.options import check_whole, reading_options, thread_pool
+from weald.pipeline.options import ClusterOptions
 from weald.pipeline.prediction import renamed_identifiers
-from weald.report.clusters import Clusters, Group
+from weald.report.clusters import Clustering, Group
+from weald.report.html.blocks import Page
+from weald.report.html.reportable import Reportable
 from weald.tables import Kind, Note, Table
 
-MOST_GROUPS = 100
 _FEWEST_ROWS = 4
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Clusters(Clustering, Reportable):
+    """What `weald.cluster` returns. Printing it shows the summary.
+
+    Attributes
+    ----------
+    k : int
+        The number of groups.
+    groups : tuple of Group
+        Each one's `number`, `rows`, `share` and `traits`, and the groups that it `runs_into`.
+    labels : ndarray
+        Each row's group, counted from 1.
+    assignments : polars.DataFrame
+        One row for each input row: its identifiers, and its `group`.
+    real : bool
+        Whether any of the groups stand apart.
+    islands : int
+        How many sets of groups stand apart from one another. 1 means that no real groups were found.
+    verdict : str
+        The same, in words.
+    silhouette : float
+        Of the groups, on the main components.
+    tried : tuple of dict
+        The `k`, `islands` and `silhouette` of each cut.
+    k_was_given : bool
+        Whether the caller chose `k`.
+    source, columns
+        The name of the data, and the columns that the rows were grouped by.
+    points, point_groups : ndarray
+        Some rows on the first two principal components, and their groups.
+    notes : tuple of Note
+        What was repaired, left out or looks wrong.
+    """
+
+    def _page(self) -> Page:
+        from weald.report.html.cluster_page import cluster_page
+
+        return cluster_page(self)
 
 
 def cluster(
@@ -37,45 +80,62 @@ def cluster(
 ) -> Clusters:
     """Find groups of similar rows by k-means, say whether they are real, and describe each.
 
-    Args:
-        data: A path, a pandas, Polars or Arrow table, or a `Table`.
-        k: How many groups. By default it is chosen.
-        shared_scale: Put all numbers on one scale, as suits pixels or spectra. By default each has its own.
-        seed: Fixes the result to the bit, whatever the number of threads.
-        threads: By default, all the cores that this process may use.
-        **reading: The options of `weald.read`, such as `ignore`.
+    Parameters
+    ----------
+    data : path, data frame or Table
+        A path, a pandas, Polars or Arrow table, or a `Table`.
+    k : int, optional
+        How many groups. By default it is chosen.
+    shared_scale : bool, default False
+        Put all numbers on one scale, as suits pixels or spectra. By default each has its own.
+    seed : int, default 0
+        Fixes the result to the bit, whatever the number of threads.
+    threads : int, optional
+        By default, all the cores that this process may use.
+    **reading
+        The options of `weald.read`, such as `ignore`.
+
+    Returns
+    -------
+    Clusters
+        The groups, the verdict on them, and each row's group.
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> iris = pl.DataFrame(X, schema=["sepal", "sepal_width", "petal", "petal_width"])
+    >>> [group.rows for group in weald.cluster(iris, k=2).groups]
+    [100, 50]
     """
-    check_options(k, seed)
-    options, executor = (
-        reading_options(reading, ("k", "shared_scale", "seed", "threads")),
-        thread_pool(threads),
-    )
-    clusters = cluster_table(read_table(data, options, None, executor), k, shared_scale, seed, executor)
-    log_warnings(clusters.notes)
+    options = ClusterOptions(k=k, shared_scale=shared_scale, seed=seed, threads=threads)
+    return run_cluster(data, options, ReadOptions.from_keywords(reading, declared(options)))
+
+
+def run_cluster(
+    data: Any, options: ClusterOptions, reading: ReadOptions, feedback: Feedback = LOGGED
+) -> Clusters:
+    executor = options.thread_pool()
+    with feedback.stage("Reading", False):
+        table = read_table(data, reading, None, executor)
+    feedback.notes(table.notes)
+    with feedback.stage("Grouping", True) as progress:
+        clusters = _clusters(table, options, executor, progress)
+    feedback.notes(clusters.notes[len(table.notes) :])
     return clusters
 
 
-def check_options(k: int | None, seed: int) -> None:
-    check_whole("k", k, 2, MOST_GROUPS)
-    check_whole("seed", "None" if seed is None else seed, 0, 2**63 - 1)
-
-
-def cluster_table(
-    table: Table,
-    k: int | None,
-    shared_scale: bool,
-    seed: int,
-    executor: Executor,
-    progress: Progress = silent,
-) -> Clusters:
+def _clusters(table: Table, options: ClusterOptions, executor: Executor, progress: Progress) -> Clusters:
+    k = options.k
     inputs = _inputs(table, k)
     dates = {name: "raw" for name in inputs if table.schema[name].kind is Kind.DATE}  # one input, not five
     table_coding = TableEncoder.fit(table, inputs, codings=dates)
     matrix = table_coding.transform(table)
-    coding = Standardiser.fit(matrix, "shared" if shared_scale else "standard")
+    coding = Standardiser.fit(matrix, "shared" if options.shared_scale else "standard")
     coded = coding.apply(matrix)
     found = find_groups(
-        coded, coding.sources, k and int(k), int(seed), executor, progress, by_angle=matrix.is_sparse
+        coded, coding.sources, k and int(k), int(options.seed), executor, progress, by_angle=matrix.is_sparse
     )
     describer = ClusterDescriber(table.schema, table_coding.features, matrix, coding, coded)
     identifiers = pl.DataFrame([table.texts(c.name) for c in table.schema if c.kind is Kind.IDENTIFIER])

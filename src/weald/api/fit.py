@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
-from weald.api.model import Model, log_warnings
+from weald.api.model import Model
 from weald.api.partitioned import on_shards, prepare_anywhere
+from weald.core.feedback import LOGGED, Feedback
+from weald.core.options import declared
 from weald.distributed.connection import with_remote
-from weald.pipeline.options import FitOptions, Task, reading_options, thread_pool
-
-Share: TypeAlias = float | str | None
+from weald.io import ReadOptions
+from weald.pipeline.options import FitOptions, Share, Task
 
 
 def fit(
@@ -56,57 +57,152 @@ def fit(
 
     A share is written 0.01 or "1%".
 
-    Args:
-        data: A path, a pandas, Polars or Arrow table, or a `Table`.
-        target: The column to predict. Rows where it is blank are left out and counted.
-        costs: {truth: {decision: amount}}, or the path of such a table. An unstated mistake costs 1.
-        action: Decisions that are not classes. Each needs a cost for every class.
-        positive: Of two classes, the one to detect. By default the dearer to miss, else the rarer.
-        min_probability: Refer a case to a person unless one class is at least this likely.
-        reject_cost: What referring costs. A case is referred unless deciding it is expected to cost less.
-        min_handled: Decide this share of cases, and refer the rest. With `max_error`, it is certified too.
-        max_error: Certify at most this error on the cases decided: see `Model.certificate`.
-        confidence: Of the certificate; 95% by default.
-        holdout: The share of rows that is set aside to certify on; up to 25% by default.
-        interval: For a numeric target, the share that `lower` and `upper` should cover; 90% by default.
-        task: By default text, or at most 20 different whole numbers, is a set of classes.
-        learner: "forest", "bagging", "tree", "knn", "linear", "network", "auto", or a scikit-learn estimator.
-        trees: How many to grow. By default 500 for a small table, and otherwise 100.
-        leaf_size: The fewest rows in a leaf. By default it is chosen from the training rows.
-        bag: Average this many copies of the learner, each fitted to a resample.
-        tune: Search the learner's main settings, inside each fold.
-        impute: For blank inputs: "auto", "donors", "gaussian", "branches", "mean" or "route".
-        select: How to choose the columns that matter, such as "auto"; or a scikit-learn selector.
-        max_columns: The most columns to select.
-        force: Columns that are always selected.
-        prices: {column: what it costs to measure}, or the path of such a table.
-        pca: Learn from this many principal components, or from those that hold this share of the variance.
-        transformer: A scikit-learn transformer, to be fitted before the learner in each fold.
-        folds: For the cross-validation; 5 by default.
-        repeats: Repeat it with other folds.
-        group: A column whose rows stay on one side of every split, such as the patient.
-        time: A column of dates or numbers. Folds then learn from earlier rows and test on later ones.
-        weight: A column that says how much each row counts.
-        test: Labelled rows to test on, in place of folds.
-        shuffle_check: Rerun the recipe on shuffled labels, which should score as chance does.
-        seed: Fixes the result to the bit, whatever the number of threads.
-        threads: By default, all the cores that this process may use.
-        dask: A `distributed.Client`, a scheduler's address, or "local". The model is the same as without it.
-            But `data` may then be a folder or pattern of Parquet or CSV files, which is fitted on shards.
-        shards: How many to deal such files into. By default, enough for workers of 1.5 GB.
-        **reading: The options of `weald.read`.
+    Parameters
+    ----------
+    data : path, data frame or Table
+        A path, a pandas, Polars or Arrow table, or a `Table`.
+    target : str
+        The column to predict. Rows where it is blank are left out and counted.
+    costs : dict or path, optional
+        {truth: {decision: amount}}, or the path of such a table. An unstated mistake costs 1.
+    action : str or list of str, optional
+        Decisions that are not classes. Each needs a cost for every class.
+    positive : class, optional
+        Of two classes, the one to detect. By default the dearer to miss, else the rarer.
+    min_probability : share, optional
+        Refer a case to a person unless one class is at least this likely.
+    reject_cost : float, optional
+        What referring costs. A case is referred unless deciding it is expected to cost less.
+    min_handled : share, optional
+        Decide this share of cases, and refer the rest. With `max_error`, it is certified too.
+    max_error : share, optional
+        Certify at most this error on the cases decided: see `Model.certificate`.
+    confidence : share, optional
+        Of the certificate; 95% by default.
+    holdout : share, optional
+        The rows that are set aside to certify on; up to 25% by default.
+    interval : share, optional
+        For a numeric target, how often `lower` and `upper` should hold it; 90% by default.
+    task : {"classify", "regress"}, optional
+        By default text, or at most 20 different whole numbers, is a set of classes.
+    learner : str or estimator, default "forest"
+        "forest", "bagging", "tree", "knn", "linear", "network", "auto", or a scikit-learn estimator.
+    trees : int, optional
+        How many to grow. By default 500 for a small table, and otherwise 100.
+    leaf_size : int, optional
+        The fewest rows in a leaf. By default it is chosen from the training rows.
+    bag : int, optional
+        Average this many copies of the learner, each fitted to a resample.
+    tune : bool, default False
+        Search the learner's main settings, inside each fold.
+    impute : {"auto", "donors", "gaussian", "branches", "mean", "route"}, default "auto"
+        How to predict for a row with blank inputs.
+    select : str or selector, optional
+        How to choose the columns that matter, as in `weald.select`; or a scikit-learn selector.
+    max_columns : int, optional
+        The most columns to select.
+    force : str or list of str, optional
+        Columns that are always selected.
+    prices : dict or path, optional
+        {column: what it costs to measure}, or the path of such a table.
+    pca : int or share, optional
+        Learn from this many principal components, or from those that hold this share of the variance.
+    transformer : transformer, optional
+        A scikit-learn transformer, to be fitted before the learner in each fold.
+    folds : int, optional
+        For the cross-validation; 5 by default.
+    repeats : int, optional
+        Repeat it with other folds.
+    group : str, optional
+        A column whose rows stay on one side of every split, such as the patient.
+    time : str, optional
+        A column of dates or numbers. Folds then learn from earlier rows and test on later ones.
+    weight : str, optional
+        A column that says how much each row counts.
+    test : path, data frame or Table, optional
+        Labelled rows to test on, in place of folds.
+    shuffle_check : bool, default False
+        Rerun the whole pipeline on shuffled labels, which should score as chance does.
+    seed : int, default 0
+        Fixes the result to the bit, whatever the number of threads.
+    threads : int, optional
+        By default, all the cores that this process may use.
+    dask : distributed.Client or str, optional
+        A client, a scheduler's address, or "local". The model is the same as without it. But `data` may
+        then be a folder or pattern of Parquet or CSV files, which is fitted on shards.
+    shards : int, optional
+        How many to deal such files into. By default, enough for workers of 1.5 GB.
+    **reading
+        The options of `weald.read`.
 
-    Raises:
-        WealdError: For bad input, before any long work starts.
+    Returns
+    -------
+    Model
+        Fitted on all the rows, with the cross-validated estimate as its `evaluation`.
+
+    Raises
+    ------
+    WealdError
+        For bad input, before any long work starts.
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> iris = pl.DataFrame(X, schema=["sepal", "sepal_width", "petal", "petal_width"])
+    >>> iris = iris.with_columns(species=load_iris().target_names[y])
+    >>> model = weald.fit(iris, "species", trees=20, costs={"virginica": {"versicolor": 5}})
+    >>> bool(model.evaluation.metrics["accuracy"].value > 0.9)
+    True
     """
-    modelling = {
-        name: value for name, value in locals().items() if name not in ("data", "threads", "dask", "reading")
-    }
-    options, read = FitOptions.stated(**modelling), reading_options(reading, [*modelling, "threads", "dask"])
-    on_shards(data, options, read, dask)
-    with with_remote(thread_pool(threads), dask) as executor:
-        training = prepare_anywhere(data, options, read, executor)
-        log_warnings(training.notes)
-        model = Model._of(training.run(executor), training)
-    log_warnings(model.notes[len(training.notes) :])
+    options = FitOptions(
+        target=target,
+        costs=costs,
+        action=action,
+        positive=positive,
+        min_probability=min_probability,
+        reject_cost=reject_cost,
+        min_handled=min_handled,
+        max_error=max_error,
+        confidence=confidence,
+        holdout=holdout,
+        interval=interval,
+        task=task,
+        learner=learner,
+        trees=trees,
+        leaf_size=leaf_size,
+        bag=bag,
+        tune=tune,
+        impute=impute,
+        select=select,
+        max_columns=max_columns,
+        force=force,
+        prices=prices,
+        pca=pca,
+        transformer=transformer,
+        folds=folds,
+        repeats=repeats,
+        group=group,
+        time=time,
+        weight=weight,
+        test=test,
+        shuffle_check=shuffle_check,
+        seed=seed,
+        threads=threads,
+        dask=dask,
+        shards=shards,
+    )
+    return run_fit(data, options, ReadOptions.from_keywords(reading, declared(options)))
+
+
+def run_fit(data: Any, options: FitOptions, reading: ReadOptions, feedback: Feedback = LOGGED) -> Model:
+    is_sharded = on_shards(data, options, reading)
+    with with_remote(options.thread_pool(), options.dask) as executor:
+        with feedback.stage("Reading", is_sharded) as progress:
+            training = prepare_anywhere(data, options, reading, executor, progress)
+        feedback.notes(training.notes)
+        with feedback.stage("Testing and fitting", True) as progress:
+            model = Model._of(training.run(executor, progress), training)
+    feedback.notes(model.notes[len(training.notes) :])
     return model

@@ -17,6 +17,26 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Read a model file: a `Model`, or for images a `PixelClassifier`.
 
     It is checked in full, and no code in it is ever run.
+
+    Parameters
+    ----------
+    path : path
+        A file that `Model.save`, `PixelClassifier.save` or the command wrote.
+
+    Returns
+    -------
+    Model or PixelClassifier
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> iris = pl.DataFrame(X, schema=["sepal", "sepal_width", "petal", "petal_width"])
+    >>> iris = iris.with_columns(species=load_iris().target_names[y])
+    >>> weald.fit(iris, "species", trees=20).save("iris.weald")
+    >>> weald.load("iris.weald").columns
+    ['sepal', 'sepal_width', 'petal', 'petal_width']
     """
     content, arrays = read_archive(path)
     if is_for_pixels(content):

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from weald.core.atomic import check_writable
+from weald.core.options import declared
+from weald.core.progress import Progress, silent
 from weald.core.spelling import spelled
+from weald.core.tasks import Executor
 from weald.decision.certificate import Certificate
-from weald.distributed.connection import connect
+from weald.io import ReadOptions
 from weald.pipeline.fit_result import FitResult
-from weald.pipeline.labelled_rows import LabelReader
-from weald.pipeline.new_rows import open_rows
-from weald.pipeline.options import reading_options, thread_pool
-from weald.pipeline.overrides import on_device, overridden, promise_to_test, standing_notes
+from weald.pipeline.options import EvaluateOptions, PredictOptions, ThreadOptions
 from weald.pipeline.overview import policy_dict
 from weald.report.explanation import Explanation, explain
 from weald.report.summary import FitSummary
-from weald.tables import Note
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,19 +27,42 @@ if TYPE_CHECKING:
 
     from weald.pipeline.new_data_evaluation import FreshEvaluation
     from weald.pipeline.training import TrainingJob
-
-_KEYWORDS = (
-    *("costs", "action", "min_probability", "reject_cost", "interval"),
-    *("map", "strict", "allow_absent", "threads"),
-)
+    from weald.report.html.blocks import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Model(FitResult):
     """What `weald.fit` and `weald.load` return. Printing it shows the summary.
 
-    `evaluation` is the cross-validated estimate, and `notes` say what was repaired, left out or looks wrong.
-    `rival` compares it with a linear model on the same rows. `selection` says how columns were chosen.
+    Attributes
+    ----------
+    columns : list of str
+        The input columns, which new data must have.
+    evaluation : Evaluation
+        The cross-validated estimate of how well it does.
+    certificate : Certificate or None
+        The verdict on the promise, if `max_error` asked for one.
+    rival : Comparison or None
+        How a linear model does on the same rows.
+    selection : SelectionReview or None
+        How the columns were chosen, if `select` asked for that.
+    shuffle_check : ShuffleCheck or None
+        The score on shuffled labels, if it was asked for.
+    schema : Schema
+        The kind of each training column. New data is read through it.
+    notes : tuple of Note
+        What was repaired, left out or looks wrong.
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> iris = pl.DataFrame(X, schema=["sepal", "sepal_width", "petal", "petal_width"])
+    >>> iris = iris.with_columns(species=load_iris().target_names[y])
+    >>> model = weald.fit(iris, "species", trees=20)
+    >>> model.predict(iris[[0, 149]])["decision"].to_list()
+    ['setosa', 'virginica']
     """
 
     training: TrainingJob | None = None  # holds the rows, so it is neither saved nor pickled
@@ -83,42 +105,56 @@ class Model(FitResult):
     ) -> pl.DataFrame:
         """A Polars table with one row for each row of `data`, in order.
 
-        It has the identifier columns, then `decision` (null where rejected), `rejected`, `p_<class>`,
-        `expected_loss` and `flags`; or, for a numeric target, `prediction`, `lower`, `upper` and `flags`.
+        Parameters
+        ----------
+        data : path, data frame or Table
+            The new rows. With `dask`, a folder or pattern of files, which the workers read.
+        costs, action, min_probability, reject_cost, interval : optional
+            As in `weald.fit`. They replace the saved ones for this call, with no new fit.
+        map : dict, optional
+            Renames levels, as {column: {old: new}}.
+        strict : bool, default False
+            Raise an error at a row that would be flagged.
+        allow_absent : bool, default False
+            Average over an input column that `data` lacks.
+        reasons : bool or int, default False
+            Add the three columns, or as many as it says, that moved each prediction most.
+        device : {"auto", "cpu", "cuda"}, default "auto"
+            Where trees are walked. "cuda" is an NVIDIA GPU, and "auto" is the CPU.
+        threads : int, optional
+            By default, all the cores that this process may use.
+        dask : distributed.Client or str, optional
+            As in `weald.fit`. It is refused for a single file or table.
+        **reading
+            The options of `weald.read`.
 
-        The first five keywords are those of `weald.fit`, and replace the saved ones for this call. `map`
-        renames levels, as {column: {old: new}}. With `strict`, a row that would be flagged is an error. With
-        `allow_absent`, an input column that `data` lacks is averaged over. `reasons` adds the three columns,
-        or as many as it says, that moved each prediction most. With `device="cuda"`, trees are walked on the
-        GPU. With `dask`, as in `weald.fit`, `data` may be a folder or pattern of files, which the workers
-        read. Other keywords are those of `weald.read`.
+        Returns
+        -------
+        polars.DataFrame
+            The identifier columns, then `decision` (null where rejected), `rejected`, `p_<class>`,
+            `expected_loss` and `flags`; or, for a numeric target, `prediction`, `lower`, `upper` and `flags`.
         """
         import polars as pl
 
-        from weald.api.partitioned import in_partitions
-        from weald.explain.reasons import Reasons
-        from weald.pipeline.prediction import decision_frames
+        from weald.api.predict import run_predict
 
-        fitted = overridden(self.fitted, self.overview, costs, action, min_probability, reject_cost, interval)
-        fitted = on_device(fitted, device, dask)
-        executor, options = (
-            thread_pool(threads),
-            reading_options(reading, (*_KEYWORDS, "reasons", "device", "dask")),
+        options = PredictOptions(
+            costs=costs,
+            action=action,
+            min_probability=min_probability,
+            reject_cost=reject_cost,
+            interval=interval,
+            map=map,
+            strict=strict,
+            allow_absent=allow_absent,
+            reasons=reasons,
+            device=device,
+            threads=threads,
+            dask=dask,
         )
-        tracer = Reasons.asked_for(fitted, reasons)
-        if in_partitions(data, options, dask):
-            from weald.distributed.partitioned.prediction import PartitionPredictor
-
-            decider = PartitionPredictor(
-                replace(self, fitted=fitted), options, map, strict, allow_absent, tracer
-            )
-            with connect(dask, executor.workers) as cluster:
-                decisions, notes = decider.gather(data, cluster)
-        else:
-            rows = open_rows(self, data, options, map, strict, executor, allow_absent)
-            decisions, notes = pl.concat(decision_frames(fitted, rows, executor, tracer)), list(rows.notes)
-        log_warnings([*notes, *standing_notes(self.fitted, fitted)])
-        return decisions
+        frames: list[pl.DataFrame] = []
+        run_predict(self, data, options, ReadOptions.from_keywords(reading, declared(options)), frames.extend)
+        return pl.concat(frames)
 
     def evaluate(
         self,
@@ -140,63 +176,106 @@ class Model(FitResult):
     ) -> FreshEvaluation:
         """Score the model on fresh labelled rows. The model is not changed.
 
-        The result's `certificate` is the verdict of these rows on the promise that the first three keywords
-        state, or else on the model's own. The other keywords are those of `predict`.
-        """
-        from weald.pipeline.new_data_evaluation import evaluate_new
+        Parameters
+        ----------
+        data : path, data frame or Table
+            Rows that the model has not seen, with the target column.
+        max_error, min_handled, confidence : share, optional
+            A promise to test on these rows, as in `weald.fit`. By default, the model's own.
+        costs, action, min_probability, reject_cost, interval : optional
+            As in `predict`.
+        map, strict, allow_absent, threads : optional
+            As in `predict`.
+        **reading
+            The options of `weald.read`.
 
-        fitted = overridden(self.fitted, self.overview, costs, action, min_probability, reject_cost, interval)
-        promise = promise_to_test(self.fitted, self.overview, max_error, min_handled, confidence)
-        executor, options = (
-            thread_pool(threads),
-            reading_options(reading, (*_KEYWORDS, "max_error", "min_handled")),
+        Returns
+        -------
+        Evaluation
+            With a `certificate`: the verdict of these rows on the promise, if there is one.
+        """
+        from weald.api.predict import run_evaluate
+
+        options = EvaluateOptions(
+            max_error=max_error,
+            min_handled=min_handled,
+            confidence=confidence,
+            costs=costs,
+            action=action,
+            min_probability=min_probability,
+            reject_cost=reject_cost,
+            interval=interval,
+            map=map,
+            strict=strict,
+            allow_absent=allow_absent,
+            threads=threads,
         )
-        rows = open_rows(self, data, options, map, strict, executor, allow_absent, labelled=True)
-        labelling = LabelReader(self.schema, self.evaluation.scheme, fitted.policy, strict)
-        evaluation, _ = evaluate_new(fitted, self.fingerprint, rows, labelling, promise, executor)
-        log_warnings(evaluation.notes)
-        return evaluation
+        return run_evaluate(self, data, options, ReadOptions.from_keywords(reading, declared(options)))[0]
 
     def explain(self) -> Explanation:
-        """The columns used and their importances; for a single tree, also the tree and its rules."""
-        fitted = self.fitted
-        return explain(
-            self.overview.target,
-            fitted.columns,
-            fitted.coding.features,
-            fitted.learner,
-            fitted.policy,
-            self.evaluation,
-            fitted.calibrate,
-            fitted.trials,
-        )
+        """The columns used and their importances; for a single tree, also the tree and its rules.
+
+        Returns
+        -------
+        Explanation
+            Printing it shows the summary.
+        """
+        return explain(self)
 
     def report(self, path: str | os.PathLike[str], *, threads: int | None = None) -> None:
         """Write the report, as one HTML file that needs no network.
 
         A loaded model has no training table, so its report lacks the effects, the small tree and the
         learning curve.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        threads : int, optional
+            By default, all the cores that this process may use.
         """
-        from weald.api.report import page_of
         from weald.report.html.render import write_page
 
         check_writable(path)
-        write_page(page_of(self, thread_pool(threads)), path)
+        write_page(self._page(ThreadOptions(threads=threads).thread_pool()), path)
 
     def plot(self, curve: str, ax: Axes | None = None) -> Axes:
-        """Draw one of `evaluation.curves`, such as "roc", on Matplotlib axes, or else in a new figure."""
+        """Draw one of the evaluation's curves.
+
+        Parameters
+        ----------
+        curve : str
+            A key of `evaluation.curves`, such as "roc".
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         from weald.api.report import plots_of
 
         return plots_of(self, self.evaluation, self.certificate).plot(curve, ax)
 
-    def _repr_html_(self) -> str:
+    def _page(self, executor: Executor, progress: Progress = silent, *, refit: bool = True) -> Page:
         from weald.api.report import page_of
+
+        return page_of(self, self.training, executor, progress, refit=refit)
+
+    def _repr_html_(self) -> str:
         from weald.report.html.render import fragment
 
-        return fragment(page_of(self, thread_pool(None), refit=False))
+        return fragment(self._page(ThreadOptions().thread_pool(), refit=False))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file, whole or not at all."""
+        """Write the model file, whole or not at all.
+
+        Parameters
+        ----------
+        path : path
+            The file to write, by custom ending in ".weald". `weald.load` reads it.
+        """
         from weald.persistence.table_model import save, stored_rows_note
 
         save(self, path)
@@ -238,10 +317,3 @@ class Model(FitResult):
             selection=self.selection,
             notes=self.notes,
         ).text()
-
-
-def log_warnings(notes: Iterable[Note]) -> None:
-    """So that a program which never looks at the notes still shows its user what looks wrong."""
-    for note in notes:
-        if note.warning:
-            logging.getLogger("weald").warning("Warning: %s", note)

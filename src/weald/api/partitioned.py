@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from weald.core.atomic import check_new_folder
 from weald.core.errors import WealdError
 from weald.core.progress import Progress, silent
 from weald.core.spelling import Opt
@@ -38,9 +36,9 @@ def prepare_anywhere(
     return prepare_shards(data, options, reading, cast("Cluster", executor.remote), progress)
 
 
-def on_shards(data: Any, options: FitOptions, reading: ReadOptions, dask: Any) -> bool:
+def on_shards(data: Any, options: FitOptions, reading: ReadOptions) -> bool:
     """Whether `data` is to be fitted on shards, as a folder or pattern is on a cluster."""
-    if not in_partitions(data, reading, dask):
+    if not in_partitions(data, reading, options.dask):
         if options.shards is not None:
             raise WealdError(
                 f"{Opt('shards')} is for a folder or pattern of files, with {Opt('dask', ...)}. Drop it, or "
@@ -80,14 +78,8 @@ def in_partitions(data: Any, reading: ReadOptions, dask: Any) -> bool:
     return True
 
 
-def check_folder_output(folder: str | None, data: str) -> None:
-    if folder is None or Path(folder).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
-        raise WealdError(
-            f"With {Opt('dask', ...)} the output is a folder of Parquet files. Name one, as in "
-            f"{Opt('output', 'decisions')}."
-        )
-    if Path(folder).resolve().is_relative_to(Path(data).expanduser().resolve()):
-        raise WealdError(
-            f"The output would become part of the input {data}. Give {Opt('output')} a folder outside it."
-        )
-    check_new_folder(folder)
+def predicts_partitions(data: Any, reading: ReadOptions, dask: Any) -> bool:
+    """One table gains nothing from a cluster, so asking for one is refused."""
+    if dask is not None and not in_partitions(data, reading, dask):
+        raise WealdError(f"{Opt('dask', ...)} predicts a folder or pattern of files. For one file, drop it.")
+    return dask is not None

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from weald.api.model import Model
 from weald.core.progress import Progress, silent
 from weald.core.target import Target
 from weald.core.tasks import Executor
@@ -17,8 +16,10 @@ from weald.explain.learning_curve import learning_curve
 from weald.explain.partial_dependence import effects_of
 from weald.explain.results import Surrogate
 from weald.explain.surrogate import imitate
+from weald.pipeline.fit_result import FitResult
 from weald.pipeline.new_data_evaluation import FreshEvaluation
 from weald.pipeline.training import TrainingJob
+from weald.report.explanation import explain
 from weald.report.html.blocks import Page
 from weald.report.html.drivers import COLUMNS_SHOWN
 from weald.report.html.facts import Facts
@@ -35,9 +36,16 @@ _NO_ROWS = (
 _NO_REFITS = "Left out of this view: the learning curve, which takes more fits. The written report has it."
 
 
-def page_of(model: Model, executor: Executor, progress: Progress = silent, *, refit: bool = True) -> Page:
+def page_of(
+    model: FitResult,
+    training: TrainingJob | None,
+    executor: Executor,
+    progress: Progress = silent,
+    *,
+    refit: bool = True,
+) -> Page:
     """Without `refit` there is no learning curve."""
-    facts, training = _facts(model, model.evaluation, model.fitted.policy, model.certificate), model.training
+    facts = _facts(model, model.evaluation, model.fitted.policy, model.fitted.certificate)
     if training is None or model.predictions is None:
         return model_page(replace(facts, omitted=_NO_ROWS))
     ranked = [name for name, share in facts.importances.items() if share > 0]
@@ -46,7 +54,7 @@ def page_of(model: Model, executor: Executor, progress: Progress = silent, *, re
         facts,
         effects=effects_of(ranked[:COLUMNS_SHOWN], model.fitted, training.table, weights, executor),
         surrogate=_surrogate(
-            model, training, tested, (ranked or model.columns)[:_SURROGATE_COLUMNS], executor
+            model, training, tested, (ranked or list(model.fitted.columns))[:_SURROGATE_COLUMNS], executor
         ),
         learning=learning_curve(training, tested, executor, progress) if refit else None,
         omitted="" if refit else _NO_REFITS,
@@ -54,14 +62,14 @@ def page_of(model: Model, executor: Executor, progress: Progress = silent, *, re
     return model_page(facts)
 
 
-def fresh_page(model: Model, evaluation: FreshEvaluation, policy: Policy | None, source: str) -> Page:
+def fresh_page(model: FitResult, evaluation: FreshEvaluation, policy: Policy | None, source: str) -> Page:
     """The figures are those of the fresh rows. A leak in the training data may be in these too."""
     facts = _facts(model, evaluation, policy, evaluation.certificate)
     notes = [*(note for note in model.notes if note.kind == "leak"), *evaluation.notes]
     return model_page(replace(facts, notes=notes, rival=None, selection=()), source)
 
 
-def plots_of(model: Model, evaluation: Evaluation, certificate: Certificate | None) -> Plots:
+def plots_of(model: FitResult, evaluation: Evaluation, certificate: Certificate | None) -> Plots:
     if certificate is None:
         return Plots(evaluation, model.overview.target)
     promise = certificate.promise
@@ -69,18 +77,18 @@ def plots_of(model: Model, evaluation: Evaluation, certificate: Certificate | No
 
 
 def _facts(
-    model: Model, evaluation: Evaluation, policy: Policy | None, certificate: Certificate | None
+    model: FitResult, evaluation: Evaluation, policy: Policy | None, certificate: Certificate | None
 ) -> Facts:
     return Facts(
         overview=model.overview,
-        columns=model.columns,
+        columns=list(model.fitted.columns),
         learner=model.fitted.learner.describe(),
         rows_learned_from=model.fitted.rows,
         policy=policy,
         evaluation=evaluation,
         plots=plots_of(model, evaluation, certificate),
         notes=(*model.notes, *_blanks(model)),
-        importances=model.explain().importances,
+        importances=explain(model).importances,
         certificate=certificate,
         rival=model.rival,
         shuffled=model.shuffle_check,
@@ -88,9 +96,9 @@ def _facts(
     )
 
 
-def _blanks(model: Model) -> tuple[Note, ...]:
+def _blanks(model: FitResult) -> tuple[Note, ...]:
     """Reading notes a gap only where it was written as something, such as NA."""
-    unnoted = set(model.columns) - {note.column for note in model.notes if note.kind == "missing"}
+    unnoted = set(model.fitted.columns) - {note.column for note in model.notes if note.kind == "missing"}
     gaps = {one.name: one.gaps for one in model.schema if one.gaps and one.name in unnoted}
     return tuple(
         Note("blank", f"blank in {counted(count, 'row')}, which the model takes as unknown.", name, count)
@@ -99,7 +107,7 @@ def _blanks(model: Model) -> tuple[Note, ...]:
 
 
 def _surrogate(
-    model: Model, training: TrainingJob, tested: Predictions, columns: list[str], executor: Executor
+    model: FitResult, training: TrainingJob, tested: Predictions, columns: list[str], executor: Executor
 ) -> Surrogate | None:
     """A forest repeats the labels of its training rows, so the tree imitates its held-out predictions."""
     weights = groups = None

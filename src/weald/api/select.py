@@ -6,14 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from weald.api.model import log_warnings
 from weald.core.errors import WealdError
-from weald.core.progress import Progress, portion, silent
+from weald.core.feedback import LOGGED, Feedback
+from weald.core.options import declared
+from weald.core.progress import Progress, portion
 from weald.core.tasks import Executor
 from weald.decision.policy import Policy
 from weald.distributed.connection import with_remote
 from weald.evaluation.results import Evaluation
-from weald.pipeline.options import FitOptions, Task, reading_options, thread_pool
+from weald.io import ReadOptions
+from weald.pipeline.options import FitOptions, SelectOptions, Task
 from weald.pipeline.overview import Overview, policy_dict
 from weald.pipeline.preparation import prepare
 from weald.pipeline.training import TrainingJob
@@ -29,8 +31,16 @@ from weald.tables import Note
 class SelectionResult(Reportable):
     """What `weald.select` returns. Printing it shows the summary.
 
-    `selection` holds the checks on the choice. `evaluation` is the score of selecting and then learning, with
-    both done afresh in each fold; it is None after Ctrl-C.
+    Attributes
+    ----------
+    columns : list of str
+        The chosen columns: any forced ones, and then the best first.
+    selection : SelectionReview
+        The checks on the choice, such as how often each column was chosen in the folds.
+    evaluation : Evaluation or None
+        The score of selecting and then learning, with both done afresh in each fold. None after Ctrl-C.
+    notes : tuple of Note
+        What was repaired, left out or looks wrong.
     """
 
     overview: Overview
@@ -101,28 +111,99 @@ def select(
 ) -> SelectionResult:
     """Find the columns that matter for predicting `target`, and check how far that choice can be trusted.
 
-    The keywords are those of `weald.fit`, which chooses the same columns when it is given the same ones.
-    `select`, which here may also be called `method`, is "auto" by default. On Ctrl-C the best set so far is
+    `weald.fit` chooses the same columns when it is given the same keywords. On Ctrl-C the best set so far is
     logged, and the KeyboardInterrupt carries it as `so_far`.
+
+    Parameters
+    ----------
+    data : path, data frame or Table
+        A path, a pandas, Polars or Arrow table, or a `Table`.
+    target : str
+        The column to predict.
+    select, method : str or selector, optional
+        Two names for the way to select; "auto" by default. The filters are "mutual-info", "info-gain",
+        "pearson", "spearman", "regression", "f-test", "chi2" and "mrmr". The stepwise searches are "forward",
+        "backward", "floating", "add-drop" and "exhaustive". Trees give "tree", "importance" and "shadow".
+        A scikit-learn selector will also do.
+    max_columns : int, optional
+        The most columns to select.
+    force : str or list of str, optional
+        Columns that are always selected.
+    prices : dict or path, optional
+        {column: what it costs to measure}, or the path of such a table.
+    costs, action, positive : optional
+        What mistakes cost, as in `weald.fit`.
+    task, learner, trees, leaf_size : optional
+        The model that the columns are tested with, as in `weald.fit`.
+    folds, repeats, group, time, weight : optional
+        How the rows are split and counted, as in `weald.fit`.
+    seed, threads, dask : optional
+        As in `weald.fit`.
+    **reading
+        The options of `weald.read`.
+
+    Returns
+    -------
+    SelectionResult
+        The chosen `columns`, with the checks on that choice.
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> iris = pl.DataFrame(X, schema=["sepal", "sepal_width", "petal", "petal_width"])
+    >>> iris = iris.with_columns(species=load_iris().target_names[y])
+    >>> weald.select(iris, "species", method="f-test", max_columns=1, trees=10, folds=3).columns
+    ['petal']
     """
-    modelling = {
-        name: value for name, value in locals().items() if name not in ("data", "threads", "dask", "reading")
-    }
     if select is not None and method is not None:
         raise WealdError("select and method are two names for one option. Give only one.")
-    chosen = next(each for each in (modelling.pop("method"), select, "auto") if each is not None)
-    options, executor = FitOptions.stated(**modelling | {"select": chosen}), thread_pool(threads)
-    training = prepare(data, options, reading_options(reading, [*modelling, "threads", "dask"]), executor)
-    log_warnings(training.notes)
+    select = method if select is None else select
+    options = SelectOptions(
+        target=target,
+        select=select,
+        max_columns=max_columns,
+        force=force,
+        prices=prices,
+        costs=costs,
+        action=action,
+        positive=positive,
+        task=task,
+        learner=learner,
+        trees=trees,
+        leaf_size=leaf_size,
+        folds=folds,
+        repeats=repeats,
+        group=group,
+        time=time,
+        weight=weight,
+        seed=seed,
+        threads=threads,
+        dask=dask,
+    )
     try:
-        with with_remote(executor, dask) as spread:
-            return run_selection(training, spread)
+        return run_select(data, options, ReadOptions.from_keywords(reading, declared(options)))
     except Stopped as stopped:
         logging.getLogger("weald").warning("%s", stopped.so_far)
         raise
 
 
-def run_selection(training: TrainingJob, executor: Executor, progress: Progress = silent) -> SelectionResult:
+def run_select(
+    data: Any, options: SelectOptions, reading: ReadOptions, feedback: Feedback = LOGGED
+) -> SelectionResult:
+    as_a_fit, threads = FitOptions.of(options), options.thread_pool()
+    with feedback.stage("Reading", False):
+        training = prepare(data, as_a_fit, reading, threads)
+    feedback.notes(training.notes)
+    with (
+        with_remote(threads, options.dask) as executor,
+        feedback.stage("Selecting and testing", True) as progress,
+    ):
+        return _selected(training, executor, progress)
+
+
+def _selected(training: TrainingJob, executor: Executor, progress: Progress) -> SelectionResult:
     """All the rows come first, so that Ctrl-C has an answer to show as early as can be."""
     review, policy = training.reviewer(executor), training.recipe.policy
     share = 1 / (3 * len(training.folds) + 4)  # a fold selects again in its own inner folds

@@ -14,7 +14,7 @@ from weald.cli.evaluate import evaluate_command
 from weald.cli.events import events_command
 from weald.cli.explain import explain_command
 from weald.cli.fit import fit_command
-from weald.cli.flags import as_flag
+from weald.cli.flags import as_flag, with_flags
 from weald.cli.inspect import inspect_command
 from weald.cli.pixels import PIXEL_COMMANDS
 from weald.cli.predict import predict_command
@@ -70,12 +70,11 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "cluster": cluster_command,
     "events": events_command,
 }
-for name, function in COMMANDS.items():
-    app.command(name, cls=Command)(function)
-
 pixels = typer.Typer(help="Label images and volumes from a few painted pixels.")
-for name, function in PIXEL_COMMANDS.items():
-    pixels.command(name, cls=Command)(function)
+with spelling(as_flag):
+    for group, commands in ((app, COMMANDS), (pixels, PIXEL_COMMANDS)):
+        for name, function in commands.items():
+            group.command(name, cls=Command)(with_flags(function))
 app.add_typer(pixels, name="pixels")
 
 

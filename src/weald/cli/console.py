@@ -7,12 +7,20 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
+from weald.core.feedback import Feedback
+from weald.core.notes import Note
 from weald.core.progress import Progress, silent
-from weald.core.text import printable
+from weald.core.text import counted, printable
+
+if TYPE_CHECKING:
+    from weald.report.html.blocks import Page
+
+_MOST_NOTES = 8
+_MOST_WARNINGS = 12
 
 
 def result(text: str) -> None:
@@ -38,6 +46,33 @@ def note(text: str) -> None:
         discard(sys.stderr)
 
 
+def show(found: Any, as_json: bool) -> None:
+    """A result that has a summary and a `to_dict`."""
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        result(str(found))
+
+
+def show_notes(notes: Sequence[Note]) -> None:
+    """Only so many as do not bury the result. Warnings come last, nearest to it."""
+    for heading, most in (("Note", _MOST_NOTES), ("Warning", _MOST_WARNINGS)):
+        alike = [one for one in notes if one.warning == (heading == "Warning")]
+        shown = alike if len(alike) <= most + 1 else alike[:most]
+        for one in shown:
+            note(f"{heading}: {one}")
+        if hidden := len(alike) - len(shown):
+            note(f"And {counted(hidden, 'more ' + heading.lower())}: --json has them all.")
+
+
+def write_report(path: str, make: Callable[[Progress], "Page"]) -> None:
+    from weald.report.html.render import write_page
+
+    with progress_bar("Making the report") as progress:
+        write_page(make(progress), path)
+    note(f"Wrote the report to {path}.")
+
+
 def discard(stream: TextIO) -> None:
     """Point a dead stream at nothing, or Python would complain of it again on exit."""
     with suppress(OSError), open(os.devnull, "w") as nowhere:  # noqa: PTH123
@@ -61,7 +96,7 @@ def session() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(label: str, *, measured: bool = True) -> Iterator[Progress]:
+def progress_bar(label: str, measured: bool = True) -> Iterator[Progress]:
     """A bar that is drawn only on a terminal and leaves no trace. If not `measured`, it just pulses."""
     if sys.stderr is None or not sys.stderr.isatty():
         yield silent
@@ -75,6 +110,9 @@ def progress_bar(label: str, *, measured: bool = True) -> Iterator[Progress]:
     ) as bar:
         task = bar.add_task(label, total=1.0 if measured else None)
         yield lambda done: bar.update(task, completed=done)
+
+
+FEEDBACK = Feedback(show_notes, progress_bar)
 
 
 class _NoteHandler(logging.Handler):

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from weald.cli import console
-from weald.cli.arguments import AsJson, Seed, Threads
+from weald.cli.arguments import AsJson
 from weald.core.atomic import check_writable
 from weald.core.errors import WealdError
 from weald.core.formatting import listing, percent
 from weald.core.text import quoted
+from weald.pipeline.options import FitOptions, SeedOptions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -83,6 +84,7 @@ DEMOS = {
 
 
 def demo_command(
+    running: SeedOptions,
     name: Annotated[
         str, typer.Argument(metavar="NAME", help=f"{listing(list(DEMOS), last='or')}.")
     ] = "cancer",
@@ -92,24 +94,19 @@ def demo_command(
             "--output", "-o", metavar="FOLDER", help="For the demo's files. By default, a temporary one."
         ),
     ] = None,
-    seed: Seed = 0,
-    threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit, decide and report, on data that is at hand.
 
     Example: weald demo churn -o churn
     """
-    from weald.pipeline.options import thread_pool
-
     if (demo := DEMOS.get(name)) is None:
         raise WealdError(f"There is no demo named {quoted(name)}. Try {listing(list(DEMOS), last='or')}.")
-    workers = thread_pool(threads).workers
     folder = output or Path(
         tempfile.mkdtemp(prefix="weald-demo-")
     )  # it stays, so that the report can be read
     _make_room(folder, demo)
-    _run(demo, folder, seed, workers, as_json)
+    _run(demo, folder, running.seed, running.threads, as_json)
     console.note(f"The demo's files are in {folder}. Open {_REPORT}, or try the commands there.")
 
 
@@ -124,20 +121,21 @@ def _make_room(folder: Path, demo: Demo) -> None:
             raise WealdError(f"The demo would overwrite {folder / name}. Give -o a new folder.")
 
 
-def _run(demo: Demo, folder: Path, seed: int, threads: int, as_json: bool) -> None:
+def _run(demo: Demo, folder: Path, seed: int, threads: int | None, as_json: bool) -> None:
+    from weald.api.fit import run_fit
     from weald.api.load import load_table_model
-    from weald.cli.fit import train
-    from weald.cli.reporting import write_model_report
     from weald.io import ReadOptions, write_table
-    from weald.pipeline.options import FitOptions
 
-    options, (past, new, _) = FitOptions.stated(demo.target, seed=seed, **demo.options), demo.tables
+    options, (past, new, _) = (
+        FitOptions(target=demo.target, seed=seed, threads=threads, **demo.options),
+        demo.tables,
+    )
     if not as_json:
         console.result(f"{demo.story}\n\n$ {demo.command}{f' --seed {seed}' if seed else ''}\n")
     truths = _write_tables(demo, folder)
-    model = train(str(folder / past), options, ReadOptions(), threads)
+    model = run_fit(str(folder / past), options, ReadOptions(), console.FEEDBACK)
     model.save(folder / demo.model)
-    write_model_report(str(folder / _REPORT), model, threads)
+    console.write_report(str(folder / _REPORT), lambda progress: model._page(options.thread_pool(), progress))
     decisions = load_table_model(folder / demo.model).predict(folder / new, threads=threads)
     write_table([decisions], folder / _DECISIONS)
     if as_json:

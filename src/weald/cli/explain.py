@@ -11,8 +11,4 @@ def explain_command(model: ModelFile, as_json: AsJson = False) -> None:
     """
     from weald.api.load import load_table_model
 
-    explanation = load_table_model(model).explain()
-    if as_json:
-        console.print_json(explanation.to_dict())
-    else:
-        console.result(str(explanation))
+    console.show(load_table_model(model).explain(), as_json)

@@ -1,9 +1,7 @@
 """`weald fit`."""
 
-from __future__ import annotations
-
 import shlex
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,68 +9,51 @@ from weald.cli import console
 from weald.cli.arguments import (
     PROMISE_NOT_MET,
     AsJson,
-    Dask,
     DataFile,
-    Interval,
-    Seed,
-    Threads,
+    Report,
     check_not_an_input,
+    check_report,
+    output_flag,
 )
-from weald.cli.modelling import files_among, keywords, with_modelling_options
-from weald.cli.reading import with_reading_options
-from weald.cli.reporting import Report, check_report, write_model_report
 from weald.core.atomic import check_writable
 from weald.core.errors import WealdError
 from weald.core.spelling import spelled
 from weald.io import ReadOptions
+from weald.pipeline.options import FitOptions
 
 if TYPE_CHECKING:
     from weald.api.model import Model
-    from weald.pipeline.options import FitOptions
 
 _TREE_LINES, _TREE_RULES = 63, 32
 
 
-@with_reading_options
-@with_modelling_options()
 def fit_command(
     file: DataFile,
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
-    modelling: dict[str, Any],
+    options: FitOptions,
     reading: ReadOptions,
-    output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
-    ] = None,
+    inputs: list[str],
+    output: Annotated[str | None, output_flag("MODEL", "Where to save the model.")] = None,
     report: Report = None,
-    interval: Interval = None,
-    seed: Seed = 0,
-    threads: Threads = None,
-    dask: Dask = None,
-    shards: Annotated[
-        int | None, typer.Option(metavar="N", help="With --dask, deal a folder's rows into this many parts.")
-    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn to predict a column, and test how well that works.
 
     Example: weald fit customers.csv --target Churn --cost Yes No 5 -o churn.weald
     """
+    from weald.api.fit import run_fit
+    from weald.persistence.table_model import save, stored_rows_note
+
     if output == "-":
         raise WealdError("A model cannot go to standard output. Give -o a file name.")
     if output is not None:
-        check_not_an_input(output, file, reading.labels, *files_among(modelling))
+        check_not_an_input(output, file, *inputs)
         check_writable(output)
-    check_report(report, output, file, reading.labels, *files_among(modelling))
-
-    from weald.persistence.table_model import save, stored_rows_note
-    from weald.pipeline.options import FitOptions
-
-    options = FitOptions.stated(target, interval=interval, seed=seed, shards=shards, **keywords(modelling))
-    model = train(file, options, reading, threads, dask)
+    check_report(report, output, file, *inputs)
+    model = run_fit(file, options, reading, console.FEEDBACK)
     if output is not None:
         save(model, output)  # before printing, so that a reader who leaves early does not cost the model
     if report is not None:
-        write_model_report(report, model, threads)
+        console.write_report(report, lambda progress: model._page(options.thread_pool(), progress))
     _show(model, as_json)
     if output is None:
         console.note("The model was not saved. To keep it, add -o NAME.weald.")
@@ -84,28 +65,7 @@ def fit_command(
         raise typer.Exit(PROMISE_NOT_MET)
 
 
-def train(
-    file: str, options: FitOptions, reading: ReadOptions, threads: int | None, dask: str | None = None
-) -> Model:
-    """Notes and warnings come before the long work, while stopping is still cheap."""
-    from weald.api.model import Model
-    from weald.api.partitioned import on_shards, prepare_anywhere
-    from weald.cli.notes import show_notes
-    from weald.distributed.connection import with_remote
-    from weald.pipeline.options import thread_pool
-
-    is_sharded = on_shards(file, options, reading, dask)
-    with with_remote(thread_pool(threads), dask) as executor:
-        with console.progress_bar("Reading", measured=is_sharded) as progress:
-            training = prepare_anywhere(file, options, reading, executor, progress)
-        show_notes(training.notes)
-        with console.progress_bar("Testing and fitting") as progress:
-            model = Model._of(training.run(executor, progress), training)
-    show_notes(model.notes[len(training.notes) :])
-    return model
-
-
-def _show(model: Model, as_json: bool) -> None:
+def _show(model: "Model", as_json: bool) -> None:
     """The summary, and for a single tree, the tree and its rules."""
     from weald.report.layout import sections
     from weald.report.tree import outline, rules

@@ -7,7 +7,6 @@ import typer
 
 from weald.cli import console
 from weald.cli.arguments import AsJson, DataFile
-from weald.cli.reading import with_reading_options
 from weald.core.text import counted, shortened
 from weald.io import ReadOptions
 
@@ -15,7 +14,6 @@ _MOST_COLUMNS = 100
 _LEVELS_WIDTH = 44
 
 
-@with_reading_options
 def inspect_command(
     file: DataFile,
     reading: ReadOptions,
@@ -28,12 +26,12 @@ def inspect_command(
 
     Example: weald inspect customers.csv --target Churn
     """
-    from weald.io import read
+    from weald.io import read_table
     from weald.report.layout import sections
     from weald.tables.profile import profile
 
     with console.progress_bar("Reading", measured=False):
-        found = profile(read(file, target=target, **vars(reading)))
+        found = profile(read_table(file, reading, target))
     if as_json:
         console.print_json(found)
     else:

@@ -16,13 +16,9 @@ from typing import Any, Self
 
 from weald.core.errors import WealdError
 from weald.core.formatting import listing
-from weald.core.spelling import Message, Opt, as_keyword, parts_of
+from weald.core.spelling import Message, as_keyword, parts_of
+from weald.core.spelling import Opt as Opt
 from weald.core.text import nearest, quoted
-
-__all__ = [
-    *("ANY", "NONE", "SWITCH", "Check", "Choice", "Declaration", "Number", "Opt", "Options", "Whole"),
-    *("as_texts", "declared", "keywords_named", "option", "share", "text", "texts"),
-]
 
 ANY = 2**31 - 1  # a limit that no message mentions
 
@@ -87,6 +83,17 @@ def share(name: str, value: float | str | None) -> float | None:
     return number
 
 
+def mapping(example: str) -> Callable[[str, Any], Any]:
+    """A mapping, which `example` shows the shape of. Anything empty will do for an empty one."""
+
+    def check(name: str, value: Any) -> Any:
+        if not isinstance(value or {}, Mapping):
+            raise WealdError(f"Give {name} for each column, as in {name}={example}.")
+        return value or {}
+
+    return check
+
+
 def text(name: str, value: object) -> str:
     return str(value)
 
@@ -109,7 +116,8 @@ class Declaration:
     """`check` gets the name and any value but None, and returns the value to keep; twice must do no harm.
 
     With no `help` there is no flag. A flag takes a value of type `parse` for each word of its `metavar`, and
-    with no `metavar` it is a switch. `section` is its heading in the help.
+    with no `metavar` it is a switch. `section` is its heading in the help, and `alias` a second name for it.
+    None stands for the default, unless the option is `nullable`.
     """
 
     check: Callable[[str, Any], Any] | None = None
@@ -119,6 +127,9 @@ class Declaration:
     section: str | None = None
     parse: type = str
     repeat: bool = False
+    required: bool = False
+    nullable: bool = False
+    alias: str | None = None
 
 
 def option(check: Callable[[str, Any], Any] | None = None, *, like: Any = None, **details: Any) -> Any:
@@ -126,7 +137,8 @@ def option(check: Callable[[str, Any], Any] | None = None, *, like: Any = None, 
     if check is not None:
         details = {"check": check, "parse": int if isinstance(check, Whole) else str} | details
     declaration = replace(like or Declaration(), **details)
-    return field(default=declaration.default, metadata={"option": declaration})
+    default = None if isinstance(declaration.default, dict) else declaration.default
+    return field(default=default, metadata={"option": declaration})
 
 
 def declared(options: Any) -> dict[str, Declaration]:
@@ -136,15 +148,20 @@ def declared(options: Any) -> dict[str, Declaration]:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Options that are checked when they are made. None stands for an option's default."""
+    """Options that are checked when they are made."""
 
     def __post_init__(self) -> None:
         for name, declaration in declared(self).items():
-            if (value := getattr(self, name)) is None:
-                value = declaration.default
+            if (value := getattr(self, name)) is None and not declaration.required:
+                value = None if declaration.nullable else declaration.default
             elif declaration.check is not None:
                 value = declaration.check(name, value)
             object.__setattr__(self, name, value)
+
+    @classmethod
+    def of(cls, other: "Options") -> Self:
+        """With the values of `other`, whose options are among its own."""
+        return cls(**{name: getattr(other, name) for name in declared(other)})
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any], others: Iterable[str] = ()) -> Self:

@@ -14,15 +14,14 @@ from weald.estimators.parameters import check_parameters, seed_from, threads_for
 from weald.evaluation.results import Evaluation
 from weald.imaging.backends import engine_for
 from weald.imaging.model import PixelModel
-from weald.imaging.options import USUAL_FOLDS, USUAL_PIXELS, PixelOptions
-from weald.imaging.prediction import FilePath, LabellingJob, check_outputs
+from weald.imaging.options import USUAL_FOLDS, USUAL_PIXELS, LabellingOptions, PixelOptions, TilingOptions
+from weald.imaging.prediction import FilePath, LabellingJob, check_outputs, label_to_files
 from weald.imaging.summary import fit_text
-from weald.imaging.training import PixelTraining
+from weald.imaging.training import fit_pixels
 from weald.tables import Note
 from weald.trees.gpu.devices import like, to_host, uses_cuda
 
-_RULE = ("costs", "action", "min_probability", "reject_cost")
-_KEYWORDS = {"trees": "n_estimators", "leaf_size": "min_samples_leaf", "seed": "random_state"}
+_KEYWORDS = {"trees": "n_estimators", "leaf_size": "min_samples_leaf", "threads": "n_jobs"}
 _NOT_OPTIONS = ("n_estimators", "min_samples_leaf", "random_state", "n_jobs", "tile", "dask", "device")
 
 
@@ -153,7 +152,6 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         )
         return classifier._adopt(model)
 
-    @keywords_named(**_KEYWORDS)
     def fit(self, image: Any, labels: Any) -> Self:
         """Learn, and test on held-out slices or blocks.
 
@@ -172,14 +170,14 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         given = self.get_params(deep=False)
         check_parameters({name: given[name] for name in ("n_estimators", "n_jobs", "random_state")}, True)
         uses_cuda(self.device)  # so that a missing GPU is reported before the work
-        options = PixelOptions.stated(
-            trees=self.n_estimators,
-            leaf_size=self.min_samples_leaf,
-            seed=seed_from(self.random_state),
-            **{name: value for name, value in given.items() if name not in _NOT_OPTIONS},
-        )
-        threads = threads_for(self.n_jobs)
-        model = PixelTraining.prepare(image, labels, options, threads).run(threads)
+        with keywords_named(**_KEYWORDS):
+            options = PixelOptions(
+                trees=self.n_estimators,
+                leaf_size=self.min_samples_leaf,
+                seed=seed_from(self.random_state),
+                **{name: value for name, value in given.items() if name not in _NOT_OPTIONS},
+            )
+        model = fit_pixels(image, labels, options, threads_for(self.n_jobs))
         _warn(model.notes)
         return self._adopt(model)
 
@@ -267,9 +265,8 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         named = {"labels": output, "probabilities": probabilities, "rejected": rejected, "overlay": overlay}
         paths = {name: path for name, path in named.items() if path is not None}
         check_outputs(paths, image)
-        job = self._job(image, keywords)
-        with engine_for(threads_for(self.n_jobs).workers, self.dask, self.device) as engine:
-            _warn(job.notes + job.to_files(engine, paths).notes)
+        image, options, tiling = self._job(image, keywords)
+        _warn(label_to_files(self._model, image, paths, options, tiling).notes)
 
     def save(self, path: FilePath) -> None:
         """Write a model file, for `weald.load` and `weald pixels apply`.
@@ -303,16 +300,19 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
         self.notes_ = model.notes
         return self
 
-    def _job(self, image: Any, keywords: dict[str, Any]) -> LabellingJob:
+    def _job(self, image: Any, keywords: dict[str, Any]) -> tuple[Any, LabellingOptions, TilingOptions]:
         check_is_fitted(self)
         check_parameters({"n_jobs": self.n_jobs}, True)
         image = image if uses_cuda(self.device) else to_host(image)
-        rule = {name: keywords.pop(name) for name in _RULE if name in keywords}
-        return LabellingJob.prepare(self._model.with_rule(**rule), image, tile=self.tile, **keywords)
+        with keywords_named(**_KEYWORDS):
+            threads = threads_for(self.n_jobs).workers
+            tiling = TilingOptions(tile=self.tile, threads=threads, dask=self.dask, device=self.device)
+        return image, LabellingOptions.from_keywords(keywords), tiling
 
     def _label(self, image: Any, keywords: dict[str, Any], *outputs: str) -> list[Array]:
-        job = self._job(image, keywords)
-        with engine_for(threads_for(self.n_jobs).workers, self.dask, self.device) as engine:
+        image, options, tiling = self._job(image, keywords)
+        job = LabellingJob.prepare(self._model, image, options, tiling.tile)
+        with engine_for(tiling) as engine:
             arrays, tally = job.to_arrays(engine, *outputs)
         _warn(job.notes + tally.notes, depth=4)
         return arrays

@@ -13,7 +13,7 @@ from weald.imaging.device import OnGpu
 from weald.imaging.filter_bank import Triple
 from weald.imaging.labeller import LabelledTile, TileLabeller
 from weald.imaging.tiling import Box, usual_tile
-from weald.pipeline.options import thread_pool
+from weald.pipeline.options import DeviceOptions
 from weald.trees.gpu.devices import checked_device, uses_cuda
 
 Reader = Callable[[Box], Array]  # gives the padded tile, on any thread
@@ -65,9 +65,9 @@ def _label(labeller: TileLabeller, tile: Array) -> LabelledTile:
 
 
 @contextmanager
-def engine_for(threads: int | None, dask: Any = None, device: str = "auto") -> Iterator[Backend]:
-    workers = thread_pool(threads).workers
-    if uses_cuda(checked_device(device, dask)):
+def engine_for(options: DeviceOptions) -> Iterator[Backend]:
+    workers, dask = options.thread_pool().workers, options.dask
+    if uses_cuda(checked_device(options.device, dask)):
         yield OnGpu(workers)
         return
     if dask is None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from weald.core.errors import WealdError
 from weald.core.spelling import Opt
-from weald.core.text import quoted
 from weald.imaging.filter_bank import USUAL_SCALES, FilterBank, all_features
 from weald.imaging.image import Image
 from weald.imaging.image_stats import ImageStats, Intensities
@@ -74,11 +73,6 @@ def bank_for_applying(
     if intensity == "match":
         return replace(bank, centres=found.lows, gains=found.gains), notes
     return bank, notes + ([] if intensity == "keep" else _check_range(found, trained, image.name))
-
-
-def check_intensity(intensity: object) -> None:
-    if intensity not in (None, "keep", "match"):
-        raise WealdError(f"{Opt('intensity')} must be keep or match, not {quoted(str(intensity))}.")
 
 
 def _for_spacing(model: PixelModel, image: Image) -> tuple[FilterBank, list[Note]]:

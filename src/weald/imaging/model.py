@@ -16,7 +16,7 @@ from weald.evaluation.results import Evaluation
 from weald.imaging.filter_bank import FilterBank
 from weald.imaging.image_stats import Intensities
 from weald.imaging.labeller import NO_VALUE
-from weald.imaging.options import PixelOptions
+from weald.imaging.options import ImageOptions
 from weald.imaging.spacing import Spacing
 from weald.learners.forest import FittedForest
 from weald.pipeline.diagnostics import barred_classes
@@ -96,12 +96,13 @@ class PixelModel:
         named = zip(self.bank.names, self.trees.importances.tolist(), strict=True)
         return dict(sorted(named, key=lambda item: -item[1]))
 
-    def with_rule(self, **keywords: Any) -> "PixelModel":
+    def with_rule(self, options: ImageOptions) -> "PixelModel":
         """New costs replace all the saved ones, and a new reject rule the saved one. Nothing is refitted."""
-        options, policy = PixelOptions.stated(self.provenance.unlabelled, **keywords), self.policy
-        if options.costs or options.actions:
+        options.check_actions(self.provenance.unlabelled)
+        policy = self.policy
+        if options.costs or options.action:
             named = {cost.decision for cost in options.costs}
-            actions = [*(action for action in policy.actions if action in named), *options.actions]
+            actions = [*(action for action in policy.actions if action in named), *options.action]
             counts = dict(zip(policy.classes, self.provenance.labelled, strict=True))
             new = make_policy(counts, options.costs, actions, policy.positive)
             policy = replace(policy, actions=new.actions, costs=new.costs)

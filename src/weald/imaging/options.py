@@ -1,80 +1,28 @@
-"""The options of a fit, which the command and `PixelClassifier` share, checked before any pixel is read."""
+"""The options that the pixel commands and `PixelClassifier` share, checked before any pixel is read."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from weald.core.errors import WealdError
-from weald.core.spelling import Opt
+from weald.core.options import ANY, Check, Choice, Opt, Whole, declared, option
 from weald.core.text import quoted
-from weald.decision.costs import Cost
-from weald.decision.reject_spec import RejectSpec
-from weald.pipeline.cost_table import stated_costs
-from weald.pipeline.options import MAX_TREES, check_whole
+from weald.pipeline.options import DeviceOptions, FitOptions, RuleOptions, SeedOptions, Share
 from weald.selection.registry import method_named
-from weald.tables.hints import as_texts
 
 USUAL_PIXELS = 40_000
 USUAL_FOLDS = 5
 MOST_SCALES, SMALLEST_SCALE, LARGEST_SCALE = 12, 0.3, 64
 MOST_FOLDS = 20
-ANY = 2**31 - 1
 
+_FOR_TABLES = declared(FitOptions)
 
-@dataclass(frozen=True, kw_only=True)
-class PixelOptions:
-    unlabelled: int | None = 0
-    axes: str | None = None
-    spacing: Any = None
-    dims: int | None = None
-    scales: tuple[float, ...] | None = None
-
-    max_pixels: int = USUAL_PIXELS
-    trees: int = 100
-    leaf_size: int | None = None
-    select: Any = None
-    max_columns: int | None = None
-
-    costs: Sequence[Cost] = ()
-    actions: Sequence[str] = ()
-    demand: RejectSpec = field(default_factory=RejectSpec)
-    folds: int = USUAL_FOLDS
-    seed: int = 0
-
-    @classmethod
-    def stated(cls, unlabelled: Any = 0, **keywords: Any) -> Self:
-        """From keywords as a user writes them. None leaves an option as it usually is."""
-        given = {name: value for name, value in keywords.items() if value is not None}
-        rule = {name: given.pop(name, None) for name in ("min_probability", "reject_cost", "min_handled")}
-        return cls(
-            unlabelled=_unlabelled(unlabelled),
-            scales=_scales(given.pop("scales")) if "scales" in given else None,
-            costs=stated_costs(given.pop("costs", None)),
-            actions=as_texts(given.pop("action", ())),
-            demand=RejectSpec.stated(**rule),
-            **given,
-        )
-
-    def __post_init__(self) -> None:
-        check_whole("dims", self.dims, 2, 3)
-        check_whole("max_pixels", self.max_pixels, 10, ANY)
-        check_whole("trees", self.trees, 1, MAX_TREES)
-        check_whole("leaf_size", self.leaf_size, 1, ANY)
-        check_whole("max_columns", self.max_columns, 1, ANY)
-        check_whole("seed", self.seed, 0, 2**63 - 1)
-        if self.folds != 0:
-            check_whole("folds", self.folds, 2, MOST_FOLDS)
-        if isinstance(self.select, str):
-            method_named(self.select)
-        if self.max_columns is not None and self.select is None:
-            raise WealdError(f"{Opt('max_columns')} guides a selection. Add {Opt('select', 'auto')}.")
-        for action in self.actions:
-            if str(whole_number(action)) != action or int(action) == self.unlabelled:
-                raise WealdError(
-                    f"An {Opt('action')} is painted like a class, so {quoted(action)} will not do. Name it "
-                    f"by a whole number that is neither a label nor the {Opt('unlabelled')} value."
-                )
+_image = partial(option, section="Reading the image")
+_filters = partial(option, section="Filters")
+_model = partial(option, section="Model")
+_rejecting = partial(option, section="Rejecting unsure pixels")
 
 
 def whole_number(value: Any) -> int | None:
@@ -85,15 +33,15 @@ def whole_number(value: Any) -> int | None:
     return number if (isinstance(value, str) or number == value) and abs(number) < 2**63 else None
 
 
-def _unlabelled(value: Any) -> int | None:
-    if value is None or str(value).lower() == "none":
+def _unlabelled(name: str, value: Any) -> int | None:
+    if str(value).lower() == "none":
         return None
     if (number := whole_number(value)) is None:
-        raise WealdError(f"{Opt('unlabelled')} must be a whole number, or none, not {quoted(str(value))}.")
+        raise WealdError(f"{Opt(name)} must be a whole number, or none, not {quoted(str(value))}.")
     return number
 
 
-def _scales(given: Any) -> tuple[float, ...]:
+def _scales(name: str, given: Any) -> tuple[float, ...]:
     words: Any = given.replace(",", " ").split() if isinstance(given, str) else given
     try:
         scales = sorted({float(word) for word in (words if hasattr(words, "__iter__") else [words])})
@@ -101,7 +49,99 @@ def _scales(given: Any) -> tuple[float, ...]:
         scales = [math.nan]
     if not 0 < len(scales) <= MOST_SCALES or not all(SMALLEST_SCALE <= s <= LARGEST_SCALE for s in scales):
         raise WealdError(
-            f"{Opt('scales')} takes up to {MOST_SCALES} widths in pixels, each from {SMALLEST_SCALE} to "
+            f"{Opt(name)} takes up to {MOST_SCALES} widths in pixels, each from {SMALLEST_SCALE} to "
             f"{LARGEST_SCALE}, as in 1,2,4,8. It is {quoted(str(given))}."
         )
     return tuple(float(f"{scale:g}") for scale in scales)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageOptions(RuleOptions):
+    """What both learning and labelling take."""
+
+    action: Any = option(
+        like=_FOR_TABLES["action"], metavar="VALUE", help="A label that is not a class. State all its costs."
+    )
+    min_probability: Share = _rejecting(
+        like=_FOR_TABLES["min_probability"], help="Reject unless one class is at least this likely."
+    )
+    reject_cost: Any = _rejecting(like=_FOR_TABLES["reject_cost"], help="Reject when deciding costs more.")
+    spacing: Any = _image(
+        metavar="LENGTHS", help="Between pixels, as in z=50,y=4,x=4nm. By default, the file's."
+    )
+    axes: str | None = _image(metavar="LETTERS", help="Such as zyx or yxc, where the file does not say.")
+
+    def check_actions(self, unlabelled: int | None) -> None:
+        for action in self.action:
+            if str(whole_number(action)) != action or int(action) == unlabelled:
+                raise WealdError(
+                    f"An {Opt('action')} is painted like a class, so {quoted(action)} will not do. Name it "
+                    f"by a whole number that is neither a label nor the {Opt('unlabelled')} value."
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PixelOptions(ImageOptions, SeedOptions):
+    unlabelled: int | None = option(
+        _unlabelled,
+        default=0,
+        nullable=True,
+        metavar="VALUE",
+        help="The label that means 'not painted', or none.",
+    )
+    min_handled: Share = _rejecting(
+        like=_FOR_TABLES["min_handled"], help="Keep this share, and reject the rest."
+    )
+
+    scales: Sequence[float] | None = _filters(
+        _scales, metavar="LIST", help="In pixels. By default 1,2,4,8, and in 2D 16."
+    )
+    dims: int | None = _filters(
+        Whole(2, 3), metavar="2|3", help="Filter each slice alone, or with its neighbours."
+    )
+    select: Any = _filters(metavar="METHOD", help="Use only the features that matter. Try auto.")
+    max_columns: int | None = _filters(like=_FOR_TABLES["max_columns"], help="The most features to select.")
+
+    max_pixels: int = _model(
+        Whole(10, ANY), default=USUAL_PIXELS, metavar="N", help="To learn from, for each class."
+    )
+    trees: int = _model(like=_FOR_TABLES["trees"], default=100, help="How many to grow.")
+    leaf_size: int | None = _model(like=_FOR_TABLES["leaf_size"], help="The fewest pixels in a leaf.")
+    folds: int = _model(
+        Whole(2, MOST_FOLDS) | Check("0", lambda folds: folds == 0),
+        default=USUAL_FOLDS,
+        parse=int,
+        metavar="N",
+        help="For the test; 0 skips it.",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.select, str):
+            method_named(self.select)
+        if self.max_columns is not None and self.select is None:
+            raise WealdError(f"{Opt('max_columns')} guides a selection. Add {Opt('select', 'auto')}.")
+        self.check_actions(self.unlabelled)
+
+    def _reject_keywords(self) -> dict[str, Any]:
+        return super()._reject_keywords() | {"min_handled": self.min_handled}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabellingOptions(ImageOptions):
+    """What may differ from one image to the next."""
+
+    intensity: str | None = _image(
+        Choice("keep", "match"),
+        metavar="keep|match",
+        help="Keep the values, or stretch them to those in training.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TilingOptions(DeviceOptions):
+    """Where and how the labelling runs, which does not change its result."""
+
+    tile: int | None = _image(
+        Whole(1, ANY), metavar="N", help="A tile's side. It changes the memory used, not the result."
+    )

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Generator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -12,21 +12,21 @@ import numpy as np
 
 from weald.core.arrays import Array, Ints
 from weald.core.errors import WealdError
+from weald.core.feedback import QUIET, Feedback
 from weald.core.progress import Progress, silent
 from weald.core.spelling import Opt
 from weald.core.text import counted
 from weald.imaging.axes import for_applying
-from weald.imaging.backends import Backend
+from weald.imaging.backends import Backend, engine_for
 from weald.imaging.filter_bank import FilterBank, Triple
 from weald.imaging.formats import creating, open_image
 from weald.imaging.formats.canvas import Canvas, OutputSpec, in_memory
-from weald.imaging.geometry import bank_for_applying, check_intensity, with_spacing
+from weald.imaging.geometry import bank_for_applying, with_spacing
 from weald.imaging.image import Image, missing_library
 from weald.imaging.labeller import NO_VALUE, LabelledTile, TileLabeller
 from weald.imaging.model import PixelModel
-from weald.imaging.options import ANY
+from weald.imaging.options import LabellingOptions, TilingOptions
 from weald.imaging.tiling import Box, boxes_of, evened, padded
-from weald.pipeline.options import check_whole
 from weald.tables import Note
 
 FilePath = str | os.PathLike[str]
@@ -54,22 +54,13 @@ class LabellingJob:
     notes: tuple[Note, ...]
 
     @classmethod
-    def prepare(
-        cls,
-        model: PixelModel,
-        source: Any,
-        *,
-        axes: str | None = None,
-        spacing: Any = None,
-        intensity: str | None = None,
-        tile: int | None = None,
-    ) -> Self:
-        check_whole("tile", tile, 1, ANY)
-        check_intensity(intensity)
-        known = model.provenance
-        image = for_applying(open_image(source), axes, known.axes, len(model.bank.centres), known.shape[2])
-        image = with_spacing(image, spacing)
-        bank, notes = bank_for_applying(model, image, intensity)
+    def prepare(cls, model: PixelModel, source: Any, options: LabellingOptions, tile: int | None) -> Self:
+        model, known = model.with_rule(options), model.provenance
+        image = for_applying(
+            open_image(source), options.axes, known.axes, len(model.bank.centres), known.shape[2]
+        )
+        image = with_spacing(image, options.spacing)
+        bank, notes = bank_for_applying(model, image, options.intensity)
         return cls(model, image, bank, tile and int(tile), (*model.rule_notes, *image.notes, *notes))
 
     def to_arrays(self, engine: Backend, *outputs: str) -> tuple[list[Array], PixelCounts]:
@@ -147,6 +138,24 @@ class LabellingJob:
         )
         notes = (Note("no-value", message, count=no_value, warning=True),) * bool(no_value)
         return PixelCounts(decisions, rejected - no_value, no_value, notes)
+
+
+def label_to_files(
+    model: PixelModel,
+    image: Any,
+    paths: dict[str, FilePath],
+    options: LabellingOptions,
+    tiling: TilingOptions,
+    feedback: Feedback = QUIET,
+) -> PixelCounts:
+    """The result has all the notes. `paths` are those of `LabellingJob.to_files`."""
+    with feedback.stage("Reading", False):
+        job = LabellingJob.prepare(model, image, options, tiling.tile)
+    feedback.notes(job.notes)
+    with engine_for(tiling) as engine, feedback.stage("Labelling", True) as progress:
+        tally = job.to_files(engine, paths, progress)
+    feedback.notes(tally.notes)
+    return replace(tally, notes=job.notes + tally.notes)
 
 
 def check_outputs(paths: dict[str, FilePath], *inputs: Any) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
+from weald.core.feedback import QUIET, Feedback
 from weald.core.formatting import listing, percent
 from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
@@ -158,9 +159,21 @@ class PixelTraining:
             yield Note("missed-class", message, warning=True)
 
 
+def fit_pixels(
+    image: Any, labels: Any, options: PixelOptions, executor: Executor, feedback: Feedback = QUIET
+) -> PixelModel:
+    with feedback.stage("Reading", False):
+        training = PixelTraining.prepare(image, labels, options, executor)
+    feedback.notes(training.notes)
+    with feedback.stage("Testing and fitting", True) as progress:
+        model = training.run(executor, progress)
+    feedback.notes(model.notes[len(training.notes) :])
+    return model
+
+
 def _recipe(census: ClassCounts, bank: FilterBank, options: PixelOptions) -> TrainingPipeline:
     counts = dict(zip(map(str, census.values), census.totals.tolist(), strict=True))
-    policy: Policy = with_stated_rule(make_policy(counts, options.costs, options.actions), options.demand)
+    policy: Policy = with_stated_rule(make_policy(counts, options.costs, options.action), options.demand)
     sampled = np.minimum(census.totals, options.max_pixels)
     selector, n_rows = None, int(sampled.sum())
     usual = max(min(n_rows // _MOST_LEAVES, int(sampled.min()) // _LEAVES_FOR_A_CLASS), 1)

@@ -1,6 +1,6 @@
 """Reading and writing tables, and turning event logs into features.
 
-Only `ReadOptions` is imported at once: the rest needs Polars, which `weald --help` must not wait for.
+Only `ReadOptions` is imported at once: the rest needs Polars, which the command's help must not wait for.
 """
 
 from importlib import import_module

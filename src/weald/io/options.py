@@ -1,65 +1,58 @@
-"""Every reading option. The field names are the keywords of `weald.read` and the flags of the command."""
+"""Every reading option: the keywords of `weald.read`, and the flags of each command that reads a table."""
 
 import codecs
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from weald.core.errors import WealdError
-from weald.core.spelling import Opt
-from weald.core.text import nearest, quoted
-from weald.tables.hints import Hints
+from weald.core.options import Opt, Options, Whole, option
+from weald.core.text import quoted
+from weald.tables.hints import IN_THE_FILE, Hints
 
 SPACES = " "  # as a separator: any run of spaces and tabs
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
+def _separator(name: str, value: str) -> str:
+    sign = _SEPARATOR_NAMES.get(value, value)
+    if len(sign) != 1 or not sign.isascii() or sign.isalnum() or sign in '"\r\n\0':
+        raise WealdError(f"{Opt(name)} is one sign, or tab or space, not {quoted(sign)}.")
+    return sign
+
+
+def _encoding(name: str, value: str) -> str:
+    try:
+        b"a".decode(codecs.lookup(value).name, "ignore")
+    except (LookupError, UnicodeError):
+        raise WealdError(f"There is no encoding {quoted(value)}. Try utf-8, utf-16 or cp1252.") from None
+    return value
+
+
+def _names(name: str, value: Any) -> tuple[str, ...]:
+    return tuple(str(each).strip() for each in (value.split(",") if isinstance(value, str) else value))
+
+
+_file = partial(option, section=IN_THE_FILE)
+
+
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions(Hints):
-    """How to read a file. Whatever is left at None is worked out from the file."""
+class FileOptions(Options):
+    sheet: str | int | None = _file(metavar="NAME", help="A workbook's sheet, by name or number.")
+    separator: str | None = _file(_separator, metavar="SIGN", help="One sign, or tab, or space.")
+    encoding: str | None = _file(_encoding, metavar="NAME", help="Such as utf-8, cp1252 or shift_jis.")
+    header: bool | None = _file(help="Whether a row names the columns.")
+    skip: int | None = _file(Whole(0), metavar="LINES", help="How many lines lie above the table.")
+    names: Sequence[str] | None = _file(_names, metavar="A,B,C", help="The names of all the columns.")
+    transpose: bool = _file(default=False, help="Each column is a sample.")
+    labels: str | os.PathLike[str] | None = _file(
+        metavar="FILE", help="Labels to join by id, or one for each row."
+    )
 
-    separator: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
-    skip: int | None = None
-    names: Sequence[str] | None = None
-    sheet: str | int | None = None
-    transpose: bool = False
-    labels: str | os.PathLike[str] | None = None
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.separator is not None:
-            separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
-            if (
-                len(separator) != 1
-                or not separator.isascii()
-                or separator.isalnum()
-                or separator in '"\r\n\0'
-            ):
-                raise WealdError(f"{Opt('separator')} is one sign, or tab or space, not {quoted(separator)}.")
-            object.__setattr__(self, "separator", separator)
-        if self.encoding is not None:
-            try:
-                b"a".decode(codecs.lookup(self.encoding).name, "ignore")
-            except (LookupError, UnicodeError):
-                raise WealdError(
-                    f"There is no encoding {quoted(self.encoding)}. Try utf-8, utf-16 or cp1252."
-                ) from None
-        if self.skip is not None and self.skip < 0:
-            raise WealdError(f"{Opt('skip')} is a number of lines, so it cannot be negative.")
-        if self.names is not None:
-            names = self.names.split(",") if isinstance(self.names, str) else self.names
-            object.__setattr__(self, "names", tuple(str(name).strip() for name in names))
-
-    @classmethod
-    def from_keywords(cls, keywords: dict[str, Any]) -> Self:
-        known = [field.name for field in fields(cls)]
-        for keyword in keywords.keys() - known:
-            meant = nearest(keyword, known)
-            raise WealdError(
-                f"There is no option {quoted(keyword)}.{f' Did you mean {meant}?' if meant else ''}"
-            )
-        return cls(**keywords)
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Hints, FileOptions):
+    """How to read a table. Whatever is left at None is worked out from the file."""

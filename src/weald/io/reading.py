@@ -17,7 +17,7 @@ from weald.io.request import ReadRequest
 from weald.io.transposing import transposed
 from weald.tables.build import build_table
 from weald.tables.grid import Grid
-from weald.tables.hints import as_texts, find_column
+from weald.tables.hints import find_column
 from weald.tables.missing import MissingHandling
 from weald.tables.schema import Kind, Schema
 from weald.tables.table import Table
@@ -27,10 +27,66 @@ from weald.tables.validation import Batch, InputValidator
 def read(data: Any, *, target: str | None = None, **options: Any) -> Table:
     """Read a table, and work out what each column is.
 
-    `data` is a path, "-" for standard input, a pandas, Polars or Arrow table, or a `Table`. The result's
-    `schema` gives each column's kind and why, and its `notes` list every repair and guess. A `target` is
-    typed as a number or a category. The options are those of the command, such as `sheet="Sales"`,
-    `kind={"zip": "category"}`, `order={"size": ["S", "M", "L"]}` and `missing={"glucose": 0}`.
+    Whatever is not given is worked out from the data. Where a list is expected, one value will do.
+
+    Parameters
+    ----------
+    data : path, data frame or Table
+        A path, "-" for standard input, a pandas, Polars or Arrow table, or a `Table`.
+    target : str, optional
+        A column to type as a number or a category, and to look for leaks into.
+    **options
+        The reading options, which every call that reads a table takes. They are listed below.
+
+    Other Parameters
+    ----------------
+    sheet : str or int
+        A workbook's sheet, by name or number.
+    separator : str
+        One sign, or "tab", or "space" for any run of spaces.
+    encoding : str
+        Such as "utf-8", "cp1252" or "shift_jis".
+    header : bool
+        Whether a row names the columns.
+    skip : int
+        How many lines lie above the table.
+    names : list of str
+        The names of all the columns.
+    transpose : bool
+        Whether each column of the file is a sample.
+    labels : path
+        A file of labels, to join by id, or with one for each row.
+    decimal : {".", ","}
+        The decimal mark.
+    dates : {"dmy", "mdy"}
+        Whether the day or the month is first.
+    kind : dict
+        {column: kind}, which is "number", "category", "ordinal", "date", "text" or "identifier".
+    order : dict
+        {column: levels}, lowest first. The column becomes an ordinal.
+    missing : dict
+        {column: values that mean no value}.
+    keep : dict
+        {column: values that are levels, just as written}.
+    ignore : list of str
+        Columns to leave out.
+    id : list of str
+        Columns that name rows, and are not inputs.
+
+    Returns
+    -------
+    Table
+        Its `schema` gives each column's kind and why, and its `notes` list every repair and guess.
+
+    Examples
+    --------
+    >>> import pathlib, weald
+    >>> _ = pathlib.Path("sizes.csv").write_text("size;price\\nS;1,50\\nL;4,25\\nM;0\\n")
+    >>> table = weald.read("sizes.csv", order={"size": ["S", "M", "L"]}, missing={"price": 0})
+    >>> [str(column.kind) for column in table.schema]
+    ['ordinal', 'number']
+    >>> table.numbers("price").tolist()
+    [1.5, 4.25, nan]
     """
     return read_table(data, ReadOptions.from_keywords(options), None if target is None else str(target))
 
@@ -104,7 +160,7 @@ def _grids(data: Any, request: ReadRequest, training: Schema | None, target: str
     if options.labels is None:
         return grids
     labels = read_grid(options.labels, ReadOptions(), [] if target is None else [target])
-    return with_labels(grids, labels, as_texts(options.id), target)
+    return with_labels(grids, labels, options.id, target)
 
 
 def _with_rows(grids: Iterator[Grid], data: Any) -> Iterator[Grid]:

@@ -72,6 +72,7 @@ MOVED = {
     "learners.scaled.ScaledCoding": "learners.standardisation.Standardiser",
     "learners.transformed.FittedTransformed": "learners.meta.transformed.FittedTransformed",
     "learners.trees.FittedTrees": "learners.forest.FittedForest",
+    "report.clusters.Clusters": "api.cluster.Clusters",
     "report.clusters.Trait": "explain.results.Trait",
     "report.overview.Overview": "pipeline.overview.Overview",
     "selection.estimators.selectors.FilterSelector": "estimators.selectors.FilterSelector",

@@ -14,8 +14,8 @@ _LAYOUT = "In a table of costs, the first column names the truths and the header
 def stated_costs(costs: Any) -> list[Cost]:
     if costs is None:
         return []
-    if isinstance(costs, list) and all(isinstance(cost, Cost) for cost in costs):
-        return costs
+    if isinstance(costs, list | tuple) and all(isinstance(cost, Cost) for cost in costs):
+        return list(costs)
     if isinstance(costs, Mapping):
         return costs_from_mapping(costs)
     if isinstance(costs, str | os.PathLike):

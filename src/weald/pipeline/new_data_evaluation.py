@@ -32,7 +32,13 @@ from weald.tables import Table
 
 @dataclass(frozen=True)
 class FreshEvaluation(Evaluation):
-    """With the verdict of these rows on a promise, if there is one."""
+    """What `Model.evaluate` returns: an `Evaluation` of fresh rows.
+
+    Attributes
+    ----------
+    certificate : Certificate or None
+        The verdict of these rows on a promise, if there is one.
+    """
 
     certificate: Certificate | None = None
 

@@ -1,109 +1,252 @@
-"""The modelling options, which the command and `weald.fit` share, checked before any data is read."""
+"""The options of fit, select, cluster, predict and evaluate, checked before any data is read.
 
-import numbers
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self
+The command's help is made from these, so whatever is slow to import is imported where it is used.
+None means that the user did not say, so that an option which does not apply can be refused.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal
 
 from weald.core.errors import WealdError
 from weald.core.formatting import listing
-from weald.core.options import share
-from weald.core.spelling import Opt
-from weald.core.tasks import Threads, usable_cores
-from weald.core.text import nearest, quoted
-from weald.decision.costs import Cost
-from weald.decision.reject_spec import RejectSpec
-from weald.decision.rejection import check_can_certify
-from weald.imputation import METHODS, check_method
-from weald.io import ReadOptions
+from weald.core.options import ANY, Choice, Opt, Options, Whole, declared, mapping, option, share, text, texts
+from weald.core.text import quoted
 from weald.learners import registry
-from weald.learners.factory import make_learner
-from weald.learners.protocol import Learner
-from weald.pipeline.cost_table import stated_costs
-from weald.tables.hints import as_texts
+from weald.selection.registry import METHODS
+
+if TYPE_CHECKING:
+    from weald.core.tasks import Threads
+    from weald.decision.reject_spec import RejectSpec
+    from weald.learners.protocol import Learner
 
 Task = Literal["classify", "regress"]
+Share = float | str | None
 
 DEFAULT_INTERVAL = 0.9
 MAX_TREES = 100_000
 MAX_FOLDS = 1_000
 MAX_REPEATS = 100
 MAX_THREADS = 1_024
+MAX_GROUPS = 100
 
-_DEMANDS = ("min_probability", "reject_cost", "min_handled", "max_error", "confidence", "holdout")
-_ANY = 2**31 - 1
+_cost = partial(option, section="Costs")
+_referring = partial(option, section="Referring unsure cases to a person", metavar="SHARE")
+_model = partial(option, section="Model")
+_columns = partial(option, section="Choosing columns")
+_testing = partial(option, section="Testing")
+
+
+def _costs(name: str, value: Any) -> Any:
+    from weald.pipeline.cost_table import stated_costs
+
+    return stated_costs(value)
+
+
+def _learner(name: str, value: Any) -> Any:
+    return Choice(*registry.names())(name, value) if isinstance(value, str) else value
+
+
+def _components(name: str, value: Any) -> Any:
+    """A whole number counts components. Anything else is a share of the variance."""
+    return Whole(1, ANY)(name, int(value)) if str(value).strip().isdecimal() else share(name, value)
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitOptions:
-    """None means that the user did not say, so that an option which does not apply can be refused."""
+class ThreadOptions(Options):
+    threads: int | None = option(
+        Whole(1, MAX_THREADS), metavar="N", help="By default, every core that may be used."
+    )
 
-    target: str
-    costs: Sequence[Cost] = ()
-    actions: Sequence[str] = ()
-    positive: object = None
-    demand: RejectSpec = field(default_factory=RejectSpec)
-    interval: float | None = None
+    def thread_pool(self) -> Threads:
+        from weald.core.tasks import Threads, usable_cores
 
-    task: Task | None = None
-    learner: Any = "forest"
-    trees: int | None = None
-    leaf_size: int | None = None
-    shards: int | None = None
-    bag: int | None = None
-    tune: bool = False
-    impute: str = "auto"
+        return Threads(int(self.threads or usable_cores()))
 
-    select: Any = None
-    max_columns: int | None = None
-    force: Sequence[str] = ()
-    prices: Any = None
-    pca: int | float | None = None
-    transformer: Any = None
 
-    folds: int | None = None
-    repeats: int | None = None
-    group: str | None = None
-    time: str | None = None
-    weight: str | None = None
-    test: Any = None
-    shuffle_check: bool = False
-    seed: int = 0
+@dataclass(frozen=True, kw_only=True)
+class SeedOptions(ThreadOptions):
+    seed: int = option(Whole(0, 2**63 - 1), default=0, metavar="N", help="Fixes the result to the bit.")
 
-    @classmethod
-    def stated(cls, target: object, **keywords: Any) -> Self:
-        """From the keywords of `weald.fit`, as a user writes them."""
-        given = {name: value for name, value in keywords.items() if value is not None}
-        for role in given.keys() & {"group", "time", "weight"}:
-            given[role] = str(given[role])
-        return cls(
-            target=str(target),
-            costs=stated_costs(given.pop("costs", None)),
-            actions=as_texts(given.pop("action", ())),
-            demand=RejectSpec.stated(**{name: given.pop(name, None) for name in _DEMANDS}),
-            interval=share("interval", given.pop("interval", None)),
-            force=as_texts(given.pop("force", ())),
-            pca=_components(given.pop("pca", None)),
-            **given,
-        )
+
+@dataclass(frozen=True, kw_only=True)
+class DaskOptions(ThreadOptions):
+    dask: Any = option(
+        metavar="local|ADDRESS", help="Work on a Dask cluster: one that is started here, or your own."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceOptions(DaskOptions):
+    device: str = option(
+        default="auto",
+        metavar="auto|cpu|cuda",
+        help="Where trees run; cuda is an NVIDIA GPU. auto is the CPU.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CostOptions(Options):
+    costs: Any = _cost(
+        _costs, default=(), metavar="FILE", help="Costs as a table: truths in rows, decisions in columns."
+    )
+    action: Any = _cost(
+        texts,
+        default=(),
+        repeat=True,
+        metavar="NAME",
+        help="A decision that is not a class. State all its costs.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions(CostOptions):
+    """How to decide, which can be changed with no new fit."""
+
+    min_probability: Share = _referring(share, help="Decide only when one class is at least this likely.")
+    reject_cost: Any = _referring(
+        metavar="AMOUNT", help="What referring costs. Refer when deciding costs more."
+    )
 
     def __post_init__(self) -> None:
-        _check_choice("task", self.task or "classify", ("classify", "regress"))
-        _check_choice("impute", self.impute, METHODS)
-        if isinstance(self.learner, str):
-            _check_choice("learner", self.learner, registry.names())
-        check_whole("trees", self.trees, 1, MAX_TREES)
-        check_whole("leaf_size", self.leaf_size, 1, _ANY)
-        check_whole("shards", self.shards, 1, MAX_TREES)
-        check_whole("bag", self.bag, 2, _ANY)
-        check_whole("max_columns", self.max_columns, 1, _ANY)
-        check_whole("folds", self.folds, 2, MAX_FOLDS)
-        check_whole("repeats", self.repeats, 1, MAX_REPEATS)
-        check_whole("seed", "None" if self.seed is None else self.seed, 0, 2**63 - 1)
-        self._check_together()
+        super().__post_init__()
+        _ = self.demand  # its options are checked against one another
+
+    @cached_property
+    def demand(self) -> RejectSpec:
+        from weald.decision.reject_spec import RejectSpec
+
+        return RejectSpec.stated(**self._reject_keywords())
+
+    def _reject_keywords(self) -> dict[str, Any]:
+        return {"min_probability": self.min_probability, "reject_cost": self.reject_cost}
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntervalOptions(Options):
+    interval: Any = option(
+        share,
+        metavar="SHARE",
+        help="For a numeric target, how often lower and upper should hold it. By default 90%.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromiseOptions(Options):
+    min_handled: Share = _referring(share, help="Decide this share, and refer the rest.")
+    max_error: Share = _referring(share, help="Certify at most this error on the cases decided.")
+    confidence: Share = _referring(share, help="Of the certificate. By default 95%.")
+
+    def promised(self) -> dict[str, Any]:
+        """Those of these options that were given."""
+        return {
+            name: value for name in declared(PromiseOptions) if (value := getattr(self, name)) is not None
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectOptions(CostOptions, DaskOptions, SeedOptions):
+    target: str = option(text, required=True, metavar="COLUMN", help="The column to predict.")
+    positive: object = _cost(metavar="CLASS", help="By default the dearer to miss, else the rarer.")
+
+    task: Task | None = _model(
+        Choice("classify", "regress"),
+        metavar="TASK",
+        help="classify or regress. By default, text or up to 20 whole numbers are classes.",
+    )
+    learner: Any = _model(
+        _learner, default="forest", metavar="NAME", help=f"{listing(registry.names(), 30, 'or')}."
+    )
+    trees: int | None = _model(
+        Whole(1, MAX_TREES), metavar="N", help="By default 100; 500 for a small table."
+    )
+    leaf_size: int | None = _model(
+        Whole(1, ANY), metavar="N", help="The fewest rows in a leaf. By default, chosen for you."
+    )
+
+    select: Any = _columns(
+        default="auto", alias="method", metavar="METHOD", help=f"One of {', '.join(METHODS)}."
+    )
+    max_columns: int | None = _columns(Whole(1, ANY), metavar="K", help="The most columns to select.")
+    force: Any = _columns(
+        texts, default=(), repeat=True, metavar="COLUMN", help="A column that is always selected."
+    )
+    prices: Any = _columns(metavar="FILE", help="Column names, and what each costs to measure.")
+
+    folds: int | None = _testing(
+        Whole(2, MAX_FOLDS), metavar="N", help="For the cross-validation. By default 5."
+    )
+    repeats: int | None = _testing(Whole(1, MAX_REPEATS), metavar="N", help="Repeat it with other folds.")
+    group: str | None = _testing(
+        text, metavar="COLUMN", help="Keep rows that share this, such as a patient's, together."
+    )
+    time: str | None = _testing(
+        text, metavar="COLUMN", help="Learn from earlier rows, and test on later ones."
+    )
+    weight: str | None = _testing(text, metavar="COLUMN", help="How much each row counts.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions(SelectOptions, PromiseOptions, IntervalOptions, RuleOptions):
+    holdout: Share = _referring(share, help="The rows to certify on. By default up to 25%.")
+
+    bag: int | None = _model(
+        Whole(2, ANY), metavar="N", help="Average N copies of the learner, each fitted to a resample."
+    )
+    tune: bool = _model(default=False, help="Search the learner's main settings.")
+    impute: str = _model(
+        default="auto",
+        metavar="METHOD",
+        help="For blank inputs: auto, donors, gaussian, branches, mean or route.",
+    )
+
+    select: Any = _columns(metavar="METHOD", help="Use only the columns that matter. Try auto.")
+    pca: Any = _columns(
+        _components, metavar="K|SHARE", help="Learn from K principal components, or a share of variance."
+    )
+    transformer: Any = option()
+
+    test: Any = _testing(metavar="FILE", help="Test on this file, in place of folds.")
+    shuffle_check: bool = _testing(
+        default=False, help="Rerun on shuffled labels, which should score as chance."
+    )
+    shards: int | None = option(
+        Whole(1, MAX_TREES),
+        metavar="N",
+        help=f"With {Opt('dask')}, deal a folder's rows into this many parts.",
+    )
+
+    def __post_init__(self) -> None:
+        from weald.decision.rejection import check_can_certify
+        from weald.imputation import check_method
+
+        super().__post_init__()
+        if self.select is None:
+            for name in ("max_columns", "force", "prices"):
+                if getattr(self, name) not in (None, ()):
+                    raise WealdError(f"{Opt(name)} guides a selection. Add {Opt('select', 'auto')}.")
+        if self.select is not None and self.transformer is not None:
+            raise WealdError(
+                "A transformer expects every column in its place, and select would remove some. Drop one, or "
+                "put a selector such as weald.FilterSelector after the transformer in a Pipeline."
+            )
+        if self.test is not None and (self.folds or self.repeats):
+            other = Opt("folds" if self.folds else "repeats")
+            raise WealdError(f"{Opt('test')} takes the place of cross-validation. Drop it, or drop {other}.")
+        for role in ("group", "time", "weight"):
+            if getattr(self, role) == self.target:
+                raise WealdError(
+                    f"{quoted(self.target)} cannot be both the {Opt('target')} and the {Opt(role)}."
+                )
+        check_can_certify(self.demand, self.weight is not None)
+        check_method(self.impute, has_trees=self.make_learner().tags.ensemble)
 
     def make_learner(self, n_rows: int = 1, n_columns: int = 1) -> Learner:
         """The size of the table sets some of its defaults, but none of its tags."""
+        from weald.learners.factory import make_learner
+
         return make_learner(
             self.learner,
             n_rows=n_rows,
@@ -116,59 +259,35 @@ class FitOptions:
             transformer=self.transformer,
         )
 
-    def _check_together(self) -> None:
-        if self.select is None:
-            for option in ("max_columns", "force", "prices"):
-                if getattr(self, option) not in (None, ()):
-                    raise WealdError(f"{Opt(option)} guides a selection. Add {Opt('select', 'auto')}.")
-        if self.select is not None and self.transformer is not None:
-            raise WealdError(
-                f"A transformer expects every column in its place, and {Opt('select', ...)} would remove "
-                "some. Drop one, or put a selector such as weald.FilterSelector after the transformer in a "
-                "Pipeline."
-            )
-        if self.test is not None and (self.folds or self.repeats):
-            option = Opt("folds" if self.folds else "repeats", ...)
-            raise WealdError(f"{Opt('test')} takes the place of cross-validation. Drop it, or drop {option}.")
-        for role in ("group", "time", "weight"):
-            if getattr(self, role) == self.target:
-                raise WealdError(
-                    f"{quoted(self.target)} cannot be both the {Opt('target')} and the {Opt(role)}."
-                )
-        check_can_certify(self.demand, self.weight is not None)
-        check_method(self.impute, has_trees=self.make_learner().tags.ensemble)
+    def _reject_keywords(self) -> dict[str, Any]:
+        return super()._reject_keywords() | self.promised() | {"holdout": self.holdout}
 
 
-def thread_pool(threads: int | None) -> Threads:
-    check_whole("threads", threads, 1, MAX_THREADS)
-    return Threads(int(threads or usable_cores()))
+@dataclass(frozen=True, kw_only=True)
+class NewRowOptions(IntervalOptions, RuleOptions):
+    map: Any = option(
+        mapping("{'column': {'old': 'new'}}"),
+        repeat=True,
+        metavar="COLUMN OLD NEW",
+        help="Read the level OLD as NEW. May be repeated.",
+    )
+    strict: bool = option(default=False, help="Stop at a row that would be flagged.")
+    allow_absent: bool = option(default=False, help="Average over an input column that the file lacks.")
 
 
-def reading_options(keywords: Mapping[str, Any], others: Sequence[str]) -> ReadOptions:
-    """The keywords that a function did not claim for itself. `others` are those it did, for suggestions."""
-    known = [field.name for field in fields(ReadOptions)]
-    for name in keywords:
-        if name not in known:
-            close = nearest(name, [*known, *others])
-            raise WealdError(f"There is no option '{name}'." + (f" Did you mean '{close}'?" if close else ""))
-    return ReadOptions(**keywords)
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions(DeviceOptions, NewRowOptions):
+    reasons: bool | int = option(default=False, help="Add the columns that moved each prediction most.")
 
 
-def _components(value: Any) -> int | float | None:
-    """A whole number counts components. Anything else is a share of the variance."""
-    if not str(value).strip().isdecimal():
-        return share("pca", value)
-    check_whole("pca", int(value), 1, _ANY)
-    return int(value)
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(ThreadOptions, PromiseOptions, NewRowOptions):
+    """The promise is tested on the new rows. It is no part of the rule."""
 
 
-def _check_choice(option: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise WealdError(f"{Opt(option)} must be {listing(choices, most=20, last='or')}, not '{value}'.")
-
-
-def check_whole(option: str, value: object, least: int, most: int) -> None:
-    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
-    if value is not None and not (whole and least <= int(value) <= most):  # type: ignore[call-overload]
-        span = f"from {least} to {most:,}" if most < _ANY else f"of at least {least}"
-        raise WealdError(f"{Opt(option)} must be a whole number {span}, not {value}.")
+@dataclass(frozen=True, kw_only=True)
+class ClusterOptions(SeedOptions):
+    k: int | None = option(
+        Whole(2, MAX_GROUPS), metavar="N", help="How many groups. By default, chosen for you."
+    )
+    shared_scale: bool = option(default=False, help="One scale for all numbers, as suits pixels or spectra.")

@@ -5,43 +5,29 @@ from dataclasses import replace
 from typing import Any
 
 from weald.core.errors import WealdError
-from weald.core.options import share
 from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.decision.costs import Cost, make_policy
 from weald.decision.policy import Policy
 from weald.decision.reject_spec import RejectSpec, RiskTarget
 from weald.decision.rejection import with_stated_rule
-from weald.pipeline.cost_table import stated_costs
 from weald.pipeline.diagnostics import too_little_evidence
 from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.options import NewRowOptions, PromiseOptions
 from weald.pipeline.overview import Overview
 from weald.tables import Note
-from weald.tables.hints import as_texts
 from weald.trees.gpu.devices import checked_device, uses_cuda
 
 
-def overridden(
-    fitted: FittedPipeline,
-    overview: Overview,
-    costs: Any = None,
-    action: str | Sequence[str] = (),
-    min_probability: float | str | None = None,
-    reject_cost: Any = None,
-    interval: float | str | None = None,
-) -> FittedPipeline:
+def overridden(fitted: FittedPipeline, overview: Overview, options: NewRowOptions) -> FittedPipeline:
     """New costs replace all the saved ones, and a new rule the saved one. Either voids a certificate."""
-    stated, actions, demand = (
-        stated_costs(costs),
-        as_texts(action),
-        RejectSpec.stated(min_probability, reject_cost),
-    )
+    stated, actions, demand, interval = options.costs, options.action, options.demand, options.interval
     stage, target = fitted.decision, quoted(overview.target)
     if stage is None:
         if stated or actions or demand:
             raise WealdError(f"Costs and referring cases are for classes, and {target} is a number.")
         assert fitted.intervals is not None
-        coverage = share("--interval", interval) or fitted.intervals.coverage
+        coverage = interval or fitted.intervals.coverage
         return replace(fitted, intervals=replace(fitted.intervals, coverage=coverage))
     if interval is not None:
         raise WealdError(f"{Opt('interval')} is for a numeric target, and {target} is a set of classes.")
@@ -87,18 +73,10 @@ def standing_notes(saved: FittedPipeline, used: FittedPipeline) -> list[Note]:
     return notes
 
 
-def promise_to_test(
-    saved: FittedPipeline,
-    overview: Overview,
-    max_error: float | str | None = None,
-    min_handled: float | str | None = None,
-    confidence: float | str | None = None,
-) -> RiskTarget | None:
+def promise_to_test(saved: FittedPipeline, overview: Overview, options: PromiseOptions) -> RiskTarget | None:
     """With a `max_error`, a new promise. Otherwise the model's own, with any other share or confidence."""
     own = saved.certificate.promise if saved.certificate else None
-    asked = {"max_error": max_error, "min_handled": min_handled, "confidence": confidence}
-    given = {name: value for name, value in asked.items() if value is not None}
-    if not given:
+    if not (given := options.promised()):
         return own
     if saved.policy is None:
         raise WealdError(f"A promise is for classes, and {quoted(overview.target)} is a number.")

@@ -125,9 +125,9 @@ def policy_for(outcome: TargetColumn, options: FitOptions) -> Policy | None:
                 f"{Opt('interval')} is for a numeric target, and {quoted(options.target)} is a set of "
                 f"classes{why}. Drop it, or use {Opt('task', 'regress')}."
             )
-        policy = make_policy(outcome.class_counts(), options.costs, options.actions, options.positive)
+        policy = make_policy(outcome.class_counts(), options.costs, options.action, options.positive)
         return with_stated_rule(policy, options.demand)
-    if options.costs or options.actions or options.positive is not None or options.demand:
+    if options.costs or options.action or options.positive is not None or options.demand:
         what = (
             "Referring cases is"
             if options.demand

@@ -10,12 +10,13 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.options import as_texts
 from weald.core.spelling import Opt
 from weald.core.text import counted, fold, quoted
 from weald.evaluation.split_scheme import SplitScheme
 from weald.io import ReadOptions
 from weald.tables import Column, Kind, Note, Schema, Table
-from weald.tables.hints import as_texts, find_column
+from weald.tables.hints import find_column
 
 if TYPE_CHECKING:
     import polars as pl

@@ -9,8 +9,6 @@ from weald.core.arrays import Floats, Ints
 from weald.core.formatting import listing, percent
 from weald.core.text import counted, shortened
 from weald.explain.results import Trait
-from weald.report.html.blocks import Page
-from weald.report.html.reportable import Reportable
 from weald.report.layout import grid, paragraph, sections, wrapped
 from weald.tables import Note
 
@@ -48,13 +46,8 @@ class Group:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Clusters(Reportable):
-    """What `weald.cluster` returns. Printing it shows the summary.
-
-    `islands` counts the sets of groups that stand apart from one another, so 1 means that no real groups were
-    found. `tried` has the `k`, `islands` and `silhouette` of each cut. `assignments` has one row for each
-    input row: its identifiers, and its `group`.
-    """
+class Clustering:
+    """The findings of `weald.cluster`. `api.cluster.Clusters` adds the report, and describes each field."""
 
     source: str
     columns: tuple[str, ...]
@@ -113,11 +106,6 @@ class Clusters(Reportable):
             "tried": list(self.tried),
             "notes": [note.to_dict() for note in self.notes],
         }
-
-    def _page(self) -> Page:
-        from weald.report.html.cluster_page import cluster_page
-
-        return cluster_page(self)
 
     def __repr__(self) -> str:
         read = f"{counted(self.assignments.height, 'row')} and {counted(len(self.columns), 'input column')}"

@@ -1,6 +1,6 @@
 """What a model rests on: its columns, their importance and, for a single tree, its rules."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +10,8 @@ from weald.core.spelling import Opt, either
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.encoding.table_encoder import Feature
-from weald.evaluation.results import Evaluation
 from weald.learners.protocol import Fitted
+from weald.pipeline.fit_result import FitResult
 from weald.report.layout import IN_FULL, grid, paragraph, sections, wrapped
 from weald.report.rule import rule_text
 from weald.report.tree import Branch, branches, outline, rules
@@ -22,13 +22,28 @@ _BAR = 30
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """`importances` has the columns that the model uses, the most important first, and `unused` the others.
+    """What `Model.explain` returns. Printing it shows the summary.
 
-    They are all 0 if they were too costly to be `measured`.
-    `tree` has a single tree's nodes, each before its children. It is empty for any other learner.
-    For a linear model, `effects` says what in each column raises its `output` most.
-    `trials` are the candidates of a search, as in `Choice`.
-    `beats_luck` says whether the model was clearly better than using no column at all.
+    Attributes
+    ----------
+    target, learner, rule : str
+        The target's name, and the learner and any decision rule in words.
+    importances : dict
+        Each used column's share of the importance, the greatest first.
+    measured : bool
+        False if the importances were too costly to measure. They are then all 0.
+    unused : tuple of str
+        The input columns that the model does not use.
+    tree : tuple of Branch
+        A single tree's nodes, each before its children. It is empty for any other learner.
+    effects : dict
+        For a linear model, what in each column raises its `output` most.
+    output : str
+        What the `effects` are on.
+    trials : tuple of dict
+        The candidates of a search, with their scores.
+    beats_luck : bool
+        Whether the model was clearly better than using no column at all.
     """
 
     target: str
@@ -124,17 +139,10 @@ class Explanation:
         ]
 
 
-def explain(
-    target: str,
-    columns: Sequence[str],
-    features: Sequence[Feature],
-    learner: Fitted,
-    policy: Policy | None,
-    evaluation: Evaluation,
-    calibrate: Callable[[Floats], Floats],
-    trials: Sequence[dict[str, Any]] = (),
-) -> Explanation:
+def explain(model: FitResult) -> Explanation:
     """A column that was coded as several features, such as a date or a text, gets the sum of theirs."""
+    fitted, target, evaluation = model.fitted, model.overview.target, model.evaluation
+    columns, features, learner, policy = fitted.columns, fitted.coding.features, fitted.learner, fitted.policy
     totals: dict[str, float] = {}
     for j in _used_features(learner):
         share = 0.0 if learner.importances is None else float(learner.importances[j])
@@ -146,12 +154,12 @@ def explain(
         rule_text(policy) if policy else None,
         dict(sorted(totals.items(), key=lambda item: -item[1])),
         tuple(name for name in columns if name not in totals),
-        branches(nodes, features, policy, calibrate) if nodes else (),
+        branches(nodes, features, policy, fitted.calibrate) if nodes else (),
         evaluation.beats_luck,
         learner.importances is not None,
         {} if learner.coefficients is None else _effects(learner.coefficients, features, policy),
         target if policy is None else f"the chance of {policy.positive}",
-        tuple(trials),
+        tuple(fitted.trials),
     )
 
 

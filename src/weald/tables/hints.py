@@ -1,45 +1,66 @@
 """What the user says about columns, which overrides every guess."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from weald.core.errors import WealdError
+from weald.core.options import Check, Options, as_texts, mapping, option, texts
 from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.tables.levels import match_names
 from weald.tables.schema import DATE_ORDERS, DECIMAL_MARKS, Kind, no_such_column
 
+IN_THE_FILE, IN_THE_COLUMNS = "Reading the file", "Reading the columns"
+
+
+def _kinds(name: str, value: Any) -> Any:
+    for column, kind in (kinds := _by_column(name, value)).items():
+        if kind not in tuple(Kind):
+            raise WealdError(
+                f"{quoted(str(kind))} is not a kind, for {quoted(str(column))}. Use one of: "
+                f"{', '.join(Kind)}."
+            )
+    return kinds
+
+
+_by_column = mapping("{'column': ...}")
+_for_columns = partial(option, default={}, section=IN_THE_COLUMNS, repeat=True)
+
 
 @dataclass(frozen=True, kw_only=True)
-class Hints:
+class Hints(Options):
     """The options that bear on typing. Wherever a list is expected, one value will do."""
 
-    kind: Mapping[str, str] = field(default_factory=dict)
-    order: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    missing: Mapping[str, Any] = field(default_factory=dict)
-    keep: Mapping[str, Any] = field(default_factory=dict)
-    ignore: Sequence[str] = ()
-    id: Sequence[str] = ()
-    decimal: str | None = None
-    dates: str | None = None
-
-    def __post_init__(self) -> None:
-        for option in ("kind", "order", "missing", "keep"):
-            if not isinstance(getattr(self, option) or {}, Mapping):
-                raise WealdError(f"Give {option} for each column, as in {option}={{'column': ...}}.")
-        for name, kind in (self.kind or {}).items():
-            if kind not in tuple(Kind):
-                raise WealdError(
-                    f"{quoted(str(kind))} is not a kind, for {quoted(str(name))}. Use one of: "
-                    f"{', '.join(Kind)}."
-                )
-        if self.decimal not in (None, *DECIMAL_MARKS):
-            raise WealdError(f"{Opt('decimal')} is '.' or ',', not {quoted(str(self.decimal))}.")
-        if self.dates not in (None, *DATE_ORDERS):
-            raise WealdError(
-                f"{Opt('dates')} is dmy (day first) or mdy (month first), not {quoted(str(self.dates))}."
-            )
+    decimal: str | None = option(
+        Check("'.' or ','", lambda mark: mark in DECIMAL_MARKS),
+        section=IN_THE_FILE,
+        metavar="MARK",
+        help="The decimal mark: '.' or ','.",
+    )
+    dates: str | None = option(
+        Check("dmy (day first) or mdy (month first)", lambda order: order in DATE_ORDERS),
+        section=IN_THE_FILE,
+        metavar="dmy|mdy",
+        help="Whether the day or the month is first.",
+    )
+    kind: Mapping[str, str] = _for_columns(
+        _kinds, metavar="COLUMN KIND", help="number, category, date, text or identifier."
+    )
+    order: Mapping[str, Sequence[Any]] = _for_columns(
+        _by_column, metavar="COLUMN A,B,C", help="An ordinal's levels, lowest first."
+    )
+    missing: Mapping[str, Any] = _for_columns(
+        _by_column, metavar="COLUMN VALUE", help="A value that means no value."
+    )
+    keep: Mapping[str, Any] = _for_columns(
+        _by_column, metavar="COLUMN VALUE", help="A value that is a level, just as written."
+    )
+    ignore: Sequence[str] = _for_columns(texts, default=(), metavar="COLUMN", help="A column to leave out.")
+    id: Sequence[str] = _for_columns(
+        texts, default=(), metavar="COLUMN", help="A column that names rows, and is no input."
+    )
 
     def roles(self) -> Sequence[tuple[str, str, Kind]]:
         """Modelling options that settle a column's kind, as (option, column, kind)."""
@@ -68,15 +89,6 @@ class ColumnHint:
 NO_HINT = ColumnHint()
 
 
-def as_texts(value: Any) -> tuple[str, ...]:
-    """One value or several, as text."""
-    if value is None:
-        return ()
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        return (str(value),)
-    return tuple(map(str, value))
-
-
 def find_column(name: str, names: Sequence[str], source: str, purpose: str = "") -> str:
     """The one of `names` that the user means by `name`."""
     if (found := match_names([name], names).get(name)) is None:
@@ -88,8 +100,8 @@ def hints_by_column(hints: Hints, names: Sequence[str], source: str) -> dict[str
     """Sort the hints by column, checking that each column exists and that none contradicts another."""
     said: dict[str, dict[str, Any]] = {}
 
-    def say(option: str, name: object, **facts: Any) -> None:
-        column = find_column(str(name), names, source, f" (named by {Opt(option)})")
+    def say(keyword: str, name: object, **facts: Any) -> None:
+        column = find_column(str(name), names, source, f" (named by {Opt(keyword)})")
         known = said.setdefault(column, {})
         if "kind" in facts and known.get("kind", facts["kind"]) != facts["kind"]:
             raise WealdError(
@@ -97,18 +109,18 @@ def hints_by_column(hints: Hints, names: Sequence[str], source: str) -> dict[str
             )
         known.update(facts)
 
-    for name, kind in (hints.kind or {}).items():
+    for name, kind in hints.kind.items():
         say("kind", name, kind=Kind(kind))
-    for name, levels in (hints.order or {}).items():
+    for name, levels in hints.order.items():
         say("order", name, kind=Kind.ORDINAL, order=as_texts(levels))
-    for name, values in (hints.missing or {}).items():
+    for name, values in hints.missing.items():
         say("missing", name, missing=as_texts(values))
-    for name, values in (hints.keep or {}).items():
+    for name, values in hints.keep.items():
         say("keep", name, keep=as_texts(values))
-    for name in as_texts(hints.id):
+    for name in hints.id:
         say("id", name, kind=Kind.IDENTIFIER)
-    for option, name, role_kind in hints.roles():
-        say(option, name, kind=role_kind)
-    for name in as_texts(hints.ignore):
+    for keyword, name, role_kind in hints.roles():
+        say(keyword, name, kind=role_kind)
+    for name in hints.ignore:
         say("ignore", name, ignore=True)
     return {name: ColumnHint(**facts) for name, facts in said.items()}

@@ -9,10 +9,11 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.options import as_texts
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, nearest, quoted
 from weald.tables.grid import Grid
-from weald.tables.hints import Hints, as_texts, find_column
+from weald.tables.hints import Hints, find_column
 from weald.tables.levels import match_levels, match_names
 from weald.tables.missing import NOT_COVERED, MissingHandling
 from weald.tables.schema import Kind, Schema

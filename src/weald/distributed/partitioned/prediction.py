@@ -1,7 +1,7 @@
 """Decisions for a table in partitions: each file by one worker, with the model sent once to each."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -24,6 +24,7 @@ from weald.io import NewData, ReadOptions, write_table
 from weald.io.partitions import Partition, find_partitions
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.new_rows import open_rows
+from weald.pipeline.options import NewRowOptions
 from weald.pipeline.prediction import DecisionCounts, decision_frames
 from weald.tables import Note
 
@@ -42,9 +43,7 @@ class PartitionPredictor:
 
     model: FitResult
     reading: ReadOptions
-    level_map: Mapping[str, Mapping[str, str]] | None
-    strict: bool
-    allow_absent: bool
+    options: NewRowOptions
     reasons: Reasons | None
 
     def gather(self, data: str | os.PathLike[str], cluster: Cluster) -> tuple[pl.DataFrame, list[Note]]:
@@ -83,9 +82,7 @@ class PartitionPredictor:
 
     def _decide(self, item: tuple[Partition, Path | None]) -> _Decided:
         (partition, path), tally = item, DecisionCounts(self.model.fitted.policy is not None)
-        rows = open_rows(
-            self.model, partition, self.reading, self.level_map, self.strict, INLINE, self.allow_absent
-        )
+        rows = open_rows(self.model, partition, self.reading, self.options, INLINE)
         frames = tally.watch(self._frames(rows))
         if (first := next(frames, None)) is None:
             return _Decided(partition, [], tally, FileNotes(), None)

@@ -1,21 +1,18 @@
-"""What is asked of the logs, checked before any is read."""
+"""What is asked of the logs, with its dates parsed."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from weald.core.errors import WealdError
+from weald.core.options import as_texts
 from weald.core.spelling import Opt
 from weald.core.text import quoted
+from weald.io.events.options import EventOptions
 from weald.tables.dates import DAY, parse_dates
-from weald.tables.hints import as_texts
 
-DEFAULT_WINDOWS = (30, 90, 365)
-_MOST_DAYS = 100_000
 _INSTANT = 1e-6
 
 
@@ -50,51 +47,19 @@ class EventPlan:
     log_end: Cutoff | None
 
     @classmethod
-    def checked(
-        cls,
-        id: str,
-        time: str,
-        cutoff: Any,
-        horizon: int | None,
-        window: Any,
-        where: Mapping[str, Any],
-        distinct: Any,
-        until: Any,
-        label: str | None,
-        log_end: Any,
-    ) -> Self:
-        cutoffs = sorted({Cutoff.parse(text, "cutoff") for text in as_texts(cutoff)})
-        if not cutoffs:
-            raise WealdError(f"Give at least one {Opt('cutoff')}, such as 2024-06-30.")
-        if id == time:
-            raise WealdError(f"{Opt('id')} and {Opt('time', ...)} must be different columns.")
-        if horizon is None and (label is not None or log_end is not None):
-            raise WealdError(
-                f"{Opt('label')} and {Opt('log_end')} are about the label, which needs a {Opt('horizon')} "
-                "in days."
-            )
-        if not isinstance(where, Mapping):
-            raise WealdError("Give where for each column, as in where={'country': 'abroad'}.")
-        windows = window if isinstance(window, Iterable) else [window]
+    def of(cls, options: EventOptions) -> Self:
+        where = (
+            (str(name), text) for name, texts in (options.where or {}).items() for text in as_texts(texts)
+        )
         return cls(
-            str(id),
-            str(time),
-            tuple(cutoffs),
-            None if horizon is None else _days(horizon, "horizon"),
-            tuple(sorted({_days(days, "window") for days in windows})),
-            tuple(
-                dict.fromkeys((str(name), text) for name, texts in where.items() for text in as_texts(texts))
-            ),
-            tuple(dict.fromkeys(as_texts(distinct))),
-            tuple(dict.fromkeys(as_texts(until))),
-            label,
-            None if log_end is None else Cutoff.parse(str(log_end), "log_end"),
+            options.id,
+            options.time,
+            tuple(sorted({Cutoff.parse(text, "cutoff") for text in options.cutoff})),
+            options.horizon and int(options.horizon),
+            options.window,
+            tuple(dict.fromkeys(where)),
+            tuple(dict.fromkeys(options.distinct)),
+            tuple(dict.fromkeys(options.until)),
+            options.label,
+            None if options.log_end is None else Cutoff.parse(options.log_end, "log_end"),
         )
-
-
-def _days(days: object, option: str) -> int:
-    if not isinstance(days, Integral) or not 1 <= int(days) <= _MOST_DAYS:
-        raise WealdError(
-            f"{Opt(option)} is a whole number of days from 1 to {_MOST_DAYS:,}, not {quoted(str(days))}."
-        )
-    return int(days)

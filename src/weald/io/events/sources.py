@@ -12,6 +12,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note
+from weald.core.options import as_texts
 from weald.core.spelling import Opt, marked
 from weald.core.text import counted, listed, numbered, quoted
 from weald.io.events.plan import EventPlan
@@ -20,7 +21,7 @@ from weald.io.reading import read_grid
 from weald.tables.build import build_table
 from weald.tables.cells import NULL_WORDS
 from weald.tables.grid import Grid
-from weald.tables.hints import Hints, as_texts, find_column
+from weald.tables.hints import Hints, find_column
 from weald.tables.levels import match_names, match_spellings
 from weald.tables.schema import Kind, no_such_column
 from weald.tables.table import Table

@@ -1,7 +1,10 @@
 """The records that models for tables and for pixels share."""
 
+from typing import Any
+
 from weald.core.notes import Note
 from weald.core.records import Record
+from weald.core.spelling import Message, Opt
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Origin
 from weald.evaluation.results import Baseline, Confusion, Estimate, Evaluation
@@ -15,6 +18,24 @@ class NoteV1(Record, of=Note):
     count: int | None
     line: int | None
     warning: bool
+    # The message again, as words and options, so that the command can show flags. Absent if it names none.
+    parts: tuple[str | tuple[str, tuple[bool | int | float | str | None, ...], str | None], ...] = ()
+
+    @classmethod
+    def to_record(cls, working: Note) -> dict[str, Any]:
+        record = working.to_dict() | {"message": str(working.message)}
+        if isinstance(working.message, Message):
+            record["parts"] = [
+                part if isinstance(part, str) else part.to_list() for part in working.message.parts
+            ]
+        return {key: record[key] for key in cls._attributes if key in record}
+
+    @classmethod
+    def from_record(cls, values: dict[str, Any]) -> Note:
+        parts = (part if isinstance(part, str) else Opt.from_list(part) for part in values.pop("parts"))
+        if (message := Message.of(parts)) == values["message"]:
+            values["message"] = message
+        return Note(**values)
 
 
 class PolicyV1(Record, of=Policy):

@@ -4,7 +4,7 @@ from functools import partial
 
 from weald.core.formatting import listing, percent
 from weald.core.text import counted, shortened
-from weald.report.clusters import Clusters, Group
+from weald.report.clusters import Clustering, Group
 from weald.report.html.blocks import (
     Bar,
     Bars,
@@ -26,7 +26,7 @@ _MOST_GROUPS = 20
 _MAP = "A flat view of a sample of the rows. Groups that overlap here may still be apart in other directions."
 
 
-def cluster_page(clusters: Clusters) -> Page:
+def cluster_page(clusters: Clustering) -> Page:
     groups, rows = clusters.groups[:_MOST_GROUPS], clusters.assignments.height
     bars = [
         Bar(f"Group {one.number}", one.share, one.share, one.share, percent(one.share), "main")
@@ -55,7 +55,7 @@ def cluster_page(clusters: Clusters) -> Page:
     return Page("Groups of similar rows", about, _headline(clusters), opening, sections, not clusters.real)
 
 
-def _headline(clusters: Clusters) -> str:
+def _headline(clusters: Clustering) -> str:
     if not clusters.real:
         return "Do not treat these groups as real: no clear gap parts them"
     if clusters.islands == clusters.k:
@@ -84,7 +84,7 @@ def _described(group: Group) -> DataTable:
     )
 
 
-def _tried(clusters: Clusters) -> DataTable:
+def _tried(clusters: Clustering) -> DataTable:
     rows = [
         Row([f"{cut['k']}", f"{cut['islands']}", f"{cut['silhouette']:z.2f}"], marked=cut["k"] == clusters.k)
         for cut in clusters.tried
@@ -95,7 +95,7 @@ def _tried(clusters: Clusters) -> DataTable:
     )
 
 
-def _method(clusters: Clusters) -> list[str]:
+def _method(clusters: Clustering) -> list[str]:
     number = "as was asked" if clusters.k_was_given else "a number chosen from the data"
     columns, groups = counted(len(clusters.columns), "column"), counted(clusters.k, "group")
     return [

@@ -7,7 +7,13 @@ from weald.report.html.blocks import Page
 
 class Reportable:
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write the report, as one HTML file that needs no network."""
+        """Write the report, as one HTML file that needs no network.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        """
         from weald.report.html.render import write_page
 
         write_page(self._page(), path)

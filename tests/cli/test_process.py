@@ -35,7 +35,7 @@ def imported_by(*arguments):
 
 
 def test_commands_import_only_what_they_need():
-    assert not {"numba", "sklearn", "polars"} & imported_by("fit", "--help")
+    assert not {"numpy", "numba", "sklearn", "polars"} & imported_by("fit", "--help")
     assert not {"sklearn", "polars"} & imported_by("explain", "churn.weald")
     assert {"numba", "sklearn", "polars"} & imported_by("predict", "churn.weald", "past.csv") == {
         "numba",

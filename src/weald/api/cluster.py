@@ -9,6 +9,7 @@ import polars as pl
 
 from weald.core.errors import WealdError
 from weald.core.feedback import LOGGED, Feedback
+from weald.core.notes import NoteKind
 from weald.core.options import declared
 from weald.core.progress import Progress
 from weald.core.spelling import Opt, either
@@ -185,4 +186,4 @@ def _fewer_than_asked(asked: int | None, found: int) -> list[Note]:
     if asked is None or found == asked:
         return []
     message = f"There are too few different rows for {asked} groups, so there are {found}."
-    return [Note("few-groups", message, warning=True)]
+    return [Note(NoteKind.FEW_GROUPS, message, warning=True)]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from weald.core.notes import NoteKind
 from weald.core.progress import Progress, silent
 from weald.core.target import Target
 from weald.core.tasks import Executor
@@ -65,7 +66,7 @@ def page_of(
 def fresh_page(model: FitResult, evaluation: FreshEvaluation, policy: Policy | None, source: str) -> Page:
     """The figures are those of the fresh rows. A leak in the training data may be in these too."""
     facts = _facts(model, evaluation, policy, evaluation.certificate)
-    notes = [*(note for note in model.notes if note.kind == "leak"), *evaluation.notes]
+    notes = [*(note for note in model.notes if note.kind == NoteKind.LEAK), *evaluation.notes]
     return model_page(replace(facts, notes=notes, rival=None, selection=()), source)
 
 
@@ -98,10 +99,17 @@ def _facts(
 
 def _blanks(model: FitResult) -> tuple[Note, ...]:
     """Reading notes a gap only where it was written as something, such as NA."""
-    unnoted = set(model.fitted.columns) - {note.column for note in model.notes if note.kind == "missing"}
+    unnoted = set(model.fitted.columns) - {
+        note.column for note in model.notes if note.kind == NoteKind.MISSING
+    }
     gaps = {one.name: one.gaps for one in model.schema if one.gaps and one.name in unnoted}
     return tuple(
-        Note("blank", f"blank in {counted(count, 'row')}, which the model takes as unknown.", name, count)
+        Note(
+            NoteKind.BLANK,
+            f"blank in {counted(count, 'row')}, which the model takes as unknown.",
+            name,
+            count,
+        )
         for name, count in gaps.items()
     )
 

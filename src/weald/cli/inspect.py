@@ -7,6 +7,7 @@ import typer
 
 from weald.cli import console
 from weald.cli.arguments import AsJson, DataFile
+from weald.core.notes import NoteKind
 from weald.core.text import counted, shortened
 from weald.io import ReadOptions
 
@@ -97,7 +98,9 @@ def _notes(found: dict[str, Any]) -> list[list[str]]:
     for heading, warning in (("Notes", False), ("Warnings", True)):
         lines = [line for note in notes if note.warning == warning for line in wrapped(str(note), "- ", "  ")]
         blocks.append([heading, *lines] if lines else [])
-    if found["target"] is not None and not {"leak", "telling-gaps"} & {note.kind for note in notes}:
+    if found["target"] is not None and not {NoteKind.LEAK, NoteKind.TELLING_GAPS} & {
+        note.kind for note in notes
+    }:
         blocks.append(
             [f"No column gives {shortened(found['target'])} away, and no column's gaps predict it."]
         )

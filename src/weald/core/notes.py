@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any
 
 from weald.core.spelling import as_message, marked, spelled
@@ -12,12 +13,115 @@ from weald.core.text import counted, listed, printable, shortened
 _MOST_OF_A_KIND = 20
 
 
+class NoteKind(StrEnum):
+    """What a note is about. The values are in JSON and in model files, so none is ever changed."""
+
+    ABSENT = "absent"
+    AFFINE = "affine"
+    ALPHA = "alpha"
+    AMBIGUOUS_NUMBER = "ambiguous-number"
+    BLANK = "blank"
+    CAPPED_LEAVES = "capped-leaves"
+    CERTIFICATE_VOID = "certificate-void"
+    CODES = "codes"
+    CONSTANT = "constant"
+    DATE_ORDER = "date-order"
+    DATE_SERIAL = "date-serial"
+    DECIMAL_COMMA = "decimal-comma"
+    DUPLICATES = "duplicates"
+    EMPTY_ROWS = "empty-rows"
+    ENCODING = "encoding"
+    ERROR_CELLS = "error-cells"
+    EXPECTED_REPEATS = "expected-repeats"
+    FEW_GROUPS = "few-groups"
+    FOOTER = "footer"
+    HEADER = "header"
+    HEADER_SPELLING = "header-spelling"
+    IDENTIFIER = "identifier"
+    IDLE_ACTION = "idle-action"
+    IGNORED = "ignored"
+    INCOMPLETE = "incomplete"
+    INTENSITY = "intensity"
+    KEPT_LEVEL = "kept-level"
+    LABELS = "labels"
+    LEAK = "leak"
+    LEARNER = "learner"
+    LEFT_OUT = "left-out"
+    LEVEL_SPELLING = "level-spelling"
+    LINKS = "links"
+    MISSED_CLASS = "missed-class"
+    MISSING = "missing"
+    MIXED = "mixed"
+    MIXED_UNITS = "mixed-units"
+    MORE_MISSING = "more-missing"
+    NEW_LABEL = "new-label"
+    NO_GROUP = "no-group"
+    NO_HEADER = "no-header"
+    NO_SHARED_ID = "no-shared-id"
+    NO_TARGET = "no-target"
+    NO_VALUE = "no-value"
+    NO_WEIGHT = "no-weight"
+    NOT_CERTIFIED = "not-certified"
+    NUMBER_SPELLING = "number-spelling"
+    ORIENTATION = "orientation"
+    OTHER_FILES = "other-files"
+    OUT_OF_RANGE = "out_of_range"
+    QUOTES = "quotes"
+    RARE_CLASS = "rare-class"
+    RENAMED = "renamed"
+    REPEATED_HEADER = "repeated-header"
+    REPEATED_ID = "repeated-id"
+    REPEATED_NAME = "repeated-name"
+    ROW_COUNTER = "row-counter"
+    ROW_NAMES = "row-names"
+    SECOND_TABLE = "second-table"
+    SHARED_GROUPS = "shared-groups"
+    SHEET = "sheet"
+    SHIFTED = "shifted"
+    SHORT_YEAR = "short-year"
+    SHUFFLE_CHECK = "shuffle-check"
+    SLICE_ORDER = "slice-order"
+    SPACING = "spacing"
+    STALE_THRESHOLD = "stale-threshold"
+    STRAY = "stray"
+    SUBTOTALS = "subtotals"
+    TABLE_LOG = "table-log"
+    TELLING_GAPS = "telling-gaps"
+    TEXT = "text"
+    TIME_ZONE = "time-zone"
+    TITLE = "title"
+    TOO_LITTLE_EVIDENCE = "too-little-evidence"
+    TOTALS = "totals"
+    TRAINING_ROWS = "training-rows"
+    TRANSPOSED = "transposed"
+    UNDATED = "undated"
+    UNITS = "units"
+    UNLABELLED = "unlabelled"
+    UNPRICED = "unpriced"
+    UNSEEN_CLASS = "unseen-class"
+    UNTESTED_CLASS = "untested-class"
+    UNUSED_OPTION = "unused-option"
+
+
 @dataclass(frozen=True)
 class Note:
-    """Something that was repaired, guessed or left out. A `warning` may need the user to act.
+    """Something that was repaired, guessed or left out. Printing it gives one line, with its place.
 
-    `count` is the number of cells or rows concerned, and `line` is where the first one is: a line of a
-    text file, a row of a sheet, or a row of a data frame counted from 1.
+    Attributes
+    ----------
+    kind : str
+        What it is about, such as "leak": a `NoteKind`, or any other text from a model file.
+    message : str
+        What was found, and what to do about it.
+    column : str or None
+        The column concerned, if there is just one.
+    count : int or None
+        The number of cells or rows concerned.
+    line : int or None
+        Where the first one is: a line of a text file, a row of a sheet, or a row of a data frame counted
+        from 1.
+    warning : bool
+        Whether the user may need to act.
     """
 
     kind: str
@@ -40,8 +144,9 @@ class Note:
         return printable(f"{subject}{statement}{place}{stop}{advice}")
 
     def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
         return {
-            "kind": self.kind,
+            "kind": str(self.kind),
             "message": spelled(self.message),
             "column": self.column,
             "count": self.count,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
+from weald.core.options import Whole
 from weald.core.tasks import Threads, lending, spans
 from weald.distributed.connection import connect
 from weald.estimators.parameters import check_parameters, threads_for
@@ -34,17 +34,38 @@ def fit(
     The exception is a forest on a Dask array or frame that is too large for one worker. Its rows stay on
     the cluster, dealt into shards, and each tree sees one shard. A warning is logged.
 
-    Args:
-        client: A `distributed.Client`, or a scheduler's address.
-        estimator: One of weald's, or a pipeline that holds one.
-        X: Whatever `estimator` takes, or a Dask array or frame.
-        y: Likewise.
-        shards: Use this many shards, whatever the size of the table.
-        **fit_params: For `estimator.fit`.
+    Parameters
+    ----------
+    client : distributed.Client or str
+        A client, or a scheduler's address.
+    estimator : estimator
+        One of weald's, or a pipeline that holds one.
+    X, y : array-like
+        Whatever `estimator` takes, or Dask arrays or frames.
+    shards : int, optional
+        Use this many shards, whatever the size of the table.
+    **fit_params
+        For `estimator.fit`.
+
+    Returns
+    -------
+    estimator
+        The same object, fitted.
+
+    Examples
+    --------
+    >>> import weald
+    >>> from distributed import Client
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> with Client(processes=False, n_workers=1, dashboard_address=None) as client:
+    ...     forest = weald.dask.fit(client, weald.ForestClassifier(10, random_state=0), X, y)
+    >>> forest.predict(X[[0, 100]]).tolist()
+    [0, 2]
     """
     n_threads = _check_estimator(estimator)
-    if shards is not None and (not isinstance(shards, Integral) or isinstance(shards, bool) or shards < 1):
-        raise WealdError(f"shards must be a whole number of at least 1, not {shards!r}.")
+    if shards is not None:
+        Whole(1)("shards", shards)
     # With no current client, Dask shuffles frames by way of the disk, and X and y would each get a row order.
     with connect(client, n_threads) as cluster, cluster.client.as_current():
         from weald.dask.sharded import fit_on_shards
@@ -67,7 +88,32 @@ def fit(
 def predict(client: Any, estimator: Any, X: Any, *, method: str = "predict") -> Any:
     """`estimator.predict(X)`, or its "predict_proba", with the estimator sent once to each worker.
 
-    For a Dask array or frame the result is a Dask array, to be computed on `client`. Otherwise it is NumPy's.
+    Parameters
+    ----------
+    client : distributed.Client or str
+        A client, or a scheduler's address. A Dask array or frame needs a client.
+    estimator : estimator
+        A fitted estimator of weald's, or a pipeline that holds one.
+    X : array-like
+        Whatever `estimator` takes, or a Dask array or frame.
+    method : {"predict", "predict_proba"}, default "predict"
+        The estimator's method to call.
+
+    Returns
+    -------
+    array
+        For a Dask array or frame, a Dask array, to be computed on `client`. Otherwise NumPy's.
+
+    Examples
+    --------
+    >>> import weald
+    >>> from distributed import Client
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> forest = weald.ForestClassifier(10, random_state=0).fit(X, y)
+    >>> with Client(processes=False, n_workers=1, dashboard_address=None) as client:
+    ...     weald.dask.predict(client, forest, X[[0, 100]]).tolist()
+    [0, 2]
     """
     n_threads = _check_estimator(estimator)
     check_is_fitted(estimator)

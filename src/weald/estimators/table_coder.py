@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
+from weald.core.notes import NoteKind
 from weald.core.options import Choice
 from weald.core.text import numbered
 from weald.encoding.table_encoder import Style, TableEncoder
@@ -128,7 +129,7 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.coding_ = TableEncoder.fit(table, inputs, style, codings)
         self.columns_ = np.array([feature.column for feature in self.coding_.features], object)
         for note in table.notes:
-            if note.warning and note.kind != "row-counter":
+            if note.warning and note.kind != NoteKind.ROW_COUNTER:
                 warnings.warn(str(note), stacklevel=2)
         return self
 

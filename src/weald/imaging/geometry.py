@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt
 from weald.imaging.filter_bank import USUAL_SCALES, FilterBank, all_features
 from weald.imaging.image import Image
@@ -34,7 +35,9 @@ def bank_for_training(
     bank = FilterBank(features, dims, _steps(spacing, spacing.finest(dims), dims), found.lows, found.gains)
     _check_reach(bank, f"Use smaller {Opt('scales')}.")
     if options.spacing is not None and "x" in image.spatial_axes[-1] and spacing.z == spacing.y != spacing.x:
-        notes.append(Note("spacing", f"The spacing is taken as {spacing}. {_SPACING_ORDER}", warning=True))
+        notes.append(
+            Note(NoteKind.SPACING, f"The spacing is taken as {spacing}. {_SPACING_ORDER}", warning=True)
+        )
     return bank, notes
 
 
@@ -56,7 +59,7 @@ def _dims(image: Image, survey: ImageStats, options: PixelOptions) -> tuple[int,
     message = (
         f"The distance between slices is not known. {finding}. If you know it, give {Opt('spacing', ...)}."
     )
-    return options.dims or (2 if survey.slices_are_apart else 3), [Note("spacing", message)]
+    return options.dims or (2 if survey.slices_are_apart else 3), [Note(NoteKind.SPACING, message)]
 
 
 def bank_for_applying(
@@ -79,7 +82,7 @@ def _for_spacing(model: PixelModel, image: Image) -> tuple[FilterBank, list[Note
     bank, trained, own = model.bank, model.provenance.spacing, image.spacing
     if own is None:
         assumed = f"{image.name} states no spacing, so it is taken to be as in training: {trained}."
-        return bank, [Note("spacing", assumed)] * (trained is not None)
+        return bank, [Note(NoteKind.SPACING, assumed)] * (trained is not None)
     unit = (
         own.finest(bank.dims)
         if trained is None
@@ -93,7 +96,7 @@ def _for_spacing(model: PixelModel, image: Image) -> tuple[FilterBank, list[Note
         return bank, []
     if trained is None:
         unknown = f"{image.name} has the spacing {own}. That in training was not known, so it is ignored."
-        return bank, [Note("spacing", unknown, warning=True)]
+        return bank, [Note(NoteKind.SPACING, unknown, warning=True)]
     both = f"{image.name} has the spacing {own}, and the model was trained on {trained}."
     if change > _WRONG_SPACING:
         raise WealdError(
@@ -102,7 +105,9 @@ def _for_spacing(model: PixelModel, image: Image) -> tuple[FilterBank, list[Note
     bank = replace(bank, steps=steps)
     _check_reach(bank, f"Check {Opt('spacing', ...)}, or train on an image with pixels of this size.")
     doubt = ", but detail differs and the Dice scores may not hold" * (change > _ODD_SPACING)
-    return bank, [Note("spacing", f"{both} The filters keep their real size{doubt}.", warning=bool(doubt))]
+    return bank, [
+        Note(NoteKind.SPACING, f"{both} The filters keep their real size{doubt}.", warning=bool(doubt))
+    ]
 
 
 def _steps(spacing: Spacing, unit: float, dims: int) -> tuple[float, float, float]:
@@ -134,4 +139,4 @@ def _check_range(found: Intensities, trained: Intensities, name: str) -> list[No
     )
     if found.dtype != trained.dtype and ratios[worst] > _WRONG_RANGE and spreads[worst] > 0:
         raise WealdError(message)
-    return [Note("intensity", message, warning=True)]
+    return [Note(NoteKind.INTENSITY, message, warning=True)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted
 from weald.imaging.image import Image
@@ -105,7 +106,7 @@ def _check_transparency(labels: Image, unlabelled: int | None) -> tuple[Note, ..
         f"Transparent pixels in {labels.name} are learned as the label {hidden[0]}. If they are unpainted, "
         f"add {Opt('unlabelled', int(hidden[0]))}, and paint with other values."
     )
-    return (Note("alpha", message, warning=True),)
+    return (Note(NoteKind.ALPHA, message, warning=True),)
 
 
 def _check_orientation(labels: Image, image: Image) -> tuple[Note, ...]:
@@ -121,4 +122,4 @@ def _check_orientation(labels: Image, image: Image) -> tuple[Note, ...]:
             "onto the image, or if their voxels do correspond, give them the image's affine."
         )
     message = f"{labels.name} and {image.name} have different affines. Their voxels are paired by position."
-    return (Note("affine", message, warning=True),)
+    return (Note(NoteKind.AFFINE, message, warning=True),)

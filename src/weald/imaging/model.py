@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from weald.core.arrays import Array, Floats
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt
 from weald.decision.costs import make_policy
 from weald.decision.policy import Policy
@@ -24,7 +25,7 @@ from weald.tables import Note
 
 _LABEL_TYPES = (np.uint8, np.uint16, np.int16, np.int32, np.int64)
 _STALE_THRESHOLD = Note(
-    "stale-threshold",
+    NoteKind.STALE_THRESHOLD,
     "The threshold for rejecting was set under the model's own costs, so these may reject a very different "
     f"share of pixels. Fit again with them, or give {Opt('reject_cost')} or {Opt('min_probability')}.",
     warning=True,

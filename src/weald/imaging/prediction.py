@@ -13,6 +13,7 @@ import numpy as np
 from weald.core.arrays import Array, Ints
 from weald.core.errors import WealdError
 from weald.core.feedback import QUIET, Feedback
+from weald.core.notes import NoteKind
 from weald.core.progress import Progress, silent
 from weald.core.spelling import Opt
 from weald.core.text import counted
@@ -136,7 +137,7 @@ class LabellingJob:
             f"{self.image.name} has {counted(no_value, 'pixel')} with no value (NaN or infinite). "
             f"Those are marked as rejected, and labelled {self.model.no_value}."
         )
-        notes = (Note("no-value", message, count=no_value, warning=True),) * bool(no_value)
+        notes = (Note(NoteKind.NO_VALUE, message, count=no_value, warning=True),) * bool(no_value)
         return PixelCounts(decisions, rejected - no_value, no_value, notes)
 
 

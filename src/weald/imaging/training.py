@@ -11,6 +11,7 @@ from weald.core.arrays import Array
 from weald.core.errors import WealdError
 from weald.core.feedback import QUIET, Feedback
 from weald.core.formatting import listing, percent
+from weald.core.notes import NoteKind
 from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
 from weald.core.spelling import Opt
@@ -141,7 +142,7 @@ class PixelTraining:
     def _doubts(self, pixels: PixelSample, evaluation: Evaluation | None) -> Iterator[Note]:
         if pixels.n_missing:
             message = f"Left out about {counted(pixels.n_missing, 'labelled pixel')} with no finite value."
-            yield Note("no-value", message, count=pixels.n_missing)
+            yield Note(NoteKind.NO_VALUE, message, count=pixels.n_missing)
         scores = evaluation.by_class if evaluation else {}
         untested = [str(value) for value in self.census.values if str(value) not in scores]
         if untested and self.options.folds:
@@ -149,14 +150,14 @@ class PixelTraining:
                 f"There is no Dice for {listing(untested, last='or')}, as too little would be left to "
                 "learn from with a part held out. Paint each class in several places that are well apart."
             )
-            yield Note("untested-class", message, warning=True)
+            yield Note(NoteKind.UNTESTED_CLASS, message, warning=True)
         if missed := [name for name, own in scores.items() if own["dice"].value < 0.01]:
             message = (
                 f"The model almost never finds {listing(missed, last='or')} in parts that it did not see. "
                 f"Paint more of it, raise {Opt('max_pixels')}, or make missing it dearer with "
                 f"{Opt('cost', python='costs=')}."
             )
-            yield Note("missed-class", message, warning=True)
+            yield Note(NoteKind.MISSED_CLASS, message, warning=True)
 
 
 def fit_pixels(
@@ -204,7 +205,7 @@ def _forgotten_background(labels: Labels, census: ClassCounts) -> Iterator[Note]
             f"The {percent(1 - share)} of pixels whose label is 0 count as unlabelled, and will be given "
             f"one of the other classes. If 0 is the background, add {Opt('unlabelled', None)}."
         )
-        yield Note("unlabelled", message)
+        yield Note(NoteKind.UNLABELLED, message)
 
 
 def _narrowed(bank: FilterBank, fitted: FittedPipeline, table: Table) -> tuple[FilterBank, FittedForest]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from weald.core.arrays import Bools
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, numbered, tidy
 from weald.tables.grid import Grid, trimmed
@@ -33,7 +33,7 @@ def named(grid: Grid, given: Sequence[str] | None, training: Schema | None) -> G
                 f"{Opt('names')} replaced the header {listed(grid.names, 3)}. If that is data, give "
                 f"{Opt('header', False)}."
             )
-            grid = grid.noting(Note("renamed", message))
+            grid = grid.noting(Note(NoteKind.RENAMED, message))
         return replace(
             grid, names=list(given), declared={}, positions=() if grid.has_header else tuple(given)
         )
@@ -44,7 +44,7 @@ def named(grid: Grid, given: Sequence[str] | None, training: Schema | None) -> G
             f"No row looks like a header, so the columns are c1, c2 and so on. See {Opt('names', ...)} and "
             f"{Opt('header', ...)}."
         )
-        return replace(grid, names=names, positions=tuple(names)).noting(Note("no-header", message))
+        return replace(grid, names=names, positions=tuple(names)).noting(Note(NoteKind.NO_HEADER, message))
     return _distinctly_named(grid)
 
 
@@ -63,7 +63,7 @@ def _distinctly_named(grid: Grid) -> Grid:
         message = (
             f"More than one column is named {listed(repeated)}, so the later ones end in _2, _3 and so on."
         )
-        grid, names = grid.noting(Note("repeated-name", message, count=len(repeated))), numbered(names)
+        grid, names = grid.noting(Note(NoteKind.REPEATED_NAME, message, count=len(repeated))), numbered(names)
     return replace(grid, names=names, declared=declared, repeated=frozenset(repeated))
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.io import limits
@@ -128,7 +128,7 @@ class Decoder:
                 f"looks wrong, give {Opt('encoding', ...)}."
             )
             line = self._line + _count_lines(piece[:at])
-            self.notes.append(Note("encoding", message, line=line, warning=self._encoding != _WESTERN))
+            self.notes.append(Note(NoteKind.ENCODING, message, line=line, warning=self._encoding != _WESTERN))
 
 
 def count_byte(data: bytes, byte: bytes) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, quoted
 from weald.io import limits
@@ -68,7 +68,11 @@ def _records(
         rest, notes = left, []
         if loose:
             notes.append(
-                Note("quotes", "Quotation marks that enclose no whole cell were kept as text.", line=loose)
+                Note(
+                    NoteKind.QUOTES,
+                    "Quotation marks that enclose no whole cell were kept as text.",
+                    line=loose,
+                )
             )
         if len(records):
             yield records, notes, is_last
@@ -88,7 +92,9 @@ def _find_shape(
     width = widths.most_common(1)[0][0] if widths else 0
     notes = list(layout.notes)
     if names_first:
-        notes.append(Note("row-names", "The header is one field short, so each row starts with its name."))
+        notes.append(
+            Note(NoteKind.ROW_NAMES, "The header is one field short, so each row starts with its name.")
+        )
     header = None if layout.header is None else cornered[layout.header]
     if header is not None:
         while len(header) > max(width, 1) and not header[-1]:

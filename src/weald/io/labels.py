@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.tables.grid import Grid
@@ -33,7 +33,7 @@ def with_labels(
 
 def _by_position(grids: Iterator[Grid], labels: Grid) -> Iterator[Grid]:
     cells, done, source = labels.column(0), 0, ""
-    note = Note("labels", f"{quoted(labels.names[0])} was taken from {labels.source}, row by row.")
+    note = Note(NoteKind.LABELS, f"{quoted(labels.names[0])} was taken from {labels.source}, row by row.")
     for grid in grids:
         if done + grid.n_rows <= labels.n_rows:
             yield _adding(grid, labels, labels.names[0], cells.slice(done, grid.n_rows)).noting(note)
@@ -63,11 +63,11 @@ def _by_id(grid: Grid, labels: Grid, ids: Sequence[str]) -> Grid:
         f"Labels were taken from {labels.source}, "
         f"joining {quoted(labels.names[theirs])} to {quoted(grid.names[own])}."
     )
-    notes = [Note("labels", message)]
+    notes = [Note(NoteKind.LABELS, message)]
     if lost := rows.null_count():
         first = int(rows.is_null().arg_max() or 0)
         message = f"{labels.source} has no label for {counted(lost, 'row')}, such as {quoted(keys[first])}."
-        notes.append(Note("unlabelled", message, None, lost, int(grid.lines[first]), warning=True))
+        notes.append(Note(NoteKind.UNLABELLED, message, None, lost, int(grid.lines[first]), warning=True))
     declared = {**grid.declared, grid.names[own]: ColumnHint(Kind.IDENTIFIER, "the labels are joined on it")}
     for at, name in enumerate(labels.names):
         if at != theirs:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
 
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, quoted
 from weald.io.request import ReadRequest
@@ -37,7 +37,7 @@ def find_layout(rows: Sequence[Sequence[str]], lines: Sequence[int], request: Re
     header = None if request.header is False else _find_header(sample, request, at_top)
     top = header if header is not None else 0 if at_top else _below_titles(sample, has_header=False)
 
-    def note(kind: str, row: int, message: str, count: int = 1) -> Note:
+    def note(kind: NoteKind, row: int, message: str, count: int = 1) -> Note:
         start = quoted(next(filter(None, sample.rows[row])))
         return Note(kind, message.replace("START", start), None, count, lines[sample.places[row]])
 
@@ -46,18 +46,20 @@ def find_layout(rows: Sequence[Sequence[str]], lines: Sequence[int], request: Re
         message = (
             f"Skipped {counted(top, 'row')} above the table, from START. {Opt('skip')} says where it begins."
         )
-        notes.append(note("title", 0, message, top))
+        notes.append(note(NoteKind.TITLE, 0, message, top))
     if header is None:
         return Layout(None, sample.places[top], notes)
     if request.header is None and not (sample.labels_numbers(top) or sample.count_names(top, request.known)):
         message = (
             f"Took the row that starts with START for the header. If it is data, give {Opt('header', False)}."
         )
-        notes.append(note("header", top, message))
+        notes.append(note(NoteKind.HEADER, top, message))
     # Where samples are in columns, a row of words below the header holds their labels.
     has_units = not request.options.transpose and _is_units(sample, top + 1)
     if has_units:
-        notes.append(note("units", top + 1, "Skipped a row of units, such as START, below the header."))
+        notes.append(
+            note(NoteKind.UNITS, top + 1, "Skipped a row of units, such as START, below the header.")
+        )
     return Layout(sample.places[top], sample.places[top + has_units] + 1, notes)
 
 

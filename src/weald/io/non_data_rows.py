@@ -8,7 +8,7 @@ import polars as pl
 
 from weald.core.arrays import Ints
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.text import counted, quoted
 from weald.io.totals import TOTAL, is_named_like_data, is_total, subtotal_notes
 from weald.tables.grid import Grid, trimmed
@@ -30,7 +30,7 @@ def is_footer(row: Sequence[str], *, set_apart: bool) -> bool:
 
 
 def footer_note(row: Sequence[str], line: int) -> Note:
-    return Note("footer", f"Skipped {quoted(next(filter(None, row)))} below the table.", None, 1, line)
+    return Note(NoteKind.FOOTER, f"Skipped {quoted(next(filter(None, row)))} below the table.", None, 1, line)
 
 
 def empty_row_notes(empty_lines: Ints, kept_lines: Ints) -> list[Note]:
@@ -39,7 +39,7 @@ def empty_row_notes(empty_lines: Ints, kept_lines: Ints) -> list[Note]:
         return []
     return [
         Note(
-            "empty-rows",
+            NoteKind.EMPTY_ROWS,
             f"Skipped {counted(len(lines), 'row')} with nothing in.",
             None,
             len(lines),
@@ -61,7 +61,7 @@ def only_data(grid: Grid, header: Sequence[str] | None, *, is_last: bool, is_who
     notes = empty_row_notes(grid.lines[empty], np.delete(grid.lines, empty))
     if len(again):
         message = f"Skipped {counted(len(again), 'row')} repeating the header."
-        notes.append(Note("repeated-header", message, None, len(again), int(grid.lines[again[0]])))
+        notes.append(Note(NoteKind.REPEATED_HEADER, message, None, len(again), int(grid.lines[again[0]])))
     if len(unwanted := np.union1d(empty, again)):
         grid = grid.take(np.delete(np.arange(grid.n_rows), unwanted)).noting(*notes)
     if is_last:
@@ -106,11 +106,11 @@ def _without_footers(grid: Grid, is_whole: bool) -> Grid:
             message = (
                 "The last row was read as data, though it adds up the others. Remove it if it is a total."
             )
-            notes.append(Note("subtotals", message, None, 1, line, warning=True))
+            notes.append(Note(NoteKind.SUBTOTALS, message, None, 1, line, warning=True))
             break
         else:
             notes.append(
-                Note("totals", "Skipped a row of totals or averages below the table.", None, 1, line)
+                Note(NoteKind.TOTALS, "Skipped a row of totals or averages below the table.", None, 1, line)
             )
         grid = above
     return grid.noting(*reversed(notes))
@@ -135,5 +135,5 @@ def _second_table_notes(grid: Grid) -> list[Note]:
             message = (
                 f"The rows from {quoted(heading)} on were read as data. Remove them if they are a summary."
             )
-            return [Note("second-table", message, line=int(lines[at]), warning=True)]
+            return [Note(NoteKind.SECOND_TABLE, message, line=int(lines[at]), warning=True)]
     return []

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.text import counted, listed, printable, tidy
 from weald.io.source import EmptyFileError
 
@@ -89,13 +89,13 @@ def find_partitions(data: str | os.PathLike[str]) -> tuple[list[Partition], list
 def _doubts(root: Path, left_out: set[Path]) -> Iterator[Note]:
     if others := sorted(str(path.relative_to(root)) for path in left_out):
         message = f"Left out {counted(len(others), 'file')} not named as Parquet or CSV: {listed(others, 3)}."
-        yield Note("other-files", message, count=len(others), warning=True)
+        yield Note(NoteKind.OTHER_FILES, message, count=len(others), warning=True)
     if any((root / log).is_dir() for log in _LOGS):
         message = (
             f"{printable(str(root))} is a Delta or Hudi table, and its log is not read, so rows that were "
             "deleted or replaced may be among these. Export it as plain Parquet."
         )
-        yield Note("table-log", message, warning=True)
+        yield Note(NoteKind.TABLE_LOG, message, warning=True)
 
 
 def _is_aside(name: str) -> bool:

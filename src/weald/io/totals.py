@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.arrays import Floats, Ints
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.text import counted, quoted
 from weald.tables.grid import Grid, trimmed
 from weald.tables.numerals import parse_numerals
@@ -83,7 +83,7 @@ def subtotal_notes(grid: Grid) -> list[Note]:
     message = (
         f"Read {counted(len(rows), 'row')} like {quoted(first[rows[0]])} as data. Remove any that are totals."
     )
-    return [Note("subtotals", message, None, len(rows), int(grid.lines[rows[0]]), warning=True)]
+    return [Note(NoteKind.SUBTOTALS, message, None, len(rows), int(grid.lines[rows[0]]), warning=True)]
 
 
 def _is_statistic(cell: str, column: int, above: Grid) -> bool:

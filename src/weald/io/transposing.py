@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.io.limits import check_columns
@@ -45,7 +45,7 @@ def transposed(grid: Grid) -> Grid:
     if extras:
         headers = listed(sorted({grid.names[at] for at in extras}))
         message = f"Left out {counted(len(extras), 'column')} of words between the samples, named {headers}."
-        notes.append(Note("transposed", message, count=len(extras)))
+        notes.append(Note(NoteKind.TRANSPOSED, message, count=len(extras)))
     body = grid.select(samples)
     turned = Grid.by_rows(grid.source, names, samples + 1, body.cells(np.arange(len(samples))))
     turned = replace(
@@ -80,5 +80,5 @@ def _row_names(grid: Grid, leading: int) -> tuple[list[str], list[Note]]:
         f"Rows and columns were swapped, with names from {quoted(grid.names[best] or f'column {best + 1}')}."
     )
     return columns[best].to_list(), [
-        Note("transposed", message + " Line numbers below count the file's columns.")
+        Note(NoteKind.TRANSPOSED, message + " Line numbers below count the file's columns.")
     ]

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, printable, quoted
 from weald.io.layout import SAMPLE_ROWS, find_layout
@@ -65,7 +65,7 @@ def _load(source: Source, asked: str | int | None) -> tuple[pl.DataFrame, list[N
         raise WealdError(f"The sheet {quoted(name)} of {source.name} is empty.")
     if name in surveys and (rows := surveys[name].error_rows):
         message = f"Errors such as #DIV/0! were read as missing in {counted(len(rows), 'cell')}."
-        notes.append(Note("error-cells", message, None, len(rows), rows[0]))
+        notes.append(Note(NoteKind.ERROR_CELLS, message, None, len(rows), rows[0]))
     return cells, notes
 
 
@@ -87,7 +87,7 @@ def _likeliest_sheet(book: fastexcel.ExcelReader) -> tuple[str, list[Note]]:
     message = (
         f"Read the sheet {quoted(likely[0])}, of {listed(names)}. Choose another with {Opt('sheet', ...)}."
     )
-    return likely[0], [Note("sheet", message, warning=sum(map(bool, sizes.values())) > 1)]
+    return likely[0], [Note(NoteKind.SHEET, message, warning=sum(map(bool, sizes.values())) > 1)]
 
 
 def _visible_size(book: fastexcel.ExcelReader, name: str) -> int:

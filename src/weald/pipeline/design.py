@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.core.seeds import derive_seed
 from weald.core.spelling import Opt
 from weald.core.target import Target
@@ -103,7 +104,11 @@ def _duplicate_notes(duplicates: Duplicates, table: Table) -> list[Note]:
     if duplicates.first is not None:
         count, line = duplicates.joined, table.lines[duplicates.first != np.arange(table.n_rows)][0]
         message = f"{_repeating(count)}. Copies stay on one side of every split, so that the test is fair."
-        return [Note("duplicates", message, None, count, int(line), count > _MANY_DUPLICATES * table.n_rows)]
+        return [
+            Note(
+                NoteKind.DUPLICATES, message, None, count, int(line), count > _MANY_DUPLICATES * table.n_rows
+            )
+        ]
     if not duplicates.repeats:
         return []
     if duplicates.link_groups:
@@ -111,12 +116,12 @@ def _duplicate_notes(duplicates: Duplicates, table: Table) -> list[Note]:
             f"{_repeating(duplicates.repeats)}, and keeping those together would merge most of the groups. "
             "So they count as separate cases; if they are copies, the scores are too good."
         )
-        return [Note("duplicates", message, count=duplicates.repeats, warning=True)]
+        return [Note(NoteKind.DUPLICATES, message, count=duplicates.repeats, warning=True)]
     message = (
         f"{_repeating(duplicates.repeats)}. With so few possible rows that is to be expected, "
         "so they count as separate cases."
     )
-    return [Note("expected-repeats", message, count=duplicates.repeats)]
+    return [Note(NoteKind.EXPECTED_REPEATS, message, count=duplicates.repeats)]
 
 
 def _repeating(count: int) -> str:
@@ -127,7 +132,7 @@ def _doubts(target: Target, scheme: SplitScheme, folds: Sequence[Fold]) -> list[
     notes = []
     if scheme.group and target.groups is not None and (count := len(np.unique(target.groups))) < _FEW_GROUPS:
         message = f"has only {counted(count, 'group')}, so the intervals are wide and rough."
-        notes.append(Note("few-groups", message, scheme.group, count, warning=True))
+        notes.append(Note(NoteKind.FEW_GROUPS, message, scheme.group, count, warning=True))
     if target.n_classes and (scheme.group or scheme.time):
         labels = target.values
         if unseen := sum(int((~np.isin(labels[fold.test], labels[fold.train])).sum()) for fold in folds):
@@ -135,5 +140,7 @@ def _doubts(target: Target, scheme: SplitScheme, folds: Sequence[Fold]) -> list[
                 f"{counted(unseen, 'row')} will be tested on a model that has seen no row of the same class. "
                 "The scores may be worse than the final model deserves."
             )
-            notes.append(Note("unseen-class", message, scheme.time or scheme.group, unseen, warning=True))
+            notes.append(
+                Note(NoteKind.UNSEEN_CLASS, message, scheme.time or scheme.group, unseen, warning=True)
+            )
     return notes

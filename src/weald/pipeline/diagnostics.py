@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from weald.core.formatting import listing, percent
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt
 from weald.core.target import NO_ROWS
 from weald.core.text import counted, shortened
@@ -19,7 +20,7 @@ def diagnostics(
     fitted: FittedPipeline, evaluation: Evaluation, shuffled: ShuffleCheck | None
 ) -> tuple[Note, ...]:
     return (
-        *(Note("learner", caution, warning=True) for caution in fitted.learner.cautions),
+        *(Note(NoteKind.LEARNER, caution, warning=True) for caution in fitted.learner.cautions),
         *_idle_actions(fitted, evaluation),
         *too_little_evidence(fitted, evaluation.scheme.group),
         *_above_chance(shuffled),
@@ -52,7 +53,7 @@ def barred_classes(stage: DecisionStage, group: str | None = None) -> Iterator[N
         f"{percent(1 - surest[first, first])}.{remedy}"
     )
     message += f" The rows of one {shortened(group)} count as one." if group else ""
-    yield Note("too-little-evidence", message, warning=True)
+    yield Note(NoteKind.TOO_LITTLE_EVIDENCE, message, warning=True)
 
 
 def _idle_actions(fitted: FittedPipeline, evaluation: Evaluation) -> Iterator[Note]:
@@ -66,7 +67,7 @@ def _idle_actions(fitted: FittedPipeline, evaluation: Evaluation) -> Iterator[No
             "Each class is a decision too, and unless you say so costs 0 when right and 1 when wrong. "
             "To rule the classes out, give them high costs."
         )
-        yield Note("idle-action", message, warning=True)
+        yield Note(NoteKind.IDLE_ACTION, message, warning=True)
 
 
 def _above_chance(shuffled: ShuffleCheck | None) -> Iterator[Note]:
@@ -76,4 +77,4 @@ def _above_chance(shuffled: ShuffleCheck | None) -> Iterator[Note]:
             f"{Opt('seed')}. If it happens again, some step sees the labels of the rows that it is tested "
             "on."
         )
-        yield Note("shuffle-check", message, warning=True)
+        yield Note(NoteKind.SHUFFLE_CHECK, message, warning=True)

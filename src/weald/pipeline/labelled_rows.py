@@ -10,6 +10,7 @@ import numpy as np
 
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt, either, marked
 from weald.core.target import RowData
 from weald.core.tasks import Executor
@@ -47,12 +48,12 @@ class LabelledPredictions:
                 f"Without {listed(sorted(self.absent))}, training rows cannot be recognised. "
                 "If there are any here, the scores are too good."
             )
-            return (Note("training-rows", message, warning=True),)
+            return (Note(NoteKind.TRAINING_ROWS, message, warning=True),)
         message = (
             f"About {self.seen:.0%} of these rows were in the training data, so the scores are too good. "
             "Test on rows that it has not seen."
         )
-        return (Note("training-rows", message, warning=True),) if self.seen else ()
+        return (Note(NoteKind.TRAINING_ROWS, message, warning=True),) if self.seen else ()
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ def _shared_groups(batches: Sequence[Batch], training: Table, group: str | None)
         f"groups from the training data have {counted(count, 'row')}, so the scores are too good for new "
         "groups. Keep each group in one file."
     )
-    return [Note("shared-groups", message, group, count, warning=True)] if count else []
+    return [Note(NoteKind.SHARED_GROUPS, message, group, count, warning=True)] if count else []
 
 
 def _labels(table: Table, target: str) -> pl.Series:
@@ -222,4 +223,4 @@ def _unseen_notes(
     if strict or count == len(truth) or len(unseen) > MAX_CLASSES:
         raise WealdError(f"{quoted(truth.name)} has {problem}. {known} Correct it, or use {Opt('map', ...)}.")
     message = f"has {problem}. Each counts as its decision's dearest mistake. {known}"
-    return [Note("new-label", message, truth.name, count, warning=True)]
+    return [Note(NoteKind.NEW_LABEL, message, truth.name, count, warning=True)]

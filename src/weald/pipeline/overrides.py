@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.decision.costs import Cost, make_policy
@@ -58,18 +59,18 @@ def standing_notes(saved: FittedPipeline, used: FittedPipeline) -> list[Note]:
         if saved.certificate is None or saved.certificate.certified:
             return []
         message = f"The reject threshold is an estimate: {saved.certificate.promise} is not certified."
-        return [Note("not-certified", message, warning=True)]
+        return [Note(NoteKind.NOT_CERTIFIED, message, warning=True)]
     notes = list(too_little_evidence(used))
     if saved.certificate is not None and saved.certificate.certified:
         message = "The model's certificate is for its own costs and reject rule, and does not cover these."
-        notes.append(Note("certificate-void", message, warning=True))
+        notes.append(Note(NoteKind.CERTIFICATE_VOID, message, warning=True))
     if used.policy is not None and used.policy.min_sureness:
         message = (
             "The threshold for referring was set under the model's own costs, so these may refer a very "
             f"different share of cases. Fit again with them, or give {Opt('reject_cost')} or "
             f"{Opt('min_probability')}."
         )
-        notes.append(Note("stale-threshold", message, warning=True))
+        notes.append(Note(NoteKind.STALE_THRESHOLD, message, warning=True))
     return notes
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from weald.core.errors import WealdError
 from weald.core.formatting import listing
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt, either
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted, quoted
@@ -166,4 +167,4 @@ def rare_classes(outcome: TargetColumn, name: str) -> list[Note]:
     message = f"too few rows to learn and test {sizes}. Check the labels, or add rows."
     if outcome.reason and len(outcome.classes) > 2:
         message += f" If it is a quantity, use {Opt('task', 'regress')}."
-    return [Note("rare-class", message, name, sum(rare.values()), warning=True)]
+    return [Note(NoteKind.RARE_CLASS, message, name, sum(rare.values()), warning=True)]

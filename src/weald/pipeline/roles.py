@@ -10,6 +10,7 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.core.options import as_texts
 from weald.core.spelling import Opt
 from weald.core.text import counted, fold, quoted
@@ -84,7 +85,7 @@ def usable_rows(table: Table, time: str | None, weight: str | None) -> tuple[Tab
     for name, lack, rows, warning in lacking:
         if count := int(rows.sum()):
             message = f"left out {counted(count, 'row')} with {lack}."
-            notes.append(Note("left-out", message, name, count, int(table.lines[rows][0]), warning))
+            notes.append(Note(NoteKind.LEFT_OUT, message, name, count, int(table.lines[rows][0]), warning))
         usable &= ~rows
         if not usable.any():
             raise WealdError(f"No row of {table.source} is left once those with {lack} in {quoted(name)} go.")
@@ -122,7 +123,7 @@ def groups_of(names: pl.Series, lines: Ints) -> tuple[Ints, list[Note]]:
         raise WealdError(f"{quoted(names.name)} is blank in every row. Choose another {Opt('group')}.")
     groups[blank] = -1 - np.arange(count)
     message = f"no group in {counted(count, 'row')}. Each is taken for a group of its own."
-    notes = [Note("no-group", message, names.name, count, int(lines[blank][0]), True)] if count else []
+    notes = [Note(NoteKind.NO_GROUP, message, names.name, count, int(lines[blank][0]), True)] if count else []
     return np.unique(groups, return_inverse=True)[1], notes
 
 
@@ -142,12 +143,12 @@ def roles_of_new_rows(
         groups, notes = groups_of(identifiers[scheme.group].str.strip_chars(), lines)
     elif scheme.group is not None:
         message = "these rows lack the column, so they are taken to be independent of one another."
-        notes.append(Note("no-group", message, scheme.group, warning=True))
+        notes.append(Note(NoteKind.NO_GROUP, message, scheme.group, warning=True))
     if scheme.weight in identifiers.columns:
         weights = _new_weights(identifiers[scheme.weight], lines, schema[scheme.weight])
     elif scheme.weight is not None:
         message = "these rows lack the column, so they all count the same."
-        notes.append(Note("no-weight", message, scheme.weight, warning=True))
+        notes.append(Note(NoteKind.NO_WEIGHT, message, scheme.weight, warning=True))
     return NewRoles(weights, groups, notes)
 
 

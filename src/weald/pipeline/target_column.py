@@ -6,6 +6,7 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.text import counted
@@ -60,7 +61,7 @@ def check_magnitude(values: Floats, name: str) -> None:
 def no_target_notes(lines: Ints, name: str) -> list[Note]:
     """For the rows, at these `lines`, that are left out because their target is blank."""
     message = f"left out {counted(len(lines), 'row')} with no target."
-    return [Note("no-target", message, name, len(lines), int(lines[0]))] if len(lines) else []
+    return [Note(NoteKind.NO_TARGET, message, name, len(lines), int(lines[0]))] if len(lines) else []
 
 
 def _from_levels(codes: Ints, levels: tuple[str, ...]) -> TargetColumn:

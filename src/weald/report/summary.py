@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from weald.core.formatting import listing
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt, marked
 from weald.core.text import counted, shortened
 from weald.decision.certificate import Certificate
@@ -20,7 +21,7 @@ from weald.report.verdicts import rival_text
 from weald.selection.review.findings import SelectionReview
 from weald.tables import Note
 
-_SAID_IN_FULL = ("leak", "training-rows", "too-little-evidence")
+_SAID_IN_FULL = (NoteKind.LEAK, NoteKind.TRAINING_ROWS, NoteKind.TOO_LITTLE_EVIDENCE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,12 +152,12 @@ def _decision_lines(policy: Policy | None, certificate: Certificate | None, test
 
 def _cautions(notes: Sequence[Note]) -> list[str]:
     """The warnings are shown in full elsewhere, but the scores must not travel without a word of them."""
-    leaks = [note.column for note in notes if note.kind == "leak" and note.column]
+    leaks = [note.column for note in notes if note.kind == NoteKind.LEAK and note.column]
     others = [note for note in notes if note.warning and note.kind not in _SAID_IN_FULL]
-    sentences = [marked(note.message) for note in notes if note.kind == "training-rows"]
+    sentences = [marked(note.message) for note in notes if note.kind == NoteKind.TRAINING_ROWS]
     if leaks:
         sentences.append(f"{listing(leaks)} may give the answer away. If so, the scores below are too good.")
-    sentences += [marked(note.message) for note in notes if note.kind == "too-little-evidence"]
+    sentences += [marked(note.message) for note in notes if note.kind == NoteKind.TOO_LITTLE_EVIDENCE]
     if others:
         columns = list(dict.fromkeys(note.column for note in others if note.column))
         about = f" about {listing(columns, most=3)}" if columns else ""

@@ -7,7 +7,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.errors import WealdError
-from weald.core.notes import Note, condensed
+from weald.core.notes import Note, NoteKind, condensed
 from weald.core.tasks import Executor, Threads, usable_cores
 from weald.core.text import counted, listed, quoted
 from weald.tables.cells import cells_of
@@ -36,7 +36,9 @@ def build_table(
         said[target] = _as_target(target, said.get(target, NO_HINT))
     if ignored := [name for name, hint in said.items() if hint.ignore]:
         grid = grid.select([at for at, name in enumerate(grid.names) if not said.get(name, NO_HINT).ignore])
-        grid = grid.noting(Note("ignored", f"Ignored, as asked: {listed(ignored, 10)}.", count=len(ignored)))
+        grid = grid.noting(
+            Note(NoteKind.IGNORED, f"Ignored, as asked: {listed(ignored, 10)}.", count=len(ignored))
+        )
     builder = _Builder(grid, said, habits_of(grid, hints))
     columns, storage, notes = builder.run(executor or Threads(usable_cores()))
     return Table(Schema(columns, grid.n_rows, target, grid.positions), condensed(notes), grid.source, storage)
@@ -86,7 +88,7 @@ class _Builder:
     def _notes(self) -> list[Note]:
         notes = list(self.grid.notes)
         if self.habits.likely_mark == "," and (self.habits.mark or self.habits.told.decimal):
-            notes.append(Note("decimal-comma", "Numbers were read with a decimal comma."))
+            notes.append(Note(NoteKind.DECIMAL_COMMA, "Numbers were read with a decimal comma."))
         for at in sorted({*self.typed, *self.plain_notes}):
             notes += self.typed[at].notes if at in self.typed else [self.plain_notes[at]]
         return notes
@@ -159,7 +161,7 @@ def worded_gap_notes(grid: Grid, columns: Ints, block: NumericBlock) -> dict[int
     examples = [grid.text[place].strip(PADDING) for place in places]
     return {
         at: Note(
-            "missing",
+            NoteKind.MISSING,
             f"{quoted(text)} read as missing in {counted(count, 'cell')}.",
             grid.names[at],
             count,

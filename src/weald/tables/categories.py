@@ -7,7 +7,7 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted, tidy
 from weald.tables.cells import Cells
@@ -51,7 +51,7 @@ def respelling_notes(cells: Cells, respelled: Bools, level_of: dict[str, str]) -
     message = (
         f"other spellings of a level were matched in {counted(cells.count(respelled), 'cell')}: {examples}."
     )
-    return [cells.note("level-spelling", respelled, message)]
+    return [cells.note(NoteKind.LEVEL_SPELLING, respelled, message)]
 
 
 def _merged(counts: dict[str, int], keep: tuple[str, ...]) -> dict[str, str]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.arrays import Bools, Ints
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.tables.dates import ParsedDates, parse_dates
 from weald.tables.grid import Grid, trimmed
 from weald.tables.levels import match_spellings
@@ -110,7 +110,7 @@ class Cells:
         row = int(mask[self.positions].argmax())
         return self.vocabulary.texts[int(self.entries[self.positions[row]])], int(self.lines[row])
 
-    def note(self, kind: str, mask: Bools, message: str, *, warning: bool = False) -> Note:
+    def note(self, kind: NoteKind, mask: Bools, message: str, *, warning: bool = False) -> Note:
         line = int(self.lines[mask[self.positions].argmax()])
         return Note(kind, message, self.name, self.count(mask), line, warning)
 

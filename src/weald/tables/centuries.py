@@ -3,7 +3,7 @@
 import numpy as np
 
 from weald.core.arrays import Bools, Floats
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.text import quoted
 from weald.tables.cells import Cells
 from weald.tables.dates import DAY
@@ -54,4 +54,4 @@ def _may_start_with_year(values: Floats) -> bool:
 def _note(cells: Cells, values: Floats, mask: Bools, advice: str, warning: bool) -> Note:
     value = values[cells.positions[mask[cells.positions].argmax()]]
     message = f"{quoted(cells.first(mask)[0])} was read as {date_text(value)}.{advice}"
-    return cells.note("short-year", mask, message, warning=warning)
+    return cells.note(NoteKind.SHORT_YEAR, mask, message, warning=warning)

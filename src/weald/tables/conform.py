@@ -10,7 +10,7 @@ import polars as pl
 
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.tables.categories import respelling_notes
@@ -106,7 +106,9 @@ class Conformer:
         if reading.unit != "%" or column.unit or (column.high or 0) <= _LARGEST_SHARE:
             return reading
         percents = cells.numerals.units == "%"
-        note = cells.note("number-spelling", percents, "the % was dropped, as training values ran past 1.")
+        note = cells.note(
+            NoteKind.NUMBER_SPELLING, percents, "the % was dropped, as training values ran past 1."
+        )
         return ParsedCells(
             np.where(percents, np.round(reading.values * 100, 10), reading.values),
             reading.strays,

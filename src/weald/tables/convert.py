@@ -6,7 +6,7 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, fold, listed, quoted
 from weald.tables.cells import Cells
@@ -54,7 +54,7 @@ def read_numbers(
             f"{quoted(cells.first(doubtful)[0])} can be read two ways, and was read with a decimal "
             f"{MARK_NAMES[mark]}. If that is wrong, give {Opt('decimal', ',' if mark == '.' else '.')}."
         )
-        notes.append(cells.note("ambiguous-number", doubtful, message, warning=True))
+        notes.append(cells.note(NoteKind.AMBIGUOUS_NUMBER, doubtful, message, warning=True))
     return ParsedCells(values, ~read & ~gaps, habits.spelling(mark), unit or "", notes)
 
 
@@ -90,14 +90,14 @@ def _spelling_notes(cells: Cells, read: Bools, values: Floats, unit: str) -> lis
         f"{counted(cells.count(dressed), 'cell')} like {quoted(example)} read as numbers like "
         f"{value:.10g}{hours}."
     )
-    notes = [cells.note("number-spelling", dressed, message)]
+    notes = [cells.note(NoteKind.NUMBER_SPELLING, dressed, message)]
     bare = read & (cells.numerals.units == "") & (np.abs(values) > 1)
     if unit == "%" and bare.any() and (cells.numerals.units[read] == "%").any():
         message = (
             "some cells lack the % that others have, "
             f"so {quoted(cells.first(bare)[0])} was not divided by 100."
         )
-        notes.append(cells.note("mixed-units", bare, message, warning=True))
+        notes.append(cells.note(NoteKind.MIXED_UNITS, bare, message, warning=True))
     return notes
 
 
@@ -114,16 +114,16 @@ def read_dates(
     values, notes = with_centuries(cells, values, trained)
     if order:
         message = f"dates were read {ORDER_NAMES[order]}."
-        notes.append(cells.note("date-order", ~np.isnan(values), message))
+        notes.append(cells.note(NoteKind.DATE_ORDER, ~np.isnan(values), message))
     if (zoned := moments.zoned & ~gaps).any():
-        notes.append(cells.note("time-zone", zoned, "times with a zone were moved to UTC."))
+        notes.append(cells.note(NoteKind.TIME_ZONE, zoned, "times with a zone were moved to UTC."))
     for convert, what in ((from_serial, "a spreadsheet's dates"), (from_epoch, "Unix times")):
         if (left := np.isnan(values) & ~gaps).any():
             times = convert(cells.numerals.either)
             if (is_count := left & (times > 0)).any():
                 values = np.where(is_count, times, values)
                 message = f"numbers like {quoted(cells.first(is_count)[0])} were read as {what}."
-                notes.append(cells.note("date-serial", is_count, message))
+                notes.append(cells.note(NoteKind.DATE_SERIAL, is_count, message))
     return ParsedCells(values, np.isnan(values) & ~gaps, order, notes=notes)
 
 
@@ -165,4 +165,4 @@ def gap_notes(cells: Cells, gaps: Bools) -> list[Note]:
     message = (
         f"{listed(sorted(cells.texts(worded)), 3)} read as missing in {counted(cells.count(worded), 'cell')}."
     )
-    return [cells.note("missing", worded, message)]
+    return [cells.note(NoteKind.MISSING, worded, message)]

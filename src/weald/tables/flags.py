@@ -8,7 +8,7 @@ import polars as pl
 
 from weald.core.arrays import Bools, Ints
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.tables.cells import Cells
@@ -45,10 +45,10 @@ class Flags:
         self._had_gaps = np.array([column.gaps > 0 for column in self._inputs], bool)
         self._gaps, self._outside = (np.zeros(len(self._inputs), np.int64) for _ in range(2))
         self._n_rows = 0
-        self._tallies: dict[tuple[str, str], _Tally] = {}
+        self._tallies: dict[tuple[NoteKind, str], _Tally] = {}
         self._pending: dict[str, list[tuple[str, Ints]]] = defaultdict(list)
 
-    def mark(self, kind: str, cells: Cells, mask: Bools) -> None:
+    def mark(self, kind: NoteKind, cells: Cells, mask: Bools) -> None:
         """Flag the cells of the coming batch that were written but could not be used."""
         if mask.any():
             examples = [cells.first(mask)[0], *sorted(cells.texts(mask))[:5]]
@@ -63,7 +63,7 @@ class Flags:
         for column in [column for column in self._inputs if column.name in table.absent][
             :_MOST_FLAGS_IN_A_ROW
         ]:
-            self._pending[column.name].append(("absent", np.arange(table.n_rows)))
+            self._pending[column.name].append((NoteKind.ABSENT, np.arange(table.n_rows)))
         n_gaps = gaps.count(len(self._inputs))
         if table.absent:  # they have a note of their own, and were allowed
             n_gaps[[column.name in table.absent for column in self._inputs]] = 0
@@ -73,19 +73,19 @@ class Flags:
             for _, explained in self._pending.get(name, ()):
                 rows = np.setdiff1d(rows, explained)
             if len(rows):
-                self._add("missing", name, rows, table.lines, table.source, [])
+                self._add(NoteKind.MISSING, name, rows, table.lines, table.source, [])
         for at in np.unique(far.columns).tolist():
             column, rows = self._inputs[at], far.rows_of(at)
             example = shown(table.numbers(column.name)[rows[0]], column)
-            self._add("out_of_range", column.name, rows, table.lines, table.source, [example])
+            self._add(NoteKind.OUT_OF_RANGE, column.name, rows, table.lines, table.source, [example])
         self._gaps += n_gaps
         self._outside += outside.count(len(self._inputs))
         return self._joined(table.n_rows)
 
     def notes(self) -> list[Note]:
         notes = [self._note(kind, name, tally) for (kind, name), tally in self._tallies.items()]
-        if len(blanks := [note for note in notes if note.kind == "missing"]) > _MOST_NOTES_ON_GAPS:
-            notes = [*(note for note in notes if note.kind != "missing"), self._on_many_gaps(blanks)]
+        if len(blanks := [note for note in notes if note.kind == NoteKind.MISSING]) > _MOST_NOTES_ON_GAPS:
+            notes = [*(note for note in notes if note.kind != NoteKind.MISSING), self._on_many_gaps(blanks)]
         if self._n_rows >= _ROWS_TO_SEE_A_SHIFT:
             for column, gaps, outside in zip(
                 self._inputs, self._gaps.tolist(), self._outside.tolist(), strict=True
@@ -119,7 +119,9 @@ class Flags:
         )
         return gaps, outside, far
 
-    def _add(self, kind: str, name: str, rows: Ints, lines: Ints, source: str, examples: list[str]) -> None:
+    def _add(
+        self, kind: NoteKind, name: str, rows: Ints, lines: Ints, source: str, examples: list[str]
+    ) -> None:
         tally = self._tallies.setdefault((kind, name), _Tally(int(lines[rows[0]])))
         tally.count += len(rows)
         tally.examples = list(dict.fromkeys(tally.examples + examples))[:5]
@@ -148,22 +150,22 @@ class Flags:
         joined = items.group_by("row").agg(pl.col("flag").head(_MOST_FLAGS_IN_A_ROW).str.join("; "))
         return flags.scatter(joined["row"], joined["flag"])
 
-    def _finding(self, kind: str, name: str, examples: list[str]) -> str:
+    def _finding(self, kind: NoteKind, name: str, examples: list[str]) -> str:
         column = self._schema[name]
         if kind == "unseen":
             return f"a level not seen in training ({listed(examples, 5)})"
         if kind == "unreadable":
             unit = f" in {column.unit}" if column.unit else ""
             return f"a value that is not a {column.kind}{unit} ({listed(examples)})"
-        if kind == "missing":
+        if kind == NoteKind.MISSING:
             return "no value, where training always had one"
         return f"a value far outside the training range of {span(column)} (such as {examples[0]})"
 
-    def _note(self, kind: str, name: str, tally: _Tally) -> Note:
+    def _note(self, kind: NoteKind, name: str, tally: _Tally) -> Note:
         advice = {
             "unseen": f"Each is treated as missing; {Opt('map', ...)} renames a level. {self._fate(name)}",
             "unreadable": f"Each is treated as missing. {self._fate(name)}",
-            "missing": self._fate(name),
+            NoteKind.MISSING: self._fate(name),
         }.get(kind, "")
         verb = "has" if tally.count == 1 else "have"
         message = (
@@ -178,7 +180,9 @@ class Flags:
             f"{counted(count, 'cell')} have no value, in {len(names):,} columns where training always had "
             f"one: {listed(names)}. {fate}{NOT_COVERED}"
         )
-        return Note("missing", message, None, count, min(note.line or 0 for note in notes), warning=True)
+        return Note(
+            NoteKind.MISSING, message, None, count, min(note.line or 0 for note in notes), warning=True
+        )
 
     def _fate(self, name: str) -> str:
         return "" if self._handling is None else self._handling.fate(name) + " "
@@ -191,7 +195,7 @@ class Flags:
                 f"{now:.0%} of the rows have no usable value, against {before:.0%} in training. "
                 f"{self._fate(column.name)}{NOT_COVERED}"
             )
-            notes.append(Note("more-missing", message, column.name, gaps, warning=True))
+            notes.append(Note(NoteKind.MORE_MISSING, message, column.name, gaps, warning=True))
         # Even data like the training rows falls outside their range about twice in every n + 1 rows.
         expected = 2 / (self._schema.n_rows + 1)
         far = self._tallies.get(("out_of_range", column.name))
@@ -199,7 +203,7 @@ class Flags:
             message = (
                 f"{outside / self._n_rows:.0%} of the rows are outside the training range of {span(column)}. "
             )
-            notes.append(Note("shifted", message + NOT_COVERED, column.name, outside, warning=True))
+            notes.append(Note(NoteKind.SHIFTED, message + NOT_COVERED, column.name, outside, warning=True))
         return notes
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats
-from weald.core.notes import Note, condensed
+from weald.core.notes import Note, NoteKind, condensed
 from weald.core.spelling import Opt
 from weald.core.text import counted, quoted
 from weald.tables.formatting import number_text
@@ -58,7 +58,7 @@ def target_warnings(table: Table, target: str, inputs: Sequence[str]) -> list[No
     )
     notes = [
         Note(
-            "leak",
+            NoteKind.LEAK,
             f"likely leak: it gives {quoted(target)} away almost exactly. {advice}",
             name,
             warning=True,
@@ -71,7 +71,7 @@ def target_warnings(table: Table, target: str, inputs: Sequence[str]) -> list[No
             gaps = table.schema[name].gaps
             message = f"being missing ({counted(gaps, 'row')}) predicts {quoted(target)}: {finding}. "
             advice = "Check that new cases will have gaps for the same reasons."
-            notes.append(Note("telling-gaps", message + advice, name, gaps, warning=True))
+            notes.append(Note(NoteKind.TELLING_GAPS, message + advice, name, gaps, warning=True))
     return list(condensed(notes))
 
 

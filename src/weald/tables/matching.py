@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.options import as_texts
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, nearest, quoted
@@ -77,7 +77,7 @@ def _check_present(
         message = f"{problem}. {handling.fate(None)}{advice} {NOT_COVERED}"
         if target in needed:
             message += " Without every column, rows that were in the training data go unnoticed."
-        return [Note("absent", message, count=len(absent), warning=True)]
+        return [Note(NoteKind.ABSENT, message, count=len(absent), warning=True)]
     advice = advice or f" Its columns are {listed(grid.names, 8)}."
     offer = f" To predict all the same, give {Opt('allow_absent', True)}." if handling and could_do else ""
     raise WealdError(f"{problem}, which the model needs.{advice}{offer}")
@@ -100,7 +100,7 @@ def _renaming_notes(found: Sequence[str], needed: Sequence[str]) -> list[Note]:
     if not pairs:
         return []
     message = f"{counted(len(pairs), 'column name')} matched in another spelling, such as {pairs[0]}."
-    return [Note("header-spelling", message, count=len(pairs))]
+    return [Note(NoteKind.HEADER_SPELLING, message, count=len(pairs))]
 
 
 def with_more_missing(schema: Schema, hints: Hints) -> Schema:

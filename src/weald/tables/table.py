@@ -42,7 +42,34 @@ class Storage:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Typed columns, with the `schema` that describes them and `notes` on how they were read."""
+    """Typed columns, with the `schema` that describes them and `notes` on how they were read.
+
+    `weald.read` makes one, and every call that takes data takes one.
+
+    Attributes
+    ----------
+    schema : Schema
+        Each column's kind and why. Iterate over it, or index it by a column's name.
+    notes : tuple of Note
+        Every repair and guess.
+    source : str
+        Where it was read from.
+    n_rows : int
+        The number of rows.
+    lines : ndarray
+        Where each row starts in the source, counted from 1.
+    is_sparse : bool
+        Whether its numbers are held as a sparse matrix.
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> table = weald.read(pl.DataFrame({"price": ["$4", "$5.50", "n/a"]}))
+    >>> table.numbers("price").tolist()
+    [4.0, 5.5, nan]
+    >>> table.take([0, 1]).n_rows
+    2
+    """
 
     schema: Schema
     notes: tuple[Note, ...]
@@ -68,11 +95,23 @@ class Table:
         return not isinstance(self.storage.matrix, np.ndarray)
 
     def take(self, rows: Array | Sequence[int] | slice) -> Self:
-        """The table of these rows, given by number, mask or slice. No values are copied."""
+        """The table of these rows. No values are copied.
+
+        Parameters
+        ----------
+        rows : array, list or slice
+            Row numbers, a mask or a slice.
+        """
         return replace(self, rows=(np.arange(self.n_rows) if self.rows is None else self.rows)[rows])
 
     def numbers(self, name: str) -> Floats:
-        """A column as float64 with NaN for gaps: numbers, seconds since 1970, or level numbers."""
+        """A column as float64 with NaN for gaps: numbers, seconds since 1970, or level numbers.
+
+        Parameters
+        ----------
+        name : str
+            The column's name.
+        """
         if name in self.storage.values:
             return self._taken(self.storage.values[name])
         if self.schema[name].name not in self.storage.slots:
@@ -82,17 +121,36 @@ class Table:
         return self._taken(matrix[:, [slot]].toarray().ravel() if self.is_sparse else matrix[:, slot])
 
     def codes(self, name: str) -> Ints:
-        """Each row's position in the column's levels, or -1 for a gap."""
+        """Each row's position in the column's levels, or -1 for a gap.
+
+        Parameters
+        ----------
+        name : str
+            The column's name.
+        """
         values = self.numbers(name)
         return np.where(np.isnan(values), -1, values).astype(np.int32)
 
     def gaps(self, name: str) -> Bools:
+        """Which rows have no value in a column.
+
+        Parameters
+        ----------
+        name : str
+            The column's name.
+        """
         if name in self.storage.written and name not in self.storage.values:
             return self._taken(self.storage.written[name].positions) < 0
         return np.isnan(self.numbers(name))
 
     def texts(self, name: str) -> pl.Series:
-        """The cells as they were written, trimmed, with null for gaps. Plain numbers are written afresh."""
+        """The cells as they were written, trimmed, with null for gaps. Plain numbers are written afresh.
+
+        Parameters
+        ----------
+        name : str
+            The column's name.
+        """
         import polars as pl
 
         if name not in self.storage.written:
@@ -102,7 +160,13 @@ class Table:
         return texts.gather(pl.Series(positions).scatter(np.flatnonzero(positions < 0), None)).alias(name)
 
     def matrix(self, names: Sequence[str]) -> Any:
-        """`numbers` of many columns at once, as a new (rows, columns) array; CSR if the table is sparse."""
+        """`numbers` of many columns at once, as a new (rows, columns) array; CSR if the table is sparse.
+
+        Parameters
+        ----------
+        names : list of str
+            The columns' names.
+        """
         slots = np.array([self.storage.slots.get(name, -1) for name in names], np.intp)
         shared, others = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
         if self.is_sparse:
@@ -125,7 +189,13 @@ class Table:
         return pl.DataFrame([self.series(name) for name in self.schema.names])
 
     def series(self, name: str) -> pl.Series:
-        """One column of `to_polars`."""
+        """One column of `to_polars`.
+
+        Parameters
+        ----------
+        name : str
+            The column's name.
+        """
         import polars as pl
 
         column = self.schema[name]

@@ -6,7 +6,7 @@ import numpy as np
 
 from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.tables.categories import read_levels
@@ -55,7 +55,7 @@ def type_column(cells: Cells, hint: ColumnHint, habits: FormatConventions) -> Ty
         typed.notes.extend(_doubts_about_ids(cells))
     if hint.missing and not declared.any():
         message = f"no cell holds {listed(hint.missing)}, which {Opt('missing', ...)} names."
-        typed.notes.append(Note("unused-option", message, cells.name, warning=True))
+        typed.notes.append(Note(NoteKind.UNUSED_OPTION, message, cells.name, warning=True))
     return typed
 
 
@@ -64,10 +64,10 @@ def _doubts_about_ids(cells: Cells) -> list[Note]:
     advice = f"If it only names rows, give it to {Opt('id', ...)}."
     if counts_rows(cells):
         message = f"it counts up by one down the rows, and is used as a number. {advice}"
-        return [Note("row-counter", message, cells.name, warning=True)]
+        return [Note(NoteKind.ROW_COUNTER, message, cells.name, warning=True)]
     if is_named_as_id(cells.name) and len(cells.entries) > _MANY_IDS:
         message = f"it is named as an identifier, but its values repeat, so it is an input. {advice}"
-        return [Note("repeated-id", message, cells.name, warning=True)]
+        return [Note(NoteKind.REPEATED_ID, message, cells.name, warning=True)]
     return []
 
 
@@ -102,7 +102,7 @@ def _as_measure(
             f"{guess.kind}{f' in {reading.unit}' if reading.unit else ''} and became missing. Correct the "
             f"file, or use {Opt('kind', ...)} to make the column a category."
         )
-        notes.append(cells.note("stray", reading.strays, message, warning=True))
+        notes.append(cells.note(NoteKind.STRAY, reading.strays, message, warning=True))
     known = reading.values[~absent]
     low, high = (float(known.min()), float(known.max())) if len(known) else (None, None)
     column = Column(
@@ -133,10 +133,10 @@ def _doubts_about_levels(cells: Cells, guess: InferredKind, gaps: Bools, hint: C
             f"{counted(cells.count(wordy), 'cell')}. If it means no value, say so with "
             f"{Opt('missing', ...)}."
         )
-        notes.append(cells.note("kept-level", wordy, message))
+        notes.append(cells.note(NoteKind.KEPT_LEVEL, wordy, message))
     if guess.reason in (PADDED_CODES, LONG_CODES):
         message = f"read as categories, because {guess.reason}. For amounts, use {Opt('kind', ...)}."
-        return [*notes, cells.note("codes", ~np.isnan(cells.numerals.either) & ~gaps, message)]
+        return [*notes, cells.note(NoteKind.CODES, ~np.isnan(cells.numerals.either) & ~gaps, message)]
     return notes + _doubts_about_numbers(cells, gaps, "categories")
 
 
@@ -148,7 +148,7 @@ def _doubts_about_numbers(cells: Cells, gaps: Bools, taken_as: str) -> list[Note
         "most cells look like numbers, but too many are words or in other units, so it was read as "
         f"{taken_as}. Correct the file, or use {Opt('kind', ...)} to make it a number."
     )
-    return [Note("mixed", message, cells.name, cells.count(numbers), warning=True)]
+    return [Note(NoteKind.MIXED, message, cells.name, cells.count(numbers), warning=True)]
 
 
 def _as_written(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint) -> TypedColumn:
@@ -168,4 +168,4 @@ def kind_note(column: Column) -> Note:
         Kind.CONSTANT: "left out of the inputs",
         Kind.TEXT: "read as free text",
     }[column.kind]
-    return Note(column.kind.value, f"{outcome}, because {column.reason}.", column.name)
+    return Note(NoteKind(column.kind.value), f"{outcome}, because {column.reason}.", column.name)

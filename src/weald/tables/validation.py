@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.arrays import Bools, Floats, Ints
-from weald.core.notes import Note, RunningNotes, condensed
+from weald.core.notes import Note, NoteKind, RunningNotes, condensed
 from weald.core.spelling import Opt, marked
 from weald.core.target import NO_ROWS, RowData
 from weald.core.tasks import INLINE, Executor
@@ -64,7 +64,11 @@ class InputValidator:
 
     def _as_bearing_on_output(self, note: Note) -> Note:
         """With no identifier, results are matched to rows by position, which a skipped row upsets."""
-        if note.kind not in ("empty-rows", "repeated-header") or self._identifiers or self._target:
+        if (
+            note.kind not in (NoteKind.EMPTY_ROWS, NoteKind.REPEATED_HEADER)
+            or self._identifiers
+            or self._target
+        ):
             return note
         advice = (
             f" The results after that do not line up with the file's rows; {Opt('id', ...)} carries a "

@@ -13,6 +13,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.core.seeds import derive_seed
 from weald.core.spelling import Opt, marked
 from weald.core.text import counted, quoted
@@ -29,7 +30,7 @@ from weald.tables.table import Storage
 from weald.trees.rebinning import Bins
 
 # These compare new rows with the training rows, and here only the sample was known.
-_NOT_FAULTS = ("missing", "more-missing", "out_of_range", "shifted")
+_NOT_FAULTS = (NoteKind.MISSING, NoteKind.MORE_MISSING, NoteKind.OUT_OF_RANGE, NoteKind.SHIFTED)
 
 
 @dataclass(frozen=True, eq=False)

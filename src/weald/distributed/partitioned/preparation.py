@@ -10,7 +10,7 @@ from distributed import Future
 
 from weald.core.arrays import Ints
 from weald.core.errors import WealdError
-from weald.core.notes import condensed
+from weald.core.notes import NoteKind, condensed
 from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
 from weald.core.spelling import marked
@@ -194,7 +194,9 @@ def _overview(
 
 def _unlabelled(overview: Overview) -> Iterator[Note]:
     if count := overview.rows_without_target:
-        yield Note("no-target", f"left out {counted(count, 'row')} with no target.", overview.target, count)
+        yield Note(
+            NoteKind.NO_TARGET, f"left out {counted(count, 'row')} with no target.", overview.target, count
+        )
 
 
 def _plan(n_rows: int, coder: PartitionEncoder, options: FitOptions) -> tuple[int, int]:
@@ -218,14 +220,16 @@ def _check_enough(n_rows: int, source: str) -> None:
 def _typing_notes(sample: Table, n_rows: int) -> Iterator[Note]:
     """The sample's lines are no file's. Its strays are found again, and placed, in the second pass."""
     for note in sample.notes:
-        if note.kind == "text" and note.column:
+        if note.kind == NoteKind.TEXT and note.column:
             message = "left out of the inputs, because free text does not work on shards."
             yield replace(note, message=message, warning=True)
         elif (
-            note.count and sample.n_rows < n_rows and note.kind not in ("stray", "level-spelling", "ignored")
+            note.count
+            and sample.n_rows < n_rows
+            and note.kind not in (NoteKind.STRAY, NoteKind.LEVEL_SPELLING, NoteKind.IGNORED)
         ):
             yield replace(
                 note, message=f"in a sample of {sample.n_rows:,} rows, {marked(note.message)}", line=None
             )
-        elif note.kind not in ("stray", "level-spelling"):
+        elif note.kind not in (NoteKind.STRAY, NoteKind.LEVEL_SPELLING):
             yield replace(note, line=None)

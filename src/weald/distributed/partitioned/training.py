@@ -9,6 +9,7 @@ from distributed import Future
 from weald.core.arrays import Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
+from weald.core.notes import NoteKind
 from weald.core.progress import Progress, portion, silent
 from weald.core.seeds import derive_seed
 from weald.core.spelling import Opt
@@ -143,7 +144,7 @@ class ShardedTrainingJob:
             f"The leaves were capped, at {counted(least, 'row')} or more in each, so that the forest fits "
             f"in {shards.FOREST_BYTES / 1e6:.0f} MB. {Opt('leaf_size')} sets another size."
         )
-        return replace(settings, min_rows_in_leaf=least), [Note("capped-leaves", message)]
+        return replace(settings, min_rows_in_leaf=least), [Note(NoteKind.CAPPED_LEAVES, message)]
 
     def _around(
         self, trees: FittedForest, sample: FeatureMatrix, target: Target, tuning: Ints, executor: Executor

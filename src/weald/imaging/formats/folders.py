@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.core.text import counted, listed
 from weald.imaging.formats import pictures, tiff
 from weald.imaging.formats.canvas import Canvas, OutputSpec
@@ -85,14 +86,14 @@ def _doubts(folder: Path, names: tuple[str, ...]) -> tuple[Note, ...]:
             f"The files in {folder} are not numbered as one series. They are taken as "
             f"{counted(len(names), 'slice')}, in the order {listed(names, 3)}."
         )
-        return (Note("slice-order", message, warning=True),)
+        return (Note(NoteKind.SLICE_ORDER, message, warning=True),)
     steps = [after - before for before, after in pairwise(changing[0])] if changing else []
     if len(set(steps)) > 1:
         at = steps.index(max(steps))
         message = (
             f"The slices in {folder} jump from {names[at]} to {names[at + 1]}. They are taken as neighbours."
         )
-        return (Note("slice-order", message, warning=True),)
+        return (Note(NoteKind.SLICE_ORDER, message, warning=True),)
     return ()
 
 

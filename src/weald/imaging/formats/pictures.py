@@ -10,6 +10,7 @@ import PIL.Image
 
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.imaging.formats.canvas import Canvas, OutputSpec
 from weald.imaging.formats.raw import scratch
 from weald.imaging.image import Image
@@ -32,10 +33,12 @@ def read(path: Path, as_labels: bool) -> Image:
     notes = []
     if is_turned:
         message = f"Viewers turn or flip {path.name}, as its camera asked. Labels follow its stored pixels."
-        notes.append(Note("orientation", message, warning=True))
+        notes.append(Note(NoteKind.ORIENTATION, message, warning=True))
     if has_alpha:
         if (values[..., -1] != values[0, 0, -1]).any():
-            notes.append(Note("alpha", f"The transparency in {path.name} is not a channel, and is ignored."))
+            notes.append(
+                Note(NoteKind.ALPHA, f"The transparency in {path.name} is not a channel, and is ignored.")
+            )
             if as_labels:
                 kept["transparent"] = np.unique(values[values[..., -1] == 0, 0]).tolist()
         values = values[..., 0] if values.shape[-1] == 2 else values[..., :3]

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import listed, numbered, quoted
 from weald.io.events.aggregates import Aggregate, aggregates, days_since
@@ -153,7 +153,7 @@ def _strangers(first: Log, others: Sequence[tuple[str, pl.DataFrame]]) -> list[N
     """Tables that share no customer probably write their ids differently."""
     return [
         Note(
-            "no-shared-id",
+            NoteKind.NO_SHARED_ID,
             f"{source} has no customer in common with {first.source}: "
             f"it has ids like {quoted(frame[ID][0])}, "
             f"and not like {quoted(first.frame[ID][0])}.",

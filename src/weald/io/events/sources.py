@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.errors import WealdError
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.core.options import as_texts
 from weald.core.spelling import Opt, marked
 from weald.core.text import counted, listed, numbered, quoted
@@ -110,7 +110,7 @@ class Sources:
             f", each from its {quoted(time)}" if time else f". With no {quoted(self._plan.time)}, all count"
         )
         message = f"The links in {grid.source} join {quoted(ends[0])} and {quoted(ends[1])}{when}."
-        self.notes.append(Note("links", message, warning=bool(dates) and not time))
+        self.notes.append(Note(NoteKind.LINKS, message, warning=bool(dates) and not time))
         return self._frame(table, {ID: ends[0], CONTACT: ends[1]}, time, [])[0]
 
     def check_all_found(self) -> None:
@@ -159,7 +159,7 @@ class Sources:
                 f" It has later dates in {listed(later)}. If that is when customers joined, name it "
                 f"{quoted(self._plan.time)}, so that those yet to come are left out."
             )
-        return Note("undated", message, warning=bool(later))
+        return Note(NoteKind.UNDATED, message, warning=bool(later))
 
     def _typed(self, grid: Grid, keys: Sequence[str], time: str | None) -> Table:
         def own(option: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -179,7 +179,14 @@ class Sources:
             dates=options.dates,
         )
         table = build_table(grid, hints)
-        about_inputs = (Kind.IDENTIFIER, Kind.CONSTANT, Kind.TEXT, "codes", "row-counter", "repeated-id")
+        about_inputs = (
+            NoteKind.IDENTIFIER,
+            NoteKind.CONSTANT,
+            NoteKind.TEXT,
+            NoteKind.CODES,
+            NoteKind.ROW_COUNTER,
+            NoteKind.REPEATED_ID,
+        )
         self.notes += [_about_days(note) for note in table.notes if note.kind not in about_inputs]
         return table
 
@@ -194,7 +201,7 @@ class Sources:
             message = (
                 f"no event in {table.source} has the value {quoted(value)}. Its values are {listed(found)}."
             )
-            self.notes.append(Note("unused-option", message, column, warning=True))
+            self.notes.append(Note(NoteKind.UNUSED_OPTION, message, column, warning=True))
         return texts.is_in(matching).fill_null(False)
 
     def _frame(
@@ -209,7 +216,7 @@ class Sources:
         if lost := int((~complete).sum()):
             message = f"Left out {counted(lost, 'row')} of {table.source} with no customer or no time."
             self.notes.append(
-                Note("incomplete", message, None, lost, int(table.lines[~complete][0]), warning=True)
+                Note(NoteKind.INCOMPLETE, message, None, lost, int(table.lines[~complete][0]), warning=True)
             )
         return pl.DataFrame(required | keyed).filter(complete), iter(keyed)
 
@@ -233,7 +240,7 @@ def _ids(table: Table, name: str) -> pl.Series:
 
 
 def _about_days(note: Note) -> Note:
-    if note.kind != "time-zone":
+    if note.kind != NoteKind.TIME_ZONE:
         return note
     advice = (
         f" So a day ends at midnight UTC, unless {Opt('cutoff', ...)} has a zone, as "

@@ -11,6 +11,7 @@ import numpy as np
 
 from weald.core.arrays import Floats, Ints
 from weald.core.errors import WealdError
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.io import read
@@ -86,7 +87,7 @@ def _priced(
         raise WealdError(f"{Opt('prices')} states no price. {_LAYOUT}")
     free = [name for name in inputs if name not in prices]
     message = f"No price is stated for {counted(len(free), 'column')}, taken to be free: {listed(free)}."
-    notes = (Note("unpriced", message, count=len(free)),) if free else ()
+    notes = (Note(NoteKind.UNPRICED, message, count=len(free)),) if free else ()
     return np.array([prices.get(name, 0.0) for name in inputs]), notes
 
 

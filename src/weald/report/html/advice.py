@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from weald.core.formatting import listing
+from weald.core.notes import NoteKind
 from weald.core.spelling import Opt
 from weald.report.html.blocks import Block, Callout, Text
 from weald.report.html.facts import Facts
@@ -13,9 +14,9 @@ from weald.report.verdicts import has_one_answer, ranges_are_narrow
 
 LEAK_HEADLINE = "Do not act on this yet: the data may give the answer away"
 _SERIOUS = {
-    "training-rows": "The test is not a fair one",
-    "shuffle-check": "A check on the test failed",
-    "too-little-evidence": "Too few cases for costs this steep",
+    NoteKind.TRAINING_ROWS: "The test is not a fair one",
+    NoteKind.SHUFFLE_CHECK: "A check on the test failed",
+    NoteKind.TOO_LITTLE_EVIDENCE: "Too few cases for costs this steep",
 }
 
 
@@ -29,7 +30,7 @@ def advise(facts: Facts) -> tuple[Recommendation, bool]:
         small_print.append(
             costs_text(policy) if facts.loss_noun == "cost" else "Every mistake counts the same."
         )
-    if all(note.kind != "training-rows" for note in facts.notes):
+    if all(note.kind != NoteKind.TRAINING_ROWS for note in facts.notes):
         small_print.append("Every figure comes from cases that the model had not seen.")
     blocks = [
         *_alerts(facts),
@@ -41,9 +42,9 @@ def advise(facts: Facts) -> tuple[Recommendation, bool]:
 
 def _doubt(facts: Facts, found: Recommendation) -> str:
     kinds, gain = {note.kind for note in facts.notes}, found.gain
-    if "leak" in kinds:
+    if NoteKind.LEAK in kinds:
         return LEAK_HEADLINE
-    if kinds & {"training-rows", "shuffle-check"}:
+    if kinds & {NoteKind.TRAINING_ROWS, NoteKind.SHUFFLE_CHECK}:
         return "Do not act on this yet: the scores may be too good"
     if has_one_answer(facts.evaluation):
         return "Test on more varied cases: these all have the same answer"
@@ -67,7 +68,7 @@ def leak_alerts(leaks: list[str], target: str) -> list[Block]:
 
 
 def _alerts(facts: Facts) -> list[Block]:
-    leaks = [note.column for note in facts.notes if note.kind == "leak" and note.column]
+    leaks = [note.column for note in facts.notes if note.kind == NoteKind.LEAK and note.column]
     alerts = leak_alerts(leaks, facts.overview.target)
     alerts += [Callout(_SERIOUS[note.kind], note.message) for note in facts.notes if note.kind in _SERIOUS]
     if (certificate := facts.certificate) and not certificate.certified:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from weald.core.formatting import amount, listing, percent
+from weald.core.notes import NoteKind
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.evaluation.results import Evaluation
@@ -38,7 +39,7 @@ def selection_page(
     notes: Sequence[Note],
 ) -> Page:
     """There is no `evaluation` if the search was stopped."""
-    leaks = [note.column for note in notes if note.kind == "leak" and note.column]
+    leaks = [note.column for note in notes if note.kind == NoteKind.LEAK and note.column]
     doubt = LEAK_HEADLINE if leaks else _doubt(findings, evaluation)
     opening, method = leak_alerts(leaks, overview.target), [findings.reason, *_CAUTIONS]
     opening.append(Text(_summary(findings), "lead"))

@@ -30,7 +30,8 @@ from weald.core.tasks import usable_cores
 from weald.decision.calibration import Calibration
 from weald.imputation import METHODS, Imputer, fit_imputer
 from weald.imputation.averaging import OverCompletions
-from weald.learners.forest import FittedForest, ForestLearner
+from weald.learners.fitted_forest import FittedForest
+from weald.learners.forest import ForestLearner
 
 LEAST_ACCURACY, LEAST_SPEED_UP = {"optdigits": 0.92, "letter": 0.78}, 5
 _MOST_TEST_ROWS = 2000  # in comparing the methods

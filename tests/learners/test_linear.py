@@ -67,7 +67,7 @@ def test_a_small_rival_does_not_import_scikit_learn():
 import sys
 from tests.learners.samples import mixed
 from weald.learners.factory import make_learner
-from weald.learners.linear import LinearRival
-LinearRival().fit(*mixed(), 0)
+from weald.learners.linear import ReferenceLinearLearner
+ReferenceLinearLearner().fit(*mixed(), 0)
 sys.exit("sklearn" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).returncode == 0

@@ -4,6 +4,7 @@ import ast
 import json
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,14 @@ import polars as pl
 import pytest
 
 import weald
+from weald.core.tasks import INLINE
 from weald.learners import registry
+from weald.learners.base import BaseFitted, BaseLearner
 from weald.learners.factory import make_learner
+from weald.learners.forest import ForestLearner
+from weald.learners.protocol import LearnerSpec, LearnerTags
+from weald.trees.ensemble import TreeEnsemble
+from weald.trees.prediction import predict
 
 SOURCE = Path(weald.__file__).parent
 QUICK = {"folds": 2, "threads": 1}
@@ -116,6 +123,38 @@ def test_an_estimator_of_trees_gives_reasons_and_takes_both_branches(estimator, 
     assert (model.fitted.imputer.way, model.fitted.imputer.stored_rows) == ("branches", 0)
     blanked = table.with_columns(noise=pl.lit(None, pl.Float64))
     first = model.predict(blanked, reasons=1)["reason_1"]
+    assert first.str.contains(r"^(a|b)\b").mean() > 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class OtherTrees(BaseFitted):
+    """Trees in a class that weald has never heard of."""
+
+    trees: TreeEnsemble
+
+    kind, n_outputs = "other", 1
+    ensemble = property(lambda self: self.trees)
+    levels = property(lambda self: self.trees.forest.levels)
+
+    def predict(self, matrix, executor=INLINE):
+        return predict(self.trees, matrix, executor)
+
+
+class OtherTreeLearner(BaseLearner):
+    tags = LearnerTags(ensemble=True)
+
+    def fit(self, *arguments, **keywords):
+        return OtherTrees(ForestLearner(trees=10, leaf_size=3).fit(*arguments, **keywords).ensemble)
+
+
+OTHER = LearnerSpec(lambda request: OtherTreeLearner(), load=None)
+
+
+def test_any_learner_with_an_ensemble_gives_reasons_and_takes_both_branches(monkeypatch):
+    monkeypatch.setitem(registry.REGISTRY, "other", f"{__name__}:OTHER")
+    model = weald.fit(saddle(), "y", learner="other", impute="branches", **QUICK)
+    assert (model.fitted.learner.kind, model.fitted.imputer.way) == ("other", "branches")
+    first = model.predict(saddle().with_columns(noise=pl.lit(None, pl.Float64)), reasons=1)["reason_1"]
     assert first.str.contains(r"^(a|b)\b").mean() > 0.9
 
 

@@ -4,7 +4,8 @@ import pytest
 from weald import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
-from weald.learners.forest import FittedForest, ForestLearner
+from weald.learners.fitted_forest import FittedForest
+from weald.learners.forest import ForestLearner
 from weald.learners.tree import TreeLearner
 
 

@@ -106,8 +106,7 @@ class LearnerEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _is_ready(self, X: Any) -> bool:
         return (
-            self.__sklearn_is_fitted__()
-            and X.shape[1:] == (self.n_features_in_,)
+            X.shape[1:] == (self.n_features_in_,)
             and len(X) > 0
             and not self._encoding.categories
             and not hasattr(self, "feature_names_in_")

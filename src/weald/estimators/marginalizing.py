@@ -22,7 +22,7 @@ from weald.estimators.tree_model import TreeModel
 from weald.imputation.averaging import Predictor
 from weald.imputation.methods import METHODS, fit_imputer
 from weald.imputation.routes import missing_places
-from weald.learners.forest import FittedForest
+from weald.learners.fitted_forest import FittedForest
 from weald.learners.sklearn_adapter import FittedSklearn
 from weald.learners.standardisation import Standardiser
 

@@ -19,7 +19,7 @@ from weald.imaging.image_stats import Intensities
 from weald.imaging.labeller import NO_VALUE
 from weald.imaging.options import ImageOptions
 from weald.imaging.spacing import Spacing
-from weald.learners.forest import FittedForest
+from weald.learners.fitted_forest import FittedForest
 from weald.pipeline.diagnostics import barred_classes
 from weald.tables import Note
 

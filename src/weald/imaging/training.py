@@ -35,7 +35,8 @@ from weald.imaging.options import PixelOptions
 from weald.imaging.sampling import ClassCounts, PixelSample, check_size, sample_pixels, take_census
 from weald.imaging.scores import evaluate
 from weald.imaging.splits import SpatialSplit, patches, positions
-from weald.learners.forest import FittedForest, ForestLearner
+from weald.learners.fitted_forest import FittedForest
+from weald.learners.forest import ForestLearner
 from weald.pipeline.cross_validation import cross_validate
 from weald.pipeline.diagnostics import too_little_evidence
 from weald.pipeline.fitted_pipeline import FittedPipeline

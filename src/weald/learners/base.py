@@ -108,6 +108,9 @@ class BaseFitted:
     def coefficients(self) -> Floats | None:
         return None
 
+    def on_cuda(self) -> Fitted | None:
+        return None
+
     def nodes(self) -> list[NodeDescription]:
         return []
 

@@ -97,6 +97,9 @@ class Fitted(Protocol):
     def nodes(self) -> list[NodeDescription]:
         """Every node, if it is one tree. Otherwise none."""
 
+    def on_cuda(self) -> "Fitted | None":
+        """The same, but predicting on the GPU, if it can."""
+
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
         """(rows, classes) of scores that sum to 1, or (rows, 1) for a numeric target."""
 

@@ -9,7 +9,8 @@ from weald.core.progress import Progress, silent
 from weald.core.spelling import Opt
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
-from weald.learners.forest import BaseTreeLearner, FittedForest, check_leaf_size_is_free, leaf_sizes_to_tune
+from weald.learners.fitted_forest import FittedForest
+from weald.learners.forest import BaseTreeLearner, check_leaf_size_is_free, leaf_sizes_to_tune
 from weald.learners.protocol import Candidate, LearnerRequest, LearnerSpec, LearnerTags, SearchContext
 from weald.learners.tree_growth import GrownTrees, GrowthParameters
 from weald.trees.pruning_cv import grow_cross_validated, grow_with_held_out_rows

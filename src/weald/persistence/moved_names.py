@@ -71,7 +71,7 @@ MOVED = {
     "learners.perceptron.Weights": "learners.mlp.Weights",
     "learners.scaled.ScaledCoding": "learners.standardisation.Standardiser",
     "learners.transformed.FittedTransformed": "learners.meta.transformed.FittedTransformed",
-    "learners.trees.FittedTrees": "learners.forest.FittedForest",
+    "learners.trees.FittedTrees": "learners.fitted_forest.FittedForest",
     "report.clusters.Clusters": "api.cluster.Clusters",
     "report.clusters.Trait": "explain.results.Trait",
     "report.overview.Overview": "pipeline.overview.Overview",

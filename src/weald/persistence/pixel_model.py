@@ -15,7 +15,7 @@ from weald.imaging.labeller import NO_VALUE
 from weald.imaging.model import PixelModel, Provenance
 from weald.imaging.options import LARGEST_SCALE, whole_number
 from weald.learners.base import under, within
-from weald.learners.forest import FittedForest
+from weald.learners.fitted_forest import FittedForest
 from weald.persistence.archive import damaged_file, read_archive, write_archive
 from weald.persistence.format_1 import PIXELS, is_for_pixels
 from weald.persistence.format_1.pixels import PixelModelV1

@@ -43,8 +43,8 @@ def overridden(fitted: FittedPipeline, overview: Overview, options: NewRowOption
 def on_device(fitted: FittedPipeline, device: str, dask: Any = None) -> FittedPipeline:
     """The same recipe, with its trees walked on `device`."""
     checked_device(device, dask)
-    if fitted.learner.ensemble is not None:
-        return replace(fitted, learner=replace(fitted.learner, on_gpu=uses_cuda(device)))  # type: ignore[type-var]
+    if (moved := fitted.learner.on_cuda()) is not None:
+        return replace(fitted, learner=moved) if uses_cuda(device) else fitted
     if device == "cuda":
         raise WealdError(
             "Only a forest, bagged trees or a tree runs on the device cuda, and this model's learner is "

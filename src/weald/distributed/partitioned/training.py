@@ -27,7 +27,7 @@ from weald.evaluation.duplicates import duplicates_in
 from weald.evaluation.predictions import Origin, Predictions
 from weald.evaluation.results import Evaluation
 from weald.imputation import fit_imputer
-from weald.learners.forest import FittedForest
+from weald.learners.fitted_forest import FittedForest
 from weald.learners.leaf_size import choose_leaf_size
 from weald.learners.quantile_calibration import QuantileCalibration
 from weald.pipeline.diagnostics import diagnostics

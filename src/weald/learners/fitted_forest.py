@@ -1,0 +1,159 @@
+"""What a forest, a bag of trees or a single tree learned."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from weald.core.arrays import Array, Floats, Ints
+from weald.core.errors import WealdError
+from weald.core.matrix import FeatureMatrix
+from weald.core.records import Record
+from weald.core.tasks import INLINE, Executor
+from weald.core.text import counted
+from weald.learners.protocol import (
+    Intervals,
+)
+from weald.learners.quantile_calibration import COVERAGES, QuantileCalibration
+from weald.trees import prediction
+from weald.trees.cover import pack_counts, unpack_counts
+from weald.trees.describe import NodeDescription, describe
+from weald.trees.ensemble import TreeEnsemble
+from weald.trees.forest import Forest
+from weald.trees.gpu import tables as gpu_tables
+from weald.trees.packing import pack
+from weald.trees.tree import NodeStats, Tree
+
+Kind = Literal["forest", "bagging", "tree"]
+
+
+class ForestV1(Record):
+    kind: Kind
+    leaf_size: int
+
+
+# The names of arrays in a model file.
+_INTERVALS = ("interval_shares", "interval_margins", "interval_floor")
+_NODE_STATS = ("node_sizes", "node_weights", "node_gains", "node_saw_gaps")
+
+
+@dataclass(frozen=True, eq=False)
+class FittedForest:
+    kind: Kind
+    forest: Forest
+    leaf_size: int
+    importances: Floats | None = None
+    reach: QuantileCalibration | None = None  # for a numeric target
+    records: NodeStats | None = None  # for a single tree
+    out_of_bag: Floats | None = None  # not saved
+    counts: Ints | None = None  # of the training rows in each leaf, to give reasons
+    on_gpu: bool = False  # where `predict` runs; not saved
+    cautions: tuple[str, ...] = ()
+
+    @cached_property
+    def ensemble(self) -> TreeEnsemble:
+        return TreeEnsemble.mean_of(self.forest, self.counts)
+
+    @property
+    def n_trees(self) -> int:
+        return self.forest.n_trees
+
+    @property
+    def n_features(self) -> int:
+        return self.forest.n_features
+
+    @property
+    def n_outputs(self) -> int:
+        return self.forest.n_outputs
+
+    @property
+    def levels(self) -> Ints:
+        return self.forest.levels
+
+    @property
+    def used_features(self) -> Ints:
+        return self.forest.used_features
+
+    @property
+    def stored_rows(self) -> int:
+        return 0
+
+    def describe(self) -> str:
+        if self.kind == "tree":
+            leaves = sum(node.left is None for node in self.nodes())
+            return f"One tree, with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
+        name = f"A {'forest' if self.kind == 'forest' else 'bag'} of {counted(self.n_trees, 'tree')}"
+        return f"{name}, with at least {counted(self.leaf_size, 'row')} in each leaf"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, "trees": int(self.n_trees), "leaf_size": int(self.leaf_size)}
+
+    def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
+        if self.on_gpu:
+            return np.asarray(gpu_tables.predict(self.ensemble, matrix.values))
+        return prediction.predict(self.ensemble, matrix, executor)
+
+    @property
+    def coefficients(self) -> None:
+        return None
+
+    @property
+    def intervals(self) -> Intervals | None:
+        return None if self.reach is None else self._bounds
+
+    def _bounds(
+        self, matrix: FeatureMatrix, coverage: float, executor: Executor = INLINE
+    ) -> tuple[Floats, Floats]:
+        assert self.reach is not None
+        levels = np.array([1 - coverage, 1 + coverage]) / 2
+        lower, upper = self.reach.quantiles(self.forest, matrix, levels, executor).T
+        centre = self.predict(matrix, executor)[:, 0]
+        return np.minimum(lower, centre), np.maximum(upper, centre)
+
+    def on_cuda(self) -> Self:
+        return replace(self, on_gpu=True)
+
+    def nodes(self) -> list[NodeDescription]:
+        if self.records is None:
+            return []
+        return describe(Tree(self.forest, self.records), entropy=self.forest.n_classes > 0)
+
+    def to_archive(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        arrays = pack(self.forest)
+        if self.importances is not None:
+            arrays["importances"] = self.importances
+        if self.counts is not None:
+            arrays |= pack_counts(self.counts)
+        if self.reach is not None:
+            arrays |= dict(zip(_INTERVALS, self.reach, strict=True))
+        if self.records is not None:
+            arrays |= dict(zip(_NODE_STATS, self.records, strict=True))
+        return ForestV1.write(kind=self.kind, leaf_size=self.leaf_size), arrays
+
+    @classmethod
+    def from_archive(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
+        forest, saved = Forest.unpack(arrays), ForestV1.read(settings)
+        kind, leaf_size = saved["kind"], saved["leaf_size"]
+        if kind == "tree" and forest.n_trees > 1:
+            raise WealdError("The forest is damaged: its settings are not valid.")
+        importances = _checked(arrays, "importances", forest.n_features) if "importances" in arrays else None
+        reach = records = None
+        if not forest.n_classes:
+            sizes = zip(_INTERVALS, (len(COVERAGES), len(COVERAGES), 1), strict=True)
+            reach = QuantileCalibration(*(_checked(arrays, name, size) for name, size in sizes))
+            if not ((reach.shares >= 0) & (reach.shares <= 1)).all():
+                raise WealdError("The forest is damaged: its intervals are not valid.")
+        if kind == "tree":
+            records = NodeStats(*(_checked(arrays, name, len(forest.nodes)) for name in _NODE_STATS))
+            if not (records.weights > 0).all():
+                raise WealdError("The forest is damaged: a node has no weight.")
+        return cls(kind, forest, leaf_size, importances, reach, records, counts=unpack_counts(arrays, forest))
+
+
+def _checked(arrays: Mapping[str, Array], name: str, size: int) -> Array:
+    array = arrays.get(name, np.empty(()))
+    if array.shape != (size,) or array.dtype.kind not in "bif" or not np.isfinite(array).all():
+        raise WealdError(f"The forest is damaged: its array '{name}' is missing or does not fit the others.")
+    return array

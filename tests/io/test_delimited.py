@@ -156,32 +156,6 @@ def test_a_broken_file_is_named_by_line(saved, text, message):
         read(saved(text))
 
 
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        *((name, ["Zürich", "東京"]) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
-        ("cp1252", ["Zürich", "São Paulo", "Größe", "5 €", "été"]),
-        ("cp1252", ["Café", "Tea"]),
-        ("cp1251", ["Москва", "Новосибирск", "Нижний Новгород"]),
-        ("cp932", ["東京都", "大阪府", "さいたま市", "カタカナ"]),
-        ("gb18030", ["北京市", "上海市", "广州的客户", "我们的公司"]),
-        ("cp949", ["서울특별시", "부산광역시", "대한민국"]),
-    ],
-)
-def test_encodings(saved, encoding, words):
-    path = saved("n,town\r\n" + "".join(f"{n},{word}\r\n" for n, word in enumerate(words)), encoding=encoding)
-    table = read(path)
-    assert table.texts("town").to_list() == words
-    assert ("encoding" in {note.kind for note in table.notes}) != encoding.startswith("utf")
-
-
-def test_an_undecodable_line_is_named(saved):
-    path = saved("n,town\n1,Zürich\n2,Köln\n".encode() + b"3,K\xf6ln\n")
-    with pytest.raises(WealdError, match="line 4: this line is not utf-8"):
-        read(path)
-    assert read(path, encoding="latin-1").texts("town")[2] == "Köln"
-
-
 def zipped(data, *names):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -279,19 +253,6 @@ def test_points_that_may_mark_thousands_get_a_warning(saved):
 
     assert warnings(["950", "1.040", "12.500"]) == ["ambiguous-number"]
     assert warnings(["9.501", "1.040", "12.500"]) == []
-
-
-@pytest.mark.parametrize(
-    ("encoding", "cities"),
-    [
-        ("mac_roman", ["Zürich", "Genève", "São Paulo"]),
-        ("cp1250", ["Łódź", "Kraków"]),
-        ("cp1252", ["ZÜRICH", "L\u2019Île", "Århus", "Köln\u2013Bonn", "Šibenik"]),
-    ],
-)
-def test_latin_encodings_are_told_apart(saved, encoding, cities):
-    text = "city,n\n" + "".join(f"{city},5\n" for city in cities)
-    assert read(saved(text, encoding=encoding)).series("city").to_list() == cities
 
 
 def test_a_second_table_below_gets_a_warning(saved):

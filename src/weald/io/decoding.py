@@ -3,9 +3,12 @@
 import codecs
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
+import chardet
 import numpy as np
+from chardet import EncodingEra
 
 from weald.core.errors import WealdError
 from weald.core.notes import Note, NoteKind
@@ -14,30 +17,19 @@ from weald.core.text import quoted
 from weald.io import limits
 from weald.io.source import Source
 
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
 _FEWEST_LINES, _MOST_PIECES = 500, 10
-_WESTERN = "cp1252"
-_OTHER_SCRIPTS = [
-    "cp1251",
-    "cp932",
-    "gb18030",
-    "cp949",
-    "big5",
-    "cp1253",
-    "cp1255",
-    "cp1256",
-    "cp874",
-    "koi8_r",
-]
-_WITHIN_WORDS = b"\x80\x85\x91\x92\x93\x94\x96\x97\x99\xa0\xab\xad\xae\xb0\xb4\xb7\xbb\xd7".decode(_WESTERN)
-_CONTROLS = bytes([*range(1, 8), *range(14, 26)])
-_WORD_BEYOND_ASCII = re.compile(rb"[!-~]{0,12}[\x80-\xff][!-~\x80-\xff]{0,24}")
+# chardet judges by pairs of letters in prose. Runs of digits mislead it, so that it takes a column of prices
+# in pounds for Polish or Thai. It is shown a plain letter in their place.
+_DIGITS_AS_LETTERS = bytes.maketrans(b"0123456789", b"a" * 10)
+_ERAS = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC
+_NOT_OFFERED = (
+    # Windows extends these, and what it adds may first appear after the part of a stream that is judged.
+    *("iso8859-1", "iso8859-9", "tis-620", "euc_kr", "shift_jis_2004"),
+    # These are rare, and win by chance when few characters are beyond ASCII.
+    *("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "iso8859-16", "johab"),
+    *("mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish"),
+)
+_BEYOND_ASCII, _SEPARATORS = re.compile(r"[^\x00-\x7f]"), re.compile(r'[\r\n\t,;|"]')
 
 
 class TextBlock(NamedTuple):
@@ -49,15 +41,14 @@ class TextBlock(NamedTuple):
 
 
 class Decoder:
-    """Decodes one source. It is UTF-8 until its first byte beyond ASCII shows otherwise."""
+    """Decodes one source strictly, in the encoding given, or else the one that chardet finds in its start.
+
+    The start is all of a file of up to 64 MiB that is read whole, and otherwise the first 4 MiB.
+    """
 
     def __init__(self, source: Source, encoding: str | None) -> None:
         self.notes: list[Note] = []
-        self._source = source
-        self._encoding = encoding or _evident_encoding(source)
-        if self._encoding and codecs.lookup(self._encoding).name == "utf-8":
-            self._encoding = "utf-8-sig"
-        self._decoder = codecs.getincrementaldecoder(self._encoding)() if self._encoding else None
+        self._source, self._encoding = source, encoding
         self._line = 1
 
     def blocks(self, *, whole: bool) -> Iterator[TextBlock]:
@@ -73,8 +64,8 @@ class Decoder:
 
     def _blocks(self, most: int | None) -> Iterator[TextBlock]:
         held = b""
-        for piece, is_last in _with_last(self._source.pieces(most)):
-            data = held + self._as_utf8(piece, held, is_last)
+        for text, is_last in self._decoded(most):
+            data = held + text
             undecided = b"\r" if data.endswith(b"\r") and not is_last else b""  # it may be half of a CRLF
             if b"\r" in data:
                 data = re.sub(rb"\r\r\n", b"\n", data) if b"\r\r\n" in data else data
@@ -95,40 +86,54 @@ class Decoder:
                 self._line += 0 if is_last else count_byte(data, b"\n")
                 yield TextBlock(data, line, is_last)
 
-    def _as_utf8(self, piece: bytes, held: bytes, is_last: bool) -> bytes:
-        if self._decoder is None:
-            if piece.isascii():
-                return piece
-            self._choose_encoding(piece, is_last)
-        assert self._decoder is not None
-        try:
-            return self._decoder.decode(piece, is_last).encode()
-        except UnicodeError as error:
-            before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-            line = self._line + held.count(b"\r") + _count_lines(before)
-            raise WealdError(
-                f"{self._source.name}, line {line}: this line is not "
-                f"{str(self._encoding).removesuffix('-sig')} text. Correct it, or name the file's encoding "
-                f"with {Opt('encoding', ...)}."
-            ) from None
+    def _decoded(self, most: int | None) -> Iterator[tuple[bytes, bool]]:
+        """Each piece as UTF-8, and whether it is the last."""
+        pieces = _with_last(self._source.pieces(most))
+        first = next(pieces)
+        encoding = codecs.lookup(self._encoding or self._detected(first[0])).name
+        decoder = codecs.getincrementaldecoder(encoding)()
+        owes_note = not (self._encoding or encoding.startswith("utf"))
+        for piece, is_last in chain([first], pieces):
+            try:
+                text = decoder.decode(piece, is_last)
+            except UnicodeError as error:
+                before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+                raise WealdError(
+                    f"{self._source.name}, line {self._line_after(before.decode(encoding, 'replace'))}: "
+                    f"this line is not {encoding.removesuffix('-sig')} text. "
+                    f"Correct it, or name the file's encoding with {Opt('encoding', ...)}."
+                ) from None
+            if owes_note and not text.isascii():
+                self.notes.append(self._guess_note(encoding, text))
+                owes_note = False
+            yield text.encode(), is_last
 
-    def _choose_encoding(self, piece: bytes, is_last: bool) -> None:
-        text = codecs.getincrementaldecoder("utf-8")("replace").decode(piece, is_last)
-        faults = text.count("\ufffd") - piece.count("\ufffd".encode())
-        sound = len(text) - len(text.encode("ascii", "ignore")) - faults
-        # Other encodings seldom form UTF-8 by chance, so mostly sound text is UTF-8 with a damaged line.
-        self._encoding = "utf-8" if sound >= faults else _legacy_encoding(piece)
-        self._decoder = codecs.getincrementaldecoder(self._encoding)()
-        if self._encoding != "utf-8":
-            at = int((np.frombuffer(piece, np.uint8) > 127).argmax())
-            word = _WORD_BEYOND_ASCII.search(piece, max(0, at - 12))
-            example = quoted(word[0].decode(self._encoding, "ignore") if word else "")
-            message = (
-                f"The file is not UTF-8, and was read as {self._encoding}, which gives {example}. If that "
-                f"looks wrong, give {Opt('encoding', ...)}."
+    def _detected(self, data: bytes) -> str:
+        encoding = chardet.detect(
+            data.translate(_DIGITS_AS_LETTERS),
+            max_bytes=len(data),
+            encoding_era=_ERAS,
+            exclude_encodings=_NOT_OFFERED,
+            compat_names=False,
+        )["encoding"]
+        if encoding is None:
+            raise WealdError(
+                f"{self._source.name} is not a table that weald reads. Save it as CSV, xlsx, Parquet, "
+                "JSON Lines, ARFF or svmlight."
             )
-            line = self._line + _count_lines(piece[:at])
-            self.notes.append(Note(NoteKind.ENCODING, message, line=line, warning=self._encoding != _WESTERN))
+        return "utf-8" if encoding == "ascii" else encoding  # the rest of a stream may go beyond ASCII
+
+    def _guess_note(self, encoding: str, text: str) -> Note:
+        at = next(_BEYOND_ASCII.finditer(text)).start()
+        word = _SEPARATORS.split(text[max(0, at - 12) : at])[-1] + _SEPARATORS.split(text[at : at + 24])[0]
+        message = (
+            f"The file is not UTF-8. Its encoding was guessed to be {encoding}, which gives {quoted(word)}. "
+            f"If that looks wrong, give {Opt('encoding', ...)}."
+        )
+        return Note(NoteKind.ENCODING, message, line=self._line_after(text[:at]), warning=True)
+
+    def _line_after(self, text: str) -> int:
+        return self._line + (text.count("\n") or text.count("\r"))
 
 
 def count_byte(data: bytes, byte: bytes) -> int:
@@ -139,10 +144,6 @@ def count_byte(data: bytes, byte: bytes) -> int:
     )
 
 
-def _count_lines(data: bytes) -> int:
-    return data.count(b"\n") or data.count(b"\r")
-
-
 def _with_last(pieces: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
     """The final two pieces come as one, so that the last block holds the whole of any footer."""
     current, following = next(pieces, b""), next(pieces, b"")
@@ -150,51 +151,3 @@ def _with_last(pieces: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
         yield current, False
         current, following = following, piece
     yield current + following, True
-
-
-def _evident_encoding(source: Source) -> str | None:
-    start = source.head[:4096]
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 8 and min(even, odd) <= max(even, odd) / 20:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if len(start) - len(start.translate(None, _CONTROLS)) > max(2, len(start) / 100):
-        raise WealdError(
-            f"{source.name} is not a table that weald reads. Save it as CSV, xlsx, Parquet, "
-            "JSON Lines, ARFF or svmlight."
-        )
-    return None
-
-
-def _legacy_encoding(data: bytes) -> str:
-    """Western text has its accented letters among plain ones; other scripts come in long runs."""
-    words = _WORD_BEYOND_ASCII.findall(data[: 1 << 20]) or _WORD_BEYOND_ASCII.findall(data)
-    sample = b" ".join(re.findall(rb"[\x80-\xff][\x40-\x7e\x80-\xff ]*", b"\n".join(dict.fromkeys(words))))[
-        :20_000
-    ]
-    high = len(sample) - len(sample.decode("ascii", "ignore"))
-    in_runs = sum(map(len, re.findall(rb"[\x80-\xff]{3,}|(?:[\x81-\x9f][\x40-\x7e]){2,}", sample)))
-    if in_runs > high / 3:
-        from charset_normalizer import from_bytes
-
-        lines = b"\n".join(
-            line for line in data[: data.rfind(b"\n") + 1 or None].splitlines() if not line.isascii()
-        )
-        if best := from_bytes(lines, cp_isolation=_OTHER_SCRIPTS, threshold=0.5).best():
-            return best.encoding
-    # Only a Macintosh ends its lines with a bare carriage return.
-    latin = [_WESTERN, "cp1250", "mac_roman"] if b"\n" in data else [_WESTERN, "mac_roman", "cp1250"]
-    able = [encoding for encoding in latin if "\ufffd" not in data.decode(encoding, "replace")]
-    return min(able, key=lambda encoding: sum(_is_garbled(word.decode(encoding)) for word in set(words)))
-
-
-def _is_garbled(word: str) -> bool:
-    """Whether a word has an accented capital or a stray sign where a small letter should be."""
-    return any(
-        not (sign.isascii() or sign.islower() or sign in _WITHIN_WORDS)
-        and before.isalpha()
-        and (after.islower() or (before.islower() and sign.isupper()))
-        for before, sign, after in zip(word, word[1:], word[2:] + " ", strict=False)
-    )

@@ -32,7 +32,8 @@ def read_svmlight(source: Source, request: ReadRequest) -> Iterator[Grid]:
         names = [LABEL, *(f"c{index}" for index in range(first, matrix.shape[1]))]
         columns = [pl.concat(labels), *[None] * (len(names) - 1)]
         grid = Grid.by_columns(source.name, names, np.concatenate(lines), columns, matrix)
-        yield replace(grid, slots=grid.slots + first * ~grid.is_text)
+        yield replace(grid, slots=grid.slots + first * ~grid.is_text, notes=tuple(decoder.notes))
+        decoder.notes.clear()
 
 
 def _parse(source: str, block: TextBlock) -> tuple[pl.Series, Ints, Any]:

@@ -136,7 +136,7 @@ def test_ome_zarr_keeps_its_scale_and_origin(tmp_path, flat_model):
         flat_model.apply(tmp_path / "in.zarr", tmp_path / "out.zarr")
     level = zarr.open(tmp_path / "out.zarr").attrs["ome"]["multiscales"][0]["datasets"][0]
     assert [step[step["type"]] for step in level["coordinateTransformations"]] == [[50, 4, 4], [5, 8, 2]]
-    with pytest.raises(WealdError, match="not an empty folder"):
+    with pytest.raises(WealdError, match="a new or empty folder"):
         flat_model.apply(VOLUME, tmp_path / "in.zarr")
 
 

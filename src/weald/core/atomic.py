@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -33,21 +33,25 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 def check_new_folder(path: str | os.PathLike[str]) -> None:
     """Fail now, before any long work, if `replacing_folder(path)` could not succeed."""
-    _create_temporary_folder(Path(path)).rmdir()
+    _create_temporary_folder(Path(path), lambda _: False).rmdir()
 
 
 @contextmanager
-def replacing_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """As `replacing`, for a folder of files. It takes the place of nothing but an empty folder."""
+def replacing_folder(
+    path: str | os.PathLike[str], is_replaceable: Callable[[Path], bool] = lambda _: False
+) -> Iterator[Path]:
+    """As `replacing`, for a folder. One that holds anything is replaced only if it `is_replaceable`."""
     destination = Path(path)
-    temporary = _create_temporary_folder(destination)
+    temporary = _create_temporary_folder(destination, is_replaceable)
+    real, former = destination.resolve(), temporary.with_suffix(".former")
     try:
         yield temporary
         for leftover in temporary.glob(".weald-*"):  # of a writer that was killed
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
-        if destination.exists():
-            destination.resolve().rmdir()
-        temporary.rename(destination.resolve())
+        if real.exists():
+            real.rename(former) if is_replaceable(real) else real.rmdir()
+        temporary.rename(real)
+        shutil.rmtree(former, ignore_errors=True)
     except OSError as error:
         raise WealdError(f"Cannot write {destination}: {error.strerror or error}.") from error
     finally:
@@ -56,10 +60,10 @@ def replacing_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
             shutil.rmtree(temporary.rename(temporary.with_suffix(".gone")))
 
 
-def _create_temporary_folder(destination: Path) -> Path:
+def _create_temporary_folder(destination: Path, is_replaceable: Callable[[Path], bool]) -> Path:
     try:
         real = destination.resolve()
-        if real.exists() and not (real.is_dir() and not any(real.iterdir())):
+        if real.exists() and not (real.is_dir() and (not any(real.iterdir()) or is_replaceable(real))):
             raise WealdError(f"Cannot write {destination}: it exists. Give a new or empty folder.")
         if not real.parent.is_dir():
             raise WealdError(f"Cannot write {destination}: the folder {destination.parent} does not exist.")

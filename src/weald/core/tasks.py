@@ -1,7 +1,5 @@
 """Running independent tasks, with results in a fixed order."""
 
-import math
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -10,7 +8,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import pairwise
-from pathlib import Path
 from typing import Protocol, TypeVar
 
 from weald.core.progress import Progress, silent
@@ -130,19 +127,12 @@ def lent_threads() -> Threads | None:
     return _lent.get()
 
 
-def usable_cores() -> int:
-    """The cores that this process may use, within its affinity mask and its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _quota_in_cores() or cores)
-
-
 @cache
-def _quota_in_cores() -> int | None:
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return math.ceil(int(quota) / int(period))
-    except (OSError, ValueError):  # no such file, or the quota is "max"
-        return None
+def usable_cores() -> int:
+    """Within this process's affinity mask and its container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def spans(total: int, count: int) -> list[range]:

@@ -1,8 +1,6 @@
 """Images from files and to files. Each format has `read` and `create`, and is imported when it is met."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -11,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from weald.core.atomic import replacing
+from weald.core.atomic import replacing, replacing_folder
 from weald.core.errors import WealdError
 from weald.imaging.formats.canvas import Canvas, OutputSpec
 from weald.imaging.image import UNKNOWN, Image, missing_library, reading
@@ -79,35 +77,14 @@ def creating(sheet: OutputSpec) -> Iterator[Canvas]:
         module = _module(kind)
     except ModuleNotFoundError as error:
         raise missing_library(f"Writing {path}", error) from error
+
+    def is_own_store(folder: Path) -> bool:
+        with reading(str(path)):
+            return kind == "zarrs" and module.is_replaceable(folder)
+
     is_folder = kind in ("zarrs", "folders")
-    with _replacing_folder(path, kind) if is_folder else replacing(path) as temporary:
+    with replacing_folder(path, is_own_store) if is_folder else replacing(path) as temporary:
         yield module.create(temporary, sheet)
-
-
-@contextmanager
-def _replacing_folder(path: Path, kind: str) -> Iterator[Path]:
-    """A folder may hold anything, so only an empty one or weald's own Zarr store is replaced."""
-    real = path.resolve()
-    temporary, former = (real.with_name(f".weald-{secrets.token_hex(6)}.part") for _ in range(2))
-    try:
-        if not real.parent.is_dir():
-            raise WealdError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-        if real.exists() and (not real.is_dir() or any(real.iterdir())):
-            with reading(str(path)):
-                if kind != "zarrs" or not _module(kind).is_replaceable(real):
-                    raise WealdError(
-                        f"Cannot write {path}: it exists, and is not an empty folder. Remove it."
-                    )
-        temporary.mkdir()
-        yield temporary
-        if real.exists():
-            real.rename(former)
-        temporary.rename(real)
-    except OSError as error:
-        raise WealdError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        shutil.rmtree(temporary, ignore_errors=True)
-        shutil.rmtree(former, ignore_errors=True)
 
 
 def _kind(path: Path, by_ending: dict[str, str]) -> str:

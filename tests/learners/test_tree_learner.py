@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from weald import WealdError
+from weald.core.errors import CorruptModelError
 from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
 from weald.learners.fitted_forest import FittedForest
@@ -76,5 +76,5 @@ def test_very_few_trees_and_rows(trees):
 @pytest.mark.parametrize("name", ["interval_margins", "node_weights", "importances"])
 def test_a_damaged_archive_is_refused(name):
     settings, arrays = TreeLearner().fit(*table(100, noise=0.1), seed=0, explain=True).to_archive()
-    with pytest.raises(WealdError, match=name):
+    with pytest.raises(CorruptModelError, match=name):
         FittedForest.from_archive(settings, arrays | {name: arrays[name] * np.nan})

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from weald.core.progress import silent
+from weald.core.saved_arrays import checked_array
 from weald.core.tasks import INLINE
-from weald.learners.base import BaseFitted, BaseLearner, checked_array, multiple
+from weald.learners.base import BaseFitted, BaseLearner, multiple
 from weald.learners.protocol import Candidate, LearnerSpec
 
 
@@ -48,7 +49,7 @@ class FittedToy(BaseFitted):
 
     @classmethod
     def from_archive(cls, settings, arrays):
-        levels = checked_array(arrays, "levels", (None,), whole=True)
+        levels = checked_array(arrays, "levels", (None,), "i")
         return cls(levels, checked_array(arrays, "weights", (None, None)))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.trees.reference import random_table
-from weald import WealdError
+from weald.core.errors import CorruptModelError
 from weald.core.matrix import FeatureMatrix
 from weald.learners.forest import ForestLearner
 from weald.trees.contributions import base_rate, contributions, node_values
@@ -131,5 +131,5 @@ def test_counts_are_saved_in_as_few_bytes_as_they_need(slow, times, n_bytes):
     assert packed["leaf_counts"].nbytes == n_bytes * len(counts)
     assert np.array_equal(unpack_counts(packed, slow.forest), counts)
     for damaged in (packed["leaf_counts"][:, 1:], packed["leaf_counts"] * 0, packed["leaf_counts"] * 1.0):
-        with pytest.raises(WealdError, match="leaf_counts"):
+        with pytest.raises(CorruptModelError, match="leaf_counts"):
             unpack_counts({"leaf_counts": damaged}, slow.forest)

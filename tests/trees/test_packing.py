@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tests.trees import reference
 from weald import WealdError
+from weald.core.errors import CorruptModelError
 from weald.trees.ensemble import TreeEnsemble
 from weald.trees.forest import Forest
 from weald.trees.packing import pack
@@ -48,7 +49,7 @@ def test_a_restored_forest_predicts_the_same_bits(n_classes, restore):
 def test_a_missing_or_misshapen_array_is_refused(name, damage):
     arrays = pack(grown(3))
     arrays[name] = damage(arrays[name])
-    with pytest.raises(WealdError, match="damaged"):
+    with pytest.raises(CorruptModelError, match="does not fit"):
         Forest.unpack({name: array for name, array in arrays.items() if array is not None})
 
 
@@ -60,7 +61,7 @@ def test_any_altered_byte_is_refused_or_still_gives_a_sound_forest(n_classes, da
     raw[data.draw(st.integers(0, len(raw) - 1))] = data.draw(st.integers(0, 255))
     try:
         forest = Forest.unpack(arrays)
-    except WealdError:
+    except (WealdError, CorruptModelError):
         return
     expected = [
         np.mean([reference.tree_output(forest, t, row) for t in range(forest.n_trees)], 0)

@@ -12,6 +12,7 @@ import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.records import Record
+from weald.core.saved_arrays import checked_array
 from weald.core.target import Target
 from weald.decision.platt import Sigmoid, fit_sigmoid, unfitted_sigmoid
 
@@ -76,16 +77,9 @@ class Calibration:
     @classmethod
     def from_archive(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         smoothing, slope, rows = CalibrationV1.read(settings).values()
-        biases, floors = (arrays.get(name, np.empty((), bool)) for name in ("biases", "floors"))
-        if not (
-            biases.dtype == floors.dtype == np.float64
-            and biases.ndim == 1
-            and floors.shape == (len(biases), len(BAND_EDGES) + 1)
-            and 0 < smoothing < 1
-            and 0 < slope < 1e100
-            and (np.abs(biases) < 1e100).all()
-            and ((floors > 0) & (floors < 1)).all()
-        ):
+        biases = checked_array(arrays, "biases", (None,), least=-1e100, below=1e100)
+        floors = checked_array(arrays, "floors", (len(biases), len(BAND_EDGES) + 1), below=1)
+        if not (0 < smoothing < 1 and 0 < slope < 1e100 and (floors > 0).all()):
             raise ValueError("its calibration is not valid")
         return cls(Sigmoid(smoothing, slope, biases), floors, rows)
 

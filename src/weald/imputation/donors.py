@@ -9,10 +9,10 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.matrix import FeatureMatrix
+from weald.core.saved_arrays import checked_array, require
 from weald.imputation.completions import MOST_COMPLETIONS, Completions, centres_and_spreads, standard_scores
 from weald.imputation.nearest import DonorSpace, nearest
 from weald.imputation.routes import cells_of, narrowed
-from weald.imputation.saved import checked, require
 
 _MOST_CELLS_SEARCHED = 2_000_000  # only sparse donors can have more
 # Two random rows are 2 apart. The softening keeps one exact match from silencing all the near ones.
@@ -80,14 +80,14 @@ class Donors:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], levels: Ints, routed: Bools) -> Self:
-        weights = checked(arrays, "donor_weights", "f", None).astype(np.float64)
+        weights = checked_array(arrays, "donor_weights", (None,)).astype(np.float64)
         require(len(weights) and ((weights > 0) & (weights <= 1)).all(), "donor_weights")
-        relevance = checked(arrays, "relevance", "f", len(levels)).astype(np.float64)
+        relevance = checked_array(arrays, "relevance", (len(levels),)).astype(np.float64)
         require(((relevance >= 0) & (relevance <= 1)).all(), "relevance")
         if "donor_starts" in arrays:
             values = _sparse_rows(arrays, len(weights), len(levels))
         else:
-            values = checked(arrays, "donors", "f", len(levels), len(weights), gaps=True).T.copy()
+            values = checked_array(arrays, "donors", (len(levels), len(weights)), finite="allow-nan").T.copy()
         return cls(FeatureMatrix(values, levels), weights, relevance, routed)
 
 
@@ -110,10 +110,9 @@ def _chance_of_differing(levels: Floats) -> float:
 def _sparse_rows(arrays: Mapping[str, Array], n_rows: int, n_features: int) -> object:
     from scipy import sparse
 
-    values = checked(arrays, "donors", "f", None, gaps=True)
-    require(values.itemsize in (4, 8), "donors")
-    features = checked(arrays, "donor_features", "i", len(values))
-    starts = checked(arrays, "donor_starts", "i", n_rows + 1)
+    values = checked_array(arrays, "donors", (None,), finite="allow-nan")
+    features = checked_array(arrays, "donor_features", (len(values),), "i")
+    starts = checked_array(arrays, "donor_starts", (n_rows + 1,), "i")
     require(((features >= 0) & (features < n_features)).all(), "donor_features")
     require(
         starts[0] == 0 and starts[-1] == len(values) and (starts[1:] >= starts[:-1]).all(), "donor_starts"

@@ -13,8 +13,8 @@ from typing import Self
 import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
+from weald.core.saved_arrays import checked_array, require
 from weald.imputation.completions import MOST_COMPLETIONS, Completions, centres_and_spreads, standard_scores
-from weald.imputation.saved import checked, require
 
 MOST_FACTORS = 64
 _MOST_LOADINGS = 500_000
@@ -117,16 +117,16 @@ class Gaussian:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], n_levels: Ints) -> Self:
-        features = checked(arrays, "variable_features", "i", None).astype(np.intp)
+        features = checked_array(arrays, "variable_features", (None,), "i").astype(np.intp)
         in_order = np.array_equal(features[np.diff(features, prepend=-1) != 0], np.arange(len(n_levels)))
         require(in_order, "variable_features")
-        levels = checked(arrays, "variable_levels", "f", len(features), gaps=True)
+        levels = checked_array(arrays, "variable_levels", (len(features),), finite="allow-nan")
         counts = n_levels[features]
         require(
             np.where(counts > 0, (levels >= 0) & (levels < counts), np.isnan(levels)).all(), "variable_levels"
         )
-        centres, spreads = (checked(arrays, name, "f", len(features)) for name in ("centres", "spreads"))
-        loadings = checked(arrays, "loadings", "f", len(features), None)
+        centres, spreads = (checked_array(arrays, name, (len(features),)) for name in ("centres", "spreads"))
+        loadings = checked_array(arrays, "loadings", (len(features), None))
         require(loadings.shape[1] <= MOST_FACTORS and (np.abs(loadings) < 2).all(), "loadings")
         return cls(features, *(array.astype(np.float64) for array in (levels, centres, spreads, loadings)))
 

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from weald.core.arrays import Array, Floats
+from weald.core.saved_arrays import checked_array, require
 from weald.core.target import Target
-from weald.imputation.saved import checked, require
 
 _LEVELS = np.linspace(0, 1, 201)
 
@@ -42,7 +42,7 @@ class Prior:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], n_outputs: int) -> Self:
-        centre = checked(arrays, "prior", "f", n_outputs).astype(np.float64)
+        centre = checked_array(arrays, "prior", (n_outputs,)).astype(np.float64)
         require(n_outputs == 1 or ((centre >= 0).all() and abs(centre.sum() - 1) < 1e-6), "prior")
-        quantiles = checked(arrays, "prior_quantiles", "f", len(_LEVELS) if n_outputs == 1 else 0)
+        quantiles = checked_array(arrays, "prior_quantiles", (len(_LEVELS) if n_outputs == 1 else 0,))
         return cls(centre, quantiles.astype(np.float64))

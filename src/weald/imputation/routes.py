@@ -7,8 +7,8 @@ import numpy as np
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.matrix import FeatureMatrix
+from weald.core.saved_arrays import checked_array
 from weald.core.target import Target
-from weald.imputation.saved import checked
 
 _ENOUGH_MISSING = 20
 _ENOUGH_SHARE = 0.1  # of a small table's rows
@@ -39,7 +39,7 @@ class MissingRoutes(NamedTuple):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], n_features: int) -> Self:
-        routes = checked(arrays, "routes", "b", n_features + 1)
+        routes = checked_array(arrays, "routes", (n_features + 1,), "b")
         return cls(routes[:-1], bool(routes[-1]))
 
 

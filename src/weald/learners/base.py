@@ -1,15 +1,11 @@
-"""The defaults of the protocol, and how a learner's parts go into a model file and come back checked."""
+"""The defaults of the protocol, and how a learner's parts go into a model file."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from weald.core.arrays import Array, Floats
-from weald.core.errors import CorruptModelError
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
 from weald.core.target import Target
@@ -133,24 +129,3 @@ def within(prefix: str, arrays: Arrays) -> dict[str, Array]:
     """The inverse of `under`."""
     start = f"{prefix}/"
     return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
-
-
-def checked_array(
-    arrays: Arrays,
-    name: str,
-    shape: tuple[int | None, ...],
-    *,
-    whole: bool = False,
-    least: float = -math.inf,
-    below: float = math.inf,
-) -> Array:
-    """A finite array of that shape, in which None is any length."""
-    array = arrays.get(name, np.empty(()))
-    if not (
-        array.ndim == len(shape)
-        and all(wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True))
-        and (array.dtype.kind == "i" if whole else array.dtype in (np.float32, np.float64))
-        and (np.isfinite(array) & (array >= least) & (array < below)).all()
-    ):
-        raise CorruptModelError(f"its learner's array '{name}' is missing or does not fit the others")
-    return array

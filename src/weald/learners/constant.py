@@ -9,9 +9,10 @@ from weald.core.arrays import Floats, Ints
 from weald.core.errors import CorruptModelError
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, silent
+from weald.core.saved_arrays import checked_array
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
-from weald.learners.base import Archive, Arrays, BaseFitted, BaseLearner, Settings, checked_array
+from weald.learners.base import Archive, Arrays, BaseFitted, BaseLearner, Settings
 from weald.learners.outputs import average
 
 
@@ -43,7 +44,7 @@ class FittedConstant(BaseFitted):
         value = checked_array(arrays, "value", (None,))
         if len(value) != 1 and not (np.isclose(value.sum(), 1) and value.min() >= 0):
             raise CorruptModelError("its learner's shares do not sum to 1")
-        return cls(checked_array(arrays, "levels", (None,), whole=True, least=0), value)
+        return cls(checked_array(arrays, "levels", (None,), "i", least=0), value)
 
 
 @dataclass(frozen=True)

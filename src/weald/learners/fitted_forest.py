@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
-from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
 from weald.core.records import Record
+from weald.core.saved_arrays import checked_array, require
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
 from weald.learners.protocol import (
@@ -136,24 +136,18 @@ class FittedForest:
     def from_archive(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         forest, saved = Forest.unpack(arrays), ForestV1.read(settings)
         kind, leaf_size = saved["kind"], saved["leaf_size"]
-        if kind == "tree" and forest.n_trees > 1:
-            raise WealdError("The forest is damaged: its settings are not valid.")
-        importances = _checked(arrays, "importances", forest.n_features) if "importances" in arrays else None
+        require(kind != "tree" or forest.n_trees == 1, "kinds")
+        importances = (
+            checked_array(arrays, "importances", (forest.n_features,)) if "importances" in arrays else None
+        )
         reach = records = None
         if not forest.n_classes:
             sizes = zip(_INTERVALS, (len(COVERAGES), len(COVERAGES), 1), strict=True)
-            reach = QuantileCalibration(*(_checked(arrays, name, size) for name, size in sizes))
-            if not ((reach.shares >= 0) & (reach.shares <= 1)).all():
-                raise WealdError("The forest is damaged: its intervals are not valid.")
+            reach = QuantileCalibration(*(checked_array(arrays, name, (size,)) for name, size in sizes))
+            require(((reach.shares >= 0) & (reach.shares <= 1)).all(), "interval_shares")
         if kind == "tree":
-            records = NodeStats(*(_checked(arrays, name, len(forest.nodes)) for name in _NODE_STATS))
-            if not (records.weights > 0).all():
-                raise WealdError("The forest is damaged: a node has no weight.")
+            records = NodeStats(
+                *(checked_array(arrays, name, forest.nodes.shape, "bif") for name in _NODE_STATS)
+            )
+            require((records.weights > 0).all(), "node_weights")
         return cls(kind, forest, leaf_size, importances, reach, records, counts=unpack_counts(arrays, forest))
-
-
-def _checked(arrays: Mapping[str, Array], name: str, size: int) -> Array:
-    array = arrays.get(name, np.empty(()))
-    if array.shape != (size,) or array.dtype.kind not in "bif" or not np.isfinite(array).all():
-        raise WealdError(f"The forest is damaged: its array '{name}' is missing or does not fit the others.")
-    return array

@@ -6,8 +6,9 @@ from typing import Any
 
 from weald.core.errors import CorruptModelError
 from weald.core.records import Record
+from weald.core.saved_arrays import checked_array
 from weald.learners import registry
-from weald.learners.base import Arrays, Settings, checked_array
+from weald.learners.base import Arrays, Settings
 from weald.learners.constant import FittedConstant
 from weald.learners.meta.bagging import FittedBag
 from weald.learners.meta.pca import FittedPCA

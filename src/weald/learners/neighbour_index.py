@@ -8,8 +8,9 @@ import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import CorruptModelError
+from weald.core.saved_arrays import checked_array
 from weald.core.tasks import Executor
-from weald.learners.base import Arrays, checked_array
+from weald.learners.base import Arrays
 from weald.learners.numerics import single_threaded
 from weald.learners.standardisation import Coded, Standardiser
 
@@ -85,8 +86,8 @@ class NeighbourIndex:
         from scipy import sparse
 
         entries = checked_array(arrays, "entries", (None,))
-        inputs = checked_array(arrays, "entry_inputs", entries.shape, whole=True, least=0, below=coding.width)
-        starts = checked_array(arrays, "row_starts", (n_rows + 1,), whole=True)
+        inputs = checked_array(arrays, "entry_inputs", entries.shape, "i", least=0, below=coding.width)
+        starts = checked_array(arrays, "row_starts", (n_rows + 1,), "i")
         if starts[0] or starts[-1] != len(entries) or (starts[1:] < starts[:-1]).any():
             raise CorruptModelError("its stored rows overlap")
         return cls.of(sparse.csr_array((entries, inputs, starts), (n_rows, coding.width)), by_angle)

@@ -12,6 +12,7 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
 from weald.core.records import Between, Count, Record
+from weald.core.saved_arrays import checked_array
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
@@ -24,7 +25,6 @@ from weald.learners.base import (
     BaseFitted,
     BaseLearner,
     Settings,
-    checked_array,
 )
 from weald.learners.importance import by_shuffling
 from weald.learners.meta.candidate_scores import CandidateScores
@@ -145,7 +145,7 @@ class FittedNeighbours(BaseFitted):
         coding, saved = Standardiser.from_archive(settings, arrays), NeighboursV1.read(settings)
         n_classes, n_rows = saved["classes"], saved["rows"]
         index = NeighbourIndex.from_arrays(arrays, n_rows, coding, saved["by_angle"])
-        limits = {"whole": True, "least": 0, "below": n_classes} if n_classes else {}
+        limits = {"kinds": "i", "least": 0, "below": n_classes} if n_classes else {}
         values = checked_array(arrays, "values", (n_rows,), **limits)
         weights = checked_array(arrays, "weights", (n_rows,), least=np.finfo(np.float64).tiny)
         vote = Vote(saved["k"], saved["power"], saved["softening"])

@@ -11,6 +11,7 @@ from weald.core.arrays import Floats, Ints
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
 from weald.core.records import Count, NonNegative, Record
+from weald.core.saved_arrays import checked_array
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
@@ -21,7 +22,6 @@ from weald.learners.base import (
     BaseFitted,
     BaseLearner,
     Settings,
-    checked_array,
     multiple,
 )
 from weald.learners.importance import by_shuffling, of_coefficients

@@ -8,8 +8,9 @@ from scipy.special import softmax
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import CorruptModelError
+from weald.core.saved_arrays import checked_array
 from weald.core.target import Target
-from weald.learners.base import Arrays, checked_array
+from weald.learners.base import Arrays
 
 
 def average(target: Target) -> Floats:
@@ -74,7 +75,7 @@ class OutputEncoding:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        has_rows = checked_array(arrays, "class_has_rows", (None,), whole=True, least=0, below=2)
+        has_rows = checked_array(arrays, "class_has_rows", (None,), "i", least=0, below=2)
         if len(has_rows) and not has_rows.any():
             raise CorruptModelError("its learner knows no class")
         present = np.flatnonzero(has_rows) if len(has_rows) else np.zeros(1, np.intp)

@@ -10,8 +10,9 @@ from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.errors import CorruptModelError
 from weald.core.matrix import FeatureMatrix, InfiniteValueError
 from weald.core.records import Record
+from weald.core.saved_arrays import checked_array
 from weald.encoding.scaling import Scaling
-from weald.learners.base import Archive, Arrays, Settings, checked_array
+from weald.learners.base import Archive, Arrays, Settings
 from weald.learners.protocol import Scale
 
 Coded: TypeAlias = Any  # (rows, inputs): a float64 array, or a CSR array
@@ -126,8 +127,8 @@ class Standardiser:
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
         saved = StandardiserV1.read(settings)
-        levels = checked_array(arrays, "levels", (None,), whole=True, least=0, below=2**31)
-        gapped = checked_array(arrays, "gapped", (None,), whole=True, least=0, below=len(levels))
+        levels = checked_array(arrays, "levels", (None,), "i", least=0, below=2**31)
+        gapped = checked_array(arrays, "gapped", (None,), "i", least=0, below=len(levels))
         if (np.diff(gapped) <= 0).any():
             raise CorruptModelError("its learner's coding is not valid")
         fills, centres, divisors = (

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
-from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
+from weald.core.saved_arrays import require
 from weald.core.tasks import INLINE, Executor
 from weald.trees.forest import Forest
 from weald.trees.out_of_bag import tree_batches
@@ -54,7 +54,6 @@ def unpack_counts(arrays: Mapping[str, Array], forest: Forest) -> Ints | None:
         return None
     counts = np.zeros((int((~forest.is_split).sum()), _COUNT.itemsize), np.uint8)
     shapes = [(size, len(counts)) for size in (1, 2, 4)]
-    if planes.dtype != np.uint8 or planes.shape not in shapes or not planes.any(axis=0).all():
-        raise WealdError("The forest is damaged: its array 'leaf_counts' does not fit the others.")
+    require(planes.dtype == np.uint8 and planes.shape in shapes and planes.any(axis=0).all(), "leaf_counts")
     counts[:, : len(planes)] = planes.T
     return counts.view(_COUNT)[:, 0]

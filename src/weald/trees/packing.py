@@ -9,8 +9,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from weald.core.arrays import Array, Floats, Ints
-from weald.core.errors import WealdError
 from weald.core.kernels import kernel
+from weald.core.saved_arrays import checked_array, require
 from weald.trees.nodes import (
     FLAG_BITS,
     NODE,
@@ -56,7 +56,7 @@ def unpack_arrays(arrays: Mapping[str, Array]) -> ForestArrays:
     nodes, is_split = np.zeros(len(kinds), NODE), kinds > 0
     starts, stack = np.empty((2, len(kinds) + 1), np.int64)
     n_trees = _link(kinds, nodes, starts, stack)
-    _require(n_trees > 0, "kinds")
+    require(n_trees > 0, "kinds")
 
     nodes["feature"][is_split] = _whole(arrays, "features", int(is_split.sum()), len(levels))
     on_levels, sizes = nodes["link"] & ON_LEVELS != 0, level_set_sizes(nodes, levels)
@@ -86,31 +86,21 @@ def _leaf_values(arrays: Mapping[str, Array], n_leaves: int, n_classes: int) -> 
     width = value_width(n_classes)
     values = np.ascontiguousarray(_look_up(arrays, "value", n_leaves * width).reshape(width, n_leaves).T)
     if n_classes:
-        _require(bool(((values >= 0) & (values <= 1 + 1e-6)).all()), "values")
-        _require(bool((np.abs(values.sum(axis=1) - 1) < 1e-6).all()), "values")
+        require(((values >= 0) & (values <= 1 + 1e-6)).all(), "values")
+        require((np.abs(values.sum(axis=1) - 1) < 1e-6).all(), "values")
     else:
         values[:, 1] = np.where(np.isnan(values[:, 1]), values[:, 0], values[:, 1])
-        _require(bool(np.isfinite(values).all()), "values")
+        require(np.isfinite(values).all(), "values")
     return values
 
 
 def _look_up(arrays: Mapping[str, Array], name: str, count: int) -> Floats:
-    distinct = arrays.get(f"{name}s", np.empty(()))
-    _require(distinct.ndim == 1 and distinct.dtype.kind == "f", f"{name}s")
+    distinct = checked_array(arrays, f"{name}s", (None,), finite=False)
     return distinct.astype(np.float64)[_whole(arrays, f"{name}_index", count, len(distinct))]
 
 
 def _whole(arrays: Mapping[str, Array], name: str, count: int | None, bound: int) -> Ints:
-    """The array `name`, if it holds `count` whole numbers under `bound`."""
-    array = arrays.get(name, np.empty(()))
-    _require(array.ndim == 1 and array.dtype.kind == "u" and count in (None, len(array)), name)
-    _require(not len(array) or int(array.max()) < bound, name)
-    return array
-
-
-def _require(holds: bool, name: str) -> None:
-    if not holds:
-        raise WealdError(f"The forest is damaged: its array '{name}' is missing or does not fit the others.")
+    return checked_array(arrays, name, (count,), "u", below=bound)
 
 
 @kernel

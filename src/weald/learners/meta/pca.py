@@ -12,6 +12,7 @@ from weald.core.formatting import percent
 from weald.core.matrix import FeatureMatrix
 from weald.core.progress import Progress, portion, silent
 from weald.core.records import NonNegative, Record
+from weald.core.saved_arrays import checked_array
 from weald.core.spelling import Opt, as_message
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
@@ -22,7 +23,6 @@ from weald.learners.base import (
     BaseFitted,
     BaseLearner,
     Settings,
-    checked_array,
     inner_text,
     under,
     within,

@@ -19,45 +19,47 @@ def at_most(count: Floats, trials: Floats, chance: Floats | float) -> Floats:
     return np.where(count >= trials, 1.0, np.where(count < 0, 0.0, inside))
 
 
-def error_passes(curve: RiskCoverageCurve, promise: RiskTarget) -> Bools:
-    return at_most(curve.errors, curve.handled, promise.max_error) <= promise.risk
+def error_passes(curve: RiskCoverageCurve, risk_target: RiskTarget) -> Bools:
+    return at_most(curve.errors, curve.handled, risk_target.max_error) <= risk_target.risk
 
 
-def share_passes(curve: RiskCoverageCurve, promise: RiskTarget) -> Bools:
-    if promise.min_handled is None:
+def share_passes(curve: RiskCoverageCurve, risk_target: RiskTarget) -> Bools:
+    if risk_target.min_handled is None:
         return np.ones(len(curve.thresholds), bool)
     rows = np.full(len(curve.thresholds), curve.rows)
-    return at_most(rows - curve.handled, rows, 1 - promise.min_handled) <= promise.risk
+    return at_most(rows - curve.handled, rows, 1 - risk_target.min_handled) <= risk_target.risk
 
 
 def loosest_certified(
-    training: RiskCoverageCurve, held_out: RiskCoverageCurve, promise: RiskTarget
+    training: RiskCoverageCurve, held_out: RiskCoverageCurve, risk_target: RiskTarget
 ) -> int | None:
     """Start where the training rows say that passing is likeliest, and loosen until the first failure.
 
     The order is fixed before any held-out label is seen, so the whole run takes no more risk than one test.
     The share handled only grows as the threshold loosens, so its tests too count as one.
     """
-    power = _chance_to_pass(training, held_out.rows, promise)
+    power = _chance_to_pass(training, held_out.rows, risk_target)
     start = int(np.flatnonzero(power >= 0.999 * power.max())[-1])
-    n_passed = int(np.append(error_passes(held_out, promise)[start:], False).argmin())
+    n_passed = int(np.append(error_passes(held_out, risk_target)[start:], False).argmin())
     last = start + n_passed - 1
-    return last if n_passed and share_passes(held_out, promise)[last] else None
+    return last if n_passed and share_passes(held_out, risk_target)[last] else None
 
 
-def fewest_rows(promise: RiskTarget) -> int:
+def fewest_rows(risk_target: RiskTarget) -> int:
     """What it takes if every case is handled and none is wrong."""
-    return math.ceil(math.log(promise.risk) / math.log(max(1 - promise.max_error, promise.min_handled or 0)))
+    return math.ceil(
+        math.log(risk_target.risk) / math.log(max(1 - risk_target.max_error, risk_target.min_handled or 0))
+    )
 
 
-def rows_needed(curve: RiskCoverageCurve, promise: RiskTarget) -> Floats:
+def rows_needed(curve: RiskCoverageCurve, risk_target: RiskTarget) -> Floats:
     """For each threshold, how many such rows would probably certify it; infinite if none would."""
     rejected = 1 - curve.shares
     errors = curve.errors / np.maximum(curve.handled, 1)
     with np.errstate(divide="ignore"):
-        needed = _trials_to_show(errors, promise.max_error, promise.risk) / curve.shares
-    if promise.min_handled is not None:
-        needed = np.maximum(needed, _trials_to_show(rejected, 1 - promise.min_handled, promise.risk))
+        needed = _trials_to_show(errors, risk_target.max_error, risk_target.risk) / curve.shares
+    if risk_target.min_handled is not None:
+        needed = np.maximum(needed, _trials_to_show(rejected, 1 - risk_target.min_handled, risk_target.risk))
     return np.ceil(needed)
 
 
@@ -78,12 +80,12 @@ def _trials_to_show(rates: Floats, limit: float, risk: float) -> Floats:
     return np.where(high < MOST_ROWS, high, np.inf)
 
 
-def _chance_to_pass(training: RiskCoverageCurve, rows: float, promise: RiskTarget) -> Floats:
+def _chance_to_pass(training: RiskCoverageCurve, rows: float, risk_target: RiskTarget) -> Floats:
     errors = (training.errors + 0.5) / (training.handled + 1)
-    power = _chance_to_show(errors, np.round(training.shares * rows), promise.max_error, promise.risk)
-    if promise.min_handled is not None:
+    power = _chance_to_show(errors, np.round(training.shares * rows), risk_target.max_error, risk_target.risk)
+    if risk_target.min_handled is not None:
         trials = np.full(len(power), float(rows))
-        power *= _chance_to_show(1 - training.shares, trials, 1 - promise.min_handled, promise.risk)
+        power *= _chance_to_show(1 - training.shares, trials, 1 - risk_target.min_handled, risk_target.risk)
     return power
 
 

@@ -106,60 +106,60 @@ class Evidence:
     proviso: str = ""
 
 
-def certify(promise: RiskTarget, training: RiskCoverageCurve | None, evidence: Evidence) -> Certificate:
+def certify(risk_target: RiskTarget, training: RiskCoverageCurve | None, evidence: Evidence) -> Certificate:
     """`training` has the same thresholds, and no row of the evidence. It only guides the test.
 
     A rule that is already fixed has one threshold, and needs no guide.
     """
     held_out = evidence.curve
-    at = binomial.loosest_certified(training or held_out, held_out, promise)
+    at = binomial.loosest_certified(training or held_out, held_out, risk_target)
     verdict: Verdict = "certified"
     needed = None
     if at is None:
         verdict, at, needed, statement = _shortfall(
-            promise, training + held_out if training else held_out, evidence
+            risk_target, training + held_out if training else held_out, evidence
         )
     else:
         statement = (
-            f"Certified at {stated_share(promise.confidence)} confidence: {promise} "
+            f"Certified at {stated_share(risk_target.confidence)} confidence: {risk_target} "
             f"({_seen(evidence, at)}){evidence.proviso}."
         )
     counts = int(held_out.rows), int(held_out.handled[at]), int(held_out.errors[at])
-    return Certificate(verdict, statement, promise, float(held_out.thresholds[at]), *counts, needed)
+    return Certificate(verdict, statement, risk_target, float(held_out.thresholds[at]), *counts, needed)
 
 
 def _shortfall(
-    promise: RiskTarget, seen: RiskCoverageCurve, evidence: Evidence
+    risk_target: RiskTarget, seen: RiskCoverageCurve, evidence: Evidence
 ) -> tuple[Verdict, int, int | None, str]:
     """The threshold to use meanwhile is the one that fresh rows would certify soonest."""
-    fewest = binomial.fewest_rows(promise)
+    fewest = binomial.fewest_rows(risk_target)
     judged = seen.handled >= min(max(_FEWEST_TO_JUDGE, _LEAST_SHARE_TO_JUDGE * seen.rows), fewest)
     judged[-1] = True
-    needs = np.where(judged, binomial.rows_needed(seen, promise), np.inf)
+    needs = np.where(judged, binomial.rows_needed(seen, risk_target), np.inf)
     if np.isfinite(needs.min()):
         at = int(np.flatnonzero(needs == needs.min())[-1])
         # If the evidence should have been enough, it was unlucky, and the estimate is too hopeful.
         needed = int(needs[at]) if needs[at] > evidence.rows else 2 * evidence.rows
         remedy = f"it would take about {needed:,} such rows"
     else:
-        at, best = _best_to_be_had(promise, seen, judged)
+        at, best = _best_to_be_had(risk_target, seen, judged)
         # One fixed threshold misses by luck too often for a near miss to count against it.
         searched = len(seen.thresholds) > 1 and seen.rows >= 2 * fewest
-        hopeless = searched or _is_refuted(promise, seen)[judged].all()
+        hopeless = searched or _is_refuted(risk_target, seen)[judged].all()
         if hopeless and evidence.rows >= min(_FEWEST_TO_JUDGE, fewest):
-            return "out of reach", at, None, f"Out of reach: this model does not give {promise}; {best}."
+            return "out of reach", at, None, f"Out of reach: this model does not give {risk_target}; {best}."
         needed = max(fewest, 2 * evidence.rows)
         remedy = f"it would take at least {needed:,} such rows"
         remedy += f", and probably a better model, as {best}" if hopeless else ""
     figures = f" ({_seen(evidence, at)})" if evidence.curve.rows else ""
     statement = (
-        f"Not certified: {counted(evidence.rows, evidence.unit)} cannot certify {promise} at "
-        f"{stated_share(promise.confidence)} confidence{figures}; {remedy}."
+        f"Not certified: {counted(evidence.rows, evidence.unit)} cannot certify {risk_target} at "
+        f"{stated_share(risk_target.confidence)} confidence{figures}; {remedy}."
     )
     return "not certified", at, needed, statement
 
 
-def _best_to_be_had(promise: RiskTarget, seen: RiskCoverageCurve, judged: Bools) -> tuple[int, str]:
+def _best_to_be_had(risk_target: RiskTarget, seen: RiskCoverageCurve, judged: Bools) -> tuple[int, str]:
     """With a share to handle, the share is kept and the error gives way."""
 
     def described(at: int) -> str:
@@ -168,20 +168,20 @@ def _best_to_be_had(promise: RiskTarget, seen: RiskCoverageCurve, judged: Bools)
         error = percent(seen.errors[at] / seen.handled[at])
         return f"about {error} error on {percent(seen.shares[at])} of cases"
 
-    allowed = judged & (seen.shares >= (promise.min_handled or 0))
-    at = int(np.where(allowed, binomial.upper_bounds(seen, promise.risk), np.inf).argmin())
+    allowed = judged & (seen.shares >= (risk_target.min_handled or 0))
+    at = int(np.where(allowed, binomial.upper_bounds(seen, risk_target.risk), np.inf).argmin())
     options = [described(at)]
-    within = np.flatnonzero(judged & (seen.errors < promise.max_error * seen.handled))
+    within = np.flatnonzero(judged & (seen.errors < risk_target.max_error * seen.handled))
     if len(within) and within[-1] != at:
         options.append(described(within[-1]))
     opening = "the best to be had is" if len(seen.thresholds) > 1 else "it gives"
     return at, f"{opening} {', or '.join(options)}"
 
 
-def _is_refuted(promise: RiskTarget, seen: RiskCoverageCurve) -> Bools:
-    too_wrong = binomial.at_most(seen.errors - 1, seen.handled, promise.max_error) > 1 - _REFUTED
+def _is_refuted(risk_target: RiskTarget, seen: RiskCoverageCurve) -> Bools:
+    too_wrong = binomial.at_most(seen.errors - 1, seen.handled, risk_target.max_error) > 1 - _REFUTED
     rows = np.full(len(seen.thresholds), seen.rows)
-    return too_wrong | (binomial.at_most(seen.handled, rows, promise.min_handled or 0) < _REFUTED)
+    return too_wrong | (binomial.at_most(seen.handled, rows, risk_target.min_handled or 0) < _REFUTED)
 
 
 def _seen(evidence: Evidence, at: int) -> str:

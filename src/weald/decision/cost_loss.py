@@ -26,8 +26,8 @@ class CostLoss:
         costs = self.policy.losses()[target.values, made.chosen]
         if self.policy.reject_cost is not None:
             return np.where(made.rejected, self.policy.reject_cost, costs)
-        promise = self.spec.promise
-        if handled := self.spec.min_handled or (promise and promise.min_handled):
+        risk_target = self.spec.risk_target
+        if handled := self.spec.min_handled or (risk_target and risk_target.min_handled):
             return np.asarray(costs * (made.p_correct >= np.quantile(made.p_correct, 1 - handled)))
         # Where the share to refer is open, it is the probabilities that decide how many cases are handled.
         return squared_loss(probabilities, target) if self.spec else np.asarray(costs)

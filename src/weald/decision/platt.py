@@ -44,9 +44,9 @@ def fit_sigmoid(scores: Floats, labels: Ints, weights: Floats) -> Sigmoid:
 
 
 def _soft_targets(labels: Ints, counts: Floats) -> Floats:
-    """(classes, rows). Platt doubts each label a little, so that separable scores give a finite slope."""
-    doubt = 1 / (counts[labels] + 2)
-    return np.where(labels == np.arange(len(counts))[:, None], 1 - doubt, doubt / (len(counts) - 1))
+    """(classes, rows). Platt smooths each label a little, so that separable scores give a finite slope."""
+    smoothing = 1 / (counts[labels] + 2)
+    return np.where(labels == np.arange(len(counts))[:, None], 1 - smoothing, smoothing / (len(counts) - 1))
 
 
 def _prior_precision(counts: Floats) -> Floats:

@@ -46,7 +46,7 @@ class RejectSpec:
     min_probability: float | None = None
     reject_cost: float | None = None
     min_handled: float | None = None
-    promise: RiskTarget | None = None
+    risk_target: RiskTarget | None = None
     holdout: float | None = None
 
     @classmethod
@@ -83,13 +83,13 @@ class RejectSpec:
             raise WealdError(
                 f"{Opt('confidence', stated_share(sure))} would promise nothing. The usual is 95%."
             )
-        return cls(promise=RiskTarget(error, sure or DEFAULT_CONFIDENCE, handled), holdout=held)
+        return cls(risk_target=RiskTarget(error, sure or DEFAULT_CONFIDENCE, handled), holdout=held)
 
     def __bool__(self) -> bool:
         return self != RejectSpec()
 
     def share_to_hold_out(self, n_units: int) -> float:
         """Of this many independent rows or groups."""
-        assert self.promise is not None
-        enough = max(_ENOUGH_ROWS, _ENOUGH_ERRORS / self.promise.max_error)
+        assert self.risk_target is not None
+        enough = max(_ENOUGH_ROWS, _ENOUGH_ERRORS / self.risk_target.max_error)
         return self.holdout or min(DEFAULT_HOLDOUT, enough / n_units)

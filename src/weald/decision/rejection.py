@@ -34,18 +34,18 @@ class HoldoutSplit:
 
     @classmethod
     def of(cls, target: Target, spec: RejectSpec, seed: int) -> Self:
-        if spec.promise is None:
+        if spec.risk_target is None:
             return cls.none(target)
         n_units = len(one_of_each_group(target, seed))
         split = hold_out(target, spec.share_to_hold_out(n_units), seed)
         held = split.test[one_of_each_group(target.take(split.test), seed)]
-        if len(held) < fewest_rows(spec.promise) or not len(split.train):
+        if len(held) < fewest_rows(spec.risk_target) or not len(split.train):
             return cls.none(target, len(held))
         return cls(split.train, held, len(held))
 
 
 def check_can_certify(spec: RejectSpec, weighted: bool) -> None:
-    if spec.promise is not None and weighted:
+    if spec.risk_target is not None and weighted:
         raise WealdError(
             "A promise cannot be certified on weighted rows, as its bound counts every row alike. Drop the "
             f"weights, or use {Opt('min_handled')} or {Opt('min_probability')} in place of "

@@ -55,7 +55,7 @@ class DecisionStage:
         """
         holdout = holdout or HoldoutSplit.none(target)
         stage = cls(_calibration(scores, target.take(holdout.learn), prior), policy)
-        if spec.promise is None and spec.min_handled is None and not with_guide:
+        if spec.risk_target is None and spec.min_handled is None and not with_guide:
             return stage
 
         scored = ~np.isnan(scores).any(axis=1)
@@ -64,7 +64,7 @@ class DecisionStage:
         wrong = policy.is_wrong(known.values, made.chosen)
         if with_guide:
             stage = replace(stage, guide=RiskCoverageCurve.of(probabilities.max(axis=1), wrong))
-        if spec.promise is None:
+        if spec.risk_target is None:
             return stage.with_policy(replace(policy, min_sureness=_threshold(spec.min_handled, made, known)))
 
         # With no rows held the threshold is an estimate, for which one row of each group may be too few.
@@ -82,7 +82,7 @@ class DecisionStage:
             "held-out row" if target.groups is None else "independent held-out row",
             "" if target.times is None else DRIFT_PROVISO,
         )
-        certificate = certify(spec.promise, training, evidence)
+        certificate = certify(spec.risk_target, training, evidence)
         return replace(
             stage, policy=replace(policy, min_sureness=certificate.threshold), certificate=certificate
         )

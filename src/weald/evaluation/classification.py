@@ -55,7 +55,7 @@ class CostMatrix:
         return np.column_stack([losses, np.full(len(losses), self.reject_cost)])
 
 
-def score_decisions(predictions: Predictions, decided: Decided, stakes: CostMatrix) -> Evaluation:
+def score_decisions(predictions: Predictions, decided: Decided, cost_matrix: CostMatrix) -> Evaluation:
     """Score the decision made for each row.
 
     The loss counts the rows that were handled, or every row if rejecting has a cost. Accuracy and its kin
@@ -63,11 +63,11 @@ def score_decisions(predictions: Predictions, decided: Decided, stakes: CostMatr
     the plain average over classes. The scores of the probabilities, and the curves, count every row.
     """
     probabilities, truth = predictions.forecast.values, predictions.truth.astype(np.int64)
-    sample, classes = PredictionWeights.of(predictions), stakes.decisions[: probabilities.shape[1]]
-    positive = None if stakes.positive is None else classes.index(stakes.positive)
-    wrong = ~stakes.right[truth, decided.chosen]
+    sample, classes = PredictionWeights.of(predictions), cost_matrix.decisions[: probabilities.shape[1]]
+    positive = None if cost_matrix.positive is None else classes.index(cost_matrix.positive)
+    wrong = ~cost_matrix.right[truth, decided.chosen]
 
-    metrics, baseline = _losses(truth, decided, stakes, sample)
+    metrics, baseline = _losses(truth, decided, cost_matrix, sample)
     if decided.rejected is not None:
         metrics["handled"] = sample.share(decided.handled)
         metrics |= _shares(sample, error=(wrong, decided.handled))
@@ -80,7 +80,7 @@ def score_decisions(predictions: Predictions, decided: Decided, stakes: CostMatr
         if 0 < (truth == k).sum() < len(truth):
             by_class[name]["auc"] = area_under_curve(probabilities[:, k], truth == k, sample)
     present = [by_class[classes[k]] for k in np.unique(truth) if k < len(classes)]
-    metrics |= _averaged(present) if stakes.positive is None else by_class[stakes.positive]
+    metrics |= _averaged(present) if cost_matrix.positive is None else by_class[cost_matrix.positive]
 
     bins = reliability(probabilities, truth, positive, sample)
     metrics |= probability_metrics(probabilities, truth, sample)
@@ -88,7 +88,9 @@ def score_decisions(predictions: Predictions, decided: Decided, stakes: CostMatr
     curves = ranking_curves(probabilities, truth, positive, sample.weights)
     curves["calibration"] = calibration_curve(bins)
     curves["error_reject"] = error_reject_curve(decided.p_correct, wrong, sample.weights)
-    if positive is not None and (costs := cost_curve(probabilities, truth, stakes.losses, positive, sample)):
+    if positive is not None and (
+        costs := cost_curve(probabilities, truth, cost_matrix.losses, positive, sample)
+    ):
         curves["costs"] = costs
 
     return Evaluation(
@@ -96,28 +98,28 @@ def score_decisions(predictions: Predictions, decided: Decided, stakes: CostMatr
         predictions.n_cases,
         predictions.n_folds,
         metrics,
-        positive=stakes.positive,
+        positive=cost_matrix.positive,
         baseline=baseline,
-        confusion=_confusion(predictions, decided, stakes.decisions, sample),
+        confusion=_confusion(predictions, decided, cost_matrix.decisions, sample),
         by_class=by_class,
         curves=curves,
     )
 
 
 def _losses(
-    truth: Ints, decided: Decided, stakes: CostMatrix, sample: PredictionWeights
+    truth: Ints, decided: Decided, cost_matrix: CostMatrix, sample: PredictionWeights
 ) -> tuple[dict[str, Estimate], Baseline | None]:
     """The loss, and that of the best single action.
 
     The action counts every row: with no model, there is no telling which cases to reject.
     """
-    counted, options, names = decided.handled, stakes.losses, stakes.decisions
-    if stakes.reject_cost is not None:
+    counted, options, names = decided.handled, cost_matrix.losses, cost_matrix.decisions
+    if cost_matrix.reject_cost is not None:
         counted, names = np.ones(len(truth), bool), (*names, REFERRAL)
-        options = np.column_stack([options, np.full(len(options), stakes.reject_cost)])
+        options = np.column_stack([options, np.full(len(options), cost_matrix.reject_cost)])
     if not counted.any():
         return {}, None
-    costs, possible = stakes.costs(truth, decided), stakes.possible(decided)
+    costs, possible = cost_matrix.costs(truth, decided), cost_matrix.possible(decided)
     loss = sample.take(counted).bounded_mean(costs[counted], possible)
     best = int((np.bincount(truth, sample.weights, len(options))[:, None] * options).sum(axis=0).argmin())
     single = options[:, best]

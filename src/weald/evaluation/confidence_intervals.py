@@ -75,8 +75,8 @@ def positive_ratio(numerators: Floats, denominators: Floats) -> Estimate:
         return Estimate(value, value, value)
     satterthwaite = 2 * squares.sum() ** 2 / (squares**2).sum()
     freedom = min(len(squares) - 1, max(_LEAST_FREEDOM, satterthwaite))
-    reach = stdtrit(freedom, 1 - TAIL) * influence.std(ddof=1) / math.sqrt(len(influence))
-    return Estimate(value, value * math.exp(-reach), value * math.exp(reach))
+    margin = stdtrit(freedom, 1 - TAIL) * influence.std(ddof=1) / math.sqrt(len(influence))
+    return Estimate(value, value * math.exp(-margin), value * math.exp(margin))
 
 
 def _pooled(levels: Floats, tally: Array) -> list[tuple[float, float]]:

@@ -137,7 +137,7 @@ def _first_copies(columns: _Columns, n_columns: int, n_rows: int, is_sparse: boo
 
 
 def _hashed(values: Floats, salts: Array) -> Array:
-    """SplitMix64 of each value's bits. All gaps are one value, and so are the two zeros."""
+    """SplitMix64 of each value's bits. All NaNs are one value, and so are the two zeros."""
     bits = np.where(np.isnan(values), np.inf, values.astype(np.float64) + 0.0).view(np.uint64) ^ salts
     for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits ^= bits >> np.uint64(shift)

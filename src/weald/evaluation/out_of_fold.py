@@ -68,13 +68,15 @@ def out_of_fold(
         folds = folds[: int(np.cumsum([len(fold.test) for fold in folds]).searchsorted(max_rows)) + 1]
     job, numbers, remote = (folds, seed, *shared), range(len(folds)), remote_of(executor)
     if on_remote and remote:
-        results = list(remote.map(partial(_run, fit_predict, INLINE, remote.relay), job, numbers, progress))
+        results = list(
+            remote.map(partial(_test_fold, fit_predict, INLINE, remote.relay), job, numbers, progress)
+        )
     else:
         steps = [portion(progress, k / len(folds), (k + 1) / len(folds)) for k in numbers]
         running = (
-            executor.map(partial(_run, fit_predict, INLINE, silent, job), numbers)
+            executor.map(partial(_test_fold, fit_predict, INLINE, silent, job), numbers)
             if on_threads
-            else (_run(fit_predict, executor, steps[k], job, k) for k in numbers)
+            else (_test_fold(fit_predict, executor, steps[k], job, k) for k in numbers)
         )
         results = []
         for result, step in zip(running, steps, strict=True):
@@ -85,7 +87,7 @@ def out_of_fold(
     return OutOfFold(rows, np.repeat(np.arange(len(tests)), [len(test) for test in tests]), results)
 
 
-def _run(
+def _test_fold(
     fit_predict: Callable[..., Result],
     executor: Executor,
     progress: Progress,

@@ -55,9 +55,9 @@ def calibration_error(bins: Reliability) -> Estimate:
     """The mean gap between forecast and outcome. Noise alone makes a gap, so the low end takes that off."""
     value = float((bins.shares * np.abs([seen.value for seen in bins.observed] - bins.predicted)).sum())
     noise = bins.shares * bins.errors
-    reach = Z * math.sqrt((noise**2).sum())
-    low = value - math.sqrt(2 / math.pi) * float(noise.sum()) - reach
-    return Estimate(value, max(0.0, low), min(1.0, value + reach))
+    margin = Z * math.sqrt((noise**2).sum())
+    low = value - math.sqrt(2 / math.pi) * float(noise.sum()) - margin
+    return Estimate(value, max(0.0, low), min(1.0, value + margin))
 
 
 def equal_bins(scores: Array, sample: PredictionWeights, most: int) -> list[Bools]:

@@ -25,8 +25,8 @@ def area_under_curve(scores: Floats, is_positive: Bools, sample: PredictionWeigh
         influence = np.empty(len(scores))
         influence[is_positive] = (wins - area) * sample.total / positives.total
         influence[~is_positive] = (1 - losses - area) * sample.total / negatives.total
-        reach = sample.margin(influence) / (area * (1 - area))
-        ends += expit(logit(area) + np.array([-reach, reach])).tolist()
+        margin = sample.margin(influence) / (area * (1 - area))
+        ends += expit(logit(area) + np.array([-margin, margin])).tolist()
     return Estimate(area, min(ends), max(ends))
 
 

@@ -79,7 +79,7 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A model beside a rival on the same rows. `saving` is the rival's `metric` less the model's.
+    """A model beside a reference model on the same rows. `saving` is the `rival` figure less its `own`.
 
     If `handled` is given, each was scored on that share of the cases, its own surest.
     """

@@ -1,4 +1,4 @@
-"""The shuffle check: with labels that mean nothing, an honest recipe must score as chance does."""
+"""The shuffle check: with labels that mean nothing, an honest pipeline must score as chance does."""
 
 from dataclasses import dataclass
 from typing import Any, Self

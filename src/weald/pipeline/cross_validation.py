@@ -43,7 +43,7 @@ def cross_validate(
     remote, tags = remote_of(executor), recipe.learner.tags
     spreads_itself = tags.distributed and remote and remote.workers > 2 * len(folds)
     tested = out_of_fold(
-        _test_fold,
+        _fit_and_decide,
         folds,
         seed,
         executor,
@@ -67,7 +67,7 @@ def _fits_side_by_side(
     return table.n_rows * len(recipe.inputs) * min(executor.workers, len(folds)) <= _CELLS_AT_ONCE
 
 
-def _test_fold(
+def _fit_and_decide(
     fold: FoldTask, recipe: TrainingPipeline, table: Table, target: Target
 ) -> tuple[Forecast, Decisions | None, Selection | None]:
     fitted = recipe.fit(

@@ -65,7 +65,7 @@ def evaluate_new(
     labelled = labelling.predict(rows, forecast, fitted.columns, training)
     predictions, policy, certificate = labelled.predictions, fitted.policy, None
     if promise is not None and fitted.decision is not None:
-        check_can_certify(RejectSpec(promise=promise), predictions.weights is not None)
+        check_can_certify(RejectSpec(risk_target=promise), predictions.weights is not None)
         if flaw := _why_not_fresh(labelled):
             certificate = Certificate(
                 "not certified", spelled(f"Not certified: {flaw}."), promise, None, 0, 0, 0

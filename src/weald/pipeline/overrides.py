@@ -85,7 +85,7 @@ def promise_to_test(saved: FittedPipeline, overview: Overview, options: PromiseO
         if own is None:
             raise WealdError(f"This model makes no promise. State the one to test with {Opt('max_error')}.")
         given = vars(own) | given
-    return RejectSpec.stated(**given).promise
+    return RejectSpec.stated(**given).risk_target
 
 
 def _with_costs(policy: Policy, overview: Overview, costs: Sequence[Cost], actions: Sequence[str]) -> Policy:

@@ -29,7 +29,7 @@ def score(
         evaluation = score_values(predictions, interval)
     else:
         decided = _decided(predictions, policy, decisions)
-        evaluation = score_decisions(predictions, decided, _stakes(predictions, policy))
+        evaluation = score_decisions(predictions, decided, _cost_matrix(predictions, policy))
     groups = None if predictions.groups is None else len(np.unique(predictions.groups))
     return replace(evaluation, scheme=scheme or SplitScheme(), groups=groups)
 
@@ -37,15 +37,15 @@ def score(
 def compare(
     own: Predictions,
     own_decisions: Decisions | None,
-    rival: Predictions,
-    rival_decisions: Decisions | None,
+    reference: Predictions,
+    reference_decisions: Decisions | None,
     policy: Policy | None,
 ) -> Comparison:
     """Two models' predictions for the same rows, in the same order."""
     if policy is None:
-        return compare_values(own, rival)
-    ours, theirs = _decided(own, policy, own_decisions), _decided(rival, policy, rival_decisions)
-    return compare_decisions(own, ours, theirs, _stakes(own, policy))
+        return compare_values(own, reference)
+    ours, theirs = _decided(own, policy, own_decisions), _decided(reference, policy, reference_decisions)
+    return compare_decisions(own, ours, theirs, _cost_matrix(own, policy))
 
 
 def _decided(predictions: Predictions, policy: Policy, decisions: Decisions | None) -> Decided:
@@ -55,7 +55,7 @@ def _decided(predictions: Predictions, policy: Policy, decisions: Decisions | No
     )
 
 
-def _stakes(predictions: Predictions, policy: Policy) -> CostMatrix:
+def _cost_matrix(predictions: Predictions, policy: Policy) -> CostMatrix:
     """No decision is right for a label that the model has never seen."""
     unseen = len(predictions.labels) - len(policy.classes)
     right = np.pad(policy.right, ((0, unseen), (0, 0)))

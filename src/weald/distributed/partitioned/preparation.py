@@ -140,7 +140,7 @@ def _coder(
     classes = np.unique(sample.numbers(name)[outcome.known]) if outcome.classes else np.zeros(0)
 
     rows = min(_PART_ROWS, max(_PART_CELLS // len(inputs), 2_000))
-    held = (2 if options.demand.promise is None else 3) * min(_PART_SHARE, rows / n_rows)
+    held = (2 if options.demand.risk_target is None else 3) * min(_PART_SHARE, rows / n_rows)
     copies = duplicates_in(sample.take(np.flatnonzero(outcome.known)), inputs, outcome.target)
     hashes, counts = np.unique(row_hashes(sample, inputs), return_counts=True)
     # Copies stay together, as on one machine, unless there are enough to swamp the held-out rows.

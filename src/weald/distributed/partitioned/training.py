@@ -108,7 +108,7 @@ class ShardedTrainingJob:
     def _rows(self) -> tuple[Ints, Ints, Ints]:
         """A sample of the training rows; those to calibrate and certify on; and those to test on."""
         held, order = self.coder.lottery.held_share, np.argsort(self.lots, kind="stable")
-        tested = held / (2 if self.options.demand.promise is None else 3)
+        tested = held / (2 if self.options.demand.risk_target is None else 3)
         test, tuning, sample = np.split(order, self.lots[order].searchsorted([tested, held]))
         if min(len(test), len(tuning), len(sample)) < 2:
             raise WealdError(

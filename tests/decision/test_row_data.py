@@ -22,7 +22,7 @@ TELLING = RowData(np.repeat((1.0 - np.eye(2)[TRUTH])[:, None, :], 2, axis=1))
 
 
 def job_for(**options):
-    job = prepare(NOISE, FitOptions.stated("y", learner="linear", **options), ReadOptions(), INLINE)
+    job = prepare(NOISE, FitOptions(target="y", learner="linear", **options), ReadOptions(), INLINE)
     return replace(job, target=replace(job.target, row_data=TELLING))
 
 

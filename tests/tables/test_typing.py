@@ -218,7 +218,7 @@ def test_an_ordinal_has_the_order_given():
         ({"ignore": "y"}, "no column 'y'"),
         ({"target": "x", "ignore": "x"}, "is the target"),
         ({"target": "xx"}, "Did you mean 'x'"),
-        ({"ignor": "x"}, "Did you mean ignore"),
+        ({"ignor": "x"}, "Did you mean 'ignore'"),
     ],
 )
 def test_bad_options_are_named(options, message):

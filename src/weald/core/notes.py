@@ -98,6 +98,8 @@ class NoteKind(StrEnum):
     UNITS = "units"
     UNLABELLED = "unlabelled"
     UNPRICED = "unpriced"
+    UNREADABLE = "unreadable"
+    UNSEEN = "unseen"
     UNSEEN_CLASS = "unseen-class"
     UNTESTED_CLASS = "untested-class"
     UNUSED_OPTION = "unused-option"

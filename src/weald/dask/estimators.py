@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
-from weald.core.options import Whole
+from weald.core.options import Whole, keywords_named
 from weald.core.tasks import Threads, lending, spans
 from weald.distributed.connection import connect
 from weald.estimators.parameters import check_parameters, threads_for
@@ -23,6 +23,7 @@ _METHODS = ("predict", "predict_proba")
 _ROWS_IN_TASK = 100_000
 
 
+@keywords_named(trees="n_estimators", leaf_size="min_samples_leaf")
 def fit(
     client: Any, estimator: Estimator, X: Any, y: Any, *, shards: int | None = None, **fit_params: Any
 ) -> Estimator:

@@ -11,7 +11,6 @@ from sklearn.base import is_classifier
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
 from weald.core.matrix import FeatureMatrix
-from weald.core.options import keywords_named
 from weald.core.seeds import derive_seed
 from weald.distributed import shards
 from weald.distributed.collections import RowBlocks
@@ -33,8 +32,7 @@ def fit_on_shards(
     _check(estimator, fit_params)
     cluster, n_rows, seed = rows.cluster, sum(rows.sizes), seed_from(estimator.random_state)
     n_shards = shards.count_shards(n_rows, rows.n_columns, stated)
-    with keywords_named(trees="n_estimators"):
-        shards.check_trees(estimator.n_estimators, n_shards)
+    shards.check_trees(estimator.n_estimators, n_shards)
     learner, labels = estimator._learner(), rows.beside(y)
 
     asked = _Asked(estimator.categorical_features, is_classifier(estimator))

@@ -20,6 +20,7 @@ import numpy as np
 from weald.core.arrays import Array
 from weald.core.atomic import replacing
 from weald.core.errors import CorruptModelError, WealdError
+from weald.core.spelling import either
 
 FORMAT = "weald model"
 FORMAT_VERSION = 1
@@ -114,7 +115,10 @@ def _size_limits() -> str:
 
 
 def _not_a_model(path: str | os.PathLike[str]) -> WealdError:
-    return WealdError(f"{path} is not a weald model. Give a file that `weald fit` or `Model.save` wrote.")
+    return WealdError(
+        f"{path} is not a weald model. Give a file that "
+        f"{either(command='`weald fit`', python='Model.save')} wrote."
+    )
 
 
 def _check_is_zip(path: Path) -> int:

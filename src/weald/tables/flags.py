@@ -152,9 +152,9 @@ class Flags:
 
     def _finding(self, kind: NoteKind, name: str, examples: list[str]) -> str:
         column = self._schema[name]
-        if kind == "unseen":
+        if kind == NoteKind.UNSEEN:
             return f"a level not seen in training ({listed(examples, 5)})"
-        if kind == "unreadable":
+        if kind == NoteKind.UNREADABLE:
             unit = f" in {column.unit}" if column.unit else ""
             return f"a value that is not a {column.kind}{unit} ({listed(examples)})"
         if kind == NoteKind.MISSING:
@@ -162,9 +162,10 @@ class Flags:
         return f"a value far outside the training range of {span(column)} (such as {examples[0]})"
 
     def _note(self, kind: NoteKind, name: str, tally: _Tally) -> Note:
+        renaming = f"{Opt('map', ...)} renames a level"
         advice = {
-            "unseen": f"Each is treated as missing; {Opt('map', ...)} renames a level. {self._fate(name)}",
-            "unreadable": f"Each is treated as missing. {self._fate(name)}",
+            NoteKind.UNSEEN: f"Each is treated as missing; {renaming}. {self._fate(name)}",
+            NoteKind.UNREADABLE: f"Each is treated as missing. {self._fate(name)}",
             NoteKind.MISSING: self._fate(name),
         }.get(kind, "")
         verb = "has" if tally.count == 1 else "have"
@@ -198,7 +199,7 @@ class Flags:
             notes.append(Note(NoteKind.MORE_MISSING, message, column.name, gaps, warning=True))
         # Even data like the training rows falls outside their range about twice in every n + 1 rows.
         expected = 2 / (self._schema.n_rows + 1)
-        far = self._tallies.get(("out_of_range", column.name))
+        far = self._tallies.get((NoteKind.OUT_OF_RANGE, column.name))
         if outside / self._n_rows > expected + _SHIFT and (far is None or far.count < outside / 2):
             message = (
                 f"{outside / self._n_rows:.0%} of the rows are outside the training range of {span(column)}. "

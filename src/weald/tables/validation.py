@@ -132,5 +132,6 @@ class InputValidator:
         self._notes.add(conformed.notes)
         if column.name == self._target:
             return conformed.values, labels_of(column, cells, conformed.gaps, renames)
-        self._flags.mark("unseen" if column.kind.has_levels else "unreadable", cells, conformed.odd)
+        kind = NoteKind.UNSEEN if column.kind.has_levels else NoteKind.UNREADABLE
+        self._flags.mark(kind, cells, conformed.odd)
         return conformed.values, cells.written(conformed.gaps)

@@ -117,7 +117,7 @@ def test_a_cheap_proxy_is_best_until_the_real_thing_is_affordable():
     ("direction", "n_columns", "message"),
     [
         ("exhaustive", 30, "1,073,741,824 fits.*max_columns=3"),
-        ("exhaustive", 60_000, r"about 10\^18,062 fits.*floating\.$"),
+        ("exhaustive", 60_000, r"about 10\^18,062 fits.*'floating'\.$"),
         ("backward", 5000, "12,502,500 fits.*importance"),
     ],
 )

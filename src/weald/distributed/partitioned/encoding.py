@@ -171,18 +171,18 @@ class PartitionEncoder:
         read = dict(zip(self.names, (census.n_rows - census.gaps).tolist(), strict=True))
         for note in notes:
             name, count = str(note.column), note.count or 0
-            if note.kind == "unreadable" and note.column and count > max(read[name], 1):
+            if note.kind == NoteKind.UNREADABLE and note.column and count > max(read[name], 1):
                 kind = self.schema[name].kind
                 raise WealdError(
                     f"The column {quoted(name)} is a {kind} in the other files, but most of it is not in "
                     f"{partition} (line {note.line}). Correct the file, or use {Opt('kind', ...)} or "
                     f"{Opt('ignore', ...)}."
                 )
-            if note.kind == "unseen" and note.column and self.schema[name].kind is Kind.ORDINAL:
+            if note.kind == NoteKind.UNSEEN and note.column and self.schema[name].kind is Kind.ORDINAL:
                 raise WealdError(
                     f"The order of {quoted(name)} leaves out the level on line {note.line} of {partition}."
                 )
-            if note.kind == "unseen":
+            if note.kind == NoteKind.UNSEEN:
                 message = (
                     f"a rare level became missing in {counted(count, 'row')}. Past {MOST_VALUES:,} levels, "
                     "only those of a sample are kept."

@@ -13,7 +13,7 @@ from weald.report.rule import costs_text, rule_text
 from weald.report.verdicts import has_one_answer, ranges_are_narrow
 
 LEAK_HEADLINE = "Do not act on this yet: the data may give the answer away"
-_SERIOUS = {
+_SERIOUS: dict[str, str] = {
     NoteKind.TRAINING_ROWS: "The test is not a fair one",
     NoteKind.SHUFFLE_CHECK: "A check on the test failed",
     NoteKind.TOO_LITTLE_EVIDENCE: "Too few cases for costs this steep",

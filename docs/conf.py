@@ -16,6 +16,7 @@ autodoc_typehints = "none"  # the docstrings give the types, in a user's terms
 default_role = "py:obj"
 napoleon_google_docstring = False
 napoleon_use_ivar = True
+strip_signature_backslash = True  # or an attribute such as classes_ loses its underscore
 
 nitpicky = True
 nitpick_ignore_regex = [

@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
-OTHER_KERNELS = (
+KERNEL_TESTS = (
+    "trees",
     "imputation/test_nearest.py",
     "imaging/test_kernels.py",
     "selection/test_filters.py",
@@ -32,6 +33,6 @@ def test_no_kernel_leaves_its_arrays(tmp_path):
         return subprocess.run([sys.executable, *arguments], env=checked, capture_output=True, text=True)
 
     assert "IndexError" in run("-c", OVERRUN).stderr
-    tests = [str(HERE), *(str(HERE.parent / name) for name in OTHER_KERNELS)]
-    result = run("-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests, "--ignore", __file__)
+    tests = [str(HERE / name) for name in KERNEL_TESTS]
+    result = run("-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests)
     assert result.returncode == 0, result.stdout[-3000:]

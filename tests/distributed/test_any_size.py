@@ -4,7 +4,7 @@ import pytest
 from sklearn.base import clone
 
 import weald
-from tests.dask.samples import same_trees, table
+from tests.distributed.samples import same_trees, table
 
 
 @pytest.mark.parametrize("workers", [1, 2, 3])

@@ -13,7 +13,7 @@ import pytest
 from distributed import Client, LocalCluster, SchedulerPlugin
 
 import weald
-from tests.dask.conftest import LOOPBACK
+from tests.distributed.conftest import LOOPBACK
 from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
 from weald.core.tasks import Threads

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
 import weald
-from tests.dask.samples import same_trees, table
+from tests.distributed.samples import same_trees, table
 
 
 @pytest.mark.parametrize("voting", ["soft", "hard"])

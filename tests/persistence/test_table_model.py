@@ -13,7 +13,7 @@ from weald import WealdError
 from weald.api import load
 from weald.persistence.archive import read_archive, write_archive
 
-FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_1 = Path(__file__).parents[1] / "workflow" / "format_1"
 NEW = customers(50, seed=1)
 
 

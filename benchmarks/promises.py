@@ -51,14 +51,14 @@ def _naive_threshold(probabilities, labels):
 
 
 def _draws(count, size, group):
-    """The recipe is fitted as for the saved model. The folds around it have no part in the certificate."""
+    """The pipeline is fitted as for the saved model. The folds around it have no part in the certificate."""
     rng = np.random.default_rng([size, bool(group)])
     population, chance = _simulated(rng, _POPULATION, 1)
     reading, outcomes, rows = ReadOptions(ignore=[] if group else ["site"]), [], None
     for seed in range(count):
         options = FitOptions(target="y", max_error=TARGET, group=group, trees=30, leaf_size=3, seed=seed)
         job = prepare(_simulated(rng, 2000 if size == 1 else 1500, size)[0], options, reading, INLINE)
-        fitted = job.recipe.fit(job.table, job.target, seed, INLINE)
+        fitted = job.pipeline.fit(job.table, job.target, seed, INLINE)
         read = partial(read_new, schema=job.table.schema, needed=fitted.columns, options=ReadOptions())
         rows = rows or next(iter(read(population))).table
         everyone = fitted.forecast(rows, INLINE).values

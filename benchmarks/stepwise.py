@@ -107,12 +107,12 @@ def pairs() -> Rows:
     """An exclusive-or pair among 2,000 columns and 500 rows, with a tenth of the labels flipped; 5 seeds"""
     yield ["Search", "Found", "Mean columns kept", "Mean s"]
 
-    def recipe(learner: Any) -> Callable[..., Any]:
+    def pipeline(learner: Any) -> Callable[..., Any]:
         return lambda X, y: Stepwise("forward").select(problem_of(numbers(X, y), learner), 0).columns
 
     searches = {
-        "`--select forward`, forest": recipe(ForestLearner()),
-        "`--select forward --learner knn`": recipe(NeighboursLearner()),
+        "`--select forward`, forest": pipeline(ForestLearner()),
+        "`--select forward --learner knn`": pipeline(NeighboursLearner()),
         "`StepwiseSelector`, 5-NN": lambda X, y: forward(KNeighborsClassifier(), 2).fit(X, y).selected_,
         "`StepwiseSelector`, forest": lambda X, y: forward(weald.ForestClassifier(), 2).fit(X, y).selected_,
     }

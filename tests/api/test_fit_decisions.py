@@ -194,7 +194,7 @@ def test_after_selection_noise_is_not_calibrated_into_confidence():
 @pytest.mark.parametrize(
     "options", [{"learner": "linear"}, {"learner": "knn"}, {"select": "pearson", "trees": 30}]
 )
-def test_any_recipes_intervals_cover(options):
+def test_any_pipelines_intervals_cover(options):
     model = weald.fit(spend_table(600), "spend", folds=2, **options)
     assert model.evaluate(spend_table(3000, seed=1)).metrics["coverage"].value == pytest.approx(0.9, abs=0.04)
 

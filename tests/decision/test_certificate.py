@@ -76,14 +76,12 @@ def test_a_near_miss_is_no_evidence_against_a_fixed_rule(errors, expected):
 
 def test_too_few_groups_to_certify_still_give_a_threshold_from_all_their_rows():
     p_correct, wrong = cases(6000, np.random.default_rng(5))
-    target, demand = (
+    target, spec = (
         Target(wrong.astype(int), 2, groups=np.arange(6000) % 4),
         RejectSpec.stated(max_error=0.05),
     )
     probabilities = np.column_stack([p_correct, 1 - p_correct])
-    stage = DecisionStage.fit(
-        probabilities, target, NO_ROWS, PLAIN, demand, HoldoutSplit.of(target, demand, 0)
-    )
+    stage = DecisionStage.fit(probabilities, target, NO_ROWS, PLAIN, spec, HoldoutSplit.of(target, spec, 0))
     assert not stage.certificate.certified
     assert 0.9 < stage.policy.min_sureness < 0.995
 
@@ -126,8 +124,8 @@ def test_the_rows_asked_for_are_usually_enough():
 def test_the_surest_rows_are_never_the_ones_rejected():
     chances = np.r_[np.ones(900), np.linspace(0.5, 0.9, 100)]
     probabilities, target = np.column_stack([1 - chances, chances]), Target(np.ones(1000, int), 2)
-    demand = RejectSpec.stated(min_handled="50%")
-    stage = DecisionStage.fit(probabilities, target, NO_ROWS, PLAIN, demand)
+    spec = RejectSpec.stated(min_handled="50%")
+    stage = DecisionStage.fit(probabilities, target, NO_ROWS, PLAIN, spec)
     assert (
         stage.decide(stage.calibrate(probabilities), NO_ROWS).rejected.tolist()
         == [False] * 900 + [True] * 100
@@ -177,6 +175,6 @@ def test_a_reject_rule_shows_in_the_bands(asked, bands):
         ({"min_probability": 0.3}, "no case"),
     ],
 )
-def test_a_demand_that_makes_no_sense_is_refused(asked, message):
+def test_a_reject_spec_that_makes_no_sense_is_refused(asked, message):
     with pytest.raises(WealdError, match=message):
         with_stated_rule(PLAIN, RejectSpec.stated(**asked))

@@ -1,4 +1,4 @@
-"""What the recipe relies on, whichever learner it is given."""
+"""What the pipeline relies on, whichever learner it is given."""
 
 import json
 from dataclasses import replace

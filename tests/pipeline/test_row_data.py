@@ -60,7 +60,7 @@ def test_costs_follow_their_rows_into_the_folds_and_the_held_out_rows():
 def test_costs_follow_new_rows_into_prediction_and_evaluation():
     unlabelled = NOISE.with_columns(y=pl.when(pl.col("x") > -1).then("y"))
     job = job_for(test=unlabelled)
-    fitted = job.recipe.fit(job.table, job.target, 0, INLINE)
+    fitted = job.pipeline.fit(job.table, job.target, 0, INLINE)
     batches = [batch._replace(row_data=TELLING) for batch in job.test.batches]
     assert pl.concat(decision_frames(fitted, batches, INLINE))["decision"].to_list() == NOISE["y"].to_list()
     predictions = replace(job.test, batches=batches).predict(fitted, INLINE).predictions

@@ -13,7 +13,7 @@ from weald.evaluation.split_scheme import SplitScheme
 from weald.pipeline.roles import roles_of_new_rows
 from weald.pipeline.scoring import compare, score
 from weald.report.scores import scores_text
-from weald.report.verdicts import rival_text
+from weald.report.verdicts import reference_text
 from weald.tables import Column, Kind, Schema
 
 PLAIN = Policy(("n", "y"), (), ((0, 1), (1, 0)), "y")
@@ -82,7 +82,7 @@ def test_an_equal_rival_is_seldom_called_better_or_worse_and_a_poor_one_is_found
     assert sum(compare(own, None, rival, None, policy).verdict != "level" for own, rival in pairs) <= 3
     good, poor = forecasters(rng, 0.8, 2)
     assert compare(good, None, poor, None, policy).verdict == "better"
-    assert "use learner='linear'" in spelled(rival_text(compare(poor, None, good, None, policy)))
+    assert "use learner='linear'" in spelled(reference_text(compare(poor, None, good, None, policy)))
 
 
 def test_a_rival_gains_nothing_by_rejecting_more():
@@ -108,8 +108,8 @@ def test_a_large_gap_that_is_not_proven_is_not_called_a_tie():
         Predictions(Forecast(one), np.zeros(50), (), Origin.NEW_ROWS) for one in (errors, errors.copy())
     )
     rival.forecast.values[0] = 10
-    assert "looks worse, though that could be luck" in rival_text(compare(own, None, rival, None, None))
-    assert "looks better, though that could be luck" in rival_text(compare(rival, None, own, None, None))
+    assert "looks worse, though that could be luck" in reference_text(compare(own, None, rival, None, None))
+    assert "looks better, though that could be luck" in reference_text(compare(rival, None, own, None, None))
 
 
 def new_roles(spelling="", **columns):

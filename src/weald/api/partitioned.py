@@ -60,7 +60,7 @@ def on_shards(data: Any, options: FitOptions, reading: ReadOptions) -> bool:
                 f"{Opt(name)} does not work on a folder or pattern of files, as {why}. Drop it, or give one "
                 "file."
             )
-    if options.demand.holdout is not None:
+    if options.reject_spec.holdout is not None:
         raise WealdError(
             f"{Opt('holdout')} does not work on a folder or pattern of files, which sets its own rows aside."
         )

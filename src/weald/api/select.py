@@ -9,7 +9,7 @@ from typing import Any
 from weald.core.errors import WealdError
 from weald.core.feedback import LOGGED, Feedback
 from weald.core.options import declared
-from weald.core.progress import Progress, portion
+from weald.core.progress import Progress, portions
 from weald.core.tasks import Executor
 from weald.decision.policy import Policy
 from weald.distributed.connection import with_remote
@@ -205,8 +205,9 @@ def run_select(
 
 def _selected(training: TrainingJob, executor: Executor, progress: Progress) -> SelectionResult:
     """All the rows come first, so that Ctrl-C has an answer to show as early as can be."""
-    review, policy = training.reviewer(executor), training.recipe.policy
-    share = 1 / (3 * len(training.folds) + 4)  # a fold selects again in its own inner folds
+    review, policy = training.reviewer(executor), training.pipeline.policy
+    # A fold selects again in its own inner folds.
+    selecting, testing, reviewing = portions(progress, [1, 3 * len(training.folds), 3])
 
     def selected(findings: SelectionReview, evaluation: Evaluation | None = None) -> SelectionResult:
         return SelectionResult(
@@ -218,14 +219,12 @@ def _selected(training: TrainingJob, executor: Executor, progress: Progress) -> 
         )
 
     try:
-        selection = review.selector.select(
-            review.problem, training.selecting_seed, executor, portion(progress, 0, share)
-        )
+        selection = review.selector.select(review.problem, training.selecting_seed, executor, selecting)
     except Interrupted as interrupted:
         raise Stopped(selected(review.unchecked(interrupted.best))) from None
     try:
-        tested = training.validate(training.recipe, executor, portion(progress, share, 1 - 3 * share))
-        findings = review.findings(selection, tested.selections, portion(progress, 1 - 3 * share, 1))
+        tested = training.validate(training.pipeline, executor, testing)
+        findings = review.findings(selection, tested.selections, reviewing)
         return selected(findings, training.evaluate(tested, policy))
     except KeyboardInterrupt:
         raise Stopped(selected(review.unchecked(selection))) from None

@@ -63,13 +63,15 @@ def predict_command(
 
     # A bar would be drawn among the rows if they went to a terminal, even by way of a pipe.
     feedback = console.FEEDBACK if destination or as_json else console.FEEDBACK._replace(stage=QUIET.stage)
-    tally, notes = run_predict(load_table_model(model), file, options, reading, write, feedback, destination)
+    written, notes = run_predict(
+        load_table_model(model), file, options, reading, write, feedback, destination
+    )
     if as_json:
-        counts = {"rows": tally.rows, "flagged": tally.flagged, "decisions": tally.ranked() or None}
-        counts["rejected"] = tally.rejected
+        counts = {"rows": written.rows, "flagged": written.flagged, "decisions": written.ranked() or None}
+        counts["rejected"] = written.rejected
         console.print_json({**counts, "output": destination, "notes": [n.to_dict() for n in notes], **listed})
     else:
-        console.note(tally.sentence(destination))
+        console.note(written.sentence(destination))
 
 
 def _check_folder(folder: str | None, data: str) -> None:

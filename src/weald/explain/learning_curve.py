@@ -1,4 +1,4 @@
-"""The learning curve: the whole recipe refitted on parts of the rows, and tested as before."""
+"""The learning curve: the whole pipeline refitted on parts of the rows, and tested as before."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -42,7 +42,7 @@ def learning_curve(
             found.append(made)
     if not found or sizes[-1] >= _mean_size(folds):
         return None
-    policy = training.recipe.policy
+    policy = training.pipeline.policy
     deciding = policy and replace(policy, min_probability=None, min_sureness=None, reject_cost=None)
     gains = [compare(tested, None, fewer, None, deciding) for fewer in found]
     scores = (*(gain.rival for gain in gains), gains[-1].own)
@@ -79,12 +79,14 @@ def _mean_size(folds: Sequence[Fold]) -> int:
 def _refit(
     training: TrainingJob, folds: Sequence[Fold], executor: Executor, progress: Progress
 ) -> Predictions | None:
-    """None if the recipe refuses so few rows."""
-    recipe, table, target, seed = training.recipe, training.table, training.target, training.overview.seed
+    """None if the pipeline refuses so few rows."""
+    pipeline, table, target, seed = training.pipeline, training.table, training.target, training.overview.seed
     try:
         if training.test is None:
-            return cross_validate(recipe, table, target, folds, seed, executor, progress).predictions
-        fitted = recipe.fit(table.take(folds[0].train), target.take(folds[0].train), seed, executor, progress)
+            return cross_validate(pipeline, table, target, folds, seed, executor, progress).predictions
+        fitted = pipeline.fit(
+            table.take(folds[0].train), target.take(folds[0].train), seed, executor, progress
+        )
     except ValueError:  # a user's own estimator may refuse too
         return None
     return _weighty(training.test.predict(fitted, executor).predictions)

@@ -1,1 +1,1 @@
-"""Labelling images and volumes: pixels become rows for the recipe, and its forest labels tile after tile."""
+"""Labelling images and volumes: pixels become rows for the pipeline, whose forest labels tile after tile."""

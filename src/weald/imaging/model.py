@@ -107,8 +107,8 @@ class PixelModel:
             counts = dict(zip(policy.classes, self.provenance.labelled, strict=True))
             new = make_policy(counts, options.costs, actions, policy.positive)
             policy = replace(policy, actions=new.actions, costs=new.costs)
-        if options.demand != RejectSpec():
-            policy = with_stated_rule(replace(policy, min_sureness=None), options.demand)
+        if options.reject_spec != RejectSpec():
+            policy = with_stated_rule(replace(policy, min_sureness=None), options.reject_spec)
         if policy == self.policy:
             return self
         stage = self.decision.with_policy(policy)

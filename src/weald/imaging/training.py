@@ -62,7 +62,7 @@ class PixelTraining:
     census: ClassCounts
     intensities: Intensities
     bank: FilterBank
-    recipe: TrainingPipeline
+    pipeline: TrainingPipeline
     options: PixelOptions
     notes: tuple[Note, ...]
 
@@ -76,11 +76,11 @@ class PixelTraining:
         check_size(census, options.max_pixels, bank)
         notes = *image.notes, *labels.notes, *spacing_notes, *_forgotten_background(labels, census)
         return cls(
-            image, labels, census, survey.intensities, bank, _recipe(census, bank, options), options, notes
+            image, labels, census, survey.intensities, bank, _pipeline(census, bank, options), options, notes
         )
 
     def run(self, executor: Executor, progress: Progress = silent) -> PixelModel:
-        seed, recipe = int(self.options.seed), self.recipe
+        seed, pipeline = int(self.options.seed), self.pipeline
         pixels = self._sample(executor, portion(progress, 0, _SAMPLING_TURN))
         table, where = (
             _as_table(pixels.features, self.bank.names, self.image.name),
@@ -95,10 +95,10 @@ class PixelTraining:
         if split.folds:
             step = portion(progress, _SAMPLING_TURN, cut)
             tested = cross_validate(
-                recipe, table, target, split.folds, derive_seed(seed, _VALIDATING), executor, step
+                pipeline, table, target, split.folds, derive_seed(seed, _VALIDATING), executor, step
             )
         step = portion(progress, cut, 1)
-        fitted = recipe.fit(table, target, derive_seed(seed, _FINAL_FIT), executor, step, explain=True)
+        fitted = pipeline.fit(table, target, derive_seed(seed, _FINAL_FIT), executor, step, explain=True)
         assert fitted.decision is not None
         evaluation = evaluate(tested, split, fitted.decision.policy) if tested else None
         bank, trees = _narrowed(self.bank, fitted, table)
@@ -173,9 +173,9 @@ def fit_pixels(
     return model
 
 
-def _recipe(census: ClassCounts, bank: FilterBank, options: PixelOptions) -> TrainingPipeline:
+def _pipeline(census: ClassCounts, bank: FilterBank, options: PixelOptions) -> TrainingPipeline:
     counts = dict(zip(map(str, census.values), census.totals.tolist(), strict=True))
-    policy: Policy = with_stated_rule(make_policy(counts, options.costs, options.action), options.demand)
+    policy: Policy = with_stated_rule(make_policy(counts, options.costs, options.action), options.reject_spec)
     sampled = np.minimum(census.totals, options.max_pixels)
     selector, n_rows = None, int(sampled.sum())
     usual = max(min(n_rows // _MOST_LEAVES, int(sampled.min()) // _LEAVES_FOR_A_CLASS), 1)
@@ -185,7 +185,7 @@ def _recipe(census: ClassCounts, bank: FilterBank, options: PixelOptions) -> Tra
             options.select, options.max_columns, n_rows=n_rows, n_columns=len(bank.names)
         )
     return TrainingPipeline(
-        bank.names, learner, policy, None, options.demand, "mean", selector, sampled_by_class=True
+        bank.names, learner, policy, None, options.reject_spec, "mean", selector, sampled_by_class=True
     )
 
 

@@ -1,1 +1,1 @@
-"""Learners: for the recipe, and as scikit-learn estimators."""
+"""Learners: for the pipeline, and as scikit-learn estimators."""

@@ -18,7 +18,7 @@ def _both_branches(state: State) -> State:
     return {"ensemble": covered, "prior": state["prior"], "owns_cover": ensemble.cover is None}
 
 
-def _fitted_recipe(state: State) -> State:
+def _fitted_pipeline(state: State) -> State:
     from weald.decision.conformal import IntervalStage
     from weald.decision.stage import DecisionStage
 
@@ -55,7 +55,7 @@ def _foreign_learner(state: State) -> State:
 
 UPGRADES: dict[str, Callable[[State], State]] = {
     "decision.estimator.DecisionClassifier": _decision_classifier,
-    "workflow.fitted.FittedRecipe": _fitted_recipe,
+    "workflow.fitted.FittedRecipe": _fitted_pipeline,
     "decision.missing.branches.BothBranches": _both_branches,
     "decision.missing.wrapped.Wrapped": lambda state: state | {"classes": state["estimator"].classes_},
     "learners.foreign.FittedForeign": _foreign_learner,

@@ -1,4 +1,4 @@
-"""Honest scores: the whole recipe is refitted in each fold, and judged on rows that it did not see."""
+"""Honest scores: the whole pipeline is refitted in each fold, and judged on rows that it did not see."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class CrossValidation:
 
 
 def cross_validate(
-    recipe: TrainingPipeline,
+    pipeline: TrainingPipeline,
     table: Table,
     target: Target,
     folds: Sequence[Fold],
@@ -37,10 +37,10 @@ def cross_validate(
 ) -> CrossValidation:
     """On threads, folds run in turn, so that only one fold's model is in memory at a time.
 
-    The linear rival has no use for threads of its own, so its folds share them out if the table is small.
+    A cheap learner has no use for threads of its own, so its folds share them out if the table is small.
     """
     # A fold takes one remote thread. Where that would leave most idle, each fold's forest is spread instead.
-    remote, tags = remote_of(executor), recipe.learner.tags
+    remote, tags = remote_of(executor), pipeline.learner.tags
     spreads_itself = tags.distributed and remote and remote.workers > 2 * len(folds)
     tested = out_of_fold(
         _fit_and_decide,
@@ -48,29 +48,29 @@ def cross_validate(
         seed,
         executor,
         progress,
-        shared=(recipe, table, target),
-        on_threads=tags.cheap and _fits_side_by_side(recipe, table, folds, executor),
+        shared=(pipeline, table, target),
+        on_threads=tags.cheap and _fits_side_by_side(pipeline, table, folds, executor),
         on_remote=not spreads_itself,
     )
     forecasts, decisions, selections = zip(*tested.results, strict=True)
-    labels = recipe.policy.classes if recipe.policy else ()
+    labels = pipeline.policy.classes if pipeline.policy else ()
     return CrossValidation(
         Predictions.out_of_fold(Forecast.concatenate(forecasts), tested, target, labels),
-        Decisions.concatenate(decisions) if recipe.policy else None,
-        selections if recipe.selector is not None else (),
+        Decisions.concatenate(decisions) if pipeline.policy else None,
+        selections if pipeline.selector is not None else (),
     )
 
 
 def _fits_side_by_side(
-    recipe: TrainingPipeline, table: Table, folds: Sequence[Fold], executor: Executor
+    pipeline: TrainingPipeline, table: Table, folds: Sequence[Fold], executor: Executor
 ) -> bool:
-    return table.n_rows * len(recipe.inputs) * min(executor.workers, len(folds)) <= _CELLS_AT_ONCE
+    return table.n_rows * len(pipeline.inputs) * min(executor.workers, len(folds)) <= _CELLS_AT_ONCE
 
 
 def _fit_and_decide(
-    fold: FoldTask, recipe: TrainingPipeline, table: Table, target: Target
+    fold: FoldTask, pipeline: TrainingPipeline, table: Table, target: Target
 ) -> tuple[Forecast, Decisions | None, Selection | None]:
-    fitted = recipe.fit(
+    fitted = pipeline.fit(
         table.take(fold.train), target.take(fold.train), fold.seed, fold.executor, fold.progress
     )
     forecast, rows = fitted.forecast(table.take(fold.test), fold.executor), target.row_data.take(fold.test)

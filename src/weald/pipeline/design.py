@@ -62,7 +62,7 @@ def make_design(
 
     scheme = SplitScheme(folds and int(folds), int(repeats or 1), group, time, weight, duplicates.joined)
     dealt = [_folds(table, target, scheme, derive_seed(seed, repeat)) for repeat in range(scheme.repeats)]
-    notes += _duplicate_notes(duplicates, table) + _doubts(target, scheme, dealt[0])
+    notes += _duplicate_notes(duplicates, table) + _fold_warnings(target, scheme, dealt[0])
     every = [fold for repeat in dealt for fold in repeat]
     return ValidationDesign(target, inputs, every, tuple(notes), replace(scheme, folds=len(dealt[0])))
 
@@ -128,7 +128,7 @@ def _repeating(count: int) -> str:
     return f"{counted(count, 'row')} {'has' if count == 1 else 'have'} the same inputs as an earlier row"
 
 
-def _doubts(target: Target, scheme: SplitScheme, folds: Sequence[Fold]) -> list[Note]:
+def _fold_warnings(target: Target, scheme: SplitScheme, folds: Sequence[Fold]) -> list[Note]:
     notes = []
     if scheme.group and target.groups is not None and (count := len(np.unique(target.groups))) < _FEW_GROUPS:
         message = f"has only {counted(count, 'group')}, so the intervals are wide and rough."

@@ -1,4 +1,4 @@
-"""What a recipe learned: all that it takes to go from a table to decisions."""
+"""What a pipeline learned: all that it takes to go from a table to decisions."""
 
 from __future__ import annotations
 

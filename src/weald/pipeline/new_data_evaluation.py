@@ -1,4 +1,4 @@
-"""Scoring a fitted recipe on fresh labelled rows, and certifying a promise on them."""
+"""Scoring a fitted pipeline on fresh labelled rows, and certifying a promise on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace

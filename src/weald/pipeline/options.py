@@ -112,10 +112,10 @@ class RuleOptions(CostOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _ = self.demand  # its options are checked against one another
+        _ = self.reject_spec  # its options are checked against one another
 
     @cached_property
-    def demand(self) -> RejectSpec:
+    def reject_spec(self) -> RejectSpec:
         from weald.decision.reject_spec import RejectSpec
 
         return RejectSpec.stated(**self._reject_keywords())
@@ -240,7 +240,7 @@ class FitOptions(SelectOptions, PromiseOptions, IntervalOptions, RuleOptions):
                 raise WealdError(
                     f"{quoted(self.target)} cannot be both the {Opt('target')} and the {Opt(role)}."
                 )
-        check_can_certify(self.demand, self.weight is not None)
+        check_can_certify(self.reject_spec, self.weight is not None)
         check_method(self.impute, has_trees=self.make_learner().tags.ensemble)
 
     def make_learner(self, n_rows: int = 1, n_columns: int = 1) -> Learner:

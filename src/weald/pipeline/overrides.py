@@ -22,10 +22,15 @@ from weald.trees.gpu.devices import checked_device, uses_cuda
 
 def overridden(fitted: FittedPipeline, overview: Overview, options: NewRowOptions) -> FittedPipeline:
     """New costs replace all the saved ones, and a new rule the saved one. Either voids a certificate."""
-    stated, actions, demand, interval = options.costs, options.action, options.demand, options.interval
+    stated, actions, reject_spec, interval = (
+        options.costs,
+        options.action,
+        options.reject_spec,
+        options.interval,
+    )
     stage, target = fitted.decision, quoted(overview.target)
     if stage is None:
-        if stated or actions or demand:
+        if stated or actions or reject_spec:
             raise WealdError(f"Costs and referring cases are for classes, and {target} is a number.")
         assert fitted.intervals is not None
         coverage = interval or fitted.intervals.coverage
@@ -35,13 +40,13 @@ def overridden(fitted: FittedPipeline, overview: Overview, options: NewRowOption
     policy = stage.policy
     if stated or actions:
         policy = _with_costs(policy, overview, stated, actions)
-    if demand:
-        policy = with_stated_rule(replace(policy, min_sureness=None), demand)
+    if reject_spec:
+        policy = with_stated_rule(replace(policy, min_sureness=None), reject_spec)
     return replace(fitted, decision=stage.with_policy(policy))
 
 
 def on_device(fitted: FittedPipeline, device: str, dask: Any = None) -> FittedPipeline:
-    """The same recipe, with its trees walked on `device`."""
+    """The same pipeline, with its trees walked on `device`."""
     checked_device(device, dask)
     if (moved := fitted.learner.on_cuda()) is not None:
         return replace(fitted, learner=moved) if uses_cuda(device) else fitted

@@ -50,10 +50,10 @@ def prepare(
         repeats=options.repeats,
         seed=int(options.seed),
     )
-    recipe = _recipe(design.inputs, table.n_rows, policy, options)
-    wishes = None if options.select is None else SelectionConstraints.of(options, table, design.inputs)
-    if wishes is not None:
-        recipe = replace(recipe, forced=wishes.forced, prices=wishes.prices)
+    pipeline = _pipeline(design.inputs, table.n_rows, policy, options)
+    constraints = None if options.select is None else SelectionConstraints.of(options, table, design.inputs)
+    if constraints is not None:
+        pipeline = replace(pipeline, forced=constraints.forced, prices=constraints.prices)
     scheme = design.scheme
     roles = {scheme.group: "group", scheme.time: "time", scheme.weight: "weight"}
     overview = Overview(
@@ -76,24 +76,24 @@ def prepare(
         *no_target_notes(whole.lines[~outcome.known], name),
         *rare_classes(outcome, name),
         *design.notes,
-        *(wishes.notes if wishes else ()),
-        *target_warnings(table, name, recipe.inputs),
+        *(constraints.notes if constraints else ()),
+        *target_warnings(table, name, pipeline.inputs),
     )
     test = None
     if options.test is not None:
-        test = read_test(options.test, reading, table, recipe.inputs, scheme, policy, executor or INLINE)
+        test = read_test(options.test, reading, table, pipeline.inputs, scheme, policy, executor or INLINE)
         notes += test.notes
     return TrainingJob(
         table,
         design.target,
-        recipe,
+        pipeline,
         design.folds,
         scheme,
         overview,
         notes,
         test,
         options.shuffle_check,
-        wishes=wishes,
+        constraints=constraints,
     )
 
 
@@ -127,11 +127,11 @@ def policy_for(outcome: TargetColumn, options: FitOptions) -> Policy | None:
                 f"classes{why}. Drop it, or use {Opt('task', 'regress')}."
             )
         policy = make_policy(outcome.class_counts(), options.costs, options.action, options.positive)
-        return with_stated_rule(policy, options.demand)
-    if options.costs or options.action or options.positive is not None or options.demand:
+        return with_stated_rule(policy, options.reject_spec)
+    if options.costs or options.action or options.positive is not None or options.reject_spec:
         what = (
             "Referring cases is"
-            if options.demand
+            if options.reject_spec
             else f"Costs, {Opt('action', ...)} and {Opt('positive', ...)} are"
         )
         raise WealdError(
@@ -141,14 +141,14 @@ def policy_for(outcome: TargetColumn, options: FitOptions) -> Policy | None:
     return None
 
 
-def _recipe(
+def _pipeline(
     inputs: tuple[str, ...], n_rows: int, policy: Policy | None, options: FitOptions
 ) -> TrainingPipeline:
     learner = options.make_learner(n_rows, len(inputs))
     interval = None if policy else options.interval or DEFAULT_INTERVAL
-    recipe = TrainingPipeline(inputs, learner, policy, interval, options.demand, options.impute)
+    pipeline = TrainingPipeline(inputs, learner, policy, interval, options.reject_spec, options.impute)
     if options.select is None:
-        return recipe
+        return pipeline
     selector = make_selector(
         options.select,
         options.max_columns,
@@ -156,7 +156,7 @@ def _recipe(
         n_columns=len(inputs),
         n_forced=len({*options.force}),
     )
-    return replace(recipe, selector=selector)
+    return replace(pipeline, selector=selector)
 
 
 def rare_classes(outcome: TargetColumn, name: str) -> list[Note]:

@@ -1,11 +1,11 @@
-"""The long work: test the recipe, test its rival, and fit it once more."""
+"""Cross-validating a pipeline, comparing it with a linear model, and fitting it to all the rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from weald.core.progress import Progress, portion, silent
+from weald.core.progress import Progress, portions, silent
 from weald.core.seeds import derive_seed
 from weald.core.target import Target
 from weald.core.tasks import Executor
@@ -33,8 +33,7 @@ from weald.tables import Kind, Note, Schema, Table
 
 # Each use of chance has a stream of its own.
 _SHUFFLING, _VALIDATING, _FINAL_FIT = range(1_000, 1_003)
-_RIVALS_TURN = 0.05
-_REVIEWS_TURN = 0.12
+_REFERENCE_SHARE, _REVIEW_SHARE = 0.05, 0.12  # of the time, for the progress bar
 _MOST_COLUMNS_REMEMBERED = 1_000
 
 
@@ -47,22 +46,22 @@ class TrainingJob:
 
     table: Table
     target: Target
-    recipe: TrainingPipeline
+    pipeline: TrainingPipeline
     folds: Sequence[Fold]
     scheme: SplitScheme
     overview: Overview
     notes: tuple[Note, ...]
     test: TestRows | None = None
     shuffle_check: bool = False
-    wishes: SelectionConstraints | None = None  # of a selection
+    constraints: SelectionConstraints | None = None  # of a selection
 
     def run(self, executor: Executor, progress: Progress = silent) -> FitResult:
-        cut = 1 - _REVIEWS_TURN * (self.wishes is not None)
-        progress, reviewing = portion(progress, 0, cut), portion(progress, cut, 1)
-        recipe, (fitting, testing, rivalling, shuffling) = self.recipe, self._steps(progress)
+        pipeline, review_share = self.pipeline, _REVIEW_SHARE * (self.constraints is not None)
+        progress, reviewing = portions(progress, [1 - review_share, review_share])
+        testing, fitting, comparing, shuffling = self._steps(progress)
         # The folds come first, so that their models and the final one are never in memory together.
-        tested = None if self.test else self.validate(recipe, executor, testing)
-        fitted = self._fit(recipe, executor, fitting, explain=True)
+        tested = None if self.test else self.validate(pipeline, executor, testing)
+        fitted = self._fit(pipeline, executor, fitting, explain=True)
         fingerprint = Fingerprint.of(row_hashes(self.table, fitted.columns))
         notes = self.notes
         if tested is None:
@@ -70,7 +69,7 @@ class TrainingJob:
             labelled = self.test.predict(fitted, executor, fingerprint)
             tested, notes = CrossValidation(labelled.predictions), notes + labelled.overlap_notes
         evaluation = self.evaluate(tested, fitted.policy)
-        rival = self._rival(tested, fitted, executor, rivalling)
+        comparison = self._compared_with_reference(tested, fitted, executor, comparing)
         shuffled = self._on_shuffled_labels(executor, shuffling) if self.shuffle_check else None
         return FitResult(
             schema=self._schema(fitted),
@@ -79,34 +78,34 @@ class TrainingJob:
             overview=self.overview,
             evaluation=evaluation,
             notes=notes + diagnostics(fitted, evaluation, shuffled),
-            rival=rival,
+            rival=comparison,
             shuffle_check=shuffled,
             selection=self._review(fitted, tested, executor, reviewing),
             predictions=tested.predictions,
         )
 
     def validate(
-        self, recipe: TrainingPipeline, executor: Executor, progress: Progress = silent
+        self, pipeline: TrainingPipeline, executor: Executor, progress: Progress = silent
     ) -> CrossValidation:
         seed = derive_seed(self.overview.seed, _VALIDATING)
-        return cross_validate(recipe, self.table, self.target, self.folds, seed, executor, progress)
+        return cross_validate(pipeline, self.table, self.target, self.folds, seed, executor, progress)
 
     def evaluate(self, tested: CrossValidation, policy: Policy | None) -> Evaluation:
         scheme = replace(self.scheme, folds=None, time=None, duplicates=0) if self.test else self.scheme
-        return score(tested.predictions, policy, self.recipe.interval, tested.decisions, scheme)
+        return score(tested.predictions, policy, self.pipeline.interval, tested.decisions, scheme)
 
     def reviewer(self, executor: Executor) -> SelectionReviewer:
-        recipe = self.recipe
-        assert recipe.selector is not None
-        assert self.wishes is not None
-        problem = recipe.coded(self.table, self.target)[1]
+        pipeline = self.pipeline
+        assert pipeline.selector is not None
+        assert self.constraints is not None
+        problem = pipeline.coded(self.table, self.target)[1]
         folds = self.folds[: len(self.folds) // self.scheme.repeats]
         return SelectionReviewer(
             problem,
-            recipe.selector,
-            self.wishes,
-            recipe.inputs,
-            recipe.policy,
+            pipeline.selector,
+            self.constraints,
+            pipeline.inputs,
+            pipeline.policy,
             folds,
             self.overview.seed,
             executor,
@@ -142,25 +141,30 @@ class TrainingJob:
         return schema.select(one.name for one in schema if one.name in needed or one.kind is Kind.IDENTIFIER)
 
     def _fit(
-        self, recipe: TrainingPipeline, executor: Executor, progress: Progress, *, explain: bool
+        self, pipeline: TrainingPipeline, executor: Executor, progress: Progress, *, explain: bool
     ) -> FittedPipeline:
         seed = derive_seed(self.overview.seed, _FINAL_FIT)
-        return recipe.fit(self.table, self.target, seed, executor, progress, explain=explain)
+        return pipeline.fit(self.table, self.target, seed, executor, progress, explain=explain)
 
-    def _rival(
+    def _compared_with_reference(
         self, own: CrossValidation, fitted: FittedPipeline, executor: Executor, progress: Progress
     ) -> Comparison | None:
         """The linear model on all the columns, tested on the same rows."""
-        recipe = self.recipe
-        if recipe.learner.tags.linear and not recipe.learner.tags.searches and recipe.selector is None:
+        pipeline = self.pipeline
+        if pipeline.learner.tags.linear and not pipeline.learner.tags.searches and pipeline.selector is None:
             return None
-        rival = TrainingPipeline(
-            recipe.inputs, ReferenceLinearLearner(), recipe.policy, recipe.interval, recipe.demand, "route"
+        reference = TrainingPipeline(
+            pipeline.inputs,
+            ReferenceLinearLearner(),
+            pipeline.policy,
+            pipeline.interval,
+            pipeline.reject_spec,
+            "route",
         )
         if self.test is None:
-            theirs = self.validate(rival, executor, progress)
+            theirs = self.validate(reference, executor, progress)
         else:
-            linear = self._fit(rival, executor, progress, explain=False)
+            linear = self._fit(reference, executor, progress, explain=False)
             predictions = self.test.predict(linear, executor).predictions
             stage = linear.decision
             decisions = stage.decide(predictions.forecast.values, predictions.row_data) if stage else None
@@ -168,21 +172,15 @@ class TrainingJob:
         return compare(own.predictions, own.decisions, theirs.predictions, theirs.decisions, fitted.policy)
 
     def _on_shuffled_labels(self, executor: Executor, progress: Progress) -> ShuffleCheck:
-        seed, recipe = derive_seed(self.overview.seed, _SHUFFLING), self.recipe
+        seed, pipeline = derive_seed(self.overview.seed, _SHUFFLING), self.pipeline
         target = replace(self.target, values=np.random.default_rng(seed).permutation(self.target.values))
         folds = folds_for(target, self.scheme.folds or len(self.folds), seed)
-        tested = cross_validate(recipe, self.table, target, folds, seed, executor, progress)
-        shuffled: Evaluation = score(tested.predictions, recipe.policy, recipe.interval, tested.decisions)
+        tested = cross_validate(pipeline, self.table, target, folds, seed, executor, progress)
+        shuffled: Evaluation = score(tested.predictions, pipeline.policy, pipeline.interval, tested.decisions)
         return ShuffleCheck.of(shuffled)
 
     def _steps(self, progress: Progress) -> list[Progress]:
-        """For the final fit, the folds, the rival and the shuffle check, by the rows that each fits."""
+        """For the folds, the final fit, the reference model and the shuffle check, by the rows fitted."""
         folds = sum(len(fold.train) for fold in self.folds) / self.table.n_rows
-        testing = 0 if self.test else folds
-        ends = np.cumsum(
-            [0, testing, 1, _RIVALS_TURN * (1 + testing), self.shuffle_check * folds / self.scheme.repeats]
-        )
-        tests, fit, rival, shuffle = (
-            portion(progress, ends[k] / ends[-1], ends[k + 1] / ends[-1]) for k in range(4)
-        )
-        return [fit, tests, rival, shuffle]
+        testing, shuffling = 0 if self.test else folds, self.shuffle_check * folds / self.scheme.repeats
+        return portions(progress, [testing, 1, _REFERENCE_SHARE * (1 + testing), shuffling])

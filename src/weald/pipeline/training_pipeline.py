@@ -1,4 +1,4 @@
-"""Every step that learns, as one object. Each fold and the final model fit the same recipe."""
+"""Every step that learns, as one object. Each fold and the final model fit the same pipeline."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from weald.core.arrays import Floats, Ints
-from weald.core.progress import Progress, portion, silent
+from weald.core.progress import Progress, portions, silent
 from weald.core.seeds import derive_seed
 from weald.core.target import Target
 from weald.core.tasks import Executor
@@ -27,7 +27,7 @@ from weald.selection.problem import SelectionProblem, Selector, no_columns
 from weald.tables import Kind, Table
 
 # Each use of chance has a stream of its own.
-_RESERVING, _SELECTING, _SEARCHING, _LEARNING, _SCORING, _IMPUTING = range(6)
+_HOLDING_OUT, _SELECTING, _SEARCHING, _LEARNING, _SCORING, _IMPUTING = range(6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class TrainingPipeline:
     learner: Learner
     policy: Policy | None
     interval: float | None
-    demand: RejectSpec = field(default_factory=RejectSpec)
+    reject_spec: RejectSpec = field(default_factory=RejectSpec)
     impute: str = "auto"
     selector: Selector | None = None
     forced: Ints = field(default_factory=no_columns)
@@ -55,9 +55,9 @@ class TrainingPipeline:
     @property
     def loss(self) -> Loss | None:
         """The user's own, if costs or a reject rule were stated."""
-        if self.policy is None or (self.policy.counts_mistakes and not self.demand):
+        if self.policy is None or (self.policy.counts_mistakes and not self.reject_spec):
             return None
-        return CostLoss(self.policy, self.demand)
+        return CostLoss(self.policy, self.reject_spec)
 
     def fit(
         self,
@@ -70,7 +70,7 @@ class TrainingPipeline:
         explain: bool = False,
     ) -> FittedPipeline:
         """Learn from these rows and no others. `explain` adds importances, and changes no prediction."""
-        holdout = HoldoutSplit.of(target, self.demand, derive_seed(seed, _RESERVING))
+        holdout = HoldoutSplit.of(target, self.reject_spec, derive_seed(seed, _HOLDING_OUT))
         learn, prior = target.take(holdout.learn), None
         if self.sampled_by_class:
             prior = np.ones(learn.n_classes)
@@ -92,7 +92,7 @@ class TrainingPipeline:
             target,
             target.row_data,
             self.policy,
-            self.demand,
+            self.reject_spec,
             holdout,
             predict,
             seed,
@@ -171,12 +171,11 @@ class TrainingPipeline:
         """For selecting, searching, learning and scoring, by the time that each usually takes."""
         selects, searches = self.selector is not None, self.learner.tags.searches
         scores = 4 * selects + 3 * (not self.learner.tags.out_of_bag)
-        ends = np.cumsum([0, 2 * selects, 8 * searches, 1, scores])
-        return [portion(progress, ends[k] / ends[-1], ends[k + 1] / ends[-1]) for k in range(4)]
+        return portions(progress, [2 * selects, 8 * searches, 1, scores])
 
 
 def selecting_seed(seed: int) -> int:
-    """What the selector is given when a recipe is fitted with `seed`."""
+    """What the selector is given when a pipeline is fitted with `seed`."""
     return derive_seed(seed, _SELECTING)
 
 

@@ -17,7 +17,7 @@ from weald.report.layout import paragraph, sections, wrapped
 from weald.report.rule import costs_text, rule_text
 from weald.report.scores import scores_text
 from weald.report.selection import choice_text, findings_text, tested_lines
-from weald.report.verdicts import rival_text
+from weald.report.verdicts import reference_text
 from weald.selection.review.findings import SelectionReview
 from weald.tables import Note
 
@@ -51,8 +51,11 @@ class FitSummary:
             *_decision_lines(self.policy, self.certificate, self.evaluation),
             *_cautions(self.notes),
         ]
-        rival = "A linear model" + (" on all the columns" if self.selection else "")
-        checks = [*([rival_text(self.rival, rival)] if self.rival else []), *_shuffle_text(self.shuffled)]
+        subject = "A linear model" + (" on all the columns" if self.selection else "")
+        checks = [
+            *([reference_text(self.rival, subject)] if self.rival else []),
+            *_shuffle_text(self.shuffled),
+        ]
         return sections(
             lines,
             [scores_text(self.evaluation, self.policy)],

@@ -90,7 +90,7 @@ def ranges_are_narrow(evaluation: Evaluation) -> bool:
     return coverage is not None and coverage.high < (evaluation.interval or 0) - _COVERAGE_SLACK
 
 
-def rival_standing(comparison: Comparison) -> str:
+def reference_verdict(comparison: Comparison) -> str:
     """A large gap that is not proven is still no tie."""
     if comparison.verdict != "level":
         return "does worse" if comparison.verdict == "better" else "does better"
@@ -99,7 +99,7 @@ def rival_standing(comparison: Comparison) -> str:
     return f"looks {'worse' if comparison.saving.value > 0 else 'better'}, though that could be luck"
 
 
-def rival_text(comparison: Comparison, subject: str = "A linear model") -> str:
+def reference_text(comparison: Comparison, subject: str = "A linear model") -> str:
     """How a linear model compares."""
     style = partial(figure, scale=max(abs(comparison.own.value), abs(comparison.rival.value)))
     what = "loses {} a case" if comparison.metric == "loss" else "has an RMSE of {}"
@@ -109,6 +109,6 @@ def rival_text(comparison: Comparison, subject: str = "A linear model") -> str:
         "looks better, though that could be luck": f" ({Opt('learner', 'linear')})",
         "does better": f": use {Opt('learner', 'linear')}",
     }
-    verdict = f"so it {rival_standing(comparison)}{advice.get(rival_standing(comparison), '')}"
-    own, rival = style(comparison.own.value), style(comparison.rival.value)
-    return f"{subject} {what.format(rival)}{share}, against {own}, {verdict}."
+    verdict = f"so it {reference_verdict(comparison)}{advice.get(reference_verdict(comparison), '')}"
+    own, reference = style(comparison.own.value), style(comparison.rival.value)
+    return f"{subject} {what.format(reference)}{share}, against {own}, {verdict}."

@@ -1,4 +1,4 @@
-"""A scikit-learn selector as a step of the recipe."""
+"""A scikit-learn selector as a step of the pipeline."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,7 @@
 """The second pass: every file through the agreed schema, to be binned and counted.
 
-Each row draws a lot between 0 and 1. The lowest are held out, and the highest also serve as a sample of the
-training rows. Only those two kinds ever reach the client.
+Each row draws a random key between 0 and 1. The lowest are held out, and the highest also serve as a sample
+of the training rows. Only those two kinds ever reach the client.
 """
 
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ class ColumnStats:
     highs: Floats
     class_counts: Ints
     sketch: RowSketch  # of the training rows
-    kept: list[Floats]  # the rows for the client, as (rows, inputs + target + lot)
+    kept: list[Floats]  # the rows for the client, as (rows, inputs + target + key)
     sizes: tuple[int, ...] = ()  # the training rows of each file
     notes: FileNotes = FileNotes()  # noqa: RUF009
 
@@ -63,11 +63,11 @@ class ColumnStats:
 
 class EncodedPartition(NamedTuple):
     records: Array
-    census: ColumnStats
+    stats: ColumnStats
 
 
 class HashSplitter(NamedTuple):
-    """With `by_content`, copies of a row draw the same lot, unless their hash is one of the `common` ones."""
+    """With `by_content`, copies of a row draw the same key, unless their hash is one of the `common` ones."""
 
     held_share: float
     sample_share: float
@@ -76,13 +76,13 @@ class HashSplitter(NamedTuple):
     seed: int
 
     def draw(self, hashes: Array, random: np.random.Generator) -> Floats:
-        lots = random.random(len(hashes))
+        keys = random.random(len(hashes))
         if not self.by_content:
-            return lots
+            return keys
         bits = hashes ^ np.uint64(self.seed)
         for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
             bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(multiplier)
-        return np.where(np.isin(hashes, self.common), lots, (bits >> np.uint64(11)) * 2.0**-53)
+        return np.where(np.isin(hashes, self.common), keys, (bits >> np.uint64(11)) * 2.0**-53)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class PartitionEncoder:
     coding: TableEncoder
     bins: Bins
     classes: Floats
-    lottery: HashSplitter
+    splitter: HashSplitter
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -105,26 +105,26 @@ class PartitionEncoder:
         number, partition = item
         schema, options = self.schema.select(self.names), replace(self.options, id=(), missing={})
         rows = read_new(partition, schema, self.inputs, options=options, target=schema.target)
-        random, coded = np.random.default_rng(derive_seed(self.lottery.seed, number)), [self._nothing()]
+        random, coded = np.random.default_rng(derive_seed(self.splitter.seed, number)), [self._nothing()]
         for batch in rows:
             coded.append(self._code_batch(batch.table, random))
             relay(0.0)
         records = np.concatenate([one.records for one in coded])
-        census = reduce(ColumnStats.merged, (one.census for one in coded))
-        notes = FileNotes.of(partition, self._faults(rows.notes, census, partition))
+        stats = reduce(ColumnStats.merged, (one.stats for one in coded))
+        notes = FileNotes.of(partition, self._faults(rows.notes, stats, partition))
         relay(1.0)
-        return EncodedPartition(records, replace(census, sizes=(len(records),), notes=notes))
+        return EncodedPartition(records, replace(stats, sizes=(len(records),), notes=notes))
 
-    def exact_schema(self, census: ColumnStats) -> Schema:
+    def exact_schema(self, stats: ColumnStats) -> Schema:
         exact = {}
         for name, gaps, low, high in zip(
-            self.names, census.gaps.tolist(), census.lows, census.highs, strict=True
+            self.names, stats.gaps.tolist(), stats.lows, stats.highs, strict=True
         ):
             exact[name] = replace(self.schema[name], gaps=gaps)
             if not (exact[name].kind.has_levels or np.isnan(low)):
                 exact[name] = replace(exact[name], low=float(low), high=float(high))
         columns = tuple(exact.get(column.name, column) for column in self.schema)
-        return replace(self.schema, columns=columns, n_rows=census.n_rows)
+        return replace(self.schema, columns=columns, n_rows=stats.n_rows)
 
     def table_of(self, kept: Floats, schema: Schema, source: str) -> Table:
         slots = {name: slot for slot, name in enumerate(self.names)}
@@ -143,22 +143,22 @@ class PartitionEncoder:
         return self.classes.searchsorted(values)
 
     def _code_batch(self, table: Table, random: np.random.Generator) -> EncodedPartition:
-        cells, hashes, lottery = table.matrix(self.names), row_hashes(table, self.inputs), self.lottery
-        lots, labelled = lottery.draw(hashes, random), ~np.isnan(cells[:, -1])
-        learn = labelled & (lots >= lottery.held_share)
-        keep = labelled & (~learn | (lots >= 1 - lottery.sample_share))
+        cells, hashes, splitter = table.matrix(self.names), row_hashes(table, self.inputs), self.splitter
+        keys, labelled = splitter.draw(hashes, random), ~np.isnan(cells[:, -1])
+        learn = labelled & (keys >= splitter.held_share)
+        keep = labelled & (~learn | (keys >= 1 - splitter.sample_share))
         labels = self.targets(cells[labelled, -1]) if len(self.classes) else np.zeros(0, np.intp)
-        census = ColumnStats(
+        stats = ColumnStats(
             table.n_rows,
             np.isnan(cells).sum(axis=0),
             np.fmin.reduce(cells, axis=0),
             np.fmax.reduce(cells, axis=0),
             np.bincount(labels, minlength=len(self.classes)),
             RowSketch.of(hashes[learn]),
-            [np.column_stack([cells[keep], lots[keep]])],
+            [np.column_stack([cells[keep], keys[keep]])],
         )
         matrix = self.coding.transform(table.take(np.flatnonzero(learn)))
-        return EncodedPartition(self.bins.encode(matrix, self.targets(cells[learn, -1])), census)
+        return EncodedPartition(self.bins.encode(matrix, self.targets(cells[learn, -1])), stats)
 
     def _nothing(self) -> EncodedPartition:
         gaps, unknown = np.zeros(len(self.names), np.int64), np.full(len(self.names), np.nan)
@@ -167,8 +167,8 @@ class PartitionEncoder:
             np.zeros(0, self.bins.record), ColumnStats(0, gaps, unknown, unknown, counts, sketch, [])
         )
 
-    def _faults(self, notes: tuple[Note, ...], census: ColumnStats, partition: Partition) -> Iterator[Note]:
-        read = dict(zip(self.names, (census.n_rows - census.gaps).tolist(), strict=True))
+    def _faults(self, notes: tuple[Note, ...], stats: ColumnStats, partition: Partition) -> Iterator[Note]:
+        read = dict(zip(self.names, (stats.n_rows - stats.gaps).tolist(), strict=True))
         for note in notes:
             name, count = str(note.column), note.count or 0
             if note.kind == NoteKind.UNREADABLE and note.column and count > max(read[name], 1):
@@ -196,5 +196,5 @@ def records_of(coded: EncodedPartition) -> Array:
     return coded.records
 
 
-def census_of(coded: EncodedPartition) -> ColumnStats:
-    return coded.census
+def stats_of(coded: EncodedPartition) -> ColumnStats:
+    return coded.stats

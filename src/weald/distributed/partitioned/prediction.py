@@ -32,7 +32,7 @@ from weald.tables import Note
 class _Decided(NamedTuple):
     partition: Partition
     columns: list[str]  # none if it has no rows
-    tally: DecisionCounts
+    counts: DecisionCounts
     notes: FileNotes
     frame: pl.DataFrame | None  # unless it was written
 
@@ -61,7 +61,7 @@ class PartitionPredictor:
         """A Parquet file for each file that has rows, in a folder that appears whole or not at all."""
         with replacing_folder(folder) as temporary:
             decided, notes = self._run(data, temporary.absolute(), cluster, progress)
-        return sum((one.tally for one in decided[1:]), decided[0].tally), notes
+        return sum((one.counts for one in decided[1:]), decided[0].counts), notes
 
     def _run(
         self, data: str | os.PathLike[str], folder: Path | None, cluster: Cluster, progress: Progress
@@ -81,11 +81,11 @@ class PartitionPredictor:
         return decided, [*listing, *condensed(sum((one.notes for one in decided), FileNotes()))]
 
     def _decide(self, item: tuple[Partition, Path | None]) -> _Decided:
-        (partition, path), tally = item, DecisionCounts(self.model.fitted.policy is not None)
+        (partition, path), counts = item, DecisionCounts(self.model.fitted.policy is not None)
         rows = open_rows(self.model, partition, self.reading, self.options, INLINE)
-        frames = tally.watch(self._frames(rows))
+        frames = counts.watch(self._frames(rows))
         if (first := next(frames, None)) is None:
-            return _Decided(partition, [], tally, FileNotes(), None)
+            return _Decided(partition, [], counts, FileNotes(), None)
         whole = None
         if path is None:
             whole = pl.concat(chain([first], frames))
@@ -96,7 +96,7 @@ class PartitionPredictor:
                 f"A Dask worker cannot find {path.parent.parent}. Give {Opt('output')} a place that all of "
                 "them share."
             )
-        return _Decided(partition, first.columns, tally, FileNotes.of(partition, rows.notes), whole)
+        return _Decided(partition, first.columns, counts, FileNotes.of(partition, rows.notes), whole)
 
     def _frames(self, rows: NewData) -> Iterator[pl.DataFrame]:
         for frame in decision_frames(self.model.fitted, rows, INLINE, self.reasons):

@@ -17,7 +17,7 @@ from weald.core.spelling import marked
 from weald.core.text import counted, printable
 from weald.distributed import shards
 from weald.distributed.cluster import Cluster
-from weald.distributed.partitioned.encoding import ColumnStats, HashSplitter, PartitionEncoder, census_of
+from weald.distributed.partitioned.encoding import ColumnStats, HashSplitter, PartitionEncoder, stats_of
 from weald.distributed.partitioned.summaries import Heading, PartitionSummariser, PartitionSummary
 from weald.distributed.partitioned.training import ShardedTrainingJob, stages
 from weald.encoding.table_encoder import TableEncoder
@@ -65,30 +65,30 @@ def prepare_shards(
     name = str(sample.schema.target)
     outcome = read_outcome(sample, name, options.task)
     labelled = round(n_rows * outcome.known.mean())
-    coder = _coder(sample, outcome, labelled, options, reading)
+    encoder = _encoder(sample, outcome, labelled, options, reading)
     # A slip in the costs or the sizes need not wait for the second pass.
     policy_for(outcome, options)
-    _plan(round(labelled * (1 - coder.lottery.held_share)), coder, options)
+    _plan(round(labelled * (1 - encoder.splitter.held_share)), encoder, options)
 
-    parts, census = _coded(coder, partitions, cluster, portion(progress, 0.4, 1))
-    outcome = _Counted(outcome.known, outcome.target, outcome.classes, outcome.reason, census.class_counts)
-    (n_shards, n_trees), schema = _plan(sum(census.sizes), coder, options), coder.exact_schema(census)
-    overview = _overview(data, schema, coder, outcome, int(options.seed), n_shards)
+    parts, stats = _encoded(encoder, partitions, cluster, portion(progress, 0.4, 1))
+    outcome = _Counted(outcome.known, outcome.target, outcome.classes, outcome.reason, stats.class_counts)
+    (n_shards, n_trees), schema = _plan(sum(stats.sizes), encoder, options), encoder.exact_schema(stats)
+    overview = _overview(data, schema, encoder, outcome, int(options.seed), n_shards)
     _check_enough(overview.rows, source)
-    kept, census = np.concatenate(census.kept), replace(census, kept=[])
-    table, lots = coder.table_of(kept[:, :-1], schema, source), kept[:, -1]
-    placed = census.notes.found
+    kept, stats = np.concatenate(stats.kept), replace(stats, kept=[])
+    table, keys = encoder.table_of(kept[:, :-1], schema, source), kept[:, -1]
+    placed = stats.notes.found
     notes = (
         *listing,
         *(note for note in _typing_notes(sample, n_rows) if (note.kind, note.column) not in placed),
-        *condensed(census.notes),
+        *condensed(stats.notes),
         *_unlabelled(overview),
         *rare_classes(outcome, name),
-        *target_warnings(table, name, coder.inputs),
+        *target_warnings(table, name, encoder.inputs),
     )
     policy = policy_for(outcome, options)
     return ShardedTrainingJob(
-        cluster, parts, coder, census, table, lots, schema, overview, policy, options, n_trees, notes
+        cluster, parts, encoder, stats, table, keys, schema, overview, policy, options, n_trees, notes
     )
 
 
@@ -128,7 +128,7 @@ def _first_heading(
     raise WealdError(f"No file of {source} has any rows.")
 
 
-def _coder(
+def _encoder(
     sample: Table, outcome: TargetColumn, n_rows: int, options: FitOptions, reading: ReadOptions
 ) -> PartitionEncoder:
     """`n_rows` is about how many have a target."""
@@ -140,12 +140,12 @@ def _coder(
     classes = np.unique(sample.numbers(name)[outcome.known]) if outcome.classes else np.zeros(0)
 
     rows = min(_PART_ROWS, max(_PART_CELLS // len(inputs), 2_000))
-    held = (2 if options.demand.risk_target is None else 3) * min(_PART_SHARE, rows / n_rows)
+    held = (2 if options.reject_spec.risk_target is None else 3) * min(_PART_SHARE, rows / n_rows)
     copies = duplicates_in(sample.take(np.flatnonzero(outcome.known)), inputs, outcome.target)
     hashes, counts = np.unique(row_hashes(sample, inputs), return_counts=True)
     # Copies stay together, as on one machine, unless there are enough to swamp the held-out rows.
     most_copies = max(_MANY_COPIES, _COMMON_SHARE * sample.n_rows * min(rows / n_rows, 1))
-    lottery = HashSplitter(
+    splitter = HashSplitter(
         held,
         min(rows, _SAMPLE_ROWS) / n_rows,
         not copies.repeats or copies.first is not None,  # unless rows repeat because there are few kinds
@@ -153,32 +153,32 @@ def _coder(
         derive_seed(int(options.seed), _HOLDING),
     )
     return PartitionEncoder(
-        sample.schema, reading, inputs, coding, Bins.of(coding.transform(sample)), classes, lottery
+        sample.schema, reading, inputs, coding, Bins.of(coding.transform(sample)), classes, splitter
     )
 
 
-def _coded(
-    coder: PartitionEncoder, partitions: Sequence[Partition], cluster: Cluster, progress: Progress
+def _encoded(
+    encoder: PartitionEncoder, partitions: Sequence[Partition], cluster: Cluster, progress: Progress
 ) -> tuple[list[Future], ColumnStats]:
     stages.debug("code")
-    parts = list(cluster.submit_each(PartitionEncoder.code, coder, enumerate(partitions)))
+    parts = list(cluster.submit_each(PartitionEncoder.code, encoder, enumerate(partitions)))
     cluster.wait(parts, progress)
-    census: ColumnStats = cluster.merged(
-        (cluster.submit(census_of, [part]) for part in parts), ColumnStats.merged
+    stats: ColumnStats = cluster.merged(
+        (cluster.submit(stats_of, [part]) for part in parts), ColumnStats.merged
     )
-    check_magnitude(np.array([census.lows[-1], census.highs[-1]]), coder.names[-1])
-    return parts, census
+    check_magnitude(np.array([stats.lows[-1], stats.highs[-1]]), encoder.names[-1])
+    return parts, stats
 
 
 def _overview(
     data: str | os.PathLike[str],
     schema: Schema,
-    coder: PartitionEncoder,
+    encoder: PartitionEncoder,
     outcome: TargetColumn,
     seed: int,
     n_shards: int,
 ) -> Overview:
-    target, used = schema[coder.names[-1]], set(coder.names)
+    target, used = schema[encoder.names[-1]], set(encoder.names)
     return Overview(
         Path(data).resolve().name,
         schema.n_rows - target.gaps,
@@ -199,12 +199,12 @@ def _unlabelled(overview: Overview) -> Iterator[Note]:
         )
 
 
-def _plan(n_rows: int, coder: PartitionEncoder, options: FitOptions) -> tuple[int, int]:
+def _plan(n_rows: int, encoder: PartitionEncoder, options: FitOptions) -> tuple[int, int]:
     """The number of shards, and of trees."""
     n_shards = shards.count_shards(
-        max(n_rows, 1), len(coder.bins.levels), options.shards and int(options.shards)
+        max(n_rows, 1), len(encoder.bins.levels), options.shards and int(options.shards)
     )
-    n_trees = int(options.trees or max(usual_trees(n_rows, len(coder.inputs)), n_shards))
+    n_trees = int(options.trees or max(usual_trees(n_rows, len(encoder.inputs)), n_shards))
     shards.check_trees(n_trees, n_shards)
     return n_shards, n_trees
 

@@ -69,14 +69,14 @@ class DistinctValues(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PartitionSummary:
-    """`sample` has the rows that drew the lowest `lots`, in that order: text, or numbers with NaN for a gap.
+    """`sample` has the rows that drew the lowest `keys`, in that order: text, or numbers with NaN for a gap.
 
     `habits` has, for a column and a way of writing it, the first file that does so. The column "" is all.
     """
 
     n_rows: int
     size: int  # of a full sample
-    lots: Floats
+    keys: Floats
     sample: list[pl.Series]
     values: list[DistinctValues]
     habits: dict[tuple[str, str], str]
@@ -85,19 +85,19 @@ class PartitionSummary:
         if not (self.n_rows and other.n_rows):
             return self if self.n_rows else other
         values = [one.joined(*two) for one, two in zip(self.values, other.values, strict=True)]
-        both = self._with_rows(other.lots, other.sample)
+        both = self._with_rows(other.keys, other.sample)
         return replace(
             both, n_rows=self.n_rows + other.n_rows, values=values, habits=other.habits | self.habits
         )
 
-    def with_batch(self, columns: list[pl.Series], lots: Floats) -> Self:
+    def with_batch(self, columns: list[pl.Series], keys: Floats) -> Self:
         values = [
             one.joined(_distinct(column)) if one.are_all else one
             for one, column in zip(self.values, columns, strict=True)
         ]
-        hopeful = np.flatnonzero(lots < (self.lots[-1] if len(self.lots) == self.size else 1))
-        both = self._with_rows(lots[hopeful], [column.gather(hopeful) for column in columns])
-        return replace(both, n_rows=self.n_rows + len(lots), values=values)
+        hopeful = np.flatnonzero(keys < (self.keys[-1] if len(self.keys) == self.size else 1))
+        both = self._with_rows(keys[hopeful], [column.gather(hopeful) for column in columns])
+        return replace(both, n_rows=self.n_rows + len(keys), values=values)
 
     def grid(self, heading: Heading, source: str) -> Grid:
         """The sample, to be typed as any table is."""
@@ -106,7 +106,7 @@ class PartitionSummary:
         ]
         numbers = [column.to_numpy() for column in columns if column.dtype != pl.String]
         texts = [column if column.dtype == pl.String else None for column in columns]
-        first, lines = heading.grid, np.arange(len(self.lots)) + 1
+        first, lines = heading.grid, np.arange(len(self.keys)) + 1
         grid = Grid.by_columns(source, first.names, lines, texts, np.array(numbers).reshape(-1, len(lines)).T)
         return replace(grid, declared=first.declared, positions=first.positions, separator=first.separator)
 
@@ -130,10 +130,10 @@ class PartitionSummary:
                 )
 
     def _with_rows(self, more_lots: Floats, rows: list[pl.Series]) -> Self:
-        lots = np.concatenate([self.lots, more_lots])
-        kept = np.argsort(lots, kind="stable")[: self.size]
+        keys = np.concatenate([self.keys, more_lots])
+        kept = np.argsort(keys, kind="stable")[: self.size]
         sample = [_stacked(one, two).gather(kept) for one, two in zip(self.sample, rows, strict=True)]
-        return replace(self, lots=lots[kept], sample=sample)
+        return replace(self, keys=keys[kept], sample=sample)
 
 
 _CLASHES = {"numbers": "words", "a decimal point": "a decimal comma"}

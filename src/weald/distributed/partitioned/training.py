@@ -43,7 +43,7 @@ from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer
 
 # Each use of chance has a stream of its own.
-_DEALING, _SIZING, _GROWING, _IMPUTING, _RESERVING = range(2_100, 2_105)
+_DEALING, _SIZING, _GROWING, _IMPUTING, _HOLDING_OUT = range(2_100, 2_105)
 _ROWS_FOR_INTERVALS = 10_000
 
 stages = logging.getLogger("weald.stages")  # names each stage as it starts, at the level DEBUG
@@ -53,15 +53,15 @@ stages = logging.getLogger("weald.stages")  # names each stage as it starts, at 
 class ShardedTrainingJob:
     """A job that has passed its checks. The coded `parts` are on the workers, and it can `run` once.
 
-    `table` has the rows that came to the client, and `lots` say what each is for.
+    `table` has the rows that came to the client, and `keys` say what each is for.
     """
 
     cluster: Cluster
     parts: list[Future]
-    coder: PartitionEncoder
-    census: ColumnStats
+    encoder: PartitionEncoder
+    stats: ColumnStats
     table: Table
-    lots: Floats
+    keys: Floats
     schema: Schema
     overview: Overview
     policy: Policy | None
@@ -70,16 +70,18 @@ class ShardedTrainingJob:
     notes: tuple[Note, ...]
 
     def run(self, executor: Executor, progress: Progress = silent) -> FitResult:
-        coder, (sample, tuning, test) = self.coder, self._rows()
-        matrix, target = coder.coding.transform(self.table.take(sample)), self._target(sample)
+        encoder, (sample, tuning, test) = self.encoder, self._rows()
+        matrix, target = encoder.coding.transform(self.table.take(sample)), self._target(sample)
         stages.debug("shuffle")
-        deck = shards.EncodedPartitions(self.parts, records_of, self.census.sizes, coder.bins)
-        dealt = deck.shuffled(self.cluster, self._n_shards, self._seed(_DEALING), portion(progress, 0, 0.05))
+        encoded = shards.EncodedPartitions(self.parts, records_of, self.stats.sizes, encoder.bins)
+        dealt = encoded.shuffled(
+            self.cluster, self._n_shards, self._seed(_DEALING), portion(progress, 0, 0.05)
+        )
         stages.debug("size")
         settings, capped = self._settings(matrix, target, executor, portion(progress, 0.05, 0.15))
         stages.debug("grow")
         growth = shards.ShardedTrainer(
-            coder.bins, target.n_classes, settings, Bagging(), self._seed(_GROWING)
+            encoder.bins, target.n_classes, settings, Bagging(), self._seed(_GROWING)
         )
         grown = growth.run(self.cluster, dealt, self.n_trees, portion(progress, 0.15, 0.95))
         del dealt
@@ -92,7 +94,7 @@ class ShardedTrainingJob:
         return FitResult(
             schema=self.schema,
             fitted=fitted,
-            fingerprint=self.census.sketch.fingerprint(),
+            fingerprint=self.stats.sketch.fingerprint(),
             overview=self.overview,
             evaluation=evaluation,
             notes=(*self.notes, *capped, *diagnostics(fitted, evaluation, None)),
@@ -107,9 +109,9 @@ class ShardedTrainingJob:
 
     def _rows(self) -> tuple[Ints, Ints, Ints]:
         """A sample of the training rows; those to calibrate and certify on; and those to test on."""
-        held, order = self.coder.lottery.held_share, np.argsort(self.lots, kind="stable")
-        tested = held / (2 if self.options.demand.risk_target is None else 3)
-        test, tuning, sample = np.split(order, self.lots[order].searchsorted([tested, held]))
+        held, order = self.encoder.splitter.held_share, np.argsort(self.keys, kind="stable")
+        tested = held / (2 if self.options.reject_spec.risk_target is None else 3)
+        test, tuning, sample = np.split(order, self.keys[order].searchsorted([tested, held]))
         if min(len(test), len(tuning), len(sample)) < 2:
             raise WealdError(
                 f"{self.table.source} has too few different rows to hold some out. Join the files into one."
@@ -119,14 +121,14 @@ class ShardedTrainingJob:
     def _target(self, rows: Ints) -> Target:
         """Copies of a row form a group, so that they count once as evidence."""
         table = self.table.take(rows)
-        target = Target(self.coder.targets(table.numbers(self.overview.target)), len(self.coder.classes))
-        return duplicates_in(table, self.coder.inputs, target).join(target)
+        target = Target(self.encoder.targets(table.numbers(self.overview.target)), len(self.encoder.classes))
+        return duplicates_in(table, self.encoder.inputs, target).join(target)
 
     def _settings(
         self, sample: FeatureMatrix, target: Target, executor: Executor, progress: Progress
     ) -> tuple[TreeSettings, list[Note]]:
         """The leaf size is chosen on the sample, as on one machine, and then raised to fit in memory."""
-        n_rows = sum(self.census.sizes) // self._n_shards
+        n_rows = sum(self.stats.sizes) // self._n_shards
         trees = self.options.make_learner().bagged_trees
         assert trees is not None
         settings = trees.settings(sample.n_rows, sample.n_features, target.n_classes)
@@ -149,17 +151,17 @@ class ShardedTrainingJob:
     def _around(
         self, trees: FittedForest, sample: FeatureMatrix, target: Target, tuning: Ints, executor: Executor
     ) -> FittedPipeline:
-        """The recipe's other steps: the imputer from the `sample`, and the rest from the `tuning` rows."""
-        coder, method, seed = self.coder, self.options.impute, self._seed(_IMPUTING)
+        """The pipeline's other steps: the imputer from the `sample`, and the rest from the `tuning` rows."""
+        encoder, method, seed = self.encoder, self.options.impute, self._seed(_IMPUTING)
         if self.policy is None:
             trees = replace(trees, reach=self._reach(trees, tuning[:_ROWS_FOR_INTERVALS], executor))
-        owners = owners_of(coder.coding, coder.inputs)
+        owners = owners_of(encoder.coding, encoder.inputs)
         fitted = FittedPipeline(
-            columns=coder.inputs,
-            coding=coder.coding,
+            columns=encoder.inputs,
+            coding=encoder.coding,
             learner=trees,
             imputer=fit_imputer(method, sample, owners, target, trees, seed, executor),
-            rows=sum(self.census.sizes),
+            rows=sum(self.stats.sizes),
         )
         if self.policy is None:
             return replace(fitted, intervals=IntervalStage(self.options.interval or DEFAULT_INTERVAL))
@@ -167,10 +169,10 @@ class ShardedTrainingJob:
 
     def _reach(self, trees: FittedForest, rows: Ints, executor: Executor) -> QuantileCalibration:
         forest, table = trees.forest, self.table.take(rows)
-        leaves = prediction.apply(forest, self.coder.coding.transform(table), executor) + forest.starts[:-1]
+        leaves = prediction.apply(forest, self.encoder.coding.transform(table), executor) + forest.starts[:-1]
         draws = forest.values[forest.leaves[leaves], int(forest.n_trees > 1)]
         return QuantileCalibration.held_out(
-            draws, table.numbers(self.overview.target), float(self.census.lows[-1])
+            draws, table.numbers(self.overview.target), float(self.stats.lows[-1])
         )
 
     def _decision_stage(
@@ -178,7 +180,7 @@ class ShardedTrainingJob:
     ) -> DecisionStage:
         """Calibrated on these rows; or for a promise, on half of them, and certified on the others."""
         table, target = self.table.take(rows), self._target(rows)
-        spec, seed = self.options.demand, self._seed(_RESERVING)
+        spec, seed = self.options.reject_spec, self._seed(_HOLDING_OUT)
         holdout = HoldoutSplit.of(target, replace(spec, holdout=0.5), seed)
         scores = fitted.learner.predict(fitted.coding.transform(table.take(holdout.learn)), executor)
 

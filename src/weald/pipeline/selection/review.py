@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from weald.core.arrays import Ints
-from weald.core.progress import Progress, portion
+from weald.core.progress import Progress, portions
 from weald.core.seeds import derive_seed
 from weald.core.tasks import Executor
 from weald.decision.policy import Policy
@@ -36,7 +36,7 @@ class SelectionReviewer:
 
     problem: SelectionProblem
     selector: Selector
-    wishes: SelectionConstraints
+    constraints: SelectionConstraints
     names: tuple[str, ...]
     policy: Policy | None
     folds: Sequence[Fold]
@@ -53,14 +53,14 @@ class SelectionReviewer:
             for column in selection.columns.tolist()
         )
         return SelectionReview(
-            method=self.wishes.method, reason=selection.reason, offered=len(names), chosen=chosen
+            method=self.constraints.method, reason=selection.reason, offered=len(names), chosen=chosen
         )
 
     def findings(
         self, selection: Selection, in_folds: Sequence[Selection], progress: Progress
     ) -> SelectionReview:
         found = self._with_counts(self.unchecked(selection), selection.columns, in_folds)
-        halving, testing, budgeting = self._steps(progress)
+        halving, testing, budgeting = portions(progress, [1, 2, 8 * (self.problem.prices is not None)])
         stability = measure_stability(
             self.problem, self.selector, in_folds, self._seed(_HALVING), self.executor, halving
         )
@@ -98,12 +98,10 @@ class SelectionReviewer:
         return replace(found, chosen=chosen, passed_over=passed_over, fold_sizes=sizes)
 
     def _budgets(self, tester: SubsetScorer, progress: Progress) -> tuple[BudgetScore, ...]:
-        names, share = self.names, 1 / (len(self.folds) + 1)
-        shown = self._frontier(np.arange(self.problem.matrix.n_rows), portion(progress, 0, share))
+        names, (on_all_rows, on_folds) = self.names, portions(progress, [1, len(self.folds)])
+        shown = self._frontier(np.arange(self.problem.matrix.n_rows), on_all_rows)
         in_folds = out_of_fold(
-            lambda fold: self._frontier(fold.train, fold.progress),
-            self.folds,
-            progress=portion(progress, share, 1),
+            lambda fold: self._frontier(fold.train, fold.progress), self.folds, progress=on_folds
         ).results
         budgets = []
         for place in np.unique(np.linspace(0, len(shown) - 1, _MOST_BUDGETS).round().astype(np.intp)):
@@ -121,7 +119,7 @@ class SelectionReviewer:
         first, *rest = best_by_budget(
             self.problem.take(rows), self._seed(_BUDGETING), self.executor, progress
         )
-        most = self.wishes.max_columns or self.problem.n_columns
+        most = self.constraints.max_columns or self.problem.n_columns
         return [first, *(step for step in rest if len(step.columns) <= most)]
 
     def _price(self, step: SearchStep) -> float:
@@ -130,10 +128,6 @@ class SelectionReviewer:
 
     def _seed(self, stream: int) -> int:
         return derive_seed(self.seed, _REVIEWING, stream)
-
-    def _steps(self, progress: Progress) -> list[Progress]:
-        ends = np.cumsum([0, 1, 2, 8 * (self.problem.prices is not None)])
-        return [portion(progress, ends[k] / ends[-1], ends[k + 1] / ends[-1]) for k in range(3)]
 
 
 def _curve(

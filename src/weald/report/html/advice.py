@@ -8,7 +8,7 @@ from weald.core.spelling import Opt
 from weald.report.html.blocks import Block, Callout, Text
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import named
-from weald.report.html.recommendation import Recommendation, on_decisions, on_numbers, rival_name
+from weald.report.html.recommendation import Recommendation, on_decisions, on_numbers, reference_name
 from weald.report.rule import costs_text, rule_text
 from weald.report.verdicts import has_one_answer, ranges_are_narrow
 
@@ -51,7 +51,7 @@ def _doubt(facts: Facts, found: Recommendation) -> str:
     if gain is None:
         return "Keep deciding by hand: this rule refers every case to a person"
     if facts.rival and facts.rival.verdict == "worse" and facts.rival.rival.high < found.without_model:
-        return f"Consider a {rival_name(facts)} instead: it does better than this one"
+        return f"Consider a {reference_name(facts)} instead: it does better than this one"
     if gain.value <= 0:
         return "Do not use this model: it does no better than having none"
     return "Gather more cases before relying on this model: its gain could be luck" if gain.low <= 0 else ""

@@ -13,7 +13,7 @@ from weald.report.html.blocks import Bar, Bars, Block, Headline, Headlines, Text
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import Style, named, per_thousand, roughly, span
 from weald.report.rule import rule_text
-from weald.report.verdicts import ONE_ANSWER, fine_percent, has_one_answer, rival_standing
+from weald.report.verdicts import ONE_ANSWER, fine_percent, has_one_answer, reference_verdict
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def on_decisions(facts: Facts, policy: Policy) -> Recommendation:
     elif "accuracy" in metrics and not policy.actions:
         tiles.append(tile("Decided rightly", metrics["accuracy"], fine_percent, "accuracy"))
     bars = _bars(facts, metrics["loss"], _everyone(baseline), baseline.loss, per_thousand)
-    sentences = [_saving(facts, baseline), _rival(facts)]
+    sentences = [_saving(facts, baseline), _against_reference(facts)]
     if (certificate := facts.certificate) and certificate.certified:
         sentences.append(f"The promise of {certificate.promise} is certified.")
     lead = Text(" ".join(sentences), "lead")
@@ -66,7 +66,7 @@ def on_numbers(facts: Facts) -> Recommendation:
         sentences.append(f"Each prediction comes with a {meant} range, {width} wide on average.")
     spread = rmse.value / (1 - r2.value) ** 0.5 if r2.value < 1 and "r2" in metrics else 0
     bars = _bars(facts, rmse, "the average for everyone", Estimate(*[spread] * 3) if spread else None, style)
-    lead = Text(" ".join([*sentences, _rival(facts)]), "lead")
+    lead = Text(" ".join([*sentences, _against_reference(facts)]), "lead")
     blocks: list[Block] = [lead, Headlines(tiles), Bars("Error, with large misses stressed (RMSE)", bars)]
     usual = roughly(mae.value, 10 * mae.value)
     headline = f"Use the model to estimate {target}, and expect it to be off by about {usual}"
@@ -148,12 +148,12 @@ def _everyone(baseline: Baseline) -> str:
     )
 
 
-def rival_name(facts: Facts) -> str:
+def reference_name(facts: Facts) -> str:
     return "linear model on all the columns" if facts.selection else "simpler, linear model"
 
 
-def _rival(facts: Facts) -> str:
+def _against_reference(facts: Facts) -> str:
     if facts.rival is None:
         return ""
     option = f" ({Opt('learner', 'linear')})" if facts.rival.verdict == "worse" else ""
-    return f"A {rival_name(facts)} {rival_standing(facts.rival)}{option}."
+    return f"A {reference_name(facts)} {reference_verdict(facts.rival)}{option}."

@@ -1,4 +1,4 @@
-"""The searches as a step of the recipe."""
+"""The searches as a step of the pipeline."""
 
 import math
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Stepwise:
     max_columns: int | None = None
 
     def check(self, n_rows: int, n_columns: int, n_forced: int = 0, *, has_shortlist: bool = True) -> None:
-        """Refuse a search that would take hours, as every fold of the recipe repeats it."""
+        """Refuse a search that would take hours, as every fold of the pipeline repeats it."""
         n_forced = min(n_forced, n_columns)
         n_free, largest = n_columns - n_forced, min(self.max_columns or n_columns, n_columns)
         n_sets = count_sets(self.direction, n_free, n_forced, StoppingRule(n_forced, largest))

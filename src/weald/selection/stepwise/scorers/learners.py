@@ -1,4 +1,4 @@
-"""The scorer that suits one of the recipe's learners."""
+"""The scorer that suits one of the pipeline's learners."""
 
 import math
 from collections.abc import Sequence
@@ -80,7 +80,7 @@ def mean_loss(loss: Loss | None, target: Target, predictions: Floats) -> float:
 
 
 def _calibrated(predictions: Floats, target: Target) -> Floats:
-    """Moved towards or away from the average by the best factor, as the recipe will calibrate them later.
+    """Moved towards or away from the average by the best factor, as the pipeline will calibrate them later.
 
     Otherwise a column of noise would seem to help, by making a learner that is too sure less so.
     """

@@ -1,4 +1,4 @@
-"""The shortcuts as guesses, for the recipe's learners that resemble them but are not the same."""
+"""The shortcuts as guesses, for the pipeline's learners that resemble them but are not the same."""
 
 from dataclasses import replace
 from functools import partial

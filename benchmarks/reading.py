@@ -63,19 +63,19 @@ def wide(folder: Path) -> str:
     np.savetxt(path, np.column_stack([work.X, work.y]), "%.6g", ",", header=header, comments="")
     times = best_times(2, weald=lambda: weald.read(path, target="class"), pandas=lambda: pd.read_csv(path))
     table = weald.read(path, target="class")
-    coding, fold = TableEncoder.fit(table, names), table.take(np.arange(160))
+    encoder, fold = TableEncoder.fit(table, names), table.take(np.arange(160))
     steps = best_times(
         2,
         coding=lambda: TableEncoder.fit(fold, names).transform(fold),
-        gate=lambda: [
-            coding.transform(batch.table)
+        new_data=lambda: [
+            encoder.transform(batch.table)
             for batch in read_new(path, table.schema, names, options=ReadOptions())
         ],
     )
     error = np.abs(table.matrix(names) - work.X).max()
     return (
         f"{beside_peers(times)}; largest error {error:.0e}; coding a fold {steps['coding']:.2f} s; "
-        f"as new data {steps['gate']:.2f} s"
+        f"as new data {steps['new_data']:.2f} s"
     )
 
 

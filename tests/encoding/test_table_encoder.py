@@ -16,8 +16,8 @@ SIZES = ["S", "M", "L", "XL"]
 
 def coded(columns, style="trees", codings=None, rows=slice(None), **options):
     table = read(pl.DataFrame(columns), **options)
-    coding = TableEncoder.fit(table.take(rows), table.schema.names, style, codings)
-    return coding, coding.transform(table)
+    encoder = TableEncoder.fit(table.take(rows), table.schema.names, style, codings)
+    return encoder, encoder.transform(table)
 
 
 def test_percentile_example():
@@ -32,8 +32,8 @@ def test_thermometer_example():
 
 
 def test_one_of_n_has_a_level_for_no_value():
-    coding, matrix = coded({"x": ["a", "b", "c", None]}, "scaled")
-    assert [feature.name for feature in coding.features] == ["x = a", "x = b", "x = c", "x (no value)"]
+    encoder, matrix = coded({"x": ["a", "b", "c", None]}, "scaled")
+    assert [feature.name for feature in encoder.features] == ["x = a", "x = b", "x = c", "x (no value)"]
     np.testing.assert_array_equal(matrix.values, np.eye(4))
 
 
@@ -45,14 +45,14 @@ def test_standard_scores_ignore_units_and_flag_gaps():
 def test_only_the_training_rows_are_seen():
     columns = {"n": [0.1, 0.1, 0.1, 900.0], "c": ["b", "c", "b", "a"]}
     assert coded(columns, "scaled", rows=slice(3))[1].values[3].tolist() == [0, 0, 0]
-    coding, matrix = coded(columns, rows=slice(3))
-    assert (coding.features[1].levels, matrix.levels.tolist()) == (("b", "c"), [0, 2])
+    encoder, matrix = coded(columns, rows=slice(3))
+    assert (encoder.features[1].levels, matrix.levels.tolist()) == (("b", "c"), [0, 2])
     np.testing.assert_array_equal(matrix.values[:, 1], [0, 1, 0, np.nan])
 
 
 def test_calendar_parts():
-    coding, matrix = coded({"t": ["2024-02-29 18:30", "1969-12-31 00:00", None]})
-    assert [feature.name for feature in coding.features] == [
+    encoder, matrix = coded({"t": ["2024-02-29 18:30", "1969-12-31 00:00", None]})
+    assert [feature.name for feature in encoder.features] == [
         "t",
         "t (month)",
         "t (day)",
@@ -69,8 +69,8 @@ def test_words_are_sparse_and_learnt_from_training_rows():
         "t": ["Win £5 now, WIN", "win now", "£ 东京 alone", "东 later", None, "later"],
         "n": [1, None, 3, 4, 5, 6],
     }
-    coding, matrix = coded(columns, rows=slice(5), kind={"t": "text"})
-    assert [feature.name for feature in coding.features] == ["t: now", "t: win", "t: £", "t: 东", "n"]
+    encoder, matrix = coded(columns, rows=slice(5), kind={"t": "text"})
+    assert [feature.name for feature in encoder.features] == ["t: now", "t: win", "t: £", "t: 东", "n"]
     assert sparse.issparse(matrix.values)
     np.testing.assert_array_equal(
         matrix.values[[0, 1, 5]].toarray(), [[1, 1, 1, 0, 1], [1, 1, 0, 0, np.nan], [0, 0, 0, 0, 6]]
@@ -113,8 +113,8 @@ EVERY_KIND = {
     ("style", "codings"), [("trees", {}), ("scaled", {}), ("scaled", {"n": "percentile"})]
 )
 def test_a_coding_survives_json(style, codings):
-    coding, _ = coded(EVERY_KIND, style, codings, order={"o": SIZES}, kind={"t": "text"})
-    assert TableEncoderV1.read(json.loads(json.dumps(to_record(coding), allow_nan=False))) == coding
+    encoder, _ = coded(EVERY_KIND, style, codings, order={"o": SIZES}, kind={"t": "text"})
+    assert TableEncoderV1.read(json.loads(json.dumps(to_record(encoder), allow_nan=False))) == encoder
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def summed(found):
 def raw_scores(model, rows):
     [batch] = open_rows(model, rows, ReadOptions(), NewRowOptions(), INLINE)
     fitted = model.fitted
-    return fitted.imputer.predict(fitted.coding.transform(batch.table), fitted.learner, np.asarray)
+    return fitted.imputer.predict(fitted.encoder.transform(batch.table), fitted.learner, np.asarray)
 
 
 def with_gaps(table):

@@ -21,9 +21,9 @@ HEADER, INPUTS = "id,plan,spend,joined\n", ["plan", "spend", "joined"]
 def admit(saved):
     """The typed rows, identifiers, flags and notes of new text."""
 
-    def run(text, training=TRAINING, needed=INPUTS, options=None, trained_with=None, **gate):
+    def run(text, training=TRAINING, needed=INPUTS, options=None, trained_with=None, **settings):
         schema = read(saved(training, "training.csv"), **{"target": "y"} | (trained_with or {})).schema
-        new = read_new(saved(text), schema, needed, options=ReadOptions(**options or {}), **gate)
+        new = read_new(saved(text), schema, needed, options=ReadOptions(**options or {}), **settings)
         batches = list(new)
         frame = pl.concat(
             pl.DataFrame([*batch.identifiers, *batch.table.to_polars(), batch.flags]) for batch in batches
@@ -195,8 +195,8 @@ def test_another_programs_spelling_of_the_training_values(admit, trained, new, e
 
 def test_numbered_classes_can_be_renamed(admit):
     def labels(renames):
-        gate = {"target": "y", "level_map": {"y": renames}}
-        return admit("x,y\n1,1\n2,left\n", "x,y\n1,0\n2,1\n", ["x"], **gate)[0]["y"].to_list()
+        settings = {"target": "y", "level_map": {"y": renames}}
+        return admit("x,y\n1,1\n2,left\n", "x,y\n1,0\n2,1\n", ["x"], **settings)[0]["y"].to_list()
 
     assert labels({1: 0, "left": 1}) == [0, 1]
     with pytest.raises(WealdError, match="no level 'one'"):

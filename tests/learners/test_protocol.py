@@ -173,7 +173,7 @@ def test_tuning_leaves_the_coding_of_an_ordinal_as_it_was(learner, n_features):
     options = {"learner": learner, "order": {"grade": levels}, **QUICK} | (
         {"trees": 5} if learner == "forest" else {}
     )
-    plain, tuned = (weald.fit(table, "y", tune=tune, **options).fitted.coding for tune in (False, True))
+    plain, tuned = (weald.fit(table, "y", tune=tune, **options).fitted.encoder for tune in (False, True))
     assert len(plain.features) == len(tuned.features) == n_features
 
 

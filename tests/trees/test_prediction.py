@@ -93,7 +93,7 @@ def test_times_drawn_are_the_counts_that_the_tree_was_grown_on():
     leaves = prediction.apply(tree.forest, matrix)[:, 0]
     is_leaf = ~tree.forest.is_split
     np.testing.assert_allclose(
-        np.bincount(leaves, weights, len(is_leaf))[is_leaf], tree.records.weights[is_leaf]
+        np.bincount(leaves, weights, len(is_leaf))[is_leaf], tree.node_stats.weights[is_leaf]
     )
 
 

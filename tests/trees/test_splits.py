@@ -47,7 +47,7 @@ def check_against_reference(matrix, target, search, entropy=False, min_rows=1, m
         assert not is_pure
         assert gain >= (reference.best_gain(matrix, target, rows, entropy, min_rows, features) or 0) - slack
         assert node.gain * node.weight == pytest.approx(gain, abs=1e-8 * impurity)
-        assert tree.records.gains[at] == pytest.approx(gain, abs=slack)
+        assert tree.node_stats.gains[at] == pytest.approx(gain, abs=slack)
         assert node.saw_gaps == np.isnan(column).any()
         if node.threshold not in (None, np.inf):
             assert node.threshold == pytest.approx((np.nanmax(column[left]) + np.nanmin(column[~left])) / 2)
@@ -99,13 +99,13 @@ def test_level_sets_far_larger_than_the_rows():
         FeatureMatrix(levels[:, None], np.array([3_000_000])),
         Target(np.repeat([0, 1, 2], 30), 3),
     )
-    assert grow(matrix, target, "histograms").records.sizes.tolist() == [90, 60, 30, 30, 30]
+    assert grow(matrix, target, "histograms").node_stats.sizes.tolist() == [90, 60, 30, 30, 30]
 
 
 @pytest.mark.parametrize("search", SEARCHES)
 def test_the_least_weight_and_gain_hold(search):
     matrix, target = reference.random_table(8, 2)
-    records = grow(matrix, target, search, min_weight_share=0.05, min_gain=0.004).records
-    assert len(records.weights) > 6
-    assert records.weights.min() >= 0.05 * records.weights[0]
-    assert records.gains[records.gains > 0].min() >= 0.004 * records.weights[0]
+    node_stats = grow(matrix, target, search, min_weight_share=0.05, min_gain=0.004).node_stats
+    assert len(node_stats.weights) > 6
+    assert node_stats.weights.min() >= 0.05 * node_stats.weights[0]
+    assert node_stats.gains[node_stats.gains > 0].min() >= 0.004 * node_stats.weights[0]

@@ -53,7 +53,7 @@ def test_one_tree_on_many_cores_is_the_same_tree(max_bins, is_sparse, n_classes,
     for workers in (2, 4):
         shared = trainer.grow_tree(settings, Threads(workers))
         assert same(alone.forest, shared.forest)
-        assert all((a == b).all() for a, b in zip(alone.records, shared.records, strict=True))
+        assert all((a == b).all() for a, b in zip(alone.node_stats, shared.node_stats, strict=True))
 
 
 def test_a_bootstrap_draws_evenly_whatever_the_weights():

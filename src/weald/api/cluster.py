@@ -131,14 +131,14 @@ def _clusters(table: Table, options: ClusterOptions, executor: Executor, progres
     k = options.k
     inputs = _inputs(table, k)
     dates = {name: "raw" for name in inputs if table.schema[name].kind is Kind.DATE}  # one input, not five
-    table_coding = TableEncoder.fit(table, inputs, codings=dates)
-    matrix = table_coding.transform(table)
+    encoder = TableEncoder.fit(table, inputs, codings=dates)
+    matrix = encoder.transform(table)
     coding = Standardiser.fit(matrix, "shared" if options.shared_scale else "standard")
     coded = coding.apply(matrix)
     found = find_groups(
         coded, coding.sources, k and int(k), int(options.seed), executor, progress, by_angle=matrix.is_sparse
     )
-    describer = ClusterDescriber(table.schema, table_coding.features, matrix, coding, coded)
+    describer = ClusterDescriber(table.schema, encoder.features, matrix, coding, coded)
     identifiers = pl.DataFrame([table.texts(c.name) for c in table.schema if c.kind is Kind.IDENTIFIER])
     return Clusters(
         source=PurePath(table.source).name,

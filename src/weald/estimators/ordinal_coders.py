@@ -13,7 +13,7 @@ from weald.core.text import listed, quoted
 from weald.encoding import ordinal
 from weald.estimators.feature_names import input_names
 from weald.tables.formatting import number_text
-from weald.tables.table import is_gap
+from weald.tables.table import is_missing
 
 
 class _OrderedCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -53,7 +53,7 @@ class _OrderedCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             else:
                 levels = np.array(order, object)
                 if unknown := {
-                    str(cell) for cell in column.tolist() if not is_gap(cell) and cell not in order
+                    str(cell) for cell in column.tolist() if not is_missing(cell) and cell not in order
                 }:
                     raise WealdError(f"The categories of {quoted(name)} leave out {listed(sorted(unknown))}.")
             self.categories_.append(levels)
@@ -241,7 +241,7 @@ def _unmixed(X: Any) -> Any:
 
 
 def _as_number(cell: Any) -> Any:
-    if is_gap(cell):
+    if is_missing(cell):
         return np.nan
     return np.datetime64(cell.isoformat()[:19], "s").astype(float) if isinstance(cell, date) else cell
 

@@ -147,8 +147,8 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             It is sparse if there is text, or a category of very many levels.
         """
         check_is_fitted(self)
-        gate = InputValidator(self.schema_, list(dict.fromkeys(self.columns_)), Hints())
-        matrix = self.coding_.transform(gate.admit(self._grid(X, reset=False)).table)
+        validator = InputValidator(self.schema_, list(dict.fromkeys(self.columns_)), Hints())
+        matrix = self.coding_.transform(validator.validate(self._grid(X, reset=False)).table)
         if matrix.levels.any() and not matrix.is_sparse and (is_frame(X) or isinstance(X, Table)):
             return self._as_frame(matrix, X)
         return matrix.values

@@ -45,10 +45,10 @@ class _SingleTree(TreeModel):
         uses_chance = self.pruning or offered < matrix.n_features
         seed = seed_from(self.random_state) if uses_chance or self.random_state is not None else 0
         grown = learner.grow(matrix, target, seed, self._threads())
-        assert grown.records is not None
+        assert grown.node_stats is not None
         self._remember_inputs(X, inputs.encoding, inputs.classes)
         self._adopt(grown.forest, grown.trainer, grown.settings)
-        self._records, self.ccp_alpha_ = grown.records, grown.settings.leaf_penalty
+        self._node_stats, self.ccp_alpha_ = grown.node_stats, grown.settings.leaf_penalty
         return self
 
     def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -79,7 +79,7 @@ class _SingleTree(TreeModel):
         tree = prune_by_errors(self._tree(), matrix, target)
         importances = np.zeros(self.n_features_in_)
         importances[tree.forest.used_features] = self.feature_importances_[tree.forest.used_features]
-        self._forest, self._records = tree.forest, tree.records
+        self._forest, self._node_stats = tree.forest, tree.node_stats
         self._importances = importances / (importances.sum() or 1.0)
         return self
 
@@ -145,7 +145,7 @@ class _SingleTree(TreeModel):
 
     def _tree(self) -> Tree:
         check_is_fitted(self)
-        return Tree(self._forest, self._records)
+        return Tree(self._forest, self._node_stats)
 
 
 class TreeClassifier(_SingleTree, LearnerClassifier):

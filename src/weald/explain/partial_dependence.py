@@ -23,11 +23,11 @@ _ROWS_FOR_WORDS = 2_000
 def effects_of(
     names: Sequence[str], fitted: FittedPipeline, table: Table, weights: Floats, executor: Executor
 ) -> dict[str, PartialDependence]:
-    rng, features = np.random.default_rng(0), fitted.coding.features
+    rng, features = np.random.default_rng(0), fitted.encoder.features
     # Some learners predict slowly, so this is to cost about as much as predicting the table twice.
     count = min(max(table.n_rows // 30, _FEW_ROWS), _MOST_ROWS, max(10, _MOST_CELLS // max(1, len(features))))
     shuffled = rng.permutation(table.n_rows)
-    cases, owners = fitted.coding.transform(table.take(shuffled[:count])), [one.column for one in features]
+    cases, owners = fitted.encoder.transform(table.take(shuffled[:count])), [one.column for one in features]
     effects: dict[str, PartialDependence | None] = {}
     for name in names:
         own = np.array([owner == name for owner in owners])
@@ -35,7 +35,7 @@ def effects_of(
             effects[name] = _word_effect(own, fitted, table.take(shuffled[:_ROWS_FOR_WORDS]), executor)
         elif len(donors := _donors(table.numbers(name), table.schema[name])):
             # A column may be coded as several features, so they are all copied from a row that has the value.
-            changed = _with_values(cases, fitted.coding.transform(table.take(donors)), own)
+            changed = _with_values(cases, fitted.encoder.transform(table.take(donors)), own)
             predicted = _predict(fitted, changed, executor).reshape(len(donors), cases.n_rows, -1)
             means = np.average(predicted, axis=1, weights=weights[shuffled[:count]])
             effects[name] = _value_effect(table.schema[name], table.numbers(name)[donors], means, fitted)
@@ -82,12 +82,12 @@ def _word_effect(
     own: Bools, fitted: FittedPipeline, table: Table, executor: Executor
 ) -> PartialDependence | None:
     """The mean prediction for the rows that have each of the most important words."""
-    features, importances = fitted.coding.features, fitted.learner.importances
+    features, importances = fitted.encoder.features, fitted.learner.importances
     if importances is None:
         return None
     ranked = np.argsort(-importances, kind="stable")
     words = [j for j in ranked[own[ranked]].tolist() if features[j].meaning == "word"][:_MOST_WORDS]
-    matrix = fitted.coding.transform(table)
+    matrix = fitted.encoder.transform(table)
     predicted, found = _predict(fitted, matrix, executor), {}
     for j in words:
         if len(having := matrix.values[:, [j]].nonzero()[0]):

@@ -50,7 +50,7 @@ class Reasons:
                 f"Fit with {Opt('learner', 'forest')} or tree, or see what matters overall with "
                 f"{either(command='`weald explain`', python='Model.explain()')}."
             )
-        owners = [fitted.coding.features[feature].column for feature in trees.forest.used_features.tolist()]
+        owners = [fitted.encoder.features[feature].column for feature in trees.forest.used_features.tolist()]
         starts = np.flatnonzero([at == 0 or name != owners[at - 1] for at, name in enumerate(owners)])
         columns = tuple(owners[at] for at in starts)
         return cls(
@@ -68,7 +68,7 @@ class Reasons:
         for output in np.unique(outputs).tolist():
             rows = np.flatnonzero(outputs == output)
             figures[rows] = by_unknown_columns(
-                self.fitted.coding,
+                self.fitted.encoder,
                 self.fitted.columns,
                 table.take(rows),
                 partial(self._figures, output, executor),

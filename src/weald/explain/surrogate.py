@@ -38,8 +38,8 @@ def imitate(
         or np.ptp(said.values[split.train]) == 0
     ):
         return None
-    coding = TableEncoder.fit(table, columns)
-    matrix = coding.transform(table)
+    encoder = TableEncoder.fit(table, columns)
+    matrix = encoder.transform(table)
     trainer = ForestTrainer.prepare(
         matrix.take(split.train), said.take(split.train), Bagging(False), 0, executor=executor
     )
@@ -57,11 +57,11 @@ def imitate(
             return leaf
         children = []
         for child, step in zip(
-            (node.left, node.right), branch_conditions(node, coding.features[j]), strict=True
+            (node.left, node.right), branch_conditions(node, encoder.features[j]), strict=True
         ):
             merged = path[j] & step if j in path else step
             text = (step if step.levels is None else merged).text
-            name = coding.features[j].name
+            name = encoder.features[j].name
             children.append(
                 sketch(nodes[child], text.replace(f"{name} <= ", f"{name} \u2264 "), path | {j: merged})
             )

@@ -1,4 +1,4 @@
-"""Reading a table whole, and streaming new data through the gate."""
+"""Reading a table whole, and streaming new data through the validator."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -115,15 +115,15 @@ def read_grid(data: Any, options: ReadOptions, wanted: Sequence[str]) -> Grid:
 class NewData:
     """Rows to decide on. Iterate once for the batches, in order; after that, `notes` sums up."""
 
-    def __init__(self, grids: Iterator[Grid], gate: InputValidator) -> None:
-        self._grids, self._gate = grids, gate
+    def __init__(self, grids: Iterator[Grid], validator: InputValidator) -> None:
+        self._grids, self._validator = grids, validator
 
     def __iter__(self) -> Iterator[Batch]:
-        return map(self._gate.admit, self._grids)
+        return map(self._validator.validate, self._grids)
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return self._gate.notes
+        return self._validator.notes
 
 
 def read_new(
@@ -141,8 +141,8 @@ def read_new(
     """Read `data` through the training `schema`. It must have the `needed` columns and any `target`."""
     known, positional = {*schema.names, *(options.names or ())}, bool(schema.positions or options.names)
     request = ReadRequest(options, known, needed, positional, whole=options.transpose)
-    gate = InputValidator(schema, needed, options, level_map, strict, target, executor, handling)
-    return NewData(_grids(data, request, schema, target or schema.target), gate)
+    validator = InputValidator(schema, needed, options, level_map, strict, target, executor, handling)
+    return NewData(_grids(data, request, schema, target or schema.target), validator)
 
 
 def _grids(data: Any, request: ReadRequest, training: Schema | None, target: str | None) -> Iterator[Grid]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from weald.core.text import fold
-from weald.tables.cells import GAP_SIGNS, GAP_WORDS
+from weald.tables.cells import MISSING_SIGNS, MISSING_WORDS
 from weald.tables.dates import parse_dates
 from weald.tables.levels import match_names
 from weald.tables.numerals import parse_numerals
@@ -95,7 +95,7 @@ def _classified(cells: list[str]) -> tuple[dict[str, str], dict[str, float]]:
     """The class of each cell, and its value as a number."""
     texts = pl.Series(cells, dtype=pl.String)
     numbers = parse_numerals(texts).either
-    classes = np.where(texts.str.contains(f"^$|{GAP_SIGNS}|{GAP_WORDS}").to_numpy(), GAP, WORD)
+    classes = np.where(texts.str.contains(f"^$|{MISSING_SIGNS}|{MISSING_WORDS}").to_numpy(), GAP, WORD)
     classes[~np.isnan(numbers)] = VALUE
     words = np.flatnonzero(classes == WORD)
     classes[words[parse_dates(texts.gather(words)).valid]] = VALUE

@@ -46,7 +46,7 @@ class FittedForest:
     leaf_size: int
     importances: Floats | None = None
     reach: QuantileCalibration | None = None  # for a numeric target
-    records: NodeStats | None = None  # for a single tree
+    node_stats: NodeStats | None = None  # for a single tree
     out_of_bag: Floats | None = None  # not saved
     counts: Ints | None = None  # of the training rows in each leaf, to give reasons
     on_gpu: bool = False  # where `predict` runs; not saved
@@ -116,9 +116,9 @@ class FittedForest:
         return replace(self, on_gpu=True)
 
     def nodes(self) -> list[NodeDescription]:
-        if self.records is None:
+        if self.node_stats is None:
             return []
-        return describe(Tree(self.forest, self.records), entropy=self.forest.n_classes > 0)
+        return describe(Tree(self.forest, self.node_stats), entropy=self.forest.n_classes > 0)
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, Array]]:
         arrays = pack(self.forest)
@@ -128,8 +128,8 @@ class FittedForest:
             arrays |= pack_counts(self.counts)
         if self.reach is not None:
             arrays |= dict(zip(_INTERVALS, self.reach, strict=True))
-        if self.records is not None:
-            arrays |= dict(zip(_NODE_STATS, self.records, strict=True))
+        if self.node_stats is not None:
+            arrays |= dict(zip(_NODE_STATS, self.node_stats, strict=True))
         return ForestV1.write(kind=self.kind, leaf_size=self.leaf_size), arrays
 
     @classmethod
@@ -140,14 +140,16 @@ class FittedForest:
         importances = (
             checked_array(arrays, "importances", (forest.n_features,)) if "importances" in arrays else None
         )
-        reach = records = None
+        reach = node_stats = None
         if not forest.n_classes:
             sizes = zip(_INTERVALS, (len(COVERAGES), len(COVERAGES), 1), strict=True)
             reach = QuantileCalibration(*(checked_array(arrays, name, (size,)) for name, size in sizes))
             require(((reach.shares >= 0) & (reach.shares <= 1)).all(), "interval_shares")
         if kind == "tree":
-            records = NodeStats(
+            node_stats = NodeStats(
                 *(checked_array(arrays, name, forest.nodes.shape, "bif") for name in _NODE_STATS)
             )
-            require((records.weights > 0).all(), "node_weights")
-        return cls(kind, forest, leaf_size, importances, reach, records, counts=unpack_counts(arrays, forest))
+            require((node_stats.weights > 0).all(), "node_weights")
+        return cls(
+            kind, forest, leaf_size, importances, reach, node_stats, counts=unpack_counts(arrays, forest)
+        )

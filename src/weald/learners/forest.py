@@ -86,7 +86,7 @@ class BaseTreeLearner(BaseLearner):
             grown.forest,
             grown.settings.min_rows_in_leaf,
             reach=grown.calibration(matrix, executor),
-            records=grown.records,
+            node_stats=grown.node_stats,
             out_of_bag=None if grown.out_of_bag is None else spread_over(n_rows, kept, grown.out_of_bag),
         )
         if explain:

@@ -63,7 +63,7 @@ class TreeLearner(BaseTreeLearner):
             predictions = validated.out_of_fold if out_of_bag else None
         else:
             tree = trainer.grow_tree(settings, executor, progress)
-        return GrownTrees(tree.forest, trainer, settings, predictions, tree.records)
+        return GrownTrees(tree.forest, trainer, settings, predictions, tree.node_stats)
 
     def search_space(self, context: SearchContext) -> Sequence[Candidate]:
         sizes = leaf_sizes_to_tune(context) if context.tune else []

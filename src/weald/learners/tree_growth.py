@@ -64,7 +64,7 @@ class GrownTrees:
     trainer: ForestTrainer
     settings: TreeSettings
     out_of_bag: Floats | None = None
-    records: NodeStats | None = None  # for a single tree
+    node_stats: NodeStats | None = None  # for a single tree
 
     def calibration(self, matrix: FeatureMatrix, executor: Executor) -> QuantileCalibration | None:
         """For the intervals of a numeric target, if some rows were left out."""

@@ -10,6 +10,10 @@ from typing import Any
 State = dict[str, Any]
 
 
+def _renamed(**new_names: str) -> Callable[[State], State]:
+    return lambda state: {new_names.get(name, name): value for name, value in state.items()}
+
+
 def _both_branches(state: State) -> State:
     from dataclasses import replace
 
@@ -24,7 +28,7 @@ def _fitted_pipeline(state: State) -> State:
 
     calibration, *rest = (state.pop(name) for name in ("calibration", "policy", "certificate", "guide"))
     coverage, conformal = state.pop("interval"), state.pop("margins")
-    return state | {
+    return _renamed(coding="encoder")(state) | {
         "decision": None if calibration is None else DecisionStage(calibration, *rest),
         "intervals": None if coverage is None else IntervalStage(coverage, conformal),
     }
@@ -59,4 +63,7 @@ UPGRADES: dict[str, Callable[[State], State]] = {
     "decision.missing.branches.BothBranches": _both_branches,
     "decision.missing.wrapped.Wrapped": lambda state: state | {"classes": state["estimator"].classes_},
     "learners.foreign.FittedForeign": _foreign_learner,
+    "learners.trees.FittedTrees": _renamed(records="node_stats"),
+    "learners.estimators.trees.TreeClassifier": _renamed(_records="_node_stats"),
+    "learners.estimators.trees.TreeRegressor": _renamed(_records="_node_stats"),
 }

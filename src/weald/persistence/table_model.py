@@ -33,7 +33,7 @@ def save(model: FitResult, path: str | os.PathLike[str]) -> None:
     content = TableModelV1.write(
         schema=model.schema,
         columns=fitted.columns,
-        coding=fitted.coding,
+        coding=fitted.encoder,
         rows=fitted.rows,
         trials=[TrialV1.write(**trial) for trial in fitted.trials],
         policy=fitted.policy,
@@ -95,7 +95,7 @@ def _fitted(saved: dict[str, Any], arrays: dict[str, Array]) -> FittedPipeline:
     learner = from_archive(saved["learner"], within("learner", arrays))
     return FittedPipeline(
         columns=saved["columns"],
-        coding=saved["coding"],
+        encoder=saved["coding"],
         learner=learner,
         imputer=imputer_from_archive(saved["imputer"], within("imputer", arrays), learner),
         rows=saved["rows"],
@@ -119,8 +119,8 @@ def _interval_stage(saved: dict[str, Any], arrays: dict[str, Array]) -> Interval
 def _check_parts_agree(model: FitResult) -> None:
     """Kernels do not check their indices, so each part must be the size that the next one expects."""
     fitted, evaluation = model.fitted, model.evaluation
-    features, policy, columns = fitted.coding.features, fitted.policy, set(fitted.columns)
-    if not fitted.coding.steps or not {feature.column for feature in features} <= columns <= set(
+    features, policy, columns = fitted.encoder.features, fitted.policy, set(fitted.columns)
+    if not fitted.encoder.steps or not {feature.column for feature in features} <= columns <= set(
         model.schema.names
     ):
         raise CorruptModelError("its coding and its schema name different columns")

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FittedPipeline:
     columns: tuple[str, ...]
-    coding: TableEncoder
+    encoder: TableEncoder
     learner: Fitted
     imputer: Imputer
     rows: int  # learned from, which leaves out those set aside for a promise
@@ -52,7 +52,7 @@ class FittedPipeline:
         return self.intervals.coverage if self.intervals else None
 
     def forecast(self, table: Table, executor: Executor) -> Forecast:
-        answers = by_unknown_columns(self.coding, self.columns, table, partial(self._answers, executor))
+        answers = by_unknown_columns(self.encoder, self.columns, table, partial(self._answers, executor))
         return Forecast(answers) if self.intervals is None else Forecast(answers[:, :1], answers[:, 1:])
 
     def calibrate(self, scores: Floats) -> Floats:

@@ -186,7 +186,7 @@ def _shared_groups(batches: Sequence[Batch], training: Table, group: str | None)
 
 
 def _labels(table: Table, target: str) -> pl.Series:
-    """The gate has put known labels into their training spelling. Numbers are named as in training."""
+    """The validator has put known labels into their training spelling. Numbers are named as in training."""
     import polars as pl
 
     written = table.texts(target)

@@ -23,7 +23,7 @@ _FATES = {
 
 
 def by_unknown_columns(
-    coding: TableEncoder,
+    encoder: TableEncoder,
     columns: Sequence[str],
     table: Table,
     answer: Callable[[FeatureMatrix, Bools | None], Floats],
@@ -32,7 +32,7 @@ def by_unknown_columns(
 
     A blank text is coded as having no words. If training had no such blank, it is unknown instead.
     """
-    matrix, schema = coding.transform(table), table.schema
+    matrix, schema = encoder.transform(table), table.schema
     texts = [name for name in columns if schema[name].kind is Kind.TEXT and not schema[name].gaps]
     blanks = np.array([table.gaps(name) for name in texts], bool).reshape(len(texts), table.n_rows)
     if not table.n_rows or not (table.absent or blanks.any()):
@@ -41,15 +41,15 @@ def by_unknown_columns(
     parts = []
     for kind, pattern in enumerate(patterns):
         lacking = table.absent | {name for name, is_blank in zip(texts, pattern, strict=True) if is_blank}
-        absent = np.array([feature.column in lacking for feature in coding.features], bool)
+        absent = np.array([feature.column in lacking for feature in encoder.features], bool)
         parts.append(answer(matrix.take(np.flatnonzero(kinds == kind)), absent))
     return np.concatenate(parts)[np.argsort(np.argsort(kinds, kind="stable"))]
 
 
-def gap_handling(coding: TableEncoder, imputer: Imputer, allow_absent: bool) -> MissingHandling:
+def missing_handling(encoder: TableEncoder, imputer: Imputer, allow_absent: bool) -> MissingHandling:
     @cache
     def ways() -> dict[str, str]:
-        used = (coding.features[feature] for feature in imputer.features.tolist())
+        used = (encoder.features[feature] for feature in imputer.features.tolist())
         return {
             feature.column: "route" if is_routed and feature.meaning != "word" else imputer.way
             for feature, is_routed in zip(used, imputer.routes.learned.tolist(), strict=True)

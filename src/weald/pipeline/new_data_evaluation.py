@@ -59,7 +59,7 @@ def evaluate_new(
 
     def forecast(table: Table) -> Forecast:
         if promise is not None:
-            matrices.append(fitted.coding.transform(table))
+            matrices.append(fitted.encoder.transform(table))
         return fitted.forecast(table, executor)
 
     labelled = labelling.predict(rows, forecast, fitted.columns, training)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from weald.core.tasks import Executor
 from weald.pipeline.fit_result import FitResult
-from weald.pipeline.missing import gap_handling
+from weald.pipeline.missing import missing_handling
 from weald.pipeline.options import NewRowOptions
 from weald.pipeline.roles import carrying_roles
 
@@ -35,5 +35,5 @@ def open_rows(
         strict=options.strict,
         target=target,
         executor=executor,
-        handling=gap_handling(model.fitted.coding, model.fitted.imputer, options.allow_absent),
+        handling=missing_handling(model.fitted.encoder, model.fitted.imputer, options.allow_absent),
     )

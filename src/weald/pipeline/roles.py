@@ -128,7 +128,7 @@ def groups_of(names: pl.Series, lines: Ints) -> tuple[Ints, list[Note]]:
 
 
 def carrying_roles(schema: Schema, scheme: SplitScheme) -> Schema:
-    """`schema`, with the group and weight as identifiers: the gate passes those on if it finds them."""
+    """`schema`, with the group and weight as identifiers: the validator passes those on if it finds them."""
     carried = (scheme.group, scheme.weight)
     columns = (Column(one.name, Kind.IDENTIFIER) if one.name in carried else one for one in schema)
     return replace(schema, columns=tuple(columns))

@@ -103,10 +103,10 @@ class TrainingPipeline:
 
     def coded(self, table: Table, target: Target) -> tuple[TableEncoder, SelectionProblem]:
         """All the inputs as numbers. No label has been seen yet."""
-        coding = self._coding(table, self.inputs)
+        encoder = self._encoder(table, self.inputs)
         learner = self.learner.untuned
-        matrix, owners = coding.transform(table), owners_of(coding, self.inputs)
-        return coding, SelectionProblem(
+        matrix, owners = encoder.transform(table), owners_of(encoder, self.inputs)
+        return encoder, SelectionProblem(
             matrix, owners, len(self.inputs), target, learner, self.loss, self.forced, self.prices
         )
 
@@ -114,14 +114,14 @@ class TrainingPipeline:
         self, table: Table, target: Target, seed: int, executor: Executor, progress: Progress, explain: bool
     ) -> tuple[FittedPipeline, Floats | None]:
         """All but the last stage; and held-out scores for it, unless the learner has its own intervals."""
-        coding, problem = self.coded(table, target)
+        encoder, problem = self.coded(table, target)
         columns, matrix, owners, selection = self.inputs, problem.matrix, problem.owners, None
         selecting, searching, learning, scoring = self._steps(progress)
         if self.selector is not None:
             selection = self.selector.select(problem, selecting_seed(seed), executor, selecting)
             columns = tuple(self.inputs[column] for column in np.sort(selection.columns))
-            coding = self._coding(table, columns)
-            matrix, owners = coding.transform(table), owners_of(coding, columns)
+            encoder = self._encoder(table, columns)
+            matrix, owners = encoder.transform(table), owners_of(encoder, columns)
 
         learner, loss = self.learner if matrix.n_features else ConstantLearner(), self.loss or squared_loss
         choice = learner.choose(matrix, target, loss, derive_seed(seed, _SEARCHING), executor, searching)
@@ -151,7 +151,7 @@ class TrainingPipeline:
         progress(1.0)
         fitted = FittedPipeline(
             columns=columns,
-            coding=coding,
+            encoder=encoder,
             learner=replace(learned, out_of_bag=None),  # type: ignore[type-var]
             imputer=imputer,
             rows=table.n_rows,
@@ -160,7 +160,7 @@ class TrainingPipeline:
         )
         return fitted, None if has_own_intervals else scores
 
-    def _coding(self, table: Table, columns: Sequence[str]) -> TableEncoder:
+    def _encoder(self, table: Table, columns: Sequence[str]) -> TableEncoder:
         """Trees split an ordinal's ranks as they are. Other learners would take the steps to be equal."""
         if self.learner.tags.native_ordinals:
             return TableEncoder.fit(table, columns)
@@ -179,6 +179,6 @@ def selecting_seed(seed: int) -> int:
     return derive_seed(seed, _SELECTING)
 
 
-def owners_of(coding: TableEncoder, columns: Sequence[str]) -> Ints:
+def owners_of(encoder: TableEncoder, columns: Sequence[str]) -> Ints:
     number_of = {name: number for number, name in enumerate(columns)}
-    return np.array([number_of[column] for column in coding.sources()], np.intp)
+    return np.array([number_of[column] for column in encoder.sources()], np.intp)

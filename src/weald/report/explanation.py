@@ -142,7 +142,12 @@ class Explanation:
 def explain(model: FitResult) -> Explanation:
     """A column that was coded as several features, such as a date or a text, gets the sum of theirs."""
     fitted, target, evaluation = model.fitted, model.overview.target, model.evaluation
-    columns, features, learner, policy = fitted.columns, fitted.coding.features, fitted.learner, fitted.policy
+    columns, features, learner, policy = (
+        fitted.columns,
+        fitted.encoder.features,
+        fitted.learner,
+        fitted.policy,
+    )
     totals: dict[str, float] = {}
     for j in _used_features(learner):
         share = 0.0 if learner.importances is None else float(learner.importances[j])

@@ -20,9 +20,9 @@ class PrunedTree:
     ) -> Selection:
         fitted = TreeLearner().fit(problem.matrix, problem.target, seed, executor, progress)
         nodes, is_split = fitted.forest.nodes, fitted.forest.is_split
-        assert fitted.records is not None
+        assert fitted.node_stats is not None
         owners = problem.owners[nodes["feature"][is_split]]
-        ranking = best_first(np.bincount(owners, fitted.records.gains[is_split], problem.n_columns))
+        ranking = best_first(np.bincount(owners, fitted.node_stats.gains[is_split], problem.n_columns))
         return those_passing(
             problem, ranking, np.unique(owners), self.max_columns, "came up in a pruned tree"
         )

@@ -1,4 +1,4 @@
-"""Typed tables: what each column is, how cells become values, and the gate for new data.
+"""Typed tables: what each column is, how cells become values, and the validator for new data.
 
 Importing this package imports neither NumPy nor Polars, which the command's help must not wait for.
 """

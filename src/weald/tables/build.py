@@ -11,7 +11,7 @@ from weald.core.notes import Note, NoteKind, condensed
 from weald.core.tasks import Executor, Threads, usable_cores
 from weald.core.text import counted, listed, quoted
 from weald.tables.cells import cells_of
-from weald.tables.conventions import FormatConventions, habits_of
+from weald.tables.conventions import FormatConventions, infer_conventions
 from weald.tables.dates import COMPACT_RANGE
 from weald.tables.grid import PADDING, Grid
 from weald.tables.hints import NO_HINT, ColumnHint, Hints, find_column, hints_by_column
@@ -39,7 +39,7 @@ def build_table(
         grid = grid.noting(
             Note(NoteKind.IGNORED, f"Ignored, as asked: {listed(ignored, 10)}.", count=len(ignored))
         )
-    builder = _Builder(grid, said, habits_of(grid, hints))
+    builder = _Builder(grid, said, infer_conventions(grid, hints))
     columns, storage, notes = builder.run(executor or Threads(usable_cores()))
     return Table(Schema(columns, grid.n_rows, target, grid.positions), condensed(notes), grid.source, storage)
 
@@ -56,8 +56,8 @@ _TARGET_KINDS = (Kind.NUMBER, Kind.CATEGORY, Kind.ORDINAL)
 class _Builder:
     """Gathers the columns, which are typed in blocks on several threads, and puts them back in order."""
 
-    def __init__(self, grid: Grid, said: dict[str, ColumnHint], habits: FormatConventions) -> None:
-        self.grid, self.said, self.habits = grid, said, habits
+    def __init__(self, grid: Grid, said: dict[str, ColumnHint], conventions: FormatConventions) -> None:
+        self.grid, self.said, self.conventions = grid, said, conventions
         self.hinted = np.array([name in said for name in grid.names], bool)
         self.plain: dict[int, Column] = {}
         self.plain_notes: dict[int, Note] = {}
@@ -87,7 +87,7 @@ class _Builder:
 
     def _notes(self) -> list[Note]:
         notes = list(self.grid.notes)
-        if self.habits.likely_mark == "," and (self.habits.mark or self.habits.told.decimal):
+        if self.conventions.likely_mark == "," and (self.conventions.mark or self.conventions.told.decimal):
             notes.append(Note(NoteKind.DECIMAL_COMMA, "Numbers were read with a decimal comma."))
         for at in sorted({*self.typed, *self.plain_notes}):
             notes += self.typed[at].notes if at in self.typed else [self.plain_notes[at]]
@@ -96,7 +96,7 @@ class _Builder:
     def _type_block(self, columns: Ints) -> None:
         careful = [columns[self.hinted[columns]]]
         if len(columns := columns[~self.hinted[columns]]):
-            block = parse_plain(self.grid, columns, self.habits.likely_mark)
+            block = parse_plain(self.grid, columns, self.conventions.likely_mark)
             candidates, values = (
                 columns[block.plain],
                 block.values if block.plain.all() else block.values[block.plain],
@@ -107,13 +107,13 @@ class _Builder:
             self._describe(
                 candidates[amounts], low[amounts], high[amounts], np.isnan(values).sum(axis=1)[amounts]
             )
-            self.plain_notes.update(worded_gap_notes(self.grid, columns, block))
+            self.plain_notes.update(_missing_word_notes(self.grid, columns, block))
             careful += [columns[~block.plain], candidates[~amounts]]
         self._type_carefully(np.sort(np.concatenate(careful)))
 
     def _type_carefully(self, columns: Ints) -> None:
         for at, cells in zip(columns.tolist(), cells_of(self.grid, columns), strict=True):
-            self.typed[at] = type_column(cells, self.said.get(cells.name, NO_HINT), self.habits)
+            self.typed[at] = type_column(cells, self.said.get(cells.name, NO_HINT), self.conventions)
 
     def _may_not_be_amounts(self, columns: Ints, values: Floats, low: Floats, high: Floats) -> Bools:
         """Which plain columns could be empty, dates, codes or identifiers, and so need a closer look."""
@@ -121,8 +121,12 @@ class _Builder:
         doubtful = np.isnan(low) | (np.maximum(-low, high) >= LARGEST_EXACT_INTEGER)
         doubtful |= (low >= COMPACT_RANGE[0]) & (high <= COMPACT_RANGE[1])
         doubtful |= (high - low == n_rows - 1) & (values[:, 0] == low) & (n_rows >= ENOUGH_ROWS)
-        habits = self.habits
-        if habits.needs_mark and habits.commas_are_free and not (habits.mark or habits.told.decimal):
+        conventions = self.conventions
+        if (
+            conventions.needs_mark
+            and conventions.commas_are_free
+            and not (conventions.mark or conventions.told.decimal)
+        ):
             doubtful |= (values % 1 == 0).mean(axis=1) > _WHOLE_BY_CHANCE  # 950 beside 1.040
         named = [name_is_telling(self.grid.names[at]) for at in columns.tolist()]
         return np.logical_or(doubtful, named)
@@ -139,7 +143,7 @@ class _Builder:
         self._describe(columns, low[slots], high[slots], gaps[slots])
 
     def _describe(self, columns: Ints, lows: Floats, highs: Floats, gaps: Array) -> None:
-        spelling = self.habits.spelling(self.habits.likely_mark)
+        spelling = self.conventions.spelling(self.conventions.likely_mark)
         for at, low, high, absent in zip(
             *(part.tolist() for part in (columns, lows, highs, gaps)), strict=True
         ):
@@ -151,7 +155,7 @@ class _Builder:
                 self.plain[at] = Column(name, Kind.NUMBER, ALL_NUMBERS, (), absent, low, high, spelling)
 
 
-def worded_gap_notes(grid: Grid, columns: Ints, block: NumericBlock) -> dict[int, Note]:
+def _missing_word_notes(grid: Grid, columns: Ints, block: NumericBlock) -> dict[int, Note]:
     """For each plain column with gaps written as words, a note that shows the first."""
     if not len(having := np.flatnonzero(block.plain & block.worded.any(axis=1))):
         return {}

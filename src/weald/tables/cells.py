@@ -16,12 +16,12 @@ from weald.tables.numerals import Numerals, parse_numerals
 from weald.tables.table import CellTexts
 
 # These mean "no value" in any column: a question mark, and spreadsheets' and databases' own signs.
-GAP_SIGNS = (
+MISSING_SIGNS = (
     r"^(?:\?|\\N|<NA>|#+(?:N/A|NV|DIV/0!|[A-ZÉ¡¿_]{3,12}[!?])|#{3,}|Err:[0-9]{3}"
     r"|(?:0000-00-00|0?1/0?0/1900|0?0[/.]0?1[/.]1900)(?: 0?0:00(?::00)?)?)$"  # the date zero
 )
 # These mean it among numbers and dates. Among words they may be real: NA is Namibia.
-GAP_WORDS = (
+MISSING_WORDS = (
     r"(?i)^(?:n[./]? ?[ad]\.?|[+-]?nan|nat|null|none|nil|missing|unknown|\(?blank\)?|[-\u2013\u2014.*]{1,3})$"
 )
 NULL_WORDS = r"(?i)^(?:n/?a|nan|null)$"  # those that programs write, and not people
@@ -80,7 +80,7 @@ class Cells:
     @property
     def valueless(self) -> Bools:
         """What is a gap in a column of numbers or dates."""
-        return self.blank | self.matching(GAP_SIGNS) | self.matching(GAP_WORDS)
+        return self.blank | self.matching(MISSING_SIGNS) | self.matching(MISSING_WORDS)
 
     @cached_property
     def numerals(self) -> Numerals:

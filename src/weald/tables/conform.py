@@ -14,8 +14,8 @@ from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.tables.categories import respelling_notes
-from weald.tables.cells import GAP_SIGNS, NULL_WORDS, Cells
-from weald.tables.conventions import FormatConventions, habits_of
+from weald.tables.cells import MISSING_SIGNS, NULL_WORDS, Cells
+from weald.tables.conventions import FormatConventions, infer_conventions
 from weald.tables.convert import MARK_NAMES, ORDER_NAMES, ParsedCells, decimal_mark, read_dates, read_numbers
 from weald.tables.grid import Grid
 from weald.tables.hints import Hints
@@ -39,7 +39,7 @@ class ConformedCells(NamedTuple):
 
 
 class Conformer:
-    """Reads the batches of one source by its own habits, and where it shows none, by the training file's.
+    """Reads the batches of one source by its own conventions, or where it shows none, by the training file's.
 
     Earlier batches are already decided, so it is an error if a later one shows them to have been misread.
     """
@@ -50,19 +50,19 @@ class Conformer:
         self._target = schema.target
         self._guessed_mark: str | None = None
         self._orders: dict[str, str] = {}
-        self._habits = self._habits_of(first)
+        self._conventions = self._conventions_of(first)
 
     @property
     def mark(self) -> str:
-        return self._habits.likely_mark
+        return self._conventions.likely_mark
 
     def move_on(self, grid: Grid) -> None:
         """Start a batch after the first."""
-        if not (self._habits.mark or self._hints.decimal or self._guessed_mark):
-            if self._habits.needs_mark:
+        if not (self._conventions.mark or self._hints.decimal or self._guessed_mark):
+            if self._conventions.needs_mark:
                 self._guessed_mark = self.mark
             else:
-                self._habits = self._habits_of(grid)
+                self._conventions = self._conventions_of(grid)
 
     def conform(self, column: Column, cells: Cells, renames: Mapping[str, str]) -> ConformedCells:
         gaps = cells.blank | cells.spelling(column.missing)
@@ -70,7 +70,7 @@ class Conformer:
             null = None if column.name == self._target else _null_level(column)
             return _as_levels(column, cells, gaps, renames, null)
         if column.kind not in (Kind.NUMBER, Kind.DATE):
-            return ConformedCells(None, gaps | cells.matching(GAP_SIGNS), [])
+            return ConformedCells(None, gaps | cells.matching(MISSING_SIGNS), [])
         unread = gaps | cells.valueless
         reading = (self._dates if column.kind is Kind.DATE else self._numbers)(column, cells, unread)
         if not (worded := _worded_numbers(column, cells, reading.strays, renames)):
@@ -80,29 +80,29 @@ class Conformer:
         notes = reading.notes + respelling_notes(cells, named, worded)
         return ConformedCells(np.where(named, values, reading.values), unread & ~named, notes)
 
-    def _habits_of(self, grid: Grid) -> FormatConventions:
-        habits = habits_of(grid, self._hints)
-        return replace(habits, usual_mark=self._training_mark or habits.usual_mark)
+    def _conventions_of(self, grid: Grid) -> FormatConventions:
+        conventions = infer_conventions(grid, self._hints)
+        return replace(conventions, usual_mark=self._training_mark or conventions.usual_mark)
 
     def _dates(self, column: Column, cells: Cells, gaps: Bools) -> ParsedCells:
-        presumed = self._orders.get(column.name) or self._habits.order or column.spelling
-        reading = read_dates(cells, gaps, replace(self._habits, order=presumed), column)
+        presumed = self._orders.get(column.name) or self._conventions.order or column.spelling
+        reading = read_dates(cells, gaps, replace(self._conventions, order=presumed), column)
         if (order := reading.spelling) and self._orders.setdefault(column.name, order) != order:
-            raise _change_of_habit(
+            raise _change_of_convention(
                 cells, cells.moments.proving(order), ORDER_NAMES[order], f"{Opt('dates', order)}"
             )
         return reading
 
     def _numbers(self, column: Column, cells: Cells, gaps: Bools) -> ParsedCells:
-        mark, is_sure = decimal_mark(cells, gaps, self._habits)
+        mark, is_sure = decimal_mark(cells, gaps, self._conventions)
         proof = cells.numerals.only_point if mark == "." else cells.numerals.only_comma
         if is_sure and self._guessed_mark not in (None, mark) and proof.any():
-            raise _change_of_habit(
+            raise _change_of_convention(
                 cells, proof, f"with a decimal {MARK_NAMES[mark]}", f"{Opt('decimal', mark)}"
             )
         if not is_sure and cells.numerals.ambiguous.any():
-            self._habits = replace(self._habits, needs_mark=True)
-        reading = read_numbers(cells, gaps, self._habits, column.unit or None)
+            self._conventions = replace(self._conventions, needs_mark=True)
+        reading = read_numbers(cells, gaps, self._conventions, column.unit or None)
         if reading.unit != "%" or column.unit or (column.high or 0) <= _LARGEST_SHARE:
             return reading
         percents = cells.numerals.units == "%"
@@ -124,11 +124,11 @@ def _worded_numbers(
     return truths | (_renamed(cells.texts(), renames) if renames else {})
 
 
-def _change_of_habit(cells: Cells, proof: Bools, habit: str, option: str) -> WealdError:
+def _change_of_convention(cells: Cells, proof: Bools, convention: str, option: str) -> WealdError:
     text, line = cells.first(proof)
     return WealdError(
-        f"{cells.source}, column {quoted(cells.name)}: {quoted(text)} on line {line} is written {habit}, "
-        f"which is not how the lines before it were read. Give {option} if they all are."
+        f"{cells.source}, column {quoted(cells.name)}: {quoted(text)} on line {line} is written "
+        f"{convention}, which is not how the lines before it were read. Give {option} if they all are."
     )
 
 

@@ -34,7 +34,7 @@ class FormatConventions:
         return mark if "," in (mark, self.usual_mark) and (self.mark or self.told.decimal) else ""
 
 
-def habits_of(grid: Grid, told: Hints) -> FormatConventions:
+def infer_conventions(grid: Grid, told: Hints) -> FormatConventions:
     """Judge from a sample spread over the whole grid."""
     columns = np.flatnonzero(grid.is_text)
     rows = slice(None, None, 1 + grid.n_rows // _SAMPLE_ROWS)

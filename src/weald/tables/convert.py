@@ -33,13 +33,13 @@ class ParsedCells:
 
 
 def read_numbers(
-    cells: Cells, gaps: Bools, habits: FormatConventions, unit: str | None = None
+    cells: Cells, gaps: Bools, conventions: FormatConventions, unit: str | None = None
 ) -> ParsedCells:
     """Read the texts outside `gaps`. Those with another unit than `unit` (or than most have) are strays."""
     numerals = cells.numerals
-    mark, is_sure = decimal_mark(cells, gaps, habits)
+    mark, is_sure = decimal_mark(cells, gaps, conventions)
     values, other = (numerals.point, numerals.comma) if mark == "." else (numerals.comma, numerals.point)
-    if habits.stores_numbers or not habits.told.decimal:
+    if conventions.stores_numbers or not conventions.told.decimal:
         values = np.where(np.isnan(values), other, values)
     values = np.where(gaps, np.nan, values)
     with_unit = ~np.isnan(values) & (numerals.units != "")
@@ -55,18 +55,18 @@ def read_numbers(
             f"{MARK_NAMES[mark]}. If that is wrong, give {Opt('decimal', ',' if mark == '.' else '.')}."
         )
         notes.append(cells.note(NoteKind.AMBIGUOUS_NUMBER, doubtful, message, warning=True))
-    return ParsedCells(values, ~read & ~gaps, habits.spelling(mark), unit or "", notes)
+    return ParsedCells(values, ~read & ~gaps, conventions.spelling(mark), unit or "", notes)
 
 
-def decimal_mark(cells: Cells, gaps: Bools, habits: FormatConventions) -> tuple[str, bool]:
+def decimal_mark(cells: Cells, gaps: Bools, conventions: FormatConventions) -> tuple[str, bool]:
     """The column's decimal mark, and whether anything shows that it is."""
     points, commas = (
         cells.count(only & ~gaps) for only in (cells.numerals.only_point, cells.numerals.only_comma)
     )
-    if habits.stores_numbers and not commas and not cells.matching(",").any():
-        return ".", bool(points) or habits.likely_mark == "."
-    if habits.told.decimal or points == commas:
-        return habits.likely_mark, bool(habits.told.decimal or habits.mark)
+    if conventions.stores_numbers and not commas and not cells.matching(",").any():
+        return ".", bool(points) or conventions.likely_mark == "."
+    if conventions.told.decimal or points == commas:
+        return conventions.likely_mark, bool(conventions.told.decimal or conventions.mark)
     return "." if points > commas else ",", True
 
 
@@ -102,14 +102,14 @@ def _spelling_notes(cells: Cells, read: Bools, values: Floats, unit: str) -> lis
 
 
 def read_dates(
-    cells: Cells, gaps: Bools, habits: FormatConventions, trained: Column | None = None
+    cells: Cells, gaps: Bools, conventions: FormatConventions, trained: Column | None = None
 ) -> ParsedCells:
     """Read the texts outside `gaps` in one order of day and month. An order that is in doubt is an error.
 
     The `trained` column shows the century of years that have two digits.
     """
     moments = cells.moments
-    order = _date_order(cells, gaps, habits)
+    order = _date_order(cells, gaps, conventions)
     values = np.where(gaps, np.nan, moments.mdy if order == "mdy" else moments.dmy)
     values, notes = with_centuries(cells, values, trained)
     if order:
@@ -127,11 +127,11 @@ def read_dates(
     return ParsedCells(values, np.isnan(values) & ~gaps, order, notes=notes)
 
 
-def _date_order(cells: Cells, gaps: Bools, habits: FormatConventions) -> str:
+def _date_order(cells: Cells, gaps: Bools, conventions: FormatConventions) -> str:
     proofs = {order: mask for order in DATE_ORDERS if (mask := cells.moments.proving(order) & ~gaps).any()}
     doubtful = cells.moments.ambiguous & ~gaps
     place = f"{cells.source}, column {quoted(cells.name)}"
-    if told := habits.told.dates:
+    if told := conventions.told.dates:
         if proofs and told not in proofs:
             text, line = cells.first(*proofs.values())
             raise WealdError(
@@ -148,8 +148,8 @@ def _date_order(cells: Cells, gaps: Bools, habits: FormatConventions) -> str:
         )
     if proofs or not doubtful.any():
         return next(iter(proofs), "")
-    if habits.order:
-        return habits.order
+    if conventions.order:
+        return conventions.order
     text, line = cells.first(doubtful)
     raise WealdError(
         f"{place}: the dates are ambiguous, as {quoted(text)} on line {line} may have the day or the month "
@@ -158,7 +158,7 @@ def _date_order(cells: Cells, gaps: Bools, habits: FormatConventions) -> str:
     )
 
 
-def gap_notes(cells: Cells, gaps: Bools) -> list[Note]:
+def missing_notes(cells: Cells, gaps: Bools) -> list[Note]:
     """Say which written values were taken for gaps."""
     if not (worded := gaps & ~cells.blank).any():
         return []

@@ -14,7 +14,7 @@ from weald.core.text import quoted
 from weald.tables.grid import Grid
 from weald.tables.hints import ColumnHint
 from weald.tables.schema import Column, Kind
-from weald.tables.table import LARGEST_EXACT_INTEGER, Table, is_gap
+from weald.tables.table import LARGEST_EXACT_INTEGER, Table, is_missing
 
 FRAME = "the data frame"
 _DECLARED = "its type in the source says so"
@@ -83,7 +83,7 @@ def _as_text(column: pl.Series, source: str) -> pl.Series:
 
 
 def objects_as_text(values: Sequence[object]) -> pl.Series:
-    texts = (None if is_gap(value) else str(value).encode(errors="replace").decode() for value in values)
+    texts = (None if is_missing(value) else str(value).encode(errors="replace").decode() for value in values)
     return pl.Series(list(texts), dtype=pl.String)
 
 
@@ -121,7 +121,7 @@ def _pandas_text(column: Any) -> pl.Series:
 
 
 def table_grid(table: Table) -> Grid:
-    """The cells of a table that is already typed, for it to be typed again or passed through the gate."""
+    """The cells of a table that is already typed, for it to be typed again or validated as new data."""
     names = table.schema.names
     texts = [_table_text(table, column) for column in table.schema]
     numbers = table.matrix([name for name, text in zip(names, texts, strict=True) if text is None])

@@ -1,4 +1,4 @@
-"""What the gate is told of how a model treats missing values, so that its messages say what happens."""
+"""What the validator is told of how a model treats missing values, so that its messages say what happens."""
 
 from collections.abc import Callable
 from typing import NamedTuple

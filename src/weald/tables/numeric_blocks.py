@@ -8,7 +8,7 @@ import polars as pl
 
 from weald.core.arrays import Array, Bools, Floats, Ints
 from weald.core.tasks import INLINE, Executor
-from weald.tables.cells import GAP_SIGNS, GAP_WORDS
+from weald.tables.cells import MISSING_SIGNS, MISSING_WORDS
 from weald.tables.grid import Grid, trimmed
 
 Result = TypeVar("Result")
@@ -73,10 +73,10 @@ def _parse_text(grid: Grid, columns: Ints, mark: str) -> NumericBlock:
     if len(failed := np.flatnonzero(~np.isfinite(values))):
         texts = trimmed(cells.gather(failed))
         second_try = _as_floats(texts, mark)
-        is_word = texts.str.contains(f"{GAP_SIGNS}|{GAP_WORDS}").to_numpy()
-        is_gap = is_word | (texts == "").to_numpy()
+        is_word = texts.str.contains(f"{MISSING_SIGNS}|{MISSING_WORDS}").to_numpy()
+        is_missing = is_word | (texts == "").to_numpy()
         values[failed], worded[failed] = second_try, is_word
-        spoilt[failed] = ~(is_gap | np.isfinite(second_try)) | _zero_padded(texts, second_try)
+        spoilt[failed] = ~(is_missing | np.isfinite(second_try)) | _zero_padded(texts, second_try)
     shape = (len(columns), grid.n_rows)
     return NumericBlock(
         values.reshape(shape), np.logical_not(spoilt.reshape(shape).any(axis=1)), worded.reshape(shape)

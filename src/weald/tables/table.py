@@ -234,7 +234,7 @@ def numbers_as_text(values: Floats) -> pl.Series:
     return pl.Series(values + 0.0, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
 
 
-def is_gap(cell: object) -> bool:
+def is_missing(cell: object) -> bool:
     """Whether a Python object is one of the ways in which NumPy and pandas say "no value"."""
     return (
         cell is None

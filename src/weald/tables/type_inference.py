@@ -61,14 +61,14 @@ def counts_rows(cells: Cells) -> bool:
 
 
 def guess_kind(
-    cells: Cells, declared_gaps: Bools, habits: FormatConventions, *, is_target: bool = False
+    cells: Cells, declared_gaps: Bools, conventions: FormatConventions, *, is_target: bool = False
 ) -> InferredKind:
     """The verdict of the first judge that has one. A target is a number or a category."""
     present = ~(declared_gaps | cells.valueless)
     judges: list[Callable[[Cells, Bools], InferredKind | None]] = [
         *([] if is_target else [_constant, _date, _identifier_by_name]),
         _code,
-        lambda cells, present: _number(cells, present, habits),
+        lambda cells, present: _number(cells, present, conventions),
         *([] if is_target else [_free_text, _identifier_by_values]),
     ]
     guess = next(filter(None, (judge(cells, present) for judge in judges)), None)
@@ -125,10 +125,10 @@ def _code(cells: Cells, present: Bools) -> InferredKind | None:
     return InferredKind(Kind.CATEGORY, reason)
 
 
-def _number(cells: Cells, present: Bools, habits: FormatConventions) -> InferredKind | None:
+def _number(cells: Cells, present: Bools, conventions: FormatConventions) -> InferredKind | None:
     if not present.any() or np.isnan(cells.numerals.either[present]).all():
         return None
-    reading = read_numbers(cells, ~present, habits)
+    reading = read_numbers(cells, ~present, conventions)
     numbers, strays = present & ~reading.strays, reading.strays
     if not strays.any():
         return InferredKind(Kind.NUMBER, ALL_NUMBERS)

@@ -10,9 +10,9 @@ from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, listed, quoted
 from weald.tables.categories import read_levels
-from weald.tables.cells import GAP_SIGNS, GAP_WORDS, NULL_WORDS, Cells
+from weald.tables.cells import MISSING_SIGNS, MISSING_WORDS, NULL_WORDS, Cells
 from weald.tables.conventions import FormatConventions
-from weald.tables.convert import gap_notes, read_dates, read_numbers
+from weald.tables.convert import missing_notes, read_dates, read_numbers
 from weald.tables.hints import ColumnHint
 from weald.tables.schema import Column, Kind
 from weald.tables.table import CellTexts
@@ -38,16 +38,16 @@ class TypedColumn(NamedTuple):
     notes: list[Note]
 
 
-def type_column(cells: Cells, hint: ColumnHint, habits: FormatConventions) -> TypedColumn:
+def type_column(cells: Cells, hint: ColumnHint, conventions: FormatConventions) -> TypedColumn:
     declared = cells.spelling(hint.missing)
     if hint.kind:
         guess = InferredKind(hint.kind, hint.reason)
     elif (cells.spelling(hint.keep) & np.isnan(cells.numerals.point)).any():
         guess = InferredKind(Kind.CATEGORY, "a word in it is kept as a level")
     else:
-        guess = guess_kind(cells, declared, habits, is_target=hint.is_target)
+        guess = guess_kind(cells, declared, conventions, is_target=hint.is_target)
     if guess.kind in (Kind.NUMBER, Kind.DATE):
-        typed = _as_measure(cells, guess, declared | cells.valueless, hint, habits)
+        typed = _as_measure(cells, guess, declared | cells.valueless, hint, conventions)
     else:
         gaps = declared | (_gaps_among_words(cells, guess.kind, hint) & ~cells.spelling(hint.keep))
         typed = (_as_levels if guess.kind.has_levels else _as_written)(cells, guess, gaps, hint)
@@ -72,12 +72,12 @@ def _doubts_about_ids(cells: Cells) -> list[Note]:
 
 
 def _gaps_among_words(cells: Cells, kind: Kind, hint: ColumnHint) -> Bools:
-    gaps = cells.blank | cells.matching(GAP_SIGNS)
+    gaps = cells.blank | cells.matching(MISSING_SIGNS)
     no_label = cells.matching(NULL_WORDS)
     if kind is Kind.CONSTANT and cells.valueless.all():
-        return gaps | (cells.matching(GAP_WORDS) & ~cells.matching("(?i)^none$"))
+        return gaps | (cells.matching(MISSING_WORDS) & ~cells.matching("(?i)^none$"))
     if kind is Kind.ORDINAL:
-        return (gaps | cells.matching(GAP_WORDS)) & ~cells.spelling(hint.order)
+        return (gaps | cells.matching(MISSING_WORDS)) & ~cells.spelling(hint.order)
     # A class called NA is far more often a row with no label, unless the others are codes like it.
     if hint.is_target and not cells.matching("^[A-Z]{2,4}$")[~gaps].all():
         return gaps | no_label
@@ -85,11 +85,11 @@ def _gaps_among_words(cells: Cells, kind: Kind, hint: ColumnHint) -> Bools:
 
 
 def _as_measure(
-    cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint, habits: FormatConventions
+    cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint, conventions: FormatConventions
 ) -> TypedColumn:
-    reading = (read_dates if guess.kind is Kind.DATE else read_numbers)(cells, gaps, habits)
+    reading = (read_dates if guess.kind is Kind.DATE else read_numbers)(cells, gaps, conventions)
     absent = np.isnan(reading.values)
-    notes = gap_notes(cells, gaps) + reading.notes
+    notes = missing_notes(cells, gaps) + reading.notes
     if reading.strays.any():
         text, line = cells.first(reading.strays)
         if absent.all():
@@ -114,7 +114,7 @@ def _as_measure(
 
 def _as_levels(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint) -> TypedColumn:
     levels = read_levels(cells, gaps, hint)
-    notes = gap_notes(cells, gaps) + levels.notes
+    notes = missing_notes(cells, gaps) + levels.notes
     if not hint.kind:
         notes += _doubts_about_levels(cells, guess, gaps, hint)
     if not hint.kind and not hint.is_target and len(levels.names) == 1 and not gaps.any():
@@ -127,7 +127,7 @@ def _as_levels(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint)
 
 def _doubts_about_levels(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint) -> list[Note]:
     notes = []
-    if (wordy := cells.matching(GAP_WORDS) & ~gaps & ~cells.spelling(hint.keep)).any():
+    if (wordy := cells.matching(MISSING_WORDS) & ~gaps & ~cells.spelling(hint.keep)).any():
         message = (
             f"{listed(sorted(cells.texts(wordy)), 3)} kept as a level in "
             f"{counted(cells.count(wordy), 'cell')}. If it means no value, say so with "
@@ -153,7 +153,7 @@ def _doubts_about_numbers(cells: Cells, gaps: Bools, taken_as: str) -> list[Note
 
 def _as_written(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint) -> TypedColumn:
     column = Column(cells.name, *guess, gaps=cells.count(gaps), missing=hint.missing)
-    notes = [] if gaps.all() else gap_notes(cells, gaps)
+    notes = [] if gaps.all() else missing_notes(cells, gaps)
     if not hint.kind:
         notes.append(kind_note(column))
     if guess.reason == UNREPEATED:

@@ -1,4 +1,4 @@
-"""The gate for new data: read it as the training data was read, and flag what the model has not met."""
+"""The validator for new data: read it as the training data was read, and flag what the model has not met."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -76,7 +76,7 @@ class InputValidator:
         )
         return replace(note, message=marked(note.message) + advice, warning=True)
 
-    def admit(self, grid: Grid) -> Batch:
+    def validate(self, grid: Grid) -> Batch:
         names = self._schema.names
         needed, identifiers = match_columns(grid, self._training, names, self._hints, self._handling)
         if self._conformer is None:

@@ -29,10 +29,10 @@ class NodeDescription:
 
 def describe(tree: Tree, entropy: bool) -> list[NodeDescription]:
     """The nodes in the tree's own order, so the root is first."""
-    forest, records, values, children = tree.forest, tree.records, tree.node_values(), tree.children()
-    gains, nodes = _gains(values, records.weights, children, entropy), []
+    forest, node_stats, values, children = tree.forest, tree.node_stats, tree.node_values(), tree.children()
+    gains, nodes = _gains(values, node_stats.weights, children, entropy), []
     for at, (threshold, feature, link) in enumerate(forest.nodes.tolist()):
-        seen = int(records.sizes[at]), float(records.weights[at]), tuple(values[at].tolist())
+        seen = int(node_stats.sizes[at]), float(node_stats.weights[at]), tuple(values[at].tolist())
         if not link:
             nodes.append(NodeDescription(*seen))
             continue
@@ -46,7 +46,7 @@ def describe(tree: Tree, entropy: bool) -> list[NodeDescription]:
                 threshold=None if link & ON_LEVELS else threshold,
                 left_levels=_left_levels(forest, feature, int(threshold)) if link & ON_LEVELS else None,
                 gaps_left=not link & MISSING_RIGHT,
-                saw_gaps=bool(records.saw_missing[at]),
+                saw_gaps=bool(node_stats.saw_missing[at]),
             )
         )
     return nodes

@@ -15,7 +15,7 @@ from weald.trees.tree import Tree
 
 def keep_best_splits(tree: Tree, max_leaves: int) -> Tree:
     """The tree that growing by largest gain first would have given, had it stopped at `max_leaves`."""
-    children, gains = tree.children(), tree.records.gains
+    children, gains = tree.children(), tree.node_stats.gains
     keep, waiting = np.zeros(len(gains), np.bool_), [(-gains[0], 0)] if children[0, 0] >= 0 else []
     for _ in range(min(max_leaves - 1, len(gains))):
         if not waiting:
@@ -45,7 +45,7 @@ def prune_by_errors(tree: Tree, matrix: FeatureMatrix, target: Target) -> Tree:
 
 def penalties_to_try(tree: Tree, count: int = 60) -> Floats:
     """Rising strengths, from none to one that leaves only the root."""
-    gains = tree.records.gains[tree.records.gains > 0] / tree.records.weights[0]
+    gains = tree.node_stats.gains[tree.node_stats.gains > 0] / tree.node_stats.weights[0]
     if not len(gains):
         return np.zeros(1)
     return np.array([0.0, *np.geomspace(max(gains.min() / 2, 1e-9 * gains.max()), 1.01 * gains.max(), count)])
@@ -76,7 +76,7 @@ def _savings(tree: Tree, losses: Floats) -> Floats:
 
 
 def _splits_worth(tree: Tree, penalty: float) -> Bools:
-    return _worthwhile(tree, tree.records.gains / tree.records.weights[0], penalty)
+    return _worthwhile(tree, tree.node_stats.gains / tree.node_stats.weights[0], penalty)
 
 
 def _worthwhile(tree: Tree, benefits: Floats, cost: float) -> Bools:

@@ -121,7 +121,7 @@ class ForestTrainer:
     def _grow_one(self, job: GrowthJob, tree: int, executor: Executor, progress: Progress) -> Tree:
         if executor.workers > 1 and self.binned.n_rows * job.rules.n_candidates > CELLS_WORTH_SHARING:
             return self._trim(grow_in_subtrees(job, tree, executor, progress), job.settings)
-        [grown] = executor.map(lambda k: job.grow_trees(range(k, k + 1), keep_records=True), [tree])
+        [grown] = executor.map(lambda k: job.grow_trees(range(k, k + 1), keep_stats=True), [tree])
         progress(1.0)
         return self._trim(grown, job.settings)
 

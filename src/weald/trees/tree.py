@@ -23,7 +23,7 @@ class NodeStats(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Tree:
     forest: Forest
-    records: NodeStats
+    node_stats: NodeStats
 
     def children(self) -> Ints:
         """(nodes, 2): each node's left and right child, or -1 in a leaf."""
@@ -38,7 +38,7 @@ class Tree:
 
     def node_values(self) -> Floats:
         """(nodes, outputs): what each node would predict if it were a leaf."""
-        forest, weights = self.forest, self.records.weights[:, None]
+        forest, weights = self.forest, self.node_stats.weights[:, None]
         is_pure, is_mixed = forest.leaves < 0, ~forest.is_split & (forest.leaves >= 0)
         values = np.zeros((len(forest.nodes), forest.n_outputs))
         values[is_pure, ~forest.leaves[is_pure]] = 1.0
@@ -73,7 +73,7 @@ class Tree:
         forest = Forest(
             nodes, leaves, np.array([0, count], np.int64), values, level_sets, old.levels, old.n_classes
         )
-        sizes, weights, gains, saw_missing = self.records
+        sizes, weights, gains, saw_missing = self.node_stats
         kept = NodeStats(
             sizes[order], weights[order], gains[order] * (jumps > 0), saw_missing[order] & (jumps > 0)
         )
@@ -86,7 +86,7 @@ class Tree:
         # The target that stands for the new leaf is that of an old one below it, chosen by weight.
         left, weights, random = (
             self.forest.left_children,
-            self.records.weights,
+            self.node_stats.weights,
             np.random.default_rng(len(nodes)),
         )
         while (moving := left[nodes] != nodes).any():

@@ -92,7 +92,7 @@ class PartitionEncoder:
     schema: Schema
     options: ReadOptions
     inputs: tuple[str, ...]
-    coding: TableEncoder
+    encoder: TableEncoder
     bins: Bins
     classes: Floats
     splitter: HashSplitter
@@ -157,7 +157,7 @@ class PartitionEncoder:
             RowSketch.of(hashes[learn]),
             [np.column_stack([cells[keep], keys[keep]])],
         )
-        matrix = self.coding.transform(table.take(np.flatnonzero(learn)))
+        matrix = self.encoder.transform(table.take(np.flatnonzero(learn)))
         return EncodedPartition(self.bins.encode(matrix, self.targets(cells[learn, -1])), stats)
 
     def _nothing(self) -> EncodedPartition:

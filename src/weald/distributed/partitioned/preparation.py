@@ -110,7 +110,7 @@ def _typed_sample(
     survey = cluster.reduce(
         surveyor.survey, heading, list(enumerate(partitions)), PartitionSummary.merged, progress
     )
-    survey.check_habits(
+    survey.check_conventions(
         [name for name, hint in said.items() if hint.kind or hint.ignore] + [""] * bool(reading.decimal)
     )
     _check_enough(survey.n_rows, source)
@@ -136,7 +136,7 @@ def _encoder(
     inputs = tuple(one for one in input_columns(sample, name) if sample.schema[one].kind is not Kind.TEXT)
     if not inputs:
         raise WealdError(f"{sample.source} has only free text to learn from, which does not work on shards.")
-    coding = TableEncoder.fit(sample, inputs)
+    encoder = TableEncoder.fit(sample, inputs)
     classes = np.unique(sample.numbers(name)[outcome.known]) if outcome.classes else np.zeros(0)
 
     rows = min(_PART_ROWS, max(_PART_CELLS // len(inputs), 2_000))
@@ -153,7 +153,7 @@ def _encoder(
         derive_seed(int(options.seed), _HOLDING),
     )
     return PartitionEncoder(
-        sample.schema, reading, inputs, coding, Bins.of(coding.transform(sample)), classes, splitter
+        sample.schema, reading, inputs, encoder, Bins.of(encoder.transform(sample)), classes, splitter
     )
 
 

@@ -22,8 +22,8 @@ from weald.io.formats import raw_grids
 from weald.io.partitions import Partition
 from weald.io.request import ReadRequest
 from weald.tables import Kind
-from weald.tables.cells import GAP_SIGNS, GAP_WORDS, cells_of
-from weald.tables.conventions import habits_of
+from weald.tables.cells import MISSING_SIGNS, MISSING_WORDS, cells_of
+from weald.tables.conventions import infer_conventions
 from weald.tables.grid import Grid
 from weald.tables.hints import ColumnHint
 from weald.tables.table import numbers_as_text
@@ -71,7 +71,7 @@ class DistinctValues(NamedTuple):
 class PartitionSummary:
     """`sample` has the rows that drew the lowest `keys`, in that order: text, or numbers with NaN for a gap.
 
-    `habits` has, for a column and a way of writing it, the first file that does so. The column "" is all.
+    `conventions` has, for a column and a way of writing it, the first such file. The column "" is all.
     """
 
     n_rows: int
@@ -79,7 +79,7 @@ class PartitionSummary:
     keys: Floats
     sample: list[pl.Series]
     values: list[DistinctValues]
-    habits: dict[tuple[str, str], str]
+    conventions: dict[tuple[str, str], str]
 
     def merged(self, other: Self) -> Self:
         if not (self.n_rows and other.n_rows):
@@ -87,7 +87,10 @@ class PartitionSummary:
         values = [one.joined(*two) for one, two in zip(self.values, other.values, strict=True)]
         both = self._with_rows(other.keys, other.sample)
         return replace(
-            both, n_rows=self.n_rows + other.n_rows, values=values, habits=other.habits | self.habits
+            both,
+            n_rows=self.n_rows + other.n_rows,
+            values=values,
+            conventions=other.conventions | self.conventions,
         )
 
     def with_batch(self, columns: list[pl.Series], keys: Floats) -> Self:
@@ -110,13 +113,13 @@ class PartitionSummary:
         grid = Grid.by_columns(source, first.names, lines, texts, np.array(numbers).reshape(-1, len(lines)).T)
         return replace(grid, declared=first.declared, positions=first.positions, separator=first.separator)
 
-    def check_habits(self, settled: Sequence[str]) -> None:
+    def check_conventions(self, settled: Sequence[str]) -> None:
         """Refuse files that disagree on what a column holds, unless the user has `settled` it."""
-        for (name, habit), file in self.habits.items():
+        for (name, convention), file in self.conventions.items():
             if (
-                habit in _CLASHES
+                convention in _CLASHES
                 and name not in settled
-                and (other := self.habits.get((name, _CLASHES[habit])))
+                and (other := self.conventions.get((name, _CLASHES[convention])))
             ):
                 subject = f"The column {quoted(name)} holds" if name else "Numbers have"
                 remedy = (
@@ -125,7 +128,7 @@ class PartitionSummary:
                     else f"give {Opt('decimal', ...)}"
                 )
                 raise WealdError(
-                    f"{subject} {habit} in {file}, but {_CLASHES[habit]} in {other}. "
+                    f"{subject} {convention} in {file}, but {_CLASHES[convention]} in {other}. "
                     f"Correct the files, or {remedy}."
                 )
 
@@ -169,7 +172,7 @@ class PartitionSummariser:
             columns = [_column(grid, places[name]) for name in names]
             if not survey.n_rows:
                 survey = replace(
-                    survey, habits=dict.fromkeys(self._habits(grid, names, columns), str(partition))
+                    survey, conventions=dict.fromkeys(self._conventions(grid, names, columns), str(partition))
                 )
             survey = survey.with_batch(columns, random.random(grid.n_rows))
         return replace(survey, size=size)
@@ -179,14 +182,18 @@ class PartitionSummariser:
         request = ReadRequest(self.options, {*known, *(names or ())}, positional=bool(names), whole=False)
         return (partition.with_keys(named(grid, names, None)) for grid in raw_grids(partition, request))
 
-    def _habits(
+    def _conventions(
         self, grid: Grid, names: Sequence[str], columns: list[pl.Series]
     ) -> Iterator[tuple[str, str]]:
-        if mark := habits_of(grid, self.options).mark if grid.is_text.all() or grid.separator else ".":
+        if (
+            mark := infer_conventions(grid, self.options).mark
+            if grid.is_text.all() or grid.separator
+            else "."
+        ):
             yield "", "a decimal point" if mark == "." else "a decimal comma"
         for name, column in zip(names, columns, strict=True):
-            if habit := _contents(column.head(_ROWS_TO_JUDGE).unique()):
-                yield name, habit
+            if convention := _contents(column.head(_ROWS_TO_JUDGE).unique()):
+                yield name, convention
 
 
 def _counters(grid: Grid) -> dict[str, ColumnHint]:
@@ -200,7 +207,9 @@ def _contents(values: pl.Series) -> str | None:
     """Only where there is no doubt: a few numbers beside words could well be the levels of one category."""
     if values.dtype != pl.String:
         return "numbers" if values.is_not_nan().any() else None
-    values = values.filter((values != "") & ~values.str.contains(GAP_SIGNS) & ~values.str.contains(GAP_WORDS))
+    values = values.filter(
+        (values != "") & ~values.str.contains(MISSING_SIGNS) & ~values.str.contains(MISSING_WORDS)
+    )
     if len(values) >= _FEW_VALUES and values.cast(pl.Float64, strict=False).is_not_null().all():
         return "numbers"
     return "words" if len(values) and not values.str.contains("[0-9]").any() else None

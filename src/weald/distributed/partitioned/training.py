@@ -71,7 +71,7 @@ class ShardedTrainingJob:
 
     def run(self, executor: Executor, progress: Progress = silent) -> FitResult:
         encoder, (sample, tuning, test) = self.encoder, self._rows()
-        matrix, target = encoder.coding.transform(self.table.take(sample)), self._target(sample)
+        matrix, target = encoder.encoder.transform(self.table.take(sample)), self._target(sample)
         stages.debug("shuffle")
         encoded = shards.EncodedPartitions(self.parts, records_of, self.stats.sizes, encoder.bins)
         dealt = encoded.shuffled(
@@ -155,10 +155,10 @@ class ShardedTrainingJob:
         encoder, method, seed = self.encoder, self.options.impute, self._seed(_IMPUTING)
         if self.policy is None:
             trees = replace(trees, reach=self._reach(trees, tuning[:_ROWS_FOR_INTERVALS], executor))
-        owners = owners_of(encoder.coding, encoder.inputs)
+        owners = owners_of(encoder.encoder, encoder.inputs)
         fitted = FittedPipeline(
             columns=encoder.inputs,
-            coding=encoder.coding,
+            encoder=encoder.encoder,
             learner=trees,
             imputer=fit_imputer(method, sample, owners, target, trees, seed, executor),
             rows=sum(self.stats.sizes),
@@ -169,7 +169,9 @@ class ShardedTrainingJob:
 
     def _reach(self, trees: FittedForest, rows: Ints, executor: Executor) -> QuantileCalibration:
         forest, table = trees.forest, self.table.take(rows)
-        leaves = prediction.apply(forest, self.encoder.coding.transform(table), executor) + forest.starts[:-1]
+        leaves = (
+            prediction.apply(forest, self.encoder.encoder.transform(table), executor) + forest.starts[:-1]
+        )
         draws = forest.values[forest.leaves[leaves], int(forest.n_trees > 1)]
         return QuantileCalibration.held_out(
             draws, table.numbers(self.overview.target), float(self.stats.lows[-1])
@@ -182,7 +184,7 @@ class ShardedTrainingJob:
         table, target = self.table.take(rows), self._target(rows)
         spec, seed = self.options.reject_spec, self._seed(_HOLDING_OUT)
         holdout = HoldoutSplit.of(target, replace(spec, holdout=0.5), seed)
-        scores = fitted.learner.predict(fitted.coding.transform(table.take(holdout.learn)), executor)
+        scores = fitted.learner.predict(fitted.encoder.transform(table.take(holdout.learn)), executor)
 
         def predict(stage: DecisionStage, held: Ints) -> Floats:
             return replace(fitted, decision=stage).forecast(table.take(held), executor).values

@@ -58,11 +58,11 @@ class GrowthJob:
         draw_samples(self.population, self.seed, trees.start, self.population.empty_counts(), sample, roots)
         return roots
 
-    def grow_trees(self, trees: range, keep_records: bool = False) -> Tree:
+    def grow_trees(self, trees: range, keep_stats: bool = False) -> Tree:
         with self.workspace() as workspace:
             while True:
                 roots = self.draw(trees, workspace.sample)
-                if grown := workspace.grow(self.rules, roots, self.stop, keep_records):
+                if grown := workspace.grow(self.rules, roots, self.stop, keep_stats):
                     return grown
 
 

@@ -70,7 +70,7 @@ def _split_together(job: GrowthJob, subtrees: list[_Subtree], executor: Executor
         # max() keeps the first of equals, as the grower does.
         offers = [offer for offer in (next(results) for _ in shares) if offer[1]]
         if offers:
-            subtree.grown, subtree.halves = max(offers, key=lambda offer: offer[0].records.gains[0])
+            subtree.grown, subtree.halves = max(offers, key=lambda offer: offer[0].node_stats.gains[0])
             subtree.rows = _copy(subtree.rows, 0, 0)
 
 
@@ -82,9 +82,9 @@ def _grow(
         while grown is None:
             for destination, source in zip(sample, subtree.rows, strict=True):
                 destination[: subtree.size] = source
-            grown = workspace.grow(rules, subtree.root, job.stop, keep_records=True)
+            grown = workspace.grow(rules, subtree.root, job.stop, keep_stats=True)
         halves, start = [], len(sample.rows) // 2
-        for side, size in enumerate(grown.records.sizes[1:] if halve else ()):
+        for side, size in enumerate(grown.node_stats.sizes[1:] if halve else ()):
             root = subtree.root.copy()
             root["end"], root["depth"] = size, root["depth"] + 1
             with np.errstate(over="ignore"):
@@ -101,8 +101,8 @@ def _copy(sample: BootstrapSample, start: int, end: int) -> BootstrapSample:
 def _join(subtrees: list[_Subtree]) -> Tree:
     """Join the pieces, with each first split leading to the roots of its halves."""
     pieces = [subtree.grown for subtree in subtrees if subtree.grown]
-    records = NodeStats(*map(np.concatenate, zip(*(piece.records for piece in pieces), strict=True)))
-    loose = Tree(concatenate([piece.forest for piece in pieces]), records)
+    node_stats = NodeStats(*map(np.concatenate, zip(*(piece.node_stats for piece in pieces), strict=True)))
+    loose = Tree(concatenate([piece.forest for piece in pieces]), node_stats)
     roots, children = dict(zip(subtrees, loose.forest.starts, strict=False)), loose.children()
     for subtree in subtrees:
         if subtree.halves:

@@ -42,10 +42,10 @@ class Workspace:
             2 * capacity, n_values, 4 * capacity * bool(binned.levels.any()), n_classes
         )
 
-    def grow(self, rules: GrowthRules, roots: Array, stop: Bools, keep_records: bool) -> Tree | None:
+    def grow(self, rules: GrowthRules, roots: Array, stop: Bools, keep_stats: bool) -> Tree | None:
         """Grow a tree from each root in `sample`. None means: fill `sample` again, and call again.
 
-        Unless they are kept, the records last only until the next call.
+        Unless they are kept, the node statistics last only until the next call.
         """
         buffers, starts = self._buffers, np.empty(len(roots) + 1, np.int64)
         buffers.used[:], self._constant_until[:] = 0, self._never_split
@@ -64,10 +64,10 @@ class Workspace:
             self._columns.levels,
             self._n_classes,
         )
-        records = (
+        node_stats = (
             array[:n_nodes] for array in (buffers.sizes, buffers.weights, buffers.gains, buffers.saw_missing)
         )
-        return Tree(forest, NodeStats(*map(np.copy, records) if keep_records else records))
+        return Tree(forest, NodeStats(*map(np.copy, node_stats) if keep_stats else node_stats))
 
     def _enlarge_buffers(self) -> None:
         buffers = self._buffers

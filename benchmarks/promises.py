@@ -44,10 +44,10 @@ def _true_error(probabilities, chance, threshold):
 
 def _naive_threshold(probabilities, labels):
     """The loosest at which the observed error meets the target."""
-    sureness, wrong = probabilities.max(axis=1), probabilities.argmax(axis=1) != labels
-    order = np.argsort(-sureness)
+    p_correct, wrong = probabilities.max(axis=1), probabilities.argmax(axis=1) != labels
+    order = np.argsort(-p_correct)
     met = np.flatnonzero(wrong[order].cumsum() <= TARGET * np.arange(1, len(order) + 1))
-    return sureness[order][met[-1]] if len(met) else np.inf
+    return p_correct[order][met[-1]] if len(met) else np.inf
 
 
 def _draws(count, size, group):
@@ -65,7 +65,7 @@ def _draws(count, size, group):
         fresh = _simulated(rng, fitted.certificate.rows // (1 if group else size), size)[0]
         seen = fitted.forecast(next(iter(read(fresh))).table, INLINE).values
         naive = _naive_threshold(seen, fresh["y"].to_numpy())
-        certified, threshold = fitted.certificate.certified, fitted.policy.min_sureness
+        certified, threshold = fitted.certificate.certified, fitted.policy.min_p_correct
         broken = [_true_error(everyone, chance, at) > TARGET for at in (threshold, naive)]
         outcomes.append([certified, certified and broken[0], broken[1]])
     return [f"{count}", *(f"{share:.1%}" for share in np.mean(outcomes, axis=0))]
@@ -87,7 +87,7 @@ def validity(repeats):
     )
 
 
-def _mapie_thresholds(sureness, right):
+def _mapie_thresholds(p_correct, right):
     """Being right is the positive class, so that precision is the accuracy on the cases accepted."""
     from mapie.risk_control import BinaryClassificationController
 
@@ -101,7 +101,7 @@ def _mapie_thresholds(sureness, right):
             as_probabilities, "precision", 0.99, 0.95, list_predict_params=grid, fwer_method=method
         )
         with warnings.catch_warnings(action="ignore"):
-            controller.calibrate(sureness[:, None], right.astype(int))
+            controller.calibrate(p_correct[:, None], right.astype(int))
         yield f"MAPIE, {method}", min(np.ravel(controller.valid_predict_params), default=np.inf)
 
 

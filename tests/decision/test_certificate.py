@@ -83,7 +83,7 @@ def test_too_few_groups_to_certify_still_give_a_threshold_from_all_their_rows():
     probabilities = np.column_stack([p_correct, 1 - p_correct])
     stage = DecisionStage.fit(probabilities, target, NO_ROWS, PLAIN, spec, HoldoutSplit.of(target, spec, 0))
     assert not stage.certificate.certified
-    assert 0.9 < stage.policy.min_sureness < 0.995
+    assert 0.9 < stage.policy.min_p_correct < 0.995
 
 
 def test_a_certificate_is_rarely_wrong_and_the_naive_threshold_often():

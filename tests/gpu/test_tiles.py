@@ -127,7 +127,7 @@ def test_a_stream_of_tiles_comes_back_in_order(cupy, n_classes, monkeypatch):
     assert_same_labels(replace(labeller, with_probabilities=False), tiles[:1])
 
 
-@pytest.mark.parametrize("rule", [{"min_probability": 0.9}, {"min_sureness": 0.9}, {"reject_cost": 0.1}])
+@pytest.mark.parametrize("rule", [{"min_probability": 0.9}, {"min_p_correct": 0.9}, {"reject_cost": 0.1}])
 def test_costs_an_action_and_each_reject_rule(cupy, rule):
     costs = (0, 1, 1, 0.7), (5, 0, 1, 0.2), (1, 2, 0, 0.4)
     policy = Policy(("a", "b", "c"), ("look",), costs, None, **rule)

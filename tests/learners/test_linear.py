@@ -30,7 +30,7 @@ def test_every_route_gives_scikit_learns_answer(n_classes, shape, density):
     weights = random.uniform(0.2, 3, shape[0])
     fitted = LinearLearner().fit(matrix, Target(labels, n_classes, weights), 0)
 
-    coded, weights = fitted.coding.apply(matrix), weights / weights.mean()
+    coded, weights = fitted.standardiser.apply(matrix), weights / weights.mean()
     if n_classes:
         peer = LogisticRegression(C=1 / fitted.penalty, tol=1e-9, max_iter=2000).fit(coded, labels, weights)
         expected = peer.predict_proba(coded)

@@ -20,7 +20,7 @@ def test_it_votes_as_the_plain_formula_does(n_classes, width, storage):
     weights = random.uniform(0.5, 2, 120)
     fitted = NeighboursLearner().fit(matrix, Target(values, n_classes, weights), 0)
 
-    stored, queries = (sparse.csr_array(fitted.coding.apply(each)).toarray() for each in (matrix, new))
+    stored, queries = (sparse.csr_array(fitted.standardiser.apply(each)).toarray() for each in (matrix, new))
     if matrix.is_sparse:
         stored, queries = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (stored, queries))
     (k, power, softening), answers = fitted.vote, np.eye(3)[values] if n_classes else values[:, None]

@@ -60,9 +60,9 @@ def test_the_users_loss_decides():
 def test_squared_loss_settles_what_the_users_loss_cannot():
     target, mistakes = Target(np.zeros(100, int), 2), np.arange(100)
     losses = np.array([mistakes < 10, (mistakes >= 10) & (mistakes < 21), mistakes < 40], float)
-    standings = CandidateScores(losses, np.array([[0.3], [0.2], [0.25]]).repeat(100, axis=1), target)
-    assert standings.best() == 1
-    assert standings.hopeless().tolist() == [False, False, True]  # the first still leads by one loss
+    candidates = CandidateScores(losses, np.array([[0.3], [0.2], [0.25]]).repeat(100, axis=1), target)
+    assert candidates.best() == 1
+    assert candidates.hopeless().tolist() == [False, False, True]  # the first still leads by one loss
 
 
 def test_the_race_keeps_groups_whole():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import combinations, pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Policy:
 
     `costs[k][j]` is the cost of `decisions[j]` when the truth is `classes[k]`. With two classes, one of
     them is `positive`. A case is rejected if its largest probability is under `min_probability`, if the
-    decision's chance of being right is under `min_sureness`, or if referring it at `reject_cost` is no
+    decision's chance of being right is under `min_p_correct`, or if referring it at `reject_cost` is no
     dearer.
     """
 
@@ -61,7 +61,7 @@ class Policy:
     costs: tuple[tuple[float, ...], ...]
     positive: str | None
     min_probability: float | None = None
-    min_sureness: float | None = None
+    min_p_correct: float | None = None
     reject_cost: float | None = None
 
     def __post_init__(self) -> None:
@@ -73,6 +73,10 @@ class Policy:
             raise ValueError("a cost or a threshold is not a finite number")
         if self.positive not in (self.classes if len(self.classes) == 2 else (None,)):
             raise ValueError("the positive class is not one of two classes")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The first release's pickles say `min_sureness`.
+        vars(self).update({name.replace("min_sureness", "min_p_correct"): state[name] for name in state})
 
     @property
     def decisions(self) -> tuple[str, ...]:
@@ -89,7 +93,7 @@ class Policy:
 
     @property
     def _limits(self) -> list[float]:
-        limits = self.min_probability, self.min_sureness, self.reject_cost
+        limits = self.min_probability, self.min_p_correct, self.reject_cost
         return [limit for limit in limits if limit is not None]
 
     @cached_property
@@ -131,6 +135,7 @@ class Policy:
 
     def decide(self, probabilities: Floats, rows: RowData) -> Decisions:
         """A row's own costs set its expected losses. Which decisions count as `right` stays the same."""
+        # trees/gpu/cuda/deciding.h repeats this: change both.
         order, probabilities = self.tie_order, np.ascontiguousarray(probabilities)
         expected = self._expected_losses(probabilities, rows.costs)[order]
         chosen, least = order[expected.argmin(axis=0)], expected.min(axis=0)
@@ -138,8 +143,8 @@ class Policy:
         rejected = np.zeros(len(chosen), bool)
         if self.min_probability is not None:
             rejected |= probabilities.max(axis=1) < self.min_probability
-        if self.min_sureness is not None:
-            rejected |= p_correct < self.min_sureness
+        if self.min_p_correct is not None:
+            rejected |= p_correct < self.min_p_correct
         if self.reject_cost is not None:
             rejected |= least >= self.reject_cost
         return Decisions(chosen, least, rejected, p_correct)
@@ -184,6 +189,6 @@ class Policy:
             for a, b in combinations(range(len(slope)), 2)
             if slope[a] != slope[b]
         }
-        for least in (self.min_probability, self.min_sureness):
+        for least in (self.min_probability, self.min_p_correct):
             points |= set() if least is None else {least, 1 - least}
         return sorted(point for point in points if 0 < point < 1)

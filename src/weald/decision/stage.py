@@ -65,7 +65,7 @@ class DecisionStage:
         if with_guide:
             stage = replace(stage, guide=RiskCoverageCurve.of(probabilities.max(axis=1), wrong))
         if spec.risk_target is None:
-            return stage.with_policy(replace(policy, min_sureness=_threshold(spec.min_handled, made, known)))
+            return stage.with_policy(replace(policy, min_p_correct=_threshold(spec.min_handled, made, known)))
 
         # With no rows held the threshold is an estimate, for which one row of each group may be too few.
         units: Ints = np.arange(len(wrong))
@@ -84,7 +84,7 @@ class DecisionStage:
         )
         certificate = certify(spec.risk_target, training, evidence)
         return replace(
-            stage, policy=replace(policy, min_sureness=certificate.threshold), certificate=certificate
+            stage, policy=replace(policy, min_p_correct=certificate.threshold), certificate=certificate
         )
 
     def calibrate(self, scores: Floats) -> Floats:

@@ -77,7 +77,7 @@ class TreeEstimatorLearner(EstimatorLearner):
                 fitted, counts=count_leaves(fitted.forest, matrix, rows.relative_weights, executor)
             )
         if not target.n_classes and fitted.intervals is None:
-            fitted = replace(fitted, reach=self._calibration_by_folds(matrix, rows, seed, executor))
+            fitted = replace(fitted, calibration=self._calibration_by_folds(matrix, rows, seed, executor))
         whole: Fitted = fitted
         return whole
 

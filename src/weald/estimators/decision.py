@@ -160,7 +160,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
             return stage.calibrate(scores_of(fitted, examples.take(held).X, classes))
 
         self._stage = DecisionStage.fit(scores, target, target.row_data, policy, spec, holdout, predict, seed)
-        self.certificate_, self.threshold_ = self._stage.certificate, self._stage.policy.min_sureness
+        self.certificate_, self.threshold_ = self._stage.certificate, self._stage.policy.min_p_correct
         self.estimator_, self.classes_ = fitted, classes
         return self
 

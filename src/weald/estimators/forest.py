@@ -452,23 +452,25 @@ class ForestRegressor(_ForestModel, LearnerRegressor):
         ):
             raise WealdError(f"quantiles must be numbers from 0 to 1, not {quantiles!r}.")
         self._calibrate()
-        if self._reach is None:
+        if self._calibration is None:
             raise WealdError(
                 "predict_quantiles is calibrated on out-of-bag rows, so needs bootstrap=True and no shards."
             )
-        result = self._reach.quantiles(self._forest, matrix, levels.ravel().astype(float), self._threads())
+        result = self._calibration.quantiles(
+            self._forest, matrix, levels.ravel().astype(float), self._threads()
+        )
         return like(X, result if levels.ndim else result[:, 0])
 
     def _adopt(self, *fitted: Any) -> None:
         super()._adopt(*fitted)
-        self._reach: QuantileCalibration | None = None
+        self._calibration: QuantileCalibration | None = None
 
     def _measure_on_training_rows(self) -> None:
         super()._measure_on_training_rows()
         self._calibrate()
 
     def _calibrate(self) -> None:
-        if self._reach is None and (trainer := self._trainer) and trainer.population.draws:
-            self._reach = QuantileCalibration.out_of_bag(
+        if self._calibration is None and (trainer := self._trainer) and trainer.population.draws:
+            self._calibration = QuantileCalibration.out_of_bag(
                 self._forest, trainer.binned.representatives(), trainer, self._threads()
             )

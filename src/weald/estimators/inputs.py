@@ -85,7 +85,7 @@ def _is_numeric(frame: Any) -> bool:
 def _text_columns(frame: Any) -> list[int]:
     def is_text(column: int, dtype: Any) -> bool:
         if dtype in (nw.Object, nw.String):  # pandas keeps numbers as objects once it has met a None
-            present = [cell for cell in _column(None, frame, column) if not _is_gap(cell)]
+            present = [cell for cell in _column(None, frame, column) if not _is_missing(cell)]
             return not (present and all(isinstance(cell, Number) for cell in present))
         return dtype in (nw.Categorical, nw.Enum)
 
@@ -128,7 +128,7 @@ def _column(cells: Array | None, frame: Any, column: int) -> list[Any]:
 
 def _number_levels(cells: list[Any], name: Any) -> dict[Any, int]:
     try:
-        present = [level for level in set(cells) if not _is_gap(level)]
+        present = [level for level in set(cells) if not _is_missing(level)]
     except TypeError as error:
         raise WealdError(f"Column {name!r} of X holds neither numbers nor text.") from error
     return {level: number for number, level in enumerate(sorted(present, key=repr))}
@@ -136,7 +136,9 @@ def _number_levels(cells: list[Any], name: Any) -> dict[Any, int]:
 
 def _level_numbers(cells: list[Any], known: dict[Any, int]) -> list[float]:
     """Levels also match by their text, since a trip through a file turns "1" into 1, and 1 into 1.0."""
-    numbers: dict[Any, float] = {cell: known.get(cell, np.nan) for cell in set(cells) if not _is_gap(cell)}
+    numbers: dict[Any, float] = {
+        cell: known.get(cell, np.nan) for cell in set(cells) if not _is_missing(cell)
+    }
     if strays := numbers.keys() - known.keys():
         by_text = {_text(level): number for level, number in known.items()}
         numbers |= {cell: by_text.get(_text(cell), np.nan) for cell in strays}
@@ -147,7 +149,7 @@ def _text(level: Any) -> str:
     return str(int(level) if isinstance(level, float) and level.is_integer() else level)
 
 
-def _is_gap(cell: Any) -> bool:
+def _is_missing(cell: Any) -> bool:
     """None, or one of the values that do not equal themselves: NaN, NaT and pandas' NA."""
     equal = cell == cell
     return cell is None or not (equal is True or equal is np.True_ or isinstance(equal, np.ndarray))
@@ -164,7 +166,7 @@ def _series_numbers(series: Any) -> Floats:
         series = series.dt.timestamp("us") / 1e6
     elif series.dtype == nw.Duration:
         series = series.dt.total_microseconds() / 1e6
-    cells = [np.nan if _is_gap(cell) else cell for cell in series.to_list()]
+    cells = [np.nan if _is_missing(cell) else cell for cell in series.to_list()]
     if not all(isinstance(cell, Number) for cell in cells):
         raise WealdError(f"Column {series.name!r} of X must hold numbers, but it holds {series.dtype}.")
     return np.array(cells, np.float64)

@@ -224,8 +224,8 @@ def _fit_model(
     except (ValueError, TypeError):
         # Tags do not say what a pipeline will take, so only trying can tell.
         if encoding.categories or len(missing_places(matrix)[0]):
-            coding = Standardiser.fit(matrix)
+            standardiser = Standardiser.fit(matrix)
             with suppress(ValueError, TypeError):  # the first complaint is the one about the user's own X
-                estimator.fit(coding.apply(matrix), y, **options)
-                return FittedSklearn(estimator, coding.apply, matrix.levels, estimator.classes_)
+                estimator.fit(standardiser.apply(matrix), y, **options)
+                return FittedSklearn(estimator, standardiser.apply, matrix.levels, estimator.classes_)
         raise

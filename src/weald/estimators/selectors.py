@@ -180,8 +180,8 @@ class ImportanceSelector(ColumnSelector):
         selection = selector.select(problem, seed, executor)
         gains = np.zeros(problem.n_columns)
         if len(chosen := selection.columns):
-            gauge = ImportanceScorer.of(problem.narrowed(chosen), selector.trees, executor)
-            gains[chosen] = np.maximum(gauge.importances(np.arange(len(chosen)), seed, executor), 0)
+            scorer = ImportanceScorer.of(problem.narrowed(chosen), selector.trees, executor)
+            gains[chosen] = np.maximum(scorer.importances(np.arange(len(chosen)), seed, executor), 0)
         self.importances_ = gains / (gains.sum() or 1.0)
         return selection
 

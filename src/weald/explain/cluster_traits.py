@@ -55,7 +55,7 @@ class ClusterDescriber:
         source = int(self.coding.sources[place])
         feature, column = self.features[source], self.matrix.values[:, [source]]
         values = (column.toarray() if self.matrix.is_sparse else column)[:, 0]
-        if place >= self.coding.width - len(self.coding.gapped):
+        if place >= self.coding.width - len(self.coding.with_missing):
             return _shares(f"{feature.column} is blank", np.isnan(values), inside)
         if feature.levels:
             level = place - int(np.argmax(self.coding.sources == source))

@@ -43,7 +43,7 @@ def learning_curve(
     if not found or sizes[-1] >= _mean_size(folds):
         return None
     policy = training.pipeline.policy
-    deciding = policy and replace(policy, min_probability=None, min_sureness=None, reject_cost=None)
+    deciding = policy and replace(policy, min_probability=None, min_p_correct=None, reject_cost=None)
     gains = [compare(tested, None, fewer, None, deciding) for fewer in found]
     scores = (*(gain.rival for gain in gains), gains[-1].own)
     return LearningCurve((*sizes, _mean_size(folds)), scores, gains[-1].saving, tested.n_rows)

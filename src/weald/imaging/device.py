@@ -79,7 +79,7 @@ class DeviceLabeller:
         return struct(*arrays, len(biases), len(BAND_EDGES), float(smoothing), float(slope), TIE_BREAK)
 
     def _policy(self, policy: Policy) -> Array:
-        limits = policy.min_probability, policy.min_sureness, policy.reject_cost
+        limits = policy.min_probability, policy.min_p_correct, policy.reject_cost
         unset = -math.inf, -math.inf, math.inf
         return struct(
             self._upload(policy.tie_order, np.int64),

@@ -108,11 +108,11 @@ class PixelModel:
             new = make_policy(counts, options.costs, actions, policy.positive)
             policy = replace(policy, actions=new.actions, costs=new.costs)
         if options.reject_spec != RejectSpec():
-            policy = with_stated_rule(replace(policy, min_sureness=None), options.reject_spec)
+            policy = with_stated_rule(replace(policy, min_p_correct=None), options.reject_spec)
         if policy == self.policy:
             return self
         stage = self.decision.with_policy(policy)
-        notes = [*barred_classes(stage), *[_STALE_THRESHOLD] * bool(policy.min_sureness)]
+        notes = [*barred_classes(stage), *[_STALE_THRESHOLD] * bool(policy.min_p_correct)]
         return replace(self, decision=stage, rule_notes=tuple(notes))
 
     def to_dict(self) -> dict[str, Any]:

@@ -68,8 +68,8 @@ def _rejecting(policy: Policy) -> str:
         return f"A pixel whose expected loss is {amount(policy.reject_cost)} or more."
     if policy.min_probability is not None:
         return f"A pixel for which no class is {stated_share(policy.min_probability)} likely."
-    if policy.min_sureness:
-        return f"A pixel whose label is under {stated_share(policy.min_sureness)} likely to be right."
+    if policy.min_p_correct:
+        return f"A pixel whose label is under {stated_share(policy.min_p_correct)} likely to be right."
     return ""
 
 

@@ -88,6 +88,10 @@ class BaseFitted:
     out_of_bag: Floats | None = None  # not saved
     cautions: tuple[str, ...] = ()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The first release's pickles say `coding`, and some of their classes have not moved.
+        vars(self).update({"standardiser" if name == "coding" else name: state[name] for name in state})
+
     @property
     def stored_rows(self) -> int:
         return 0

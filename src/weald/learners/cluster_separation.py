@@ -12,7 +12,7 @@ from weald.learners.standardisation import Coded
 # Places along the line from one group's middle (0) to the other's (1).
 _PLACES = np.linspace(-0.1, 1.1, 13)
 _HALF_WIDTHS = (0.1, 0.2)
-_THIN = 0.75  # a valley must be shown to hold less than this share of the rows at the lower peak
+_THIN = 0.75  # a dip must be shown to hold less than this share of the rows at the lower peak
 _CHANCE = 0.005
 
 
@@ -38,7 +38,7 @@ class FeatureSteps:
             n_steps = np.bincount(distinct, minlength=len(spans)) - is_full
         return cls(spans / np.maximum(n_steps, 1), np.flatnonzero(np.diff(sources, prepend=-1)))
 
-    def widest_gap(self, direction: Floats) -> float:
+    def widest_step(self, direction: Floats) -> float:
         """That one feature can leave along `direction`."""
         moves = direction * self.steps
         highs, lows = np.maximum.reduceat(moves, self.starts), np.minimum.reduceat(moves, self.starts)
@@ -55,7 +55,7 @@ def positions_along(line: Floats, members: Floats, towards: int) -> Floats:
     return np.asarray(members @ line + 2 * towards * pulls)
 
 
-def has_valley(first: Floats, second: Floats, gap: float, random: np.random.Generator) -> bool:
+def has_density_dip(first: Floats, second: Floats, gap: float, random: np.random.Generator) -> bool:
     """Whether, of two groups' positions on a line, clearly fewer lie at some place between than on each side.
 
     They are first blurred by just enough to close a `gap`.

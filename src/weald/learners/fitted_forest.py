@@ -45,7 +45,7 @@ class FittedForest:
     forest: Forest
     leaf_size: int
     importances: Floats | None = None
-    reach: QuantileCalibration | None = None  # for a numeric target
+    calibration: QuantileCalibration | None = None  # for a numeric target
     node_stats: NodeStats | None = None  # for a single tree
     out_of_bag: Floats | None = None  # not saved
     counts: Ints | None = None  # of the training rows in each leaf, to give reasons
@@ -101,14 +101,14 @@ class FittedForest:
 
     @property
     def intervals(self) -> Intervals | None:
-        return None if self.reach is None else self._bounds
+        return None if self.calibration is None else self._bounds
 
     def _bounds(
         self, matrix: FeatureMatrix, coverage: float, executor: Executor = INLINE
     ) -> tuple[Floats, Floats]:
-        assert self.reach is not None
+        assert self.calibration is not None
         levels = np.array([1 - coverage, 1 + coverage]) / 2
-        lower, upper = self.reach.quantiles(self.forest, matrix, levels, executor).T
+        lower, upper = self.calibration.quantiles(self.forest, matrix, levels, executor).T
         centre = self.predict(matrix, executor)[:, 0]
         return np.minimum(lower, centre), np.maximum(upper, centre)
 
@@ -126,8 +126,8 @@ class FittedForest:
             arrays["importances"] = self.importances
         if self.counts is not None:
             arrays |= pack_counts(self.counts)
-        if self.reach is not None:
-            arrays |= dict(zip(_INTERVALS, self.reach, strict=True))
+        if self.calibration is not None:
+            arrays |= dict(zip(_INTERVALS, self.calibration, strict=True))
         if self.node_stats is not None:
             arrays |= dict(zip(_NODE_STATS, self.node_stats, strict=True))
         return ForestV1.write(kind=self.kind, leaf_size=self.leaf_size), arrays
@@ -140,16 +140,22 @@ class FittedForest:
         importances = (
             checked_array(arrays, "importances", (forest.n_features,)) if "importances" in arrays else None
         )
-        reach = node_stats = None
+        calibration = node_stats = None
         if not forest.n_classes:
             sizes = zip(_INTERVALS, (len(COVERAGES), len(COVERAGES), 1), strict=True)
-            reach = QuantileCalibration(*(checked_array(arrays, name, (size,)) for name, size in sizes))
-            require(((reach.shares >= 0) & (reach.shares <= 1)).all(), "interval_shares")
+            calibration = QuantileCalibration(*(checked_array(arrays, name, (size,)) for name, size in sizes))
+            require(((calibration.shares >= 0) & (calibration.shares <= 1)).all(), "interval_shares")
         if kind == "tree":
             node_stats = NodeStats(
                 *(checked_array(arrays, name, forest.nodes.shape, "bif") for name in _NODE_STATS)
             )
             require((node_stats.weights > 0).all(), "node_weights")
         return cls(
-            kind, forest, leaf_size, importances, reach, node_stats, counts=unpack_counts(arrays, forest)
+            kind,
+            forest,
+            leaf_size,
+            importances,
+            calibration,
+            node_stats,
+            counts=unpack_counts(arrays, forest),
         )

@@ -85,7 +85,7 @@ class BaseTreeLearner(BaseLearner):
             self.kind,
             grown.forest,
             grown.settings.min_rows_in_leaf,
-            reach=grown.calibration(matrix, executor),
+            calibration=grown.calibration(matrix, executor),
             node_stats=grown.node_stats,
             out_of_bag=None if grown.out_of_bag is None else spread_over(n_rows, kept, grown.out_of_bag),
         )

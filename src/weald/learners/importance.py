@@ -18,9 +18,11 @@ def as_shares(amounts: Array) -> Floats:
     return amounts / total if total > 0 else np.zeros(len(amounts))
 
 
-def of_coefficients(coding: Standardiser, coded: Coded, coefficients: Floats) -> Floats:
+def of_coefficients(standardiser: Standardiser, coded: Coded, coefficients: Floats) -> Floats:
     """By the standard deviation of each feature's term in the sum."""
-    terms = np.bincount(coding.sources, variances(coded) * (coefficients**2).sum(axis=1), len(coding.levels))
+    terms = np.bincount(
+        standardiser.sources, variances(coded) * (coefficients**2).sum(axis=1), len(standardiser.levels)
+    )
     return as_shares(np.sqrt(terms))
 
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import normalize
 from weald.core.arrays import Bools, Floats, Ints
 from weald.core.progress import Progress, silent
 from weald.core.tasks import INLINE, Executor
-from weald.learners.cluster_separation import FeatureSteps, has_valley, positions_along
+from weald.learners.cluster_separation import FeatureSteps, has_density_dip, positions_along
 from weald.learners.meta.pca import principal_axes
 from weald.learners.numerics import single_threaded
 from weald.learners.standardisation import Coded
@@ -33,7 +33,7 @@ class KMeansTrial(NamedTuple):
 
     k: int
     silhouette: float
-    joined: Bools  # (k, k): the pairs that have no valley between them
+    joined: Bools  # (k, k): the pairs that have no dip in density between them
     islands: int  # sets of groups that are joined, leaving out those too small to judge
 
 
@@ -99,8 +99,8 @@ class _Projection:
             for a, b in combinations(judged, 2):
                 line = members[b].mean(axis=0) - members[a].mean(axis=0)
                 sides = positions_along(line, members[a], 1), positions_along(line, members[b], -1)
-                gap = self.grain.widest_gap(self.axes @ line)
-                joined[a, b] = joined[b, a] = not has_valley(*sides, gap, random)
+                gap = self.grain.widest_step(self.axes @ line)
+                joined[a, b] = joined[b, a] = not has_density_dip(*sides, gap, random)
             some = random.permutation(len(labels))[:_MOST_FOR_SILHOUETTE]
             is_defined = 1 < len(np.unique(labels[some])) < len(some)
             silhouette = float(silhouette_score(self.points[some], labels[some])) if is_defined else 0.0

@@ -53,7 +53,7 @@ class LinearV1(Record):
 
 @dataclass(frozen=True, eq=False)
 class FittedLinear(BaseFitted):
-    coding: Standardiser
+    standardiser: Standardiser
     outputs: OutputEncoding
     solution: Solution
     penalty: float
@@ -62,7 +62,7 @@ class FittedLinear(BaseFitted):
 
     @property
     def levels(self) -> Ints:
-        return self.coding.levels
+        return self.standardiser.levels
 
     @property
     def n_outputs(self) -> int:
@@ -74,29 +74,33 @@ class FittedLinear(BaseFitted):
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
         with single_threaded():
-            return self.outputs.predictions(self.solution.scores(self.coding.apply(matrix)))
+            return self.outputs.predictions(self.solution.scores(self.standardiser.apply(matrix)))
 
     def describe(self) -> str:
         name = "Logistic" if self.outputs.n_classes else "Ridge"
-        return f"{name} regression, with a penalty of {figure(self.penalty)}{scale_text(self.coding.scale)}"
+        scale = scale_text(self.standardiser.scale)
+        return f"{name} regression, with a penalty of {figure(self.penalty)}{scale}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {"kind": self.kind, "penalty": self.penalty, "scale": self.coding.scale}
+        return {"kind": self.kind, "penalty": self.penalty, "scale": self.standardiser.scale}
 
     def to_archive(self) -> Archive:
-        settings, arrays = self.coding.to_archive()
+        settings, arrays = self.standardiser.to_archive()
         arrays |= {"coefficients": self.solution.coefficients, "intercepts": self.solution.intercepts}
         settings |= LinearV1.write(kind=self.kind, penalty=self.penalty)
         return self._archive(settings, arrays | self.outputs.to_arrays())
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
-        coding, outputs = Standardiser.from_archive(settings, arrays), OutputEncoding.from_arrays(arrays)
+        standardiser, outputs = (
+            Standardiser.from_archive(settings, arrays),
+            OutputEncoding.from_arrays(arrays),
+        )
         solution = Solution(
-            checked_array(arrays, "coefficients", (coding.width, outputs.width)),
+            checked_array(arrays, "coefficients", (standardiser.width, outputs.width)),
             checked_array(arrays, "intercepts", (outputs.width,)),
         )
-        return cls(coding, outputs, solution, LinearV1.read(settings)["penalty"])
+        return cls(standardiser, outputs, solution, LinearV1.read(settings)["penalty"])
 
 
 @dataclass(frozen=True)
@@ -168,19 +172,19 @@ class ReferenceLinearLearner(BaseLearner):
 
 @dataclass(frozen=True, eq=False)
 class _LinearProblem:
-    coding: Standardiser
+    standardiser: Standardiser
     space: RowSpace
     target: Target
     penalty: float
-    effort: SolverOptions
+    solver: SolverOptions
 
     @classmethod
-    def of(cls, matrix: FeatureMatrix, target: Target, learner: LinearLearner, effort: SolverOptions) -> Self:
-        coding = Standardiser.fit(matrix, learner.scale)
-        space = RowSpace.of(coding.apply(matrix))
+    def of(cls, matrix: FeatureMatrix, target: Target, learner: LinearLearner, solver: SolverOptions) -> Self:
+        standardiser = Standardiser.fit(matrix, learner.scale)
+        space = RowSpace.of(standardiser.apply(matrix))
         spread = float(variances(space.coordinates).sum()) or 1.0
         penalty = learner.strength * spread / _PRIOR_VARIANCE["classes" if target.n_classes else "number"]
-        return cls(coding, space, target, penalty, effort)
+        return cls(standardiser, space, target, penalty, solver)
 
     @property
     def inputs(self) -> Coded:
@@ -190,9 +194,9 @@ class _LinearProblem:
         target, inputs = self.target.take(rows), self.inputs[rows]
         outputs, weights = OutputEncoding.of(target), unit_weights(target)
         if not target.n_classes:
-            return outputs, ridge(inputs, outputs.aims(target), weights, self.penalty, self.effort)
+            return outputs, ridge(inputs, outputs.targets(target), weights, self.penalty, self.solver)
         start = start if start and len(start.intercepts) == outputs.width else None
-        return outputs, logistic(inputs, outputs.aims(target), weights, self.penalty, self.effort, start)
+        return outputs, logistic(inputs, outputs.targets(target), weights, self.penalty, self.solver, start)
 
     def cross_validate(self, folds: list[Fold]) -> tuple[Floats, Solution | None]:
         """Each row's held-out scores, and the last fold's solution."""
@@ -213,11 +217,13 @@ class _LinearProblem:
             "The linear model's optimiser stopped before it converged, so it may be able to do better."
         )
         return FittedLinear(
-            self.coding,
+            self.standardiser,
             outputs,
             solution._replace(coefficients=coefficients),
             self.penalty,
-            importances=of_coefficients(self.coding, self.space.coded, coefficients) if explain else None,
+            importances=of_coefficients(self.standardiser, self.space.coded, coefficients)
+            if explain
+            else None,
             cautions=() if solution.converged else (unfinished,),
         )
 

@@ -80,17 +80,17 @@ class NeighbourIndex:
         return {"entries": self.rows.data, "entry_inputs": self.rows.indices, "row_starts": self.rows.indptr}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, n_rows: int, coding: Standardiser, by_angle: bool) -> Self:
-        if not coding.is_sparse:
-            return cls.of(checked_array(arrays, "rows", (n_rows, coding.width)), by_angle)
+    def from_arrays(cls, arrays: Arrays, n_rows: int, standardiser: Standardiser, by_angle: bool) -> Self:
+        if not standardiser.is_sparse:
+            return cls.of(checked_array(arrays, "rows", (n_rows, standardiser.width)), by_angle)
         from scipy import sparse
 
         entries = checked_array(arrays, "entries", (None,))
-        inputs = checked_array(arrays, "entry_inputs", entries.shape, "i", least=0, below=coding.width)
+        inputs = checked_array(arrays, "entry_inputs", entries.shape, "i", least=0, below=standardiser.width)
         starts = checked_array(arrays, "row_starts", (n_rows + 1,), "i")
         if starts[0] or starts[-1] != len(entries) or (starts[1:] < starts[:-1]).any():
             raise CorruptModelError("its stored rows overlap")
-        return cls.of(sparse.csr_array((entries, inputs, starts), (n_rows, coding.width)), by_angle)
+        return cls.of(sparse.csr_array((entries, inputs, starts), (n_rows, standardiser.width)), by_angle)
 
 
 def _nothing(k: int) -> Neighbourhood:

@@ -93,7 +93,7 @@ class NeighboursV1(Record):
 
 @dataclass(frozen=True, eq=False)
 class FittedNeighbours(BaseFitted):
-    coding: Standardiser
+    standardiser: Standardiser
     index: NeighbourIndex
     target: Target
     vote: Vote
@@ -102,7 +102,7 @@ class FittedNeighbours(BaseFitted):
 
     @property
     def levels(self) -> Ints:
-        return self.coding.levels
+        return self.standardiser.levels
 
     @property
     def n_outputs(self) -> int:
@@ -113,20 +113,20 @@ class FittedNeighbours(BaseFitted):
         return self.index.n_rows
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
-        found = self.index.nearest(self.coding.apply(matrix), self.vote.k, executor)
+        found = self.index.nearest(self.standardiser.apply(matrix), self.vote.k, executor)
         return next(votes(found, self.target, self.vote, [self.vote.k]))
 
     def describe(self) -> str:
         nearest = f"{min(self.vote.k, self.stored_rows)} nearest of {counted(self.stored_rows, 'row')}"
         measure = "angle" if self.index.by_angle else "distance"
-        return f"The {nearest}, weighted by {measure}{scale_text(self.coding.scale)}"
+        return f"The {nearest}, weighted by {measure}{scale_text(self.standardiser.scale)}"
 
     def to_dict(self) -> dict[str, Any]:
-        vote, scale = self.vote, self.coding.scale
+        vote, scale = self.vote, self.standardiser.scale
         return {"kind": self.kind, "k": vote.k, "power": vote.power, "scale": scale, "rows": self.stored_rows}
 
     def to_archive(self) -> Archive:
-        settings, arrays = self.coding.to_archive()
+        settings, arrays = self.standardiser.to_archive()
         settings |= NeighboursV1.write(
             softening=self.vote.softening,
             classes=self.target.n_classes,
@@ -142,14 +142,14 @@ class FittedNeighbours(BaseFitted):
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
-        coding, saved = Standardiser.from_archive(settings, arrays), NeighboursV1.read(settings)
+        standardiser, saved = Standardiser.from_archive(settings, arrays), NeighboursV1.read(settings)
         n_classes, n_rows = saved["classes"], saved["rows"]
-        index = NeighbourIndex.from_arrays(arrays, n_rows, coding, saved["by_angle"])
+        index = NeighbourIndex.from_arrays(arrays, n_rows, standardiser, saved["by_angle"])
         limits = {"kinds": "i", "least": 0, "below": n_classes} if n_classes else {}
         values = checked_array(arrays, "values", (n_rows,), **limits)
         weights = checked_array(arrays, "weights", (n_rows,), least=np.finfo(np.float64).tiny)
         vote = Vote(saved["k"], saved["power"], saved["softening"])
-        return cls(coding, index, Target(values, n_classes, weights), vote)
+        return cls(standardiser, index, Target(values, n_classes, weights), vote)
 
 
 @dataclass(frozen=True)
@@ -185,9 +185,9 @@ class NeighboursLearner(BaseLearner):
         sampled = len(kept) < np.count_nonzero(target.row_weights())
         cautions = (f"Neighbours are sought among a random {MOST_ROWS:,} of the rows.",) if sampled else ()
         matrix, target = matrix.take(kept), target.take(kept)
-        coding = Standardiser.fit(matrix, self.scale)
-        index = NeighbourIndex.of(coding.apply(matrix), by_angle=matrix.is_sparse)
-        fitted = FittedNeighbours(coding, index, target, Vote(), cautions=cautions)
+        standardiser = Standardiser.fit(matrix, self.scale)
+        index = NeighbourIndex.of(standardiser.apply(matrix), by_angle=matrix.is_sparse)
+        fitted = FittedNeighbours(standardiser, index, target, Vote(), cautions=cautions)
         if folds := enough_folds(target, _FOLDS, _ENOUGH_TESTED, seed):
             tested, found = _held_out_neighbours(index, folds, executor, progress)
             vote, predictions = self._best_vote(found, target, target.take(tested))
@@ -227,9 +227,11 @@ class QuickNeighbours(BaseLearner):
         *,
         explain: bool = False,
     ) -> FittedNeighbours:
-        coding = Standardiser.fit(matrix, self.scale)
-        index = NeighbourIndex.of(coding.apply(matrix), by_angle=matrix.is_sparse)
-        return FittedNeighbours(coding, index, target, Vote(usual_count(matrix.n_rows), 1, _QUICK_SOFTENING))
+        standardiser = Standardiser.fit(matrix, self.scale)
+        index = NeighbourIndex.of(standardiser.apply(matrix), by_angle=matrix.is_sparse)
+        return FittedNeighbours(
+            standardiser, index, target, Vote(usual_count(matrix.n_rows), 1, _QUICK_SOFTENING)
+        )
 
 
 def usual_count(n_rows: int) -> int:

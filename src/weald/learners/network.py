@@ -62,7 +62,7 @@ _WEIGHTS = ("first", "first_biases", "second", "second_biases")  # their names i
 
 @dataclass(frozen=True, eq=False)
 class FittedNetwork(BaseFitted):
-    coding: Standardiser
+    standardiser: Standardiser
     outputs: OutputEncoding
     activation: Activation
     decay: float
@@ -73,7 +73,7 @@ class FittedNetwork(BaseFitted):
 
     @property
     def levels(self) -> Ints:
-        return self.coding.levels
+        return self.standardiser.levels
 
     @property
     def n_outputs(self) -> int:
@@ -85,7 +85,7 @@ class FittedNetwork(BaseFitted):
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
         with single_threaded():
-            scores = self.descent.weights.scores(self.coding.apply(matrix), self.activation)
+            scores = self.descent.weights.scores(self.standardiser.apply(matrix), self.activation)
         return self.outputs.predictions(scores)
 
     def describe(self) -> str:
@@ -97,7 +97,8 @@ class FittedNetwork(BaseFitted):
             "stalled": "stalled",
         }
         return (
-            f"A network of {units}{scale_text(self.coding.scale)}; it {ending[self.descent.stop]} after "
+            f"A network of {units}{scale_text(self.standardiser.scale)}; "
+            f"it {ending[self.descent.stop]} after "
             f"{counted(len(self.descent.losses), 'iteration')}, {self.saturation:.0%} saturated"
         )
 
@@ -107,7 +108,7 @@ class FittedNetwork(BaseFitted):
             "units": len(self.descent.weights.second),
             "activation": self.activation,
             "decay": self.decay,
-            "scale": self.coding.scale,
+            "scale": self.standardiser.scale,
             "iterations": len(self.descent.losses),
             "stop": self.descent.stop,
             "converged": self.converged,
@@ -115,7 +116,7 @@ class FittedNetwork(BaseFitted):
         }
 
     def to_archive(self) -> Archive:
-        settings, arrays = self.coding.to_archive()
+        settings, arrays = self.standardiser.to_archive()
         weights, losses = self.descent.weights, self.descent.losses
         settings |= NetworkV1.write(
             kind=self.kind,
@@ -132,13 +133,16 @@ class FittedNetwork(BaseFitted):
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
-        coding, outputs = Standardiser.from_archive(settings, arrays), OutputEncoding.from_arrays(arrays)
+        standardiser, outputs = (
+            Standardiser.from_archive(settings, arrays),
+            OutputEncoding.from_arrays(arrays),
+        )
         saved = NetworkV1.read(settings)
         units, stop = saved["units"], saved["stop"]
-        shapes = (coding.width, units), (units,), (units, outputs.width), (outputs.width,)
+        shapes = (standardiser.width, units), (units,), (units, outputs.width), (outputs.width,)
         weights = Weights(*(checked_array(arrays, *part) for part in zip(_WEIGHTS, shapes, strict=True)))
         descent = OptimisationResult(weights, checked_array(arrays, "losses", (None,)).tolist(), stop)
-        return cls(coding, outputs, saved["activation"], saved["decay"], descent, saved["saturation"])
+        return cls(standardiser, outputs, saved["activation"], saved["decay"], descent, saved["saturation"])
 
 
 @dataclass(frozen=True)
@@ -183,23 +187,28 @@ class NetworkLearner(BaseLearner):
     ) -> FittedNetwork:
         import_module("scipy.optimize")  # now, so that its own pool of threads is found
         n_rows, (matrix, target, kept) = matrix.n_rows, without_weightless(matrix, target)
-        coding, outputs = Standardiser.fit(matrix, self.scale), OutputEncoding.of(target)
+        standardiser, outputs = Standardiser.fit(matrix, self.scale), OutputEncoding.of(target)
         with single_threaded():
-            space = RowSpace.of(coding.apply(matrix))
+            space = RowSpace.of(standardiser.apply(matrix))
             width = space.coordinates.shape[1]
             units = self.units or min(max(_USUAL_WEIGHTS // width, _FEWEST_UNITS), _MOST_UNITS)
             precision = np.float32 if matrix.n_rows * units > _SINGLE_PRECISION_FROM else np.float64
             rows = TrainingRows(
-                space.coordinates.astype(precision), outputs.aims(target), unit_weights(target)
+                space.coordinates.astype(precision), outputs.targets(target), unit_weights(target)
             )
-            start = Weights.initial((width, units, outputs.width), seed, coding.width)
+            start = Weights.initial((width, units, outputs.width), seed, standardiser.width)
             descent, unseen = self._descend(rows, start, self._held_out(target, seed), executor, progress)
             saturation = descent.weights.saturation(
                 rows.inputs[:: 1 + matrix.n_rows // 5000], self.activation
             )
             weights = descent.weights._replace(first=space.on_inputs(descent.weights.first))
         fitted = FittedNetwork(
-            coding, outputs, self.activation, float(self.decay), descent._replace(weights=weights), saturation
+            standardiser,
+            outputs,
+            self.activation,
+            float(self.decay),
+            descent._replace(weights=weights),
+            saturation,
         )
         progress(1.0)
         return replace(
@@ -260,8 +269,8 @@ def _importances(fitted: FittedNetwork, matrix: FeatureMatrix, coded: Coded, see
     """Too many features to shuffle are judged by their weights."""
     weights = fitted.descent.weights
     shuffled = by_shuffling(fitted.predict, matrix, weights.first.size + 100 * len(weights.first), seed)
-    reach = weights.first * np.linalg.norm(weights.second, axis=1)
-    return of_coefficients(fitted.coding, coded, reach) if shuffled is None else shuffled
+    strengths = weights.first * np.linalg.norm(weights.second, axis=1)
+    return of_coefficients(fitted.standardiser, coded, strengths) if shuffled is None else shuffled
 
 
 SPEC = LearnerSpec(

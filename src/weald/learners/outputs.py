@@ -56,7 +56,7 @@ class OutputEncoding:
     def width(self) -> int:
         return len(self.present)
 
-    def aims(self, target: Target) -> Array:
+    def targets(self, target: Target) -> Array:
         """Each row's output number, or its standard score."""
         if self.n_classes:
             return self.present.searchsorted(target.values)

@@ -128,13 +128,15 @@ class SklearnLearner(BaseLearner):
         if target.n_classes and (target.values == target.values[0]).all():  # which most classifiers refuse
             return ConstantLearner().fit(matrix, target, seed, executor, progress, explain=explain)
         estimator = seeded_clone(self.estimator, seed)
-        coding = Standardiser.fit(
+        standardiser = Standardiser.fit(
             matrix, "none" if get_tags(estimator).input_tags.positive_only else "standard"
         )
         with blaming(estimator):
-            _fit_weighted(estimator, inputs_for(estimator, coding, matrix), target)
+            _fit_weighted(estimator, inputs_for(estimator, standardiser, matrix), target)
         classes = np.arange(target.n_classes) if target.n_classes else None
-        fitted = FittedSklearn(estimator, partial(inputs_for, estimator, coding), matrix.levels, classes)
+        fitted = FittedSklearn(
+            estimator, partial(inputs_for, estimator, standardiser), matrix.levels, classes
+        )
         progress(1.0)
         return replace(
             fitted, importances=by_shuffling(fitted.predict, matrix, WORK_A_ROW, seed) if explain else None
@@ -155,8 +157,8 @@ def blaming(estimator: Any) -> Iterator[None]:
         raise WealdError(f"Your {name_of(estimator)} failed: {error}") from error
 
 
-def inputs_for(estimator: Any, coding: Standardiser, matrix: FeatureMatrix) -> Coded:
-    coded = coding.apply(matrix)
+def inputs_for(estimator: Any, standardiser: Standardiser, matrix: FeatureMatrix) -> Coded:
+    coded = standardiser.apply(matrix)
     if not sparse.issparse(coded) or (
         hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
     ):

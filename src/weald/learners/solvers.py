@@ -35,20 +35,20 @@ class SolverOptions(NamedTuple):
     iterations: int = 500
 
 
-def ridge(coded: Coded, aims: Floats, weights: Floats, penalty: float, effort: SolverOptions) -> Solution:
+def ridge(coded: Coded, targets: Floats, weights: Floats, penalty: float, options: SolverOptions) -> Solution:
     """Least weighted squared error plus `penalty` times the squared coefficients."""
     if coded.shape[1] > _MOST_RIDGE_INPUTS:
         from sklearn.linear_model import Ridge
 
         with single_threaded():
-            model = Ridge(penalty, solver="lsqr", tol=effort.tolerance, max_iter=effort.iterations)
-            model.fit(coded, aims, weights)
+            model = Ridge(penalty, solver="lsqr", tol=options.tolerance, max_iter=options.iterations)
+            model.fit(coded, targets, weights)
         return Solution(
-            model.coef_[:, None], np.array([model.intercept_]), model.n_iter_[0] < effort.iterations
+            model.coef_[:, None], np.array([model.intercept_]), model.n_iter_[0] < options.iterations
         )
     design = _with_ones(coded)
     hessian = _gram(design, weights) + np.diag(_penalties(design, penalty))
-    solved = np.linalg.solve(hessian, design.T @ (weights * aims))[:, None]
+    solved = np.linalg.solve(hessian, design.T @ (weights * targets))[:, None]
     return Solution(solved[:-1], solved[-1])
 
 
@@ -57,7 +57,7 @@ def logistic(
     labels: Array,
     weights: Floats,
     penalty: float,
-    effort: SolverOptions,
+    options: SolverOptions,
     start: Solution | None = None,
 ) -> Solution:
     """Least weighted log loss plus half of `penalty` times the squared coefficients.
@@ -72,7 +72,7 @@ def logistic(
         return _newton(_with_ones(coded), labels[:, None] == np.arange(n_classes), weights, penalty, start)
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(C=1 / penalty, tol=effort.tolerance, max_iter=effort.iterations)
+    model = LogisticRegression(C=1 / penalty, tol=options.tolerance, max_iter=options.iterations)
     if start is not None:
         model.set_params(warm_start=True)
         model.coef_, model.intercept_ = start.coefficients.T[-free:].copy(), start.intercepts[-free:].copy()
@@ -80,7 +80,7 @@ def logistic(
         model.fit(coded, labels, weights)
     solved = np.zeros((width + 1, n_classes))
     solved[:-1, -free:], solved[-1, -free:] = model.coef_.T, model.intercept_
-    return Solution(solved[:-1], solved[-1], bool(model.n_iter_[0] < effort.iterations))
+    return Solution(solved[:-1], solved[-1], bool(model.n_iter_[0] < options.iterations))
 
 
 def _newton_work(coded: Coded, free: int) -> float:

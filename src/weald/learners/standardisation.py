@@ -31,8 +31,8 @@ class StandardiserV1(Record):
 class Standardiser:
     """A number becomes (value - centre) / divisor, and a category a flag for each level. No label is seen.
 
-    Inputs keep the features' order. Then comes a flag for each feature that was `gapped` in training, and a
-    gap in a number is filled with the mean. The result is sparse if the training matrix was, or if it has
+    Inputs keep the features' order. Then comes a flag for each feature that had a missing value in training.
+    A missing number is filled with the mean. The result is sparse if the training matrix was, or if it has
     very many levels.
     """
 
@@ -42,7 +42,7 @@ class Standardiser:
     fills: Floats
     centres: Floats
     divisors: Floats  # 0 for a constant, which is coded as 0
-    gapped: Ints
+    with_missing: Ints
 
     @classmethod
     def fit(cls, matrix: FeatureMatrix, scale: Scale = "standard") -> Self:
@@ -55,17 +55,17 @@ class Standardiser:
         is_sparse = matrix.is_sparse or width > max(
             _MOST_DENSE_INPUTS, _DENSE_INPUTS_A_FEATURE * matrix.n_features
         )
-        return cls(scale, is_sparse, matrix.levels, fills, centres, divisors, _gapped(matrix))
+        return cls(scale, is_sparse, matrix.levels, fills, centres, divisors, _features_with_missing(matrix))
 
     @cached_property
     def sources(self) -> Ints:
         """For each coded input, the feature that it came from."""
         features = np.repeat(np.arange(len(self.levels)), np.maximum(self.levels, 1))
-        return np.concatenate([features, self.gapped])
+        return np.concatenate([features, self.with_missing])
 
     @property
     def width(self) -> int:
-        return int(self._starts[-1]) + len(self.gapped)
+        return int(self._starts[-1]) + len(self.with_missing)
 
     @cached_property
     def _starts(self) -> Ints:
@@ -88,25 +88,27 @@ class Standardiser:
         return scaled
 
     def _dense(self, values: Array) -> Floats:
-        if not self.levels.any() and not len(self.gapped):
+        if not self.levels.any() and not len(self.with_missing):
             return self._scaled(values, slice(None))
         coded, numeric = np.zeros((len(values), self.width)), np.flatnonzero(self.levels == 0)
         coded[:, self._starts[numeric]] = self._scaled(values[:, numeric], numeric)
         for feature in np.flatnonzero(self.levels).tolist():
             start, end = self._starts[feature : feature + 2]
             coded[:, start:end] = values[:, feature, None] == np.arange(end - start)
-        coded[:, self._starts[-1] :] = _is_gap(values[:, self.gapped], self.levels[self.gapped])
+        coded[:, self._starts[-1] :] = _is_missing(
+            values[:, self.with_missing], self.levels[self.with_missing]
+        )
         return coded
 
     def _sparse(self, matrix: FeatureMatrix) -> Coded:
         from scipy import sparse
 
         rows, features, values = _entries(matrix, (self.levels > 0) | (self.centres != 0))
-        is_level, is_gap = self.levels[features] > 0, _is_gap(values, self.levels[features])
-        places = self._starts[features] + np.where(is_level & ~is_gap, values, 0).astype(np.intp)
-        numbers = np.where(is_level, ~is_gap, self._scaled(values, features))
-        flagged = np.flatnonzero(is_gap)[np.isin(features[is_gap], self.gapped)]
-        flags = self._starts[-1] + self.gapped.searchsorted(features[flagged])
+        is_level, is_missing = self.levels[features] > 0, _is_missing(values, self.levels[features])
+        places = self._starts[features] + np.where(is_level & ~is_missing, values, 0).astype(np.intp)
+        numbers = np.where(is_level, ~is_missing, self._scaled(values, features))
+        flagged = np.flatnonzero(is_missing)[np.isin(features[is_missing], self.with_missing)]
+        flags = self._starts[-1] + self.with_missing.searchsorted(features[flagged])
         where = np.append(rows, rows[flagged]).astype(np.int32), np.append(places, flags).astype(np.int32)
         coded = sparse.csr_array(
             (np.append(numbers, np.ones(len(flagged))), where), (matrix.n_rows, self.width)
@@ -120,7 +122,7 @@ class Standardiser:
             "fills": self.fills,
             "centres": self.centres,
             "divisors": self.divisors,
-            "gapped": self.gapped,
+            "gapped": self.with_missing,
         }
         return StandardiserV1.write(scale=self.scale, sparse=self.is_sparse), arrays
 
@@ -128,13 +130,13 @@ class Standardiser:
     def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
         saved = StandardiserV1.read(settings)
         levels = checked_array(arrays, "levels", (None,), "i", least=0, below=2**31)
-        gapped = checked_array(arrays, "gapped", (None,), "i", least=0, below=len(levels))
-        if (np.diff(gapped) <= 0).any():
+        with_missing = checked_array(arrays, "gapped", (None,), "i", least=0, below=len(levels))
+        if (np.diff(with_missing) <= 0).any():
             raise CorruptModelError("its learner's coding is not valid")
         fills, centres, divisors = (
             checked_array(arrays, name, levels.shape) for name in ("fills", "centres", "divisors")
         )
-        return cls(saved["scale"], saved["sparse"], levels, fills, centres, divisors, gapped)
+        return cls(saved["scale"], saved["sparse"], levels, fills, centres, divisors, with_missing)
 
 
 def scale_text(scale: Scale) -> str:
@@ -178,18 +180,18 @@ def _refuse_infinity(matrix: FeatureMatrix) -> None:
         raise InfiniteValueError(int(features.min()))
 
 
-def _is_gap(values: Array, levels: Ints) -> Bools:
+def _is_missing(values: Array, levels: Ints) -> Bools:
     if not levels.any():
         return np.asarray(np.isnan(values))
     is_level = (values >= 0) & (values < levels) & (values == np.floor(values))
     return np.where(levels > 0, ~is_level, np.isnan(values))
 
 
-def _gapped(matrix: FeatureMatrix) -> Ints:
+def _features_with_missing(matrix: FeatureMatrix) -> Ints:
     if not matrix.is_sparse:
-        return np.flatnonzero(_is_gap(matrix.values, matrix.levels).any(axis=0))
+        return np.flatnonzero(_is_missing(matrix.values, matrix.levels).any(axis=0))
     features = matrix.values.indices
-    return np.unique(features[_is_gap(matrix.values.data, matrix.levels[features])]).astype(np.intp)
+    return np.unique(features[_is_missing(matrix.values.data, matrix.levels[features])]).astype(np.intp)
 
 
 def _entries(matrix: FeatureMatrix, in_full: Bools) -> tuple[Ints, Ints, Array]:

@@ -63,7 +63,9 @@ UPGRADES: dict[str, Callable[[State], State]] = {
     "decision.missing.branches.BothBranches": _both_branches,
     "decision.missing.wrapped.Wrapped": lambda state: state | {"classes": state["estimator"].classes_},
     "learners.foreign.FittedForeign": _foreign_learner,
-    "learners.trees.FittedTrees": _renamed(records="node_stats"),
+    "learners.scaled.ScaledCoding": _renamed(gapped="with_missing"),
+    "learners.trees.FittedTrees": _renamed(records="node_stats", reach="calibration"),
+    "learners.estimators.forests.ForestRegressor": _renamed(_reach="_calibration"),
     "learners.estimators.trees.TreeClassifier": _renamed(_records="_node_stats"),
     "learners.estimators.trees.TreeRegressor": _renamed(_records="_node_stats"),
 }

@@ -114,7 +114,7 @@ def _certified(
     if policy.rejects or guide is None:
         curve = RiskCoverageCurve.of(np.where(made.rejected, 0.0, 1.0), wrong, np.ones(1))
         certificate = certify(promise, None, Evidence(curve, rows.n_rows, unit, proviso))
-        return policy, replace(certificate, threshold=policy.min_sureness or policy.min_probability)
+        return policy, replace(certificate, threshold=policy.min_p_correct or policy.min_probability)
 
     curve = RiskCoverageCurve.of(rows.forecast.values.max(axis=1), wrong, guide.thresholds)
     certificate = certify(promise, guide, Evidence(curve, rows.n_rows, unit, proviso))

@@ -41,7 +41,7 @@ def overridden(fitted: FittedPipeline, overview: Overview, options: NewRowOption
     if stated or actions:
         policy = _with_costs(policy, overview, stated, actions)
     if reject_spec:
-        policy = with_stated_rule(replace(policy, min_sureness=None), reject_spec)
+        policy = with_stated_rule(replace(policy, min_p_correct=None), reject_spec)
     return replace(fitted, decision=stage.with_policy(policy))
 
 
@@ -69,7 +69,7 @@ def standing_notes(saved: FittedPipeline, used: FittedPipeline) -> list[Note]:
     if saved.certificate is not None and saved.certificate.certified:
         message = "The model's certificate is for its own costs and reject rule, and does not cover these."
         notes.append(Note(NoteKind.CERTIFICATE_VOID, message, warning=True))
-    if used.policy is not None and used.policy.min_sureness:
+    if used.policy is not None and used.policy.min_p_correct:
         message = (
             "The threshold for referring was set under the model's own costs, so these may refer a very "
             f"different share of cases. Fit again with them, or give {Opt('reject_cost')} or "

@@ -51,7 +51,7 @@ def policy_dict(policy: Policy) -> dict[str, Any]:
     rows = zip(policy.classes, policy.costs, strict=True)
     limits = {
         "min_probability": policy.min_probability,
-        "min_sureness": policy.min_sureness,
+        "min_sureness": policy.min_p_correct,
         "reject_cost": policy.reject_cost,
     }
     return {

@@ -45,8 +45,8 @@ def _referral(policy: Policy) -> str:
         return (
             f", but refer the case to a person if no class is {stated_share(policy.min_probability)} likely"
         )
-    if policy.min_sureness:
-        least = stated_share(policy.min_sureness)
+    if policy.min_p_correct:
+        least = stated_share(policy.min_p_correct)
         return f", but refer the case to a person if the chance of being right is under {least}"
     return ""
 

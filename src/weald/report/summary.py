@@ -145,7 +145,7 @@ def _target(overview: Overview, policy: Policy | None) -> str:
 def _decision_lines(policy: Policy | None, certificate: Certificate | None, tested: Evaluation) -> list[str]:
     if policy is None:
         return []
-    is_estimate = policy.min_sureness is not None and not (certificate and certificate.certified)
+    is_estimate = policy.min_p_correct is not None and not (certificate and certificate.certified)
     rule = rule_text(policy) + (" The threshold for referring is an estimate." if is_estimate else "")
     promise = certificate.statement if certificate else ""
     if promise and tested.scheme.group and tested.groups:

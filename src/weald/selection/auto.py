@@ -101,11 +101,11 @@ class _Chain:
         if not (pairs := [pair for pair in pairs if not np.isin(pair, head).all()]):
             return ranking
         pool = np.union1d(head, pairs)
-        gauge = ImportanceScorer.of(self.problem.narrowed(pool).take(rows), executor=self.executor)
+        scorer = ImportanceScorer.of(self.problem.narrowed(pool).take(rows), executor=self.executor)
 
         @cache
         def gain(*columns: int) -> float:
-            return float(gauge.importances(np.searchsorted(pool, columns), seed, self.executor).sum())
+            return float(scorer.importances(np.searchsorted(pool, columns), seed, self.executor).sum())
 
         for pair in pairs:
             for place in _PLACES:

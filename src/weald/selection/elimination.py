@@ -39,13 +39,13 @@ class Elimination:
 
     def ranking(self, problem: SelectionProblem, seed: int, executor: Executor) -> Ints:
         """The columns that lasted longest come first."""
-        gauge, ranking, size = (
+        scorer, ranking, size = (
             ImportanceScorer.of(problem, self.trees, executor),
             np.arange(problem.n_columns),
             problem.n_columns,
         )
         while True:
-            importances = gauge.importances(ranking[:size], derive_seed(seed, size), executor)
+            importances = scorer.importances(ranking[:size], derive_seed(seed, size), executor)
             ranking[:size] = put_first(problem.forced, ranking[best_first(importances)])
             size = min(round(size * (1 - self.step)), size - 1)
             if size <= max(self.count or 2, len(problem.forced)):

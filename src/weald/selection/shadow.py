@@ -77,14 +77,14 @@ class Shadow:
         self, problem: SelectionProblem, seed: int, executor: Executor, progress: Progress = silent
     ) -> ShadowResult:
         problem = thinned(problem.without_weightless(), seed)
-        gauge, screen = ImportanceScorer.of(problem, self.trees, executor), Screen.of(problem, executor)
+        scorer, screen = ImportanceScorer.of(problem, self.trees, executor), Screen.of(problem, executor)
         verdicts = ShadowResult.open(problem)
         try:
             for number in range(self.max_rounds):
                 if not verdicts.undecided.any():
                     break
                 found = _play(
-                    gauge, screen, np.flatnonzero(~verdicts.rejected), derive_seed(seed, number), executor
+                    scorer, screen, np.flatnonzero(~verdicts.rejected), derive_seed(seed, number), executor
                 )
                 verdicts = verdicts.after(*found, self.alpha)
                 progress((number + 1) / self.max_rounds)
@@ -98,19 +98,19 @@ class Shadow:
 
 
 def _play(
-    gauge: ImportanceScorer, screen: Screen, columns: Ints, seed: int, executor: Executor
+    scorer: ImportanceScorer, screen: Screen, columns: Ints, seed: int, executor: Executor
 ) -> tuple[Floats, float]:
     """One round: every column's importance, and the best shadow's.
 
     The columns still in play are the luckiest of many. So their rivals are the luckiest of as many shuffled
     ones, or the bar would sink as columns drop out, and noise would pass.
     """
-    problem = gauge.problem
+    problem = scorer.problem
     donors = shuffled_rows(problem.target, np.random.default_rng(seed))
     shadowed: Ints = np.arange(problem.n_columns)
     if (n_shadows := max(len(columns), _LEAST_SHADOWS)) < problem.n_columns:
         mismatched = replace(problem, target=problem.target.take(np.argsort(donors)))
         shadowed = replace(screen, problem=mismatched).ranking(np.arange(len(donors)), executor)[:n_shadows]
     importances = np.zeros(problem.n_columns)
-    importances[columns], shadows = gauge.beside_shadows(columns, shadowed, donors, seed, executor)
+    importances[columns], shadows = scorer.beside_shadows(columns, shadowed, donors, seed, executor)
     return importances, float(shadows.max(initial=0))

@@ -37,7 +37,7 @@ class SklearnSelector:
     def select(
         self, problem: SelectionProblem, seed: int, executor: Executor = INLINE, progress: Progress = silent
     ) -> Selection:
-        coding, name = Standardiser.fit(problem.matrix, "none"), name_of(self.estimator)
+        standardiser, name = Standardiser.fit(problem.matrix, "none"), name_of(self.estimator)
         estimator, target = seeded_clone(self.estimator, seed), problem.target
         extras = {"sample_weight": target.weights, "groups": target.groups}
         extras = {
@@ -46,14 +46,14 @@ class SklearnSelector:
             if value is not None and has_fit_parameter(estimator, key)
         }
         try:
-            kept = estimator.fit(coding.apply(problem.matrix), target.values, **extras).get_support()
+            kept = estimator.fit(standardiser.apply(problem.matrix), target.values, **extras).get_support()
         except (ValueError, TypeError) as error:
             raise WealdError(f"The selector {name} failed: {error}") from error
         merits = np.full(problem.matrix.n_features, -np.inf)
-        np.fmax.at(merits, coding.sources, _merits(estimator, coding.width))
+        np.fmax.at(merits, standardiser.sources, _merits(estimator, standardiser.width))
         ranking = best_first(highest_by_column(problem, merits, -np.inf))
         progress(1.0)
-        chosen = np.unique(problem.owners[coding.sources[kept]])
+        chosen = np.unique(problem.owners[standardiser.sources[kept]])
         return those_passing(problem, ranking, chosen, self.max_columns, f"passed {name}")
 
 

@@ -41,7 +41,7 @@ def test_every_direction_with_a_forest(direction):
 @pytest.mark.parametrize(
     ("learner", "classes"), [(LinearLearner(), True), (LinearLearner(), False), (NeighboursLearner(), False)]
 )
-def test_learners_with_a_stand_in(learner, classes, direction):
+def test_learners_with_a_proxy(learner, classes, direction):
     assert chosen(mixed(learner, classes=classes), direction, 3) == [1, 3, 5]
 
 

@@ -154,7 +154,9 @@ class ShardedTrainingJob:
         """The pipeline's other steps: the imputer from the `sample`, and the rest from the `tuning` rows."""
         encoder, method, seed = self.encoder, self.options.impute, self._seed(_IMPUTING)
         if self.policy is None:
-            trees = replace(trees, reach=self._reach(trees, tuning[:_ROWS_FOR_INTERVALS], executor))
+            trees = replace(
+                trees, calibration=self._calibration(trees, tuning[:_ROWS_FOR_INTERVALS], executor)
+            )
         owners = owners_of(encoder.encoder, encoder.inputs)
         fitted = FittedPipeline(
             columns=encoder.inputs,
@@ -167,7 +169,7 @@ class ShardedTrainingJob:
             return replace(fitted, intervals=IntervalStage(self.options.interval or DEFAULT_INTERVAL))
         return replace(fitted, decision=self._decision_stage(fitted, self.policy, tuning, executor))
 
-    def _reach(self, trees: FittedForest, rows: Ints, executor: Executor) -> QuantileCalibration:
+    def _calibration(self, trees: FittedForest, rows: Ints, executor: Executor) -> QuantileCalibration:
         forest, table = trees.forest, self.table.take(rows)
         leaves = (
             prediction.apply(forest, self.encoder.encoder.transform(table), executor) + forest.starts[:-1]

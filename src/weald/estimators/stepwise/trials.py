@@ -31,7 +31,7 @@ class Inputs:
 
     values: Any
     owners: Ints  # the user's column behind each of these
-    has_gaps: bool = False
+    has_missing: bool = False
 
     @classmethod
     def for_estimator(cls, estimator: Any, X: Any, matrix: FeatureMatrix, y: Array | None) -> Self:
@@ -46,22 +46,23 @@ class Inputs:
             raise InfiniteValueError(
                 int(matrix.values.indices[infinite[0]] if matrix.is_sparse else infinite[0])
             )
-        coding = Standardiser.fit(matrix, "none")
-        given = cls(X if matrix.levels.any() else matrix.values, columns, has_gaps=True)
-        awkward = np.union1d(np.flatnonzero(matrix.levels), coding.gapped)
+        standardiser = Standardiser.fit(matrix, "none")
+        given = cls(X if matrix.levels.any() else matrix.values, columns, has_missing=True)
+        awkward = np.union1d(np.flatnonzero(matrix.levels), standardiser.with_missing)
         try:
             with warnings.catch_warnings(action="ignore"):
                 clone(estimator).fit(given.take(np.arange(matrix.n_rows), tuple(awkward)), y)
         except (ValueError, TypeError):
-            coded = coding.apply(matrix)
+            coded = standardiser.apply(matrix)
             return cls(
-                coded.toarray() if coding.is_sparse and not matrix.is_sparse else coded, coding.sources
+                coded.toarray() if standardiser.is_sparse and not matrix.is_sparse else coded,
+                standardiser.sources,
             )
         return given
 
     @property
     def is_plain(self) -> bool:
-        return isinstance(self.values, np.ndarray) and not self.has_gaps
+        return isinstance(self.values, np.ndarray) and not self.has_missing
 
     def take(self, rows: Ints, columns: Subset) -> Any:
         features = np.flatnonzero(np.isin(self.owners, columns, kind="table") if columns else [])

@@ -47,12 +47,12 @@ class CandidateScores:
 
     def _behind(self, losses: Floats, leader: int, n_errors: float) -> Bools:
         """By the paired differences. Rows of one group count as one."""
-        gaps, shares = (
+        differences, shares = (
             losses - losses[leader],
             self.target.relative_weights / self.target.relative_weights.sum(),
         )
-        mean = self.means(gaps)
-        terms = (gaps - mean[:, None]) * shares
+        mean = self.means(differences)
+        terms = (differences - mean[:, None]) * shares
         if self.target.groups is not None:
             terms = np.array([np.bincount(self.target.groups, row) for row in terms])
         return np.asarray(mean > n_errors * np.sqrt((terms**2).sum(axis=1)))

@@ -81,7 +81,7 @@ class PCAV1(Record):
 
 @dataclass(frozen=True, eq=False)
 class FittedPCA(BaseFitted):
-    coding: Standardiser
+    standardiser: Standardiser
     axes: Floats
     share: float
     inner: Fitted
@@ -90,7 +90,7 @@ class FittedPCA(BaseFitted):
 
     @property
     def levels(self) -> Ints:
-        return self.coding.levels
+        return self.standardiser.levels
 
     @property
     def n_outputs(self) -> int:
@@ -101,20 +101,20 @@ class FittedPCA(BaseFitted):
         return self.inner.stored_rows
 
     def predict(self, matrix: FeatureMatrix, executor: Executor = INLINE) -> Floats:
-        return self.inner.predict(_projected(self.coding.apply(matrix), self.axes), executor)
+        return self.inner.predict(_projected(self.standardiser.apply(matrix), self.axes), executor)
 
     def describe(self) -> str:
         components = counted(self.axes.shape[1], "principal component")
-        unit = " of numbers on one scale" if self.coding.scale == "shared" else ""
+        unit = " of numbers on one scale" if self.standardiser.scale == "shared" else ""
         inner = inner_text(self.inner).replace(scale_text("shared"), "")  # as components always are
         return f"{components}{unit} ({percent(self.share)} of the variance), then {inner}"
 
     def to_dict(self) -> dict[str, Any]:
-        own = {"components": self.axes.shape[1], "variance": self.share, "scale": self.coding.scale}
+        own = {"components": self.axes.shape[1], "variance": self.share, "scale": self.standardiser.scale}
         return {"kind": self.kind, **own, "learner": self.inner.to_dict()}
 
     def to_archive(self) -> Archive:
-        (settings, arrays), (learner, learned) = self.coding.to_archive(), self.inner.to_archive()
+        (settings, arrays), (learner, learned) = self.standardiser.to_archive(), self.inner.to_archive()
         settings |= PCAV1.write(
             kind=self.kind, components=self.axes.shape[1], variance=self.share, learner=learner
         )
@@ -122,12 +122,12 @@ class FittedPCA(BaseFitted):
 
     @classmethod
     def from_archive(cls, settings: Settings, arrays: Arrays, load: Callable[[Any, Arrays], Fitted]) -> Self:
-        coding, saved = Standardiser.from_archive(settings, arrays), PCAV1.read(settings)
+        standardiser, saved = Standardiser.from_archive(settings, arrays), PCAV1.read(settings)
         inner = load(saved["learner"], within("next", arrays))
         if inner.levels.any():
             raise CorruptModelError("its learner takes a principal component for a category")
-        axes = checked_array(arrays, "axes", (coding.width, len(inner.levels)))
-        return cls(coding, axes, saved["variance"], inner)
+        axes = checked_array(arrays, "axes", (standardiser.width, len(inner.levels)))
+        return cls(standardiser, axes, saved["variance"], inner)
 
 
 @dataclass(frozen=True)
@@ -152,14 +152,14 @@ class PCALearner(BaseLearner):
     ) -> FittedPCA:
         rows = sample_of_rows(target, _MOST_ROWS, seed)
         sample = matrix if len(rows) == matrix.n_rows else matrix.take(rows)
-        coding = Standardiser.fit(sample, self.scale)
-        coded = coding.apply(matrix)
+        standardiser = Standardiser.fit(sample, self.scale)
+        coded = standardiser.apply(matrix)
         axes, share = principal_axes(coded if sample is matrix else coded[rows], self.size, seed)
         inner: Any = self.learner.fit(
             _projected(coded, axes), target, seed, executor, portion(progress, 0.2, 1), explain=explain
         )
         fitted = FittedPCA(
-            coding,
+            standardiser,
             axes,
             share,
             replace(inner, out_of_bag=None),
@@ -187,7 +187,7 @@ def _importances(fitted: FittedPCA, matrix: FeatureMatrix, seed: int) -> Floats 
     shuffled, own = by_shuffling(fitted.predict, matrix, work, seed), fitted.inner.importances
     if shuffled is not None or own is None:
         return shuffled
-    return as_shares(np.bincount(fitted.coding.sources, fitted.axes**2 @ own, matrix.n_features))
+    return as_shares(np.bincount(fitted.standardiser.sources, fitted.axes**2 @ own, matrix.n_features))
 
 
 def _projected(coded: Coded, axes: Floats) -> FeatureMatrix:

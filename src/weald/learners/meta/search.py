@@ -104,14 +104,14 @@ class _Race:
             return
         tested = self.target.take(rows)
         scores = [tempered(self.predictions[k, rows], tested) for k in self.running]
-        standings = CandidateScores.of(scores, tested, self.loss)
-        losses, squares = (standings.means(each).tolist() for each in (standings.losses, standings.squares))
+        scored = CandidateScores.of(scores, tested, self.loss)
+        losses, squares = (scored.means(each).tolist() for each in (scored.losses, scored.squares))
         for k, loss, square in zip(self.running, losses, squares, strict=True):
             name = self.candidates[k].name
             self.trials[k] = {"learner": name, "loss": loss, "squared_loss": square, "rows": len(rows)}
-        self.leader = self.running[standings.best()]
+        self.leader = self.running[scored.best()]
         if len(rows) >= _FEWEST_TO_DROP_ON:
-            self.running = [k for k, out in zip(self.running, standings.hopeless(), strict=True) if not out]
+            self.running = [k for k, out in zip(self.running, scored.hopeless(), strict=True) if not out]
 
 
 def _held_out(

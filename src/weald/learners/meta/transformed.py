@@ -30,14 +30,14 @@ def check_transformer(transformer: Any) -> None:
 
 @dataclass(frozen=True, eq=False)
 class FittedTransformed(Unsaved):
-    coding: Standardiser
+    standardiser: Standardiser
     inner: Fitted
 
     kind = "transformed"
 
     @property
     def levels(self) -> Ints:
-        return self.coding.levels
+        return self.standardiser.levels
 
     @property
     def n_outputs(self) -> int:
@@ -51,7 +51,7 @@ class FittedTransformed(Unsaved):
         if not matrix.n_rows:
             return np.empty((0, self.n_outputs))
         with blaming(self.estimator):
-            made = self.estimator.transform(inputs_for(self.estimator, self.coding, matrix))
+            made = self.estimator.transform(inputs_for(self.estimator, self.standardiser, matrix))
             features = _as_matrix(made, matrix.n_rows, len(self.inner.levels))
         return self.inner.predict(features, executor)
 
@@ -83,14 +83,15 @@ class TransformedLearner(BaseLearner):
         explain: bool = False,
     ) -> FittedTransformed:
         matrix, target, _ = without_weightless(matrix, target)
-        coding, transformer = Standardiser.fit(matrix, "none"), seeded_clone(self.transformer, seed)
-        coding = replace(coding, gapped=coding.gapped[:0])  # flags would come and go from fold to fold
-        inputs = inputs_for(transformer, coding, matrix)
+        standardiser, transformer = Standardiser.fit(matrix, "none"), seeded_clone(self.transformer, seed)
+        # Flags for missing values would come and go from fold to fold.
+        standardiser = replace(standardiser, with_missing=standardiser.with_missing[:0])
+        inputs = inputs_for(transformer, standardiser, matrix)
         with blaming(transformer):
             features = _as_matrix(transformer.fit_transform(inputs, target.values), matrix.n_rows, None)
         inner: Any = self.learner.fit(features, target, seed, executor, portion(progress, 0.1, 1))
         fitted = FittedTransformed(
-            transformer, coding, replace(inner, out_of_bag=None), cautions=inner.cautions
+            transformer, standardiser, replace(inner, out_of_bag=None), cautions=inner.cautions
         )
         return replace(
             fitted, importances=by_shuffling(fitted.predict, matrix, WORK_A_ROW, seed) if explain else None

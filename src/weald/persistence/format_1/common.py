@@ -38,7 +38,7 @@ class NoteV1(Record, of=Note):
         return Note(**values)
 
 
-class PolicyV1(Record, of=Policy):
+class PolicyV1(Record, of=Policy, min_sureness="min_p_correct"):
     classes: tuple[str, ...]
     actions: tuple[str, ...]
     costs: tuple[tuple[float, ...], ...]

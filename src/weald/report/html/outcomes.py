@@ -30,7 +30,7 @@ def thousand_cases(facts: Facts) -> list[Block]:
             f"{certificate.statement} It holds for new cases of the same kind, and for this model as it is."
         )
         blocks.append(Callout("The promise is certified", text, "main"))
-    elif facts.policy.min_sureness is not None:
+    elif facts.policy.min_p_correct is not None:
         blocks.append(Text("The threshold for referring is an estimate, and no promise.", "small"))
     return blocks
 

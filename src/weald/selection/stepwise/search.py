@@ -23,30 +23,30 @@ class StepwiseSearch:
 
     def run(self, space: SubsetSpace, progress: Progress = silent) -> Selection:
         """Raises `Interrupted`, with the best set so far, on Ctrl-C."""
-        trail, opening = SearchPath(self.stopping, _never_falling(progress)), space.forced
+        path, opening = SearchPath(self.stopping, _never_falling(progress)), space.forced
         try:
-            STRATEGIES[self.direction](space, trail, opening)
+            STRATEGIES[self.direction](space, path, opening)
             for _ in range(_MOST_PAIRS):
-                if not (pair := self._missed_pair(space, trail, opening)):
+                if not (pair := self._missed_pair(space, path, opening)):
                     break
                 # Starting again sheds the columns that won by chance while the pair was hidden.
-                retry, wider = SearchPath(self.stopping, trail.progress), _joined(opening, pair)
+                retry, wider = SearchPath(self.stopping, path.progress), _joined(opening, pair)
                 if self.stopping.allows(len(space.forced)):
                     retry.record(space.step(space.forced))
                 STRATEGIES[self.direction](space, retry, wider)
-                if not self._is_gain(space, _best(retry), _best(trail)):
+                if not self._is_gain(space, _best(retry), _best(path)):
                     break
-                trail, opening = retry, wider
+                path, opening = retry, wider
         except KeyboardInterrupt:
             reason = "The search was interrupted, and this was the best set so far."
-            raise Interrupted(trail.selection(space.forced, reason)) from None
+            raise Interrupted(path.selection(space.forced, reason)) from None
         progress(1.0)
-        return trail.selection(space.forced, self._reason(space, trail, opening != space.forced))
+        return path.selection(space.forced, self._reason(space, path, opening != space.forced))
 
-    def _missed_pair(self, space: SubsetSpace, trail: SearchPath, opening: Subset) -> Subset:
+    def _missed_pair(self, space: SubsetSpace, path: SearchPath, opening: Subset) -> Subset:
         if self.find_pairs is None or self.direction not in GROWING:
             return ()
-        best = _best(trail).columns
+        best = _best(path).columns
         outside = set(space.outside(best).tolist())
         if len(opening) + 2 > self.stopping.largest or len(outside) < 2:
             return ()
@@ -58,15 +58,15 @@ class StepwiseSearch:
             for pair in pairs[:_MOST_PAIRS]
             for rest in (best, opening)
         ]
-        pair, step = min(tried, key=lambda trial: trial[1].loss, default=((), _best(trail)))
-        return pair if self._is_gain(space, step, _best(trail)) else ()
+        pair, step = min(tried, key=lambda trial: trial[1].loss, default=((), _best(path)))
+        return pair if self._is_gain(space, step, _best(path)) else ()
 
     def _is_gain(self, space: SubsetSpace, step: SearchStep, rival: SearchStep) -> bool:
         gained = max(space.scorer.loss(()) - rival.loss, 0.0) if self.pair_margin else 0.0
         return self.stopping.prefers(step, rival) and rival.loss - step.loss >= self.pair_margin * gained
 
-    def _reason(self, space: SubsetSpace, trail: SearchPath, has_pair: bool) -> str:
-        size, n_forced = len(_best(trail).columns), len(space.forced)
+    def _reason(self, space: SubsetSpace, path: SearchPath, has_pair: bool) -> str:
+        size, n_forced = len(_best(path).columns), len(space.forced)
         if n_forced == self.stopping.largest:
             return NO_ROOM
         if size == n_forced:
@@ -81,9 +81,9 @@ class StepwiseSearch:
         return f"The search {why}.{pair}"
 
 
-def _best(trail: SearchPath) -> SearchStep:
-    assert trail.best is not None, "every strategy reaches an allowed size"
-    return trail.best
+def _best(path: SearchPath) -> SearchStep:
+    assert path.best is not None, "every strategy reaches an allowed size"
+    return path.best
 
 
 def _joined(columns: Subset, pair: Subset) -> Subset:

@@ -43,45 +43,45 @@ class SubsetSpace:
         return held[self.free]
 
 
-def forward(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
-    columns = _begin(space, trail, opening)
-    while trail.may_grow(columns):
-        columns = _add(space, trail, columns)
+def forward(space: SubsetSpace, path: SearchPath, opening: Subset) -> None:
+    columns = _begin(space, path, opening)
+    while path.may_grow(columns):
+        columns = _add(space, path, columns)
 
 
-def backward(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
-    columns = everything = _begin(space, trail, tuple(sorted({*opening, *space.free.tolist()})))
-    while trail.may_shrink(columns):
-        columns = trail.record(space.best_change(columns, space.inside(columns)))
-        trail.progress((len(everything) - len(columns)) / (len(everything) - trail.stopping.smallest))
+def backward(space: SubsetSpace, path: SearchPath, opening: Subset) -> None:
+    columns = everything = _begin(space, path, tuple(sorted({*opening, *space.free.tolist()})))
+    while path.may_shrink(columns):
+        columns = path.record(space.best_change(columns, space.inside(columns)))
+        path.progress((len(everything) - len(columns)) / (len(everything) - path.stopping.smallest))
 
 
-def floating(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
+def floating(space: SubsetSpace, path: SearchPath, opening: Subset) -> None:
     """After each addition, drop earlier columns while that gives the best set yet of its size."""
-    columns = _begin(space, trail, opening)
-    while trail.may_grow(columns):
-        earlier, columns = space.inside(columns), _add(space, trail, columns)
-        while len(earlier) > 1 and trail.is_record(step := space.best_change(columns, earlier)):
-            columns = trail.record(step)
+    columns = _begin(space, path, opening)
+    while path.may_grow(columns):
+        earlier, columns = space.inside(columns), _add(space, path, columns)
+        while len(earlier) > 1 and path.is_record(step := space.best_change(columns, earlier)):
+            columns = path.record(step)
             earlier = np.intersect1d(earlier, columns)
 
 
-def add_drop(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
+def add_drop(space: SubsetSpace, path: SearchPath, opening: Subset) -> None:
     """Add a few columns, then drop the worst. The last round passes the largest size by one."""
-    columns = _begin(space, trail, opening)
-    while trail.may_grow(columns):
-        room = min(trail.stopping.largest + 1 - len(columns), len(space.outside(columns)))
+    columns = _begin(space, path, opening)
+    while path.may_grow(columns):
+        room = min(path.stopping.largest + 1 - len(columns), len(space.outside(columns)))
         for _ in range(min(_ADDS_FOR_A_DROP, room)):
-            columns = _add(space, trail, columns)
+            columns = _add(space, path, columns)
         if room == 1:  # every column is in, and to drop one would go round in circles
             return
-        columns = trail.record(space.best_change(columns, space.inside(columns)))
+        columns = path.record(space.best_change(columns, space.inside(columns)))
 
 
-def exhaustive(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
+def exhaustive(space: SubsetSpace, path: SearchPath, opening: Subset) -> None:
     """The best set of each size. Sets that differ only in their last column are scored together."""
-    _begin(space, trail, opening)
-    n_free, stopping, done = len(space.free), trail.stopping, 0
+    _begin(space, path, opening)
+    n_free, stopping, done = len(space.free), path.stopping, 0
     counts = range(max(stopping.smallest - len(opening), 1), stopping.largest - len(opening) + 1)
     total = sum(math.comb(n_free, count) for count in counts)
     for count in counts:
@@ -91,23 +91,23 @@ def exhaustive(space: SubsetSpace, trail: SearchPath, opening: Subset) -> None:
                 later = space.free[space.free > max(first, default=-1)]
                 step = space.best_change(tuple(sorted(opening + first)), later)
                 best, done = step if best is None or step.loss < best.loss else best, done + len(later)
-                trail.progress(done / total)
+                path.progress(done / total)
         finally:  # after Ctrl-C too
             if best is not None:
-                trail.record(best)
+                path.record(best)
 
 
-def _begin(space: SubsetSpace, trail: SearchPath, columns: Subset) -> Subset:
-    if trail.stopping.allows(len(columns)):
-        trail.record(space.step(columns))
+def _begin(space: SubsetSpace, path: SearchPath, columns: Subset) -> Subset:
+    if path.stopping.allows(len(columns)):
+        path.record(space.step(columns))
     return columns
 
 
-def _add(space: SubsetSpace, trail: SearchPath, columns: Subset) -> Subset:
-    columns = trail.record(space.best_change(columns, space.outside(columns)))
-    share = len(columns) / (trail.stopping.largest + 1)
-    trail.progress(
-        min(share if trail.stopping.patience is None else max(share, len(columns) / _USUAL_STEPS), 0.9)
+def _add(space: SubsetSpace, path: SearchPath, columns: Subset) -> Subset:
+    columns = path.record(space.best_change(columns, space.outside(columns)))
+    share = len(columns) / (path.stopping.largest + 1)
+    path.progress(
+        min(share if path.stopping.patience is None else max(share, len(columns) / _USUAL_STEPS), 0.9)
     )
     return columns
 

@@ -18,7 +18,7 @@ from weald.learners.outputs import average
 from weald.selection.problem import SelectionProblem
 from weald.selection.stepwise.scorers.forests import OutOfBag
 from weald.selection.stepwise.scorers.protocol import Scorer, Subset
-from weald.selection.stepwise.scorers.proxies import stand_in_for
+from weald.selection.stepwise.scorers.proxies import proxy_for
 from weald.selection.stepwise.scorers.refits import Refits
 from weald.selection.stepwise.scorers.residuals import ResidualGuess
 from weald.selection.stepwise.scorers.shortlist import Shortlist
@@ -42,8 +42,8 @@ def scorer_for(problem: SelectionProblem, seed: int, executor: Executor, *, shor
     refits = Refits(forests or _Folded(problem, inner_folds(problem, seed), seed), executor, floor)
     if not shortlist:
         return refits
-    if stand_in := stand_in_for(problem, seed, executor):
-        return Shortlist(refits, _FINALISTS, stand_in, stand_in)
+    if proxy := proxy_for(problem, seed, executor):
+        return Shortlist(refits, _FINALISTS, proxy, proxy)
     adding = ResidualGuess(problem, binned, refits, executor)
     if forests is None:
         return Shortlist(refits, _FINALISTS, adding)

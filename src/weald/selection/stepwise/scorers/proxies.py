@@ -27,20 +27,20 @@ _ROWS_FOR_NEIGHBOURS, _MOST_TERMS = 1_000, 2e8
 _RIDGE = 1.0  # in rows; it keeps the flags of a category, which sum to 1, from being singular
 
 
-def stand_in_for(problem: SelectionProblem, seed: int, executor: Executor) -> Guess | None:
+def proxy_for(problem: SelectionProblem, seed: int, executor: Executor) -> Guess | None:
     """None if the learner has none, or if the coded table is too large or too sparse for it."""
     is_linear = problem.learner.tags.linear
     if problem.matrix.is_sparse or not (is_linear or problem.learner.tags.neighbours):
         return None
     if not is_linear:
         problem = problem.take(sample_of_rows(problem.target, _ROWS_FOR_NEIGHBOURS, seed))
-    coding, target = Standardiser.fit(problem.matrix), _moderated(problem.target)
-    owners, n_cells = problem.owners[coding.sources], coding.width * problem.matrix.n_rows
+    standardiser, target = Standardiser.fit(problem.matrix), _moderated(problem.target)
+    owners, n_cells = problem.owners[standardiser.sources], standardiser.width * problem.matrix.n_rows
     too_large = n_cells > _MOST_CELLS or (not is_linear and n_cells * problem.matrix.n_rows > _MOST_TERMS)
     if too_large or np.bincount(owners).max() > _WIDEST_COLUMN or not (folds := folds_for(target, 5, seed)):
         return None
-    coded = coding.apply(problem.matrix)
-    columns = DenseColumns.of(coded.toarray() if coding.is_sparse else coded, owners, problem.n_columns)
+    coded = standardiser.apply(problem.matrix)
+    columns = DenseColumns.of(coded.toarray() if standardiser.is_sparse else coded, owners, problem.n_columns)
     model: Updatable
     if is_linear:
         model = Linear(columns, target, folds, ridge=_RIDGE)

@@ -19,7 +19,7 @@ struct Policy {
     const double* costs;  // (decisions, classes)
     const bool* right;    // likewise
     Index n_classes, n_decisions;
-    double min_probability, min_sureness, reject_cost;
+    double min_probability, min_p_correct, reject_cost;
 };
 
 struct Decision {
@@ -78,9 +78,9 @@ STEP Decision decide(const Policy& policy, const double* p) {
         const double loss = policy.is_plain[j] ? total - p[j] : weighted_sum(p, policy.costs + j * n, n);
         if (chosen < 0 || loss < least) chosen = j, least = loss;
     }
-    const double sureness = weighted_sum(p, policy.right + chosen * n, n);
+    const double p_correct = weighted_sum(p, policy.right + chosen * n, n);
     return {chosen,
-            largest < policy.min_probability || sureness < policy.min_sureness || least >= policy.reject_cost};
+            largest < policy.min_probability || p_correct < policy.min_p_correct || least >= policy.reject_cost};
 }
 
 #endif

@@ -89,3 +89,22 @@ def test_an_undecodable_line_is_named(saved, encoding, fault, end):
     )
     with pytest.raises(WealdError, match=f"line 4: this line is not {encoding} text.*encoding"):
         read(path, encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "currency", "jobs"),
+    [
+        ("cp1252", "£", ["Ingénieur", "Employé", "Retraité", "Ouvrier"]),
+        ("cp1252", "£", ["North", "South", "East", "West"]),
+        ("cp1250", "", ["Učitel", "Řidič", "Lékař", "Účetní", "Důchodce"]),
+        ("cp1254", "", ["Öğretmen", "Mühendis", "İşçi", "Öğrenci"]),
+        ("cp1257", "", ["Skolotājs", "Ārsts", "Grāmatvede", "Pārdevējs", "Šoferis"]),
+    ],
+)
+def test_a_few_words_repeated_among_numbers(saved, encoding, currency, jobs):
+    rows = [
+        f"2024-03-{1 + n % 28:02};{jobs[n % len(jobs)]};{18 + n % 61};{currency}{n * 137}" for n in range(300)
+    ]
+    table = read(saved("\r\n".join(["date;job;age;income", *rows]), encoding=encoding))
+    assert table.texts("job").to_list()[: len(jobs)] == jobs
+    assert table.series("income").to_list() == [n * 137 for n in range(300)]

@@ -1,6 +1,7 @@
 """Text in any encoding and with any line ends, as blocks of whole UTF-8 lines."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -18,17 +19,8 @@ from weald.io import limits
 from weald.io.source import Source
 
 _FEWEST_LINES, _MOST_PIECES = 500, 10
-# chardet judges by pairs of letters in prose. Runs of digits mislead it, so that it takes a column of prices
-# in pounds for Polish or Thai. It is shown a plain letter in their place.
-_DIGITS_AS_LETTERS = bytes.maketrans(b"0123456789", b"a" * 10)
+_CELLS_AS_LINES = bytes.maketrans(b",;\t\r0123456789", b"\n" * 4 + b"e" * 10)
 _ERAS = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC
-_NOT_OFFERED = (
-    # Windows extends these, and what it adds may first appear after the part of a stream that is judged.
-    *("iso8859-1", "iso8859-9", "tis-620", "euc_kr", "shift_jis_2004"),
-    # These are rare, and win by chance when few characters are beyond ASCII.
-    *("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "iso8859-16", "johab"),
-    *("mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish"),
-)
 _BEYOND_ASCII, _SEPARATORS = re.compile(r"[^\x00-\x7f]"), re.compile(r'[\r\n\t,;|"]')
 
 
@@ -109,13 +101,10 @@ class Decoder:
             yield text.encode(), is_last
 
     def _detected(self, data: bytes) -> str:
-        encoding = chardet.detect(
-            data.translate(_DIGITS_AS_LETTERS),
-            max_bytes=len(data),
-            encoding_era=_ERAS,
-            exclude_encodings=_NOT_OFFERED,
-            compat_names=False,
-        )["encoding"]
+        cells = data if data.isascii() else _distinct_cells(data)
+        encoding = chardet.detect(cells, max_bytes=len(cells), encoding_era=_ERAS, compat_names=False)[
+            "encoding"
+        ]
         if encoding is None:
             raise WealdError(
                 f"{self._source.name} is not a table that weald reads. Save it as CSV, xlsx, Parquet, "
@@ -134,6 +123,14 @@ class Decoder:
 
     def _line_after(self, text: str) -> int:
         return self._line + (text.count("\n") or text.count("\r"))
+
+
+def _distinct_cells(data: bytes) -> bytes:
+    """Each different cell once, with the commonest letter for each digit.
+
+    chardet expects prose. Digits and repeats swamp it, so that a column of £ prices would pass for Thai.
+    """
+    return b"".join(dict.fromkeys(io.BytesIO(data.translate(_CELLS_AS_LINES)))).replace(b"\n", b",")
 
 
 def count_byte(data: bytes, byte: bytes) -> int:

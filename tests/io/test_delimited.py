@@ -258,3 +258,14 @@ def test_points_that_may_mark_thousands_get_a_warning(saved):
 def test_a_second_table_below_gets_a_warning(saved):
     table = read(saved(CLEAN + ",,\nBy customer,,\nAnn,32,1278.25\nBo,40,440.25\n"))
     assert [(note.kind, note.line) for note in table.notes if note.warning] == [("second-table", 9)]
+
+
+@pytest.mark.parametrize("end", ["", ","])
+def test_export_details_above_two_columns_are_not_the_header(saved, end):
+    table = read(
+        saved(
+            "Exported by,Ann\n\n" + "".join(f"{row}{end}\n" for row in ("size,count", "100,7", "3,", "5,2"))
+        )
+    )
+    assert list(table.schema.names) == ["size", "count"]
+    assert table.series("size").to_list() == [100, 3, 5]

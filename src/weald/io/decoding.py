@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -19,8 +20,15 @@ from weald.io import limits
 from weald.io.source import Source
 
 _FEWEST_LINES, _MOST_PIECES = 500, 10
-_CELLS_AS_LINES = bytes.maketrans(b",;\t\r0123456789", b"\n" * 4 + b"e" * 10)
-_ERAS = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC
+_CELLS_AS_LINES = bytes.maketrans(b",;\t\r0123456789", b"\n" * 4 + b"0" * 10)
+_detect = partial(
+    chardet.detect,
+    encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC,
+    # Windows extends the first two, with € among others. The rest are rare, and would win ties by chance.
+    exclude_encodings=[*(f"iso8859-{part}" for part in (1, 9, 3, 4, 10, 14, 15, 16)), "johab"],
+    prefer_superset=False,  # which would call ASCII cp1252
+    compat_names=False,
+)
 _BEYOND_ASCII, _SEPARATORS = re.compile(r"[^\x00-\x7f]"), re.compile(r'[\r\n\t,;|"]')
 
 
@@ -101,10 +109,8 @@ class Decoder:
             yield text.encode(), is_last
 
     def _detected(self, data: bytes) -> str:
-        cells = data if data.isascii() else _distinct_cells(data)
-        encoding = chardet.detect(cells, max_bytes=len(cells), encoding_era=_ERAS, compat_names=False)[
-            "encoding"
-        ]
+        text = data if data.isascii() else _as_prose(data)
+        encoding = _detect(text, max_bytes=len(text))["encoding"]
         if encoding is None:
             raise WealdError(
                 f"{self._source.name} is not a table that weald reads. Save it as CSV, xlsx, Parquet, "
@@ -125,12 +131,15 @@ class Decoder:
         return self._line + (text.count("\n") or text.count("\r"))
 
 
-def _distinct_cells(data: bytes) -> bytes:
-    """Each different cell once, with the commonest letter for each digit.
+def _as_prose(data: bytes) -> bytes:
+    """Each different cell once, less the bare numbers, and with a letter for each other digit.
 
     chardet expects prose. Digits and repeats swamp it, so that a column of £ prices would pass for Thai.
     """
-    return b"".join(dict.fromkeys(io.BytesIO(data.translate(_CELLS_AS_LINES)))).replace(b"\n", b",")
+    cells = dict.fromkeys(io.BytesIO(data.translate(_CELLS_AS_LINES)))
+    return b"".join(cell for cell in cells if cell.strip(b"0.-:/ \n")).translate(
+        bytes.maketrans(b"0\n", b"a,")
+    )
 
 
 def count_byte(data: bytes, byte: bytes) -> int:

@@ -119,7 +119,7 @@ def _outranks_those_above(sample: FirstRows, row: int, first: int) -> bool:
     most_above = max(map(sample.n_distinct, range(first, row)))
     if sample.n_distinct(row) != most_above:
         return sample.n_distinct(row) > most_above
-    return sample.follows_a_blank(row) and (sample.width <= 2 or not sample.labels_numbers(first))
+    return sample.follows_a_blank(row) and (most_above <= 2 or not sample.labels_numbers(first))
 
 
 def _wins_the_vote(sample: FirstRows, row: int) -> bool:

@@ -1,16 +1,23 @@
 PYTHON ?= python3
 
-.PHONY: demo test docs bench clean
+.PHONY: demo test lint pytest docs bench clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/weald demo
 
 test: .venv-test/installed
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+lint: .venv-test/installed
 	.venv-test/bin/ruff check .
 	.venv-test/bin/ruff format --check .
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports
-	.venv-test/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+# Idle BLAS and OpenMP threads would otherwise spin on the cores that the other workers need.
+pytest: .venv-test/installed
+	OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive \
+		.venv-test/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 docs: .venv-docs/installed
 	rm -rf site docs/api

@@ -7,6 +7,8 @@ from hypothesis import settings
 import weald
 from tests.workflow.samples import churn_table, spend_table
 
+pytest_plugins = ["tests.scheduling"]
+
 DATA = Path(os.environ.get("WEALD_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -29,8 +31,3 @@ def churn():
 @pytest.fixture(scope="session")
 def spend():
     return weald.fit(spend_table(800), target="spend", trees=50)
-
-
-def pytest_collection_modifyitems(items):
-    """The bounds check is by far the longest test, so it starts first and the others run beside it."""
-    items.sort(key=lambda item: item.path.name != "test_bounds.py")

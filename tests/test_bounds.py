@@ -28,6 +28,7 @@ def test_no_kernel_leaves_its_arrays(tmp_path):
         checked = os.environ | {
             "NUMBA_BOUNDSCHECK": "1",
             "NUMBA_CPU_NAME": "generic",
+            "NUMBA_OPT": "0",  # compiling takes far longer than running
             "NUMBA_CACHE_DIR": str(tmp_path),
         }
         return subprocess.run([sys.executable, *arguments], env=checked, capture_output=True, text=True)

@@ -25,6 +25,7 @@ LOOPBACK = {
 
 @pytest.fixture(scope="package")
 def cluster(tmp_path_factory):
+    """Until it closes, Dask silences pytest's log handlers with its own. `caplog.at_level` undoes that."""
     environment = dict(os.environ)
     with (
         dask.config.set(SETTINGS),

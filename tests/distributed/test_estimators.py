@@ -78,7 +78,8 @@ def test_a_shuffled_frame_keeps_its_labels_on_a_client_that_is_not_the_default(c
 def test_a_sparse_table_stays_sparse(client):
     X = sparse.random_array((300, 200_000), density=1e-4, format="csr", rng=0)
     y, forest = np.arange(300) % 2, weald.ForestClassifier(4, random_state=0)
-    assert same_trees(weald.dask.fit(client, clone(forest), X, y), forest.fit(X, y))
+    alone = clone(forest).fit(X, y)  # first, so that the workers find the kernels compiled
+    assert same_trees(weald.dask.fit(client, forest, X, y), alone)
 
 
 def test_a_wrappers_candidates_are_tried_on_the_workers(client):

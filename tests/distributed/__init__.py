@@ -1,0 +1,1 @@
+"""A package, so that the cluster closes when these tests end."""

@@ -85,7 +85,8 @@ def test_a_model_from_a_wide_table_forgets_the_other_columns(tmp_path, header):
 
 
 @pytest.mark.parametrize(
-    ("target", "method", "costs"), [("ill", "shadow", None), ("ill", "f-test", 3), ("dose", "pearson", None)]
+    ("target", "method", "costs"),
+    [("ill", "importance", None), ("ill", "f-test", 3), ("dose", "pearson", None)],
 )
 def test_select_and_fit_choose_and_score_alike(target, method, costs):
     table, options = patients(60).drop("note"), {"select": method, "seed": 3, **QUICK, "folds": 2}

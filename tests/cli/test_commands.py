@@ -1,6 +1,8 @@
 import io
 import json
 import os
+import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import polars as pl
@@ -17,18 +19,24 @@ from weald.pipeline.training_pipeline import TrainingPipeline
 FIT = "fit past.csv --target churn --cost Yes No 5 --trees 10"
 
 
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    with chdir(folder := tmp_path_factory.mktemp("files")):
+        churn_table(200).write_csv("past.csv")
+        churn_table(50, seed=1).write_csv("new.csv")
+        assert main(f"{FIT} -o churn.weald".split()) == 0
+    return folder
+
+
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(files, tmp_path, monkeypatch, capsys):
     """Runs a command in a folder that has a table, a model of it and new rows."""
-    monkeypatch.chdir(tmp_path)
-    churn_table(200).write_csv("past.csv")
-    churn_table(50, seed=1).write_csv("new.csv")
+    monkeypatch.chdir(shutil.copytree(files, tmp_path, dirs_exist_ok=True))
 
     def run(line, status=0):
         assert main(line.split()) == status
         return capsys.readouterr()
 
-    run(f"{FIT} -o churn.weald")
     return run
 
 

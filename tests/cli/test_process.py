@@ -1,6 +1,7 @@
 """What only a real process shows: imports, signals, pipes and terminals."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,11 +19,17 @@ WEALD = [sys.executable, "-m", "weald"]
 FIT = [*WEALD, "fit", "past.csv", "--target", "churn"]
 
 
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    churn_table(3000).write_csv(folder / "past.csv")
+    weald.fit(folder / "past.csv", target="churn", trees=3, leaf_size=20).save(folder / "churn.weald")
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    churn_table(3000).write_csv("past.csv")
-    weald.fit("past.csv", target="churn", trees=3, leaf_size=20).save("churn.weald")
+def folder(files, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(files, tmp_path, dirs_exist_ok=True))
     return tmp_path
 
 
@@ -50,7 +57,7 @@ def test_every_export_resolves():
 
 def test_a_closed_pipe_is_quiet_and_does_not_cost_the_model(folder):
     for command in (
-        [*FIT, "--trees", "3", "-o", "kept.weald"],
+        [*FIT, "--trees", "3", "--folds", "2", "-o", "kept.weald"],
         [*WEALD, "predict", "kept.weald", "past.csv"],
     ):
         reader, writer = os.pipe()

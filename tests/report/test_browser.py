@@ -120,8 +120,10 @@ def test_a_hundred_classes_and_sixty_thousand_columns_give_short_pages(opened, t
 def test_select_cluster_and_evaluate_write_pages_of_the_same_make(run, opened):
     churn_table(200).write_csv("past.csv")
     churn_table(80, seed=1).write_csv("new.csv")
-    chosen = run("select past.csv --target churn --select shadow --trees 10 --folds 2 --json --report r.html")
-    assert opened("r.html").locator(".drivers strong").all_inner_texts() == json.loads(chosen.out)["columns"]
+    chosen = run("select past.csv --target churn --select f-test --trees 10 --folds 2 --json --report r.html")
+    columns = json.loads(chosen.out)["columns"]
+    assert columns
+    assert opened("r.html").locator(".drivers strong").all_inner_texts() == columns
 
     groups = json.loads(run("cluster past.csv --k 3 --json --report r.html").out)["groups"]
     assert_shows(

@@ -2,6 +2,7 @@
 
 It is as strict as CuPy or stricter. Arrays do not mix with NumPy's, new and freed memory hold rubbish,
 arguments must match a kernel's parameters, and kernels and copies to the host wait until they are waited for.
+It leaves out CuPy's own behaviour, real concurrency and the inline PTX.
 """
 
 import ctypes

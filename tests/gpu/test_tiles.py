@@ -11,7 +11,7 @@ from weald.decision.calibration import Calibration
 from weald.decision.policy import Policy
 from weald.decision.stage import DecisionStage
 from weald.imaging import device
-from weald.imaging.device import DeviceTile, OnGpu
+from weald.imaging.device import DeviceTile, GpuBackend
 from weald.imaging.device_filters import DeviceFilters
 from weald.imaging.filter_bank import FilterBank, all_features
 from weald.imaging.filters import Smoothed
@@ -101,7 +101,7 @@ def labeller_for(n_classes):
 def assert_same_labels(labeller, tiles):
     """Compares as results arrive, when a copy that nobody waited for would show."""
     found = []
-    results = OnGpu(threads=2).label(labeller, tiles.__getitem__, range(len(tiles)))
+    results = GpuBackend(threads=2).label(labeller, tiles.__getitem__, range(len(tiles)))
     for tile, labelled in zip(tiles, results, strict=True):
         expected = labeller(tile)
         assert_array_equal(labelled.chosen, expected.chosen, strict=True)
@@ -160,5 +160,5 @@ def test_ties_fall_the_same_way(cupy, n_classes):
 def test_a_failed_read_leaves_nothing_running(on_host):
     labeller = labeller_for(2)
     with pytest.raises(IndexError):
-        list(OnGpu(threads=1).label(labeller, [noise(labeller.bank)].__getitem__, range(2)))
+        list(GpuBackend(threads=1).label(labeller, [noise(labeller.bank)].__getitem__, range(2)))
     assert not any(stream.queue for stream in device._streams(on_host, 0))

@@ -14,7 +14,7 @@ from tests.imaging.samples import blobs, classifier, dice
 from weald import WealdError
 from weald.core.target import Target
 from weald.imaging import labeller
-from weald.imaging.splits import GUARD, SpatialSplit
+from weald.imaging.splits import BUFFER, SpatialSplit
 
 
 def copy_with(model, **parameters):
@@ -141,7 +141,7 @@ def test_whole_slices_or_blocks_are_held_out(axis, planes, kind):
     assert sorted(np.concatenate([fold.test for fold in split.folds])) == list(range(4000))
     for fold in split.folds:
         assert not set(split.units[fold.train]) & set(split.units[fold.test])
-        assert KDTree(where[fold.train]).query(where[fold.test])[0].min() >= GUARD
+        assert KDTree(where[fold.train]).query(where[fold.test])[0].min() >= BUFFER
 
 
 def test_costs_and_rejection_follow_from_the_probabilities():

@@ -71,7 +71,7 @@ def test_parquet_streams_with_its_types(tmp_path, monkeypatch):
     )
     frame.write_parquet(path := tmp_path / "a[1].parquet")
     schema = read(path).schema
-    monkeypatch.setattr("weald.io.parquet.BATCH_CELLS", 1)
+    monkeypatch.setattr("weald.io.request.BATCH_CELLS", 1)
     batches = list(read_new(path, schema, ["x"], options=ReadOptions()))
     assert [batch.table.lines[0] for batch in batches] == [1, 201, 401]
     assert pl.concat(batch.identifiers for batch in batches)["id"].cast(pl.Int64).equals(frame["id"])

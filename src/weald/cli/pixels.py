@@ -81,7 +81,7 @@ def _apply(
     Example: weald pixels apply cells.weald stack.tif -o predicted.tif --overlay check.png
     """
     from weald.imaging.prediction import check_outputs, label_to_files
-    from weald.imaging.summary import tally_text
+    from weald.imaging.summary import counts_text
     from weald.persistence.pixel_model import load
 
     named = {"labels": output, "probabilities": probabilities, "rejected": rejected, "overlay": overlay}
@@ -90,14 +90,14 @@ def _apply(
     loaded = load(model)
     if rejected is not None and not loaded.with_rule(options).policy.rejects:
         console.note("Note: The model has no rule for rejecting unsure pixels. Try --min-probability 90%.")
-    tally = label_to_files(loaded, image, {**paths}, options, tiling, console.FEEDBACK)
+    counts = label_to_files(loaded, image, {**paths}, options, tiling, console.FEEDBACK)
     if as_json:
-        notes = [note.to_dict() for note in tally.notes]
-        counts = {"decisions": tally.decisions, "rejected": tally.rejected, "no_value": tally.no_value}
-        console.print_json(counts | {"notes": notes, "files": paths})
+        notes = [note.to_dict() for note in counts.notes]
+        totals = {"decisions": counts.decisions, "rejected": counts.rejected, "no_value": counts.no_value}
+        console.print_json(totals | {"notes": notes, "files": paths})
     else:
-        console.result(tally_text(tally))
-    hint = " To see which pixels are rejected, add --rejected FILE." * (tally.rejected > 0)
+        console.result(counts_text(counts))
+    hint = " To see which pixels are rejected, add --rejected FILE." * (counts.rejected > 0)
     console.note(f"Wrote {listing(list(paths.values()))}.{hint * ('rejected' not in paths)}")
 
 

@@ -51,8 +51,8 @@ class CalendarEncoder:
 
     def transform(self, table: Table) -> Floats:
         seconds = table.numbers(self.column)
-        gaps = np.isnan(seconds)
-        parts = [np.where(gaps, np.nan, _part(np.nan_to_num(seconds), part)) for part in self.parts]
+        missing = np.isnan(seconds)
+        parts = [np.where(missing, np.nan, _part(np.nan_to_num(seconds), part)) for part in self.parts]
         return np.array([seconds, *parts]).T
 
 

@@ -1,4 +1,4 @@
-"""The ways to code a column. Each part is fitted on training rows, and is plain data that can be saved."""
+"""The encoders of single columns. Each is fitted on training rows, and is plain data that can be saved."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class ColumnEncoder(Protocol):
 
 
 def steps_of(table: Table, column: str, levels: Sequence[str]) -> Floats:
-    """Each row's position in `levels`, matched by name; NaN for a gap or another level."""
+    """Each row's position in `levels`, matched by name; NaN if missing or another level."""
     own = table.schema[column].levels
     if own == levels:
         return table.numbers(column)
@@ -152,7 +152,7 @@ class PercentileEncoder:
 
 @dataclass(frozen=True)
 class MissingIndicator:
-    """A flag for each of these columns, set where it has a gap."""
+    """A flag for each of these columns, set where it has a missing value."""
 
     columns: tuple[str, ...]
 

@@ -1,4 +1,4 @@
-"""A coded feature, and how to speak of it in the user's terms."""
+"""An encoded feature, and how to speak of it in the user's terms."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The codings of an ordered column, on arrays. `steps` are positions in the order, with NaN for a gap."""
+"""The encodings of an ordered column, on arrays. `steps` are positions in the order, with NaN if missing."""
 
 import numpy as np
 

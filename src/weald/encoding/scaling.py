@@ -1,4 +1,4 @@
-"""Filling gaps and putting numbers on one scale, for learners that measure distances or sum their inputs."""
+"""Imputing means and scaling numbers, for learners that measure distances or sum their inputs."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Scaling:
-    """Gaps become the training `means`. With `deviations`, values also become standard scores.
+    """Missing values become the training `means`. With `deviations`, values also become standard scores.
 
     A sparse matrix is divided but not centred, which would make it dense.
     """

@@ -63,7 +63,7 @@ class EncodingStep(NamedTuple):
 
 @dataclass(frozen=True)
 class TableEncoder:
-    """Features in the order of their columns, then any flags for gaps. It never sees a label."""
+    """Features in the order of their columns, then any flags for missing values. It never sees a label."""
 
     steps: tuple[EncodingStep, ...]
 
@@ -75,16 +75,15 @@ class TableEncoder:
         style: Style = "trees",
         codings: Mapping[str, str] | None = None,
     ) -> Self:
-        """Code `columns` to suit `style`, but for those that have a coding of their own in `codings`."""
+        """Encode `columns` to suit `style`, but for those that have a coding of their own in `codings`."""
         steps: list[EncodingStep] = []
         for coding, group in groupby(columns, lambda column: _coding_of(table, column, style, codings or {})):
             steps += _fitted(table, tuple(group), coding, style)
-        if style == "scaled" and (gapped := tuple(_with_gaps(table, columns))):
-            steps.append(EncodingStep(MissingIndicator(gapped)))
+        if style == "scaled" and (incomplete := tuple(_incomplete_columns(table, columns))):
+            steps.append(EncodingStep(MissingIndicator(incomplete)))
         if all(isinstance(step.part, BagOfWordsEncoder) and not step.part.words for step in steps):
-            steps = [
-                EncodingStep(MissingIndicator(tuple(columns)))
-            ]  # no word comes twice, and a learner needs some feature
+            # No word comes twice, and a learner needs some feature.
+            steps = [EncodingStep(MissingIndicator(tuple(columns)))]
         return cls(tuple(steps))
 
     @cached_property
@@ -133,7 +132,7 @@ def _coding_of(table: Table, column: str, style: Style, codings: Mapping[str, st
 
 
 def _fitted(table: Table, columns: tuple[str, ...], coding: str, style: Style) -> Iterator[EncodingStep]:
-    """Neighbouring numbers make one part, so that a wide table is coded in one go."""
+    """Neighbouring numbers make one part, so that a wide table is encoded in one go."""
     parts = (
         [_FITTERS[coding](table, column) for column in columns]
         if coding in _FITTERS
@@ -147,7 +146,7 @@ def _fitted(table: Table, columns: tuple[str, ...], coding: str, style: Style) -
         )
 
 
-def _with_gaps(table: Table, columns: Sequence[str]) -> Iterator[str]:
+def _incomplete_columns(table: Table, columns: Sequence[str]) -> Iterator[str]:
     return (column for column in columns if table.schema[column].gaps and table.gaps(column).any())
 
 

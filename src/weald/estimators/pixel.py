@@ -12,7 +12,7 @@ from weald.core.arrays import Array
 from weald.core.options import keywords_named
 from weald.estimators.parameters import check_parameters, seed_from, threads_for
 from weald.evaluation.results import Evaluation
-from weald.imaging.backends import engine_for
+from weald.imaging.backends import backend_for
 from weald.imaging.model import PixelModel
 from weald.imaging.options import USUAL_FOLDS, USUAL_PIXELS, LabellingOptions, PixelOptions, TilingOptions
 from weald.imaging.prediction import FilePath, LabellingJob, check_outputs, label_to_files
@@ -312,9 +312,9 @@ class PixelClassifier(BaseEstimator):  # type: ignore[misc]
     def _label(self, image: Any, keywords: dict[str, Any], *outputs: str) -> list[Array]:
         image, options, tiling = self._job(image, keywords)
         job = LabellingJob.prepare(self._model, image, options, tiling.tile)
-        with engine_for(tiling) as engine:
-            arrays, tally = job.to_arrays(engine, *outputs)
-        _warn(job.notes + tally.notes, depth=4)
+        with backend_for(tiling) as backend:
+            arrays, counts = job.to_arrays(backend, *outputs)
+        _warn(job.notes + counts.notes, depth=4)
         return arrays
 
 

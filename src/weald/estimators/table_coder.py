@@ -122,7 +122,7 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if not (inputs := [column.name for column in table.schema if column.kind.is_input]):
             raise WealdError("The table has nothing to code, apart from identifiers and constants. Set kind.")
         codings = {
-            find_column(str(name), table.schema.names, "The table", " (named by codings)"): coding
+            find_column(str(name), table.schema.names, "The table", "codings"): coding
             for name, coding in (self.codings or {}).items()
         }
         self.schema_, self.notes_ = table.schema, table.notes

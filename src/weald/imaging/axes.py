@@ -66,7 +66,7 @@ def _by_pages(image: Image, other: Image) -> Image:
 
 
 def _is_plain_stack(image: Image) -> bool:
-    return "pages" in image.kept and image.axes == 3 * UNKNOWN
+    return "pages" in image.metadata and image.axes == 3 * UNKNOWN
 
 
 def _beside(image: Image, labels: Image) -> str:
@@ -127,13 +127,15 @@ def _like(image: Image, trained: str, channels: int, width: int) -> str:
 def _settled(image: Image, axes: str) -> Image:
     """With only the letters c, z, y and x, and SPARE."""
     sizes = dict(zip(axes, image.data.shape, strict=True))
-    is_film = sizes.get("t", 1) > 1
-    if is_film and sizes.get("z", 1) > 1:
+    is_time_series = sizes.get("t", 1) > 1
+    if is_time_series and sizes.get("z", 1) > 1:
         raise WealdError(f"{image.name} has both time points and slices. Save each time point as a file.")
-    axes = axes.replace("z", SPARE).replace("t", "z") if is_film else axes.replace("t", SPARE)
+    axes = axes.replace("z", SPARE).replace("t", "z") if is_time_series else axes.replace("t", SPARE)
     if sizes.get("c", 1) > MOST_CHANNELS:
         _refuse(image, f"seems to have {sizes['c']:,} channels, and the limit is {MOST_CHANNELS}.")
-    return replace(image, axes=axes, is_film=is_film or (image.is_film and axes == image.axes))
+    return replace(
+        image, axes=axes, is_time_series=is_time_series or (image.is_time_series and axes == image.axes)
+    )
 
 
 def _refuse(image: Image, fault: str) -> str:

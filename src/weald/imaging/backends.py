@@ -1,4 +1,4 @@
-"""Where tiles are labelled. Each engine gives the same results, in order, and holds few tiles at a time."""
+"""Where tiles are labelled. Each backend gives the same results, in order, and holds few tiles at a time."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, Protocol
 
 from weald.core.arrays import Array
-from weald.imaging.device import OnGpu
+from weald.imaging.device import GpuBackend
 from weald.imaging.filter_bank import Triple
 from weald.imaging.labeller import LabelledTile, TileLabeller
 from weald.imaging.tiling import Box, usual_tile
@@ -27,7 +27,7 @@ class Backend(Protocol):
 
 
 @dataclass(frozen=True)
-class OnThreads:
+class ThreadBackend:
     workers: int
 
     def tile(self, dims: int) -> Triple:
@@ -48,7 +48,7 @@ class OnThreads:
 
 
 @dataclass(frozen=True)
-class OnCluster:
+class DaskBackend:
     """Tiles are read and written here, so the workers need no access to the files."""
 
     cluster: Any
@@ -65,15 +65,15 @@ def _label(labeller: TileLabeller, tile: Array) -> LabelledTile:
 
 
 @contextmanager
-def engine_for(options: DeviceOptions) -> Iterator[Backend]:
+def backend_for(options: DeviceOptions) -> Iterator[Backend]:
     workers, dask = options.thread_pool().workers, options.dask
     if uses_cuda(checked_device(options.device, dask)):
-        yield OnGpu(workers)
+        yield GpuBackend(workers)
         return
     if dask is None:
-        yield OnThreads(workers)
+        yield ThreadBackend(workers)
         return
     from weald.distributed.connection import connect
 
     with connect(dask, workers) as cluster:
-        yield OnCluster(cluster)
+        yield DaskBackend(cluster)

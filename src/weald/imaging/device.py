@@ -107,7 +107,7 @@ class _Queued(NamedTuple):
 
 
 @dataclass(frozen=True)
-class OnGpu:
+class GpuBackend:
     """Threads read the next tiles, and the caller writes the last, while the GPU copies and works."""
 
     threads: int
@@ -125,7 +125,7 @@ class OnGpu:
             for stream, tile in zip(cycle(streams), self._read_ahead(read, boxes)):
                 done = queued.popleft().result() if len(queued) == len(streams) else None
                 with stream:
-                    queued.append(_Queued(stream, tile, _sent_home(label(tile))))
+                    queued.append(_Queued(stream, tile, _copied_to_host(label(tile))))
                 if done is not None:
                     yield done
             while queued:
@@ -160,7 +160,7 @@ def _streams(cupy: Any, gpu: int) -> list[Any]:
     return [cupy.cuda.Stream() for _ in range(_STREAMS)]
 
 
-def _sent_home(labelled: LabelledTile) -> LabelledTile:
+def _copied_to_host(labelled: LabelledTile) -> LabelledTile:
     """Queue the copies to the host. They overlap with other work only if its memory is pinned."""
     import cupyx
 

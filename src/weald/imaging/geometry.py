@@ -27,13 +27,13 @@ def with_spacing(image: Image, stated: object) -> Image:
 
 
 def bank_for_training(
-    image: Image, survey: ImageStats, options: PixelOptions
+    image: Image, stats: ImageStats, options: PixelOptions
 ) -> tuple[FilterBank, list[Note]]:
-    dims, notes = _dims(image, survey, options)
-    spacing, found = image.spacing or Spacing(1, 1, 1), survey.intensities
+    dims, notes = _dims(image, stats, options)
+    spacing, found = image.spacing or Spacing(1, 1, 1), stats.intensities
     features = all_features(options.scales or USUAL_SCALES[dims], image.channels, dims)
     bank = FilterBank(features, dims, _steps(spacing, spacing.finest(dims), dims), found.lows, found.gains)
-    _check_reach(bank, f"Use smaller {Opt('scales')}.")
+    _check_widest_scale(bank, f"Use smaller {Opt('scales')}.")
     if options.spacing is not None and "x" in image.spatial_axes[-1] and spacing.z == spacing.y != spacing.x:
         notes.append(
             Note(NoteKind.SPACING, f"The spacing is taken as {spacing}. {_SPACING_ORDER}", warning=True)
@@ -41,8 +41,8 @@ def bank_for_training(
     return bank, notes
 
 
-def _dims(image: Image, survey: ImageStats, options: PixelOptions) -> tuple[int, list[Note]]:
-    if image.shape[0] == 1 or image.is_film:
+def _dims(image: Image, stats: ImageStats, options: PixelOptions) -> tuple[int, list[Note]]:
+    if image.shape[0] == 1 or image.is_time_series:
         if options.dims == 3:
             raise WealdError(
                 f"{Opt('dims', 3)} needs a stack of slices, and {image.name} is not one. Drop it."
@@ -52,21 +52,21 @@ def _dims(image: Image, survey: ImageStats, options: PixelOptions) -> tuple[int,
         return 2, []
     if image.spacing is not None and image.spacing.z is not None:
         return 3, []
-    if survey.slices_are_apart and options.dims is None:
+    if stats.slices_are_apart and options.dims is None:
         finding = "Neighbouring slices differ too much to filter together, so each is filtered alone"
     else:
         finding = "The slices are taken to be as close together as the pixels"
     message = (
         f"The distance between slices is not known. {finding}. If you know it, give {Opt('spacing', ...)}."
     )
-    return options.dims or (2 if survey.slices_are_apart else 3), [Note(NoteKind.SPACING, message)]
+    return options.dims or (2 if stats.slices_are_apart else 3), [Note(NoteKind.SPACING, message)]
 
 
 def bank_for_applying(
     model: PixelModel, image: Image, intensity: str | None
 ) -> tuple[FilterBank, list[Note]]:
     """The same filters in real units, whatever the size of this image's pixels."""
-    if model.bank.dims == 3 and (image.shape[0] == 1 or image.is_film):
+    if model.bank.dims == 3 and (image.shape[0] == 1 or image.is_time_series):
         raise WealdError(
             f"The model looks at neighbouring slices, and {image.name} has none. Give it a stack, or fit a "
             f"model with {Opt('dims', 2)}."
@@ -103,10 +103,10 @@ def _for_spacing(model: PixelModel, image: Image) -> tuple[FilterBank, list[Note
             f"{both} If the file is wrong, give {Opt('spacing', ...)}. Otherwise train on an image like it."
         )
     bank = replace(bank, steps=steps)
-    _check_reach(bank, f"Check {Opt('spacing', ...)}, or train on an image with pixels of this size.")
-    doubt = ", but detail differs and the Dice scores may not hold" * (change > _ODD_SPACING)
+    _check_widest_scale(bank, f"Check {Opt('spacing', ...)}, or train on an image with pixels of this size.")
+    caveat = ", but detail differs and the Dice scores may not hold" * (change > _ODD_SPACING)
     return bank, [
-        Note(NoteKind.SPACING, f"{both} The filters keep their real size{doubt}.", warning=bool(doubt))
+        Note(NoteKind.SPACING, f"{both} The filters keep their real size{caveat}.", warning=bool(caveat))
     ]
 
 
@@ -114,7 +114,7 @@ def _steps(spacing: Spacing, unit: float, dims: int) -> tuple[float, float, floa
     return spacing.along("z") / unit if dims == 3 else 1.0, spacing.y / unit, spacing.x / unit
 
 
-def _check_reach(bank: FilterBank, remedy: str) -> None:
+def _check_widest_scale(bank: FilterBank, remedy: str) -> None:
     widest = float(bank.sigmas(max(feature.scale for feature in bank.features)).max())
     if widest > (most := _WIDEST_IN_3D if bank.dims == 3 else LARGEST_SCALE):
         raise WealdError(

@@ -31,9 +31,9 @@ class Image:
     data: Any
     axes: str
     spacing: Spacing | None = None
-    is_film: bool = False  # its slices are moments, so they are never filtered together
+    is_time_series: bool = False  # its slices are moments, so they are never filtered together
     slice_names: tuple[str, ...] = ()  # of a folder
-    kept: dict[str, Any] = field(default_factory=dict)  # a format's own geometry, to write again
+    metadata: dict[str, Any] = field(default_factory=dict)  # a format's own geometry, to write again
     notes: tuple[Note, ...] = ()
 
     def __post_init__(self) -> None:

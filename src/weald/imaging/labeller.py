@@ -1,4 +1,4 @@
-"""From a padded tile to its labels: all of a model's work, and the seam at which a device takes over."""
+"""From a padded tile to its labels: all of a model's work. `device.py` does the same on a GPU."""
 
 import math
 from dataclasses import dataclass

@@ -68,7 +68,7 @@ class Labels:
         if values.dtype.kind == "f":
             known = ~np.isnan(values)
             values = np.where(known, values, 0).astype(np.float64)
-            slack = _ROUNDING + min(self.image.kept.get("step", 0) / 2, _MOST_ROUNDING)
+            slack = _ROUNDING + min(self.image.metadata.get("step", 0) / 2, _MOST_ROUNDING)
             with np.errstate(invalid="ignore"):
                 odd = ~((np.abs(values - np.rint(values)) < slack) & (np.abs(values) < 2**53))
             if odd.any():
@@ -100,7 +100,7 @@ def _places(labels: Image, image: Image) -> Array | None:
 
 def _check_transparency(labels: Image, unlabelled: int | None) -> tuple[Note, ...]:
     """The clear parts of a painted layer hold a value too, which no viewer shows."""
-    if not (hidden := [value for value in labels.kept.get("transparent", ()) if value != unlabelled]):
+    if not (hidden := [value for value in labels.metadata.get("transparent", ()) if value != unlabelled]):
         return ()
     message = (
         f"Transparent pixels in {labels.name} are learned as the label {hidden[0]}. If they are unpainted, "
@@ -111,7 +111,7 @@ def _check_transparency(labels: Image, unlabelled: int | None) -> tuple[Note, ..
 
 def _check_orientation(labels: Image, image: Image) -> tuple[Note, ...]:
     """Two NIfTI files of one shape may still be flipped or turned against each other."""
-    ours, theirs = image.kept.get("affine"), labels.kept.get("affine")
+    ours, theirs = image.metadata.get("affine"), labels.metadata.get("affine")
     if ours is None or theirs is None or np.allclose(ours, theirs, atol=1e-3 * np.abs(ours[:3, :3]).max()):
         return ()
     with np.errstate(invalid="ignore"):

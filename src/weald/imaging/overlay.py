@@ -25,22 +25,22 @@ _REJECTED, _INK, _PAPER = (240, 228, 66), (20, 20, 20), (255, 255, 255)
 _TINT = 0.55
 _SLICES = 3
 _SMALLEST, _LARGEST = 512, 1024  # a panel's longer side
-_GAP, _LINE, _ENTRY = 8, 26, 128
+_MARGIN, _LINE, _ENTRY = 8, 26, 128
 
 
 @contextmanager
-def drawing(sheet: OutputSpec, model: PixelModel) -> Iterator["Overlay"]:
-    if not sheet.name.lower().endswith(".png"):
-        raise WealdError(f"The overlay is a PNG picture, so {sheet.name} must end in .png.")
-    with replacing(sheet.name) as temporary:
-        yield Overlay(temporary, sheet, model)
+def drawing(spec: OutputSpec, model: PixelModel) -> Iterator["Overlay"]:
+    if not spec.name.lower().endswith(".png"):
+        raise WealdError(f"The overlay is a PNG picture, so {spec.name} must end in .png.")
+    with replacing(spec.name) as temporary:
+        yield Overlay(temporary, spec, model)
 
 
 class Overlay:
     """It keeps only the pixels that it will show, as their tiles go by."""
 
-    def __init__(self, path: Path, sheet: OutputSpec, model: PixelModel) -> None:
-        self.path, self.image, self.model = path, sheet.image, model
+    def __init__(self, path: Path, spec: OutputSpec, model: PixelModel) -> None:
+        self.path, self.image, self.model = path, spec.image, model
         depth, height, width = self.image.shape
         self.slices = sorted({depth * (k + 1) // (_SLICES + 1) for k in range(_SLICES)})
         self.step = math.ceil(max(height, width) / _LARGEST)
@@ -64,20 +64,20 @@ class Overlay:
         tinted = (1 - tint) * plain + tint * colours[self.chosen]
         panels = [[self._panel(side[k]) for side in (plain, tinted)] for k in range(len(self.slices))]
         (width, height), font = panels[0][0].size, ImageFont.load_default(15)
-        across = max(2 * width + 3 * _GAP, 3 * _ENTRY)
-        top = _GAP + _LINE * math.ceil(len(entries) / (across // _ENTRY))
-        picture = PIL.Image.new("RGB", (across, top + len(panels) * (height + _LINE + _GAP)), _PAPER)
+        across = max(2 * width + 3 * _MARGIN, 3 * _ENTRY)
+        top = _MARGIN + _LINE * math.ceil(len(entries) / (across // _ENTRY))
+        picture = PIL.Image.new("RGB", (across, top + len(panels) * (height + _LINE + _MARGIN)), _PAPER)
         pen = ImageDraw.Draw(picture)
         for number, (name, colour) in enumerate(entries):
             row, column = divmod(number, across // _ENTRY)
-            left, upper = _GAP + column * _ENTRY, _GAP + row * _LINE
+            left, upper = _MARGIN + column * _ENTRY, _MARGIN + row * _LINE
             pen.rectangle((left, upper, left + 16, upper + 16), colour, _INK)
             pen.text((left + 22, upper), name, _INK, font)
         for row, (z, pair) in enumerate(zip(self.slices, panels, strict=True)):
-            upper = top + row * (height + _LINE + _GAP)
-            pen.text((_GAP, upper + 4), self._caption(z), _INK, font)
+            upper = top + row * (height + _LINE + _MARGIN)
+            pen.text((_MARGIN, upper + 4), self._caption(z), _INK, font)
             for column, panel in enumerate(pair):
-                picture.paste(panel, (_GAP + column * (width + _GAP), upper + _LINE))
+                picture.paste(panel, (_MARGIN + column * (width + _MARGIN), upper + _LINE))
         picture.save(self.path, "PNG")
 
     def _plain(self) -> Array:
@@ -107,7 +107,7 @@ class Overlay:
         spacing, (height, width) = self.image.spacing, pixels.shape[:2]
         sides = np.array([width * spacing.x, height * spacing.y] if spacing else [width, height])
         size = np.maximum(np.rint(sides / sides.max() * max(height, width, _SMALLEST)), 1).astype(int)
-        upright = pixels[::-1] if "nifti" in self.image.kept else pixels
+        upright = pixels[::-1] if "nifti" in self.image.metadata else pixels
         return PIL.Image.fromarray(upright.astype(np.uint8)).resize(
             size.tolist(), PIL.Image.Resampling.NEAREST
         )

@@ -18,7 +18,7 @@ from weald.core.progress import Progress, silent
 from weald.core.spelling import Opt
 from weald.core.text import counted
 from weald.imaging.axes import for_applying
-from weald.imaging.backends import Backend, engine_for
+from weald.imaging.backends import Backend, backend_for
 from weald.imaging.filter_bank import FilterBank, Triple
 from weald.imaging.formats import creating, open_image
 from weald.imaging.formats.canvas import Canvas, OutputSpec, in_memory
@@ -64,33 +64,33 @@ class LabellingJob:
         bank, notes = bank_for_applying(model, image, options.intensity)
         return cls(model, image, bank, tile and int(tile), (*model.rule_notes, *image.notes, *notes))
 
-    def to_arrays(self, engine: Backend, *outputs: str) -> tuple[list[Array], PixelCounts]:
+    def to_arrays(self, backend: Backend, *outputs: str) -> tuple[list[Array], PixelCounts]:
         """Each of `outputs` is "labels", "probabilities" or "rejected"."""
-        palette, tile = self.model.palette(as_trained=True), self._tile(engine)
-        canvases = {output: in_memory(self._sheet(output, "", palette, tile)) for output in outputs}
-        tally = self._run(engine, tile, palette, canvases, silent)
-        return [canvas.data for canvas in canvases.values()], tally
+        palette, tile = self.model.palette(as_trained=True), self._tile(backend)
+        canvases = {output: in_memory(self._output_spec(output, "", palette, tile)) for output in outputs}
+        counts = self._run(backend, tile, palette, canvases, silent)
+        return [canvas.data for canvas in canvases.values()], counts
 
     def to_files(
-        self, engine: Backend, paths: dict[str, FilePath], progress: Progress = silent
+        self, backend: Backend, paths: dict[str, FilePath], progress: Progress = silent
     ) -> PixelCounts:
         """`paths` may also have an "overlay". No file appears until all are whole."""
-        palette, tile = self.model.palette(), self._tile(engine)
+        palette, tile = self.model.palette(), self._tile(backend)
         with ExitStack() as files:
             canvases: dict[str, Any] = {}
             for output, path in paths.items():
-                sheet = self._sheet(output, str(path), palette, tile)
+                spec = self._output_spec(output, str(path), palette, tile)
                 canvases[output] = files.enter_context(
-                    _overlay(sheet, self.model) if output == "overlay" else creating(sheet)
+                    _overlay(spec, self.model) if output == "overlay" else creating(spec)
                 )
-            tally = self._run(engine, tile, palette, canvases, progress)
+            counts = self._run(backend, tile, palette, canvases, progress)
             for canvas in canvases.values():
                 canvas.finish()
-        return tally
+        return counts
 
-    def _tile(self, engine: Backend) -> Triple:
+    def _tile(self, backend: Backend) -> Triple:
         side, is_solid = self.side, self.bank.dims == 3
-        most = engine.tile(self.bank.dims) if side is None else (side if is_solid else 1, side, side)
+        most = backend.tile(self.bank.dims) if side is None else (side if is_solid else 1, side, side)
         tile = evened(self.image.shape, most)
         if np.prod(np.add(tile, 2 * np.array(self.bank.halo)), dtype=float) > MOST_IN_A_TILE:
             raise WealdError(
@@ -98,40 +98,40 @@ class LabellingJob:
             )
         return tile
 
-    def _sheet(self, output: str, name: str, palette: Array, tile: Triple) -> OutputSpec:
-        sheet = OutputSpec(name, self.image, palette.dtype, (), tile)
+    def _output_spec(self, output: str, name: str, palette: Array, tile: Triple) -> OutputSpec:
+        spec = OutputSpec(name, self.image, palette.dtype, (), tile)
         if output == "probabilities":
-            return sheet._replace(dtype=np.dtype(np.float32), layers=self.model.policy.classes)
-        return sheet._replace(dtype=np.dtype(np.uint8)) if output == "rejected" else sheet
+            return spec._replace(dtype=np.dtype(np.float32), layers=self.model.policy.classes)
+        return spec._replace(dtype=np.dtype(np.uint8)) if output == "rejected" else spec
 
     def _run(
-        self, engine: Backend, tile: Triple, palette: Array, canvases: dict[str, Canvas], progress: Progress
+        self, backend: Backend, tile: Triple, palette: Array, canvases: dict[str, Canvas], progress: Progress
     ) -> PixelCounts:
-        counts, rejected = np.zeros(NO_VALUE + 1, np.int64), 0
-        with closing(self._tiles(engine, tile, "probabilities" in canvases, progress)) as tiles:
+        by_value, rejected = np.zeros(NO_VALUE + 1, np.int64), 0
+        with closing(self._tiles(backend, tile, "probabilities" in canvases, progress)) as tiles:
             for box, labelled in tiles:
                 for output, canvas in canvases.items():
                     canvas.write(box, _content(output, labelled, palette))
-                counts += np.bincount(labelled.chosen.ravel(), minlength=len(counts))
+                by_value += np.bincount(labelled.chosen.ravel(), minlength=len(by_value))
                 rejected += int(np.count_nonzero(labelled.rejected))
-        return self._tally(counts, rejected)
+        return self._pixel_counts(by_value, rejected)
 
     def _tiles(
-        self, engine: Backend, tile: Triple, with_probabilities: bool, progress: Progress
+        self, backend: Backend, tile: Triple, with_probabilities: bool, progress: Progress
     ) -> Generator[tuple[Box, LabelledTile], None, None]:
         model, image, boxes = self.model, self.image, boxes_of(self.image.shape, tile)
         labeller = TileLabeller(
             self.bank, model.trees.ensemble, model.decision, model.shares, with_probabilities
         )
         read = partial(padded, image.read, halo=self.bank.halo, shape=image.shape)
-        for number, labelled in enumerate(engine.label(labeller, read, boxes)):
+        for number, labelled in enumerate(backend.label(labeller, read, boxes)):
             yield boxes[number], labelled
             progress((number + 1) / len(boxes))
 
-    def _tally(self, counts: Ints, rejected: int) -> PixelCounts:
+    def _pixel_counts(self, by_value: Ints, rejected: int) -> PixelCounts:
         decisions, no_value = (
-            dict(zip(self.model.policy.decisions, counts.tolist(), strict=False)),
-            int(counts[-1]),
+            dict(zip(self.model.policy.decisions, by_value.tolist(), strict=False)),
+            int(by_value[-1]),
         )
         message = (
             f"{self.image.name} has {counted(no_value, 'pixel')} with no value (NaN or infinite). "
@@ -153,10 +153,10 @@ def label_to_files(
     with feedback.stage("Reading", False):
         job = LabellingJob.prepare(model, image, options, tiling.tile)
     feedback.notes(job.notes)
-    with engine_for(tiling) as engine, feedback.stage("Labelling", True) as progress:
-        tally = job.to_files(engine, paths, progress)
-    feedback.notes(tally.notes)
-    return replace(tally, notes=job.notes + tally.notes)
+    with backend_for(tiling) as backend, feedback.stage("Labelling", True) as progress:
+        counts = job.to_files(backend, paths, progress)
+    feedback.notes(counts.notes)
+    return replace(counts, notes=job.notes + counts.notes)
 
 
 def check_outputs(paths: dict[str, FilePath], *inputs: Any) -> None:
@@ -185,9 +185,9 @@ def _content(output: str, labelled: LabelledTile, palette: Array) -> Any:
     return np.where(labelled.rejected, np.uint8(NO_VALUE), labelled.chosen)
 
 
-def _overlay(sheet: OutputSpec, model: PixelModel) -> Any:
+def _overlay(spec: OutputSpec, model: PixelModel) -> Any:
     try:
         from weald.imaging.overlay import drawing
     except ModuleNotFoundError as error:
-        raise missing_library(f"Drawing {sheet.name}", error) from error
-    return drawing(sheet, model)
+        raise missing_library(f"Drawing {spec.name}", error) from error
+    return drawing(spec, model)

@@ -46,12 +46,12 @@ class PixelSample:
     n_missing: int  # about how many labelled pixels have no value, and were left out
 
 
-def take_census(labels: Labels, image: Image, dims: int, executor: Executor) -> ClassCounts:
+def count_classes(labels: Labels, image: Image, dims: int, executor: Executor) -> ClassCounts:
     boxes = boxes_of(image.shape, evened(image.shape, usual_tile(dims)))
-    tallies, seen = [], set[int]()
-    for tally in executor.map(partial(_tally, labels), boxes):
-        tallies.append(tally)
-        if len(seen := seen | tally.keys()) > MOST_CLASSES:
+    by_box, seen = [], set[int]()
+    for in_box in executor.map(partial(_count_labels, labels), boxes):
+        by_box.append(in_box)
+        if len(seen := seen | in_box.keys()) > MOST_CLASSES:
             raise WealdError(
                 f"{labels.image.name} has over {MOST_CLASSES} different values, and each would be a class. "
                 "Give the image first and its labels second, with one value for each kind of thing and not "
@@ -59,10 +59,10 @@ def take_census(labels: Labels, image: Image, dims: int, executor: Executor) -> 
             )
     values = tuple(sorted(seen))
     _check_classes(values, labels)
-    return ClassCounts(boxes, values, np.array([[tally[value] for value in values] for tally in tallies]))
+    return ClassCounts(boxes, values, np.array([[in_box[value] for value in values] for in_box in by_box]))
 
 
-def _tally(labels: Labels, box: Box) -> Counter[int]:
+def _count_labels(labels: Labels, box: Box) -> Counter[int]:
     values, known = labels.read(box)
     values = values[known]
     if values.dtype == np.uint8:
@@ -91,8 +91,8 @@ def _check_classes(values: tuple[int, ...], labels: Labels) -> None:
         )
 
 
-def check_size(census: ClassCounts, most: int, bank: FilterBank) -> None:
-    if (rows := int(np.minimum(census.totals, most).sum())) * len(bank.features) > MOST_CELLS:
+def check_size(class_counts: ClassCounts, most: int, bank: FilterBank) -> None:
+    if (rows := int(np.minimum(class_counts.totals, most).sum())) * len(bank.features) > MOST_CELLS:
         raise WealdError(
             f"{rows:,} pixels with {len(bank.features):,} features each are over the limit of "
             f"{MOST_CELLS:,} values to learn from. Lower {Opt('max_pixels')}, or use fewer {Opt('scales')}."
@@ -102,7 +102,7 @@ def check_size(census: ClassCounts, most: int, bank: FilterBank) -> None:
 def sample_pixels(
     image: Image,
     labels: Labels,
-    census: ClassCounts,
+    class_counts: ClassCounts,
     bank: FilterBank,
     most: int,
     seed: int,
@@ -110,15 +110,15 @@ def sample_pixels(
     progress: Progress = silent,
 ) -> PixelSample:
     """Up to `most` of each class. Only the parts of the image around them are filtered."""
-    rng, totals = np.random.default_rng(seed), census.totals
+    rng, totals = np.random.default_rng(seed), class_counts.totals
     ranks = []  # for each class and box, the chosen pixels, counted within the box
-    for counts, total in zip(census.counts.T, totals, strict=True):
+    for counts, total in zip(class_counts.counts.T, totals, strict=True):
         chosen, ends = np.sort(rng.choice(total, min(most, total), replace=False)), counts.cumsum()
         parts = np.split(chosen, np.searchsorted(chosen, ends[:-1]))
         ranks.append([part - start for part, start in zip(parts, ends - counts, strict=True)])
-    tasks = [(box, own) for box, *own in zip(census.boxes, *ranks, strict=True) if any(map(len, own))]
+    tasks = [(box, own) for box, *own in zip(class_counts.boxes, *ranks, strict=True) if any(map(len, own))]
     found = []
-    for part in executor.map(partial(_rows_in, image, labels, census.values, bank), tasks):
+    for part in executor.map(partial(_rows_in, image, labels, class_counts.values, bank), tasks):
         found.append(part)
         progress(len(found) / len(tasks))
     features, classes, places, is_missing = map(np.concatenate, zip(*found, strict=True))

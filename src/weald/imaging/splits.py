@@ -12,7 +12,7 @@ from weald.evaluation.folds import Fold, folds_for
 from weald.imaging.filter_bank import FilterBank
 from weald.imaging.sampling import PixelSample
 
-GUARD = 3.5  # no pixel this near to a tested one is learned from, in the finest pixel's widths
+BUFFER = 3.5  # no pixel this near to a tested one is learned from, in the finest pixel's widths
 _PATCH_SIDES, _ENOUGH_PATCHES = (16, 8, 4, 2), 40
 _SMALLEST_BLOCK, _ENOUGH_BLOCKS, _ENOUGH_FOR_A_CLASS = 16, 12, 3
 _MOST_RUNS = 20
@@ -53,7 +53,7 @@ class SpatialSplit:
         slices = _slices(where, target.values)
         units = _blocks(where, target.values) if slices is None else slices
         whole = folds_for(Target(target.values, target.n_classes, groups=units), count, seed)
-        folds = [_guarded(fold, where, target.values) for fold in whole]
+        folds = [_buffered(fold, where, target.values) for fold in whole]
         kept = [fold for fold in folds if len(fold.test) and len(np.unique(target.values[fold.train])) > 1]
         tested = {k for fold in kept for k in np.unique(target.values[fold.test]).tolist()}
         return cls("blocks" if slices is None else "slices", units, kept if len(tested) > 1 else [])
@@ -63,10 +63,10 @@ def _slices(where: Floats, classes: Ints) -> Ints | None:
     """If the labels lie in planes that are well apart, in 3D on any axis: those, or runs of them."""
     for along in where.T[: 3 if 0 < np.ptp(where[:, 0]) < _FAR else 1]:
         planes, units = np.unique(along, return_inverse=True)
-        if len(planes) < _ENOUGH_FOR_A_CLASS or np.median(np.diff(planes)) <= GUARD:
+        if len(planes) < _ENOUGH_FOR_A_CLASS or np.median(np.diff(planes)) <= BUFFER:
             continue
         units = units * min(len(planes), _MOST_RUNS) // len(planes)
-        if len(where) >= _PIXELS_IN_A_SLICE * len(planes) and _reach(units, classes).min() > 1:
+        if len(where) >= _PIXELS_IN_A_SLICE * len(planes) and _units_per_class(units, classes).min() > 1:
             return units
     return None
 
@@ -74,24 +74,24 @@ def _slices(where: Floats, classes: Ints) -> Ints | None:
 def _blocks(where: Floats, classes: Ints) -> Ints:
     """The largest that are enough, in all and for each class."""
     side, units = _SMALLEST_BLOCK, _cells(where, _SMALLEST_BLOCK)
-    needed = np.minimum(_reach(units, classes), _ENOUGH_FOR_A_CLASS)
+    needed = np.minimum(_units_per_class(units, classes), _ENOUGH_FOR_A_CLASS)
     while side < _FAR / 2:
         larger = _cells(where, side := 2 * side)
-        if larger.max() + 1 < _ENOUGH_BLOCKS or (_reach(larger, classes) < needed).any():
+        if larger.max() + 1 < _ENOUGH_BLOCKS or (_units_per_class(larger, classes) < needed).any():
             break
         units = larger
     return units
 
 
-def _guarded(fold: Fold, where: Floats, classes: Ints) -> Fold:
-    distances = KDTree(where[fold.test]).query(where[fold.train], distance_upper_bound=GUARD)[0]
+def _buffered(fold: Fold, where: Floats, classes: Ints) -> Fold:
+    distances = KDTree(where[fold.test]).query(where[fold.train], distance_upper_bound=BUFFER)[0]
     train = fold.train[np.isinf(distances)]
     totals = np.bincount(classes)
     is_learned = np.bincount(classes[train], minlength=len(totals)) >= _LEAST_LEFT * totals
     return Fold(train, fold.test[is_learned[classes[fold.test]]])
 
 
-def _reach(units: Ints, classes: Ints) -> Array:
+def _units_per_class(units: Ints, classes: Ints) -> Array:
     """In how many units each class is found."""
     return np.array([len(np.unique(units[classes == k])) for k in np.unique(classes)])
 

@@ -20,7 +20,7 @@ def fit_text(model: PixelModel) -> str:
     heads = [
         *paragraph("Image", _image(model)),
         *paragraph("Filters", _filters(model)),
-        *paragraph("Model", f"{model.trees.describe().replace(' row', ' pixel')}. {_leaders(model)}"),
+        *paragraph("Model", f"{model.trees.describe().replace(' row', ' pixel')}. {_top_features(model)}"),
         *paragraph(
             "Costs", costs_text(model.policy).replace("a case", "a pixel").replace("Referring", "Rejecting")
         ),
@@ -29,11 +29,11 @@ def fit_text(model: PixelModel) -> str:
     return sections(heads, wrapped(_testing(model)), _classes(model), wrapped(_overall(model)))
 
 
-def tally_text(tally: PixelCounts) -> str:
-    total = sum(tally.decisions.values()) + tally.no_value
-    rows = [(name, f"{count:,}", percent(count / total)) for name, count in tally.decisions.items()]
-    rejected = f"Of these, {tally.rejected:,} ({percent(tally.rejected / total)}) are rejected as unsure."
-    return sections(grid([("Label", "Pixels", "Share"), *rows], "<>>"), [rejected] * bool(tally.rejected))
+def counts_text(counts: PixelCounts) -> str:
+    total = sum(counts.decisions.values()) + counts.no_value
+    rows = [(name, f"{count:,}", percent(count / total)) for name, count in counts.decisions.items()]
+    rejected = f"Of these, {counts.rejected:,} ({percent(counts.rejected / total)}) are rejected as unsure."
+    return sections(grid([("Label", "Pixels", "Share"), *rows], "<>>"), [rejected] * bool(counts.rejected))
 
 
 def _image(model: PixelModel) -> str:
@@ -59,7 +59,7 @@ def _filters(model: PixelModel) -> str:
     )
 
 
-def _leaders(model: PixelModel) -> str:
+def _top_features(model: PixelModel) -> str:
     return f"It leans most on {listing(list(model.importances)[:_FEATURES_NAMED])}."
 
 

@@ -43,8 +43,8 @@ def boxes_of(shape: Triple, tile: Triple) -> list[Box]:
 def padded(read: Callable[[Box], Any], box: Box, halo: Sequence[int], shape: Sequence[int]) -> Any:
     """(channels, z, y, x): the box and its halo. Beyond its edges, the volume is mirrored."""
     wanted = [
-        _mirrored(np.arange(part.start - reach, part.stop + reach), size)
-        for part, reach, size in zip(box, halo, shape, strict=True)
+        _mirrored(np.arange(part.start - width, part.stop + width), size)
+        for part, width, size in zip(box, halo, shape, strict=True)
     ]
     tile = read(tuple(slice(int(places.min()), int(places.max()) + 1) for places in wanted))
     for axis, places in enumerate(wanted, 1):

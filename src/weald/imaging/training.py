@@ -32,7 +32,7 @@ from weald.imaging.image_stats import ImageStats, Intensities
 from weald.imaging.labels import Labels
 from weald.imaging.model import PixelModel, Provenance
 from weald.imaging.options import PixelOptions
-from weald.imaging.sampling import ClassCounts, PixelSample, check_size, sample_pixels, take_census
+from weald.imaging.sampling import ClassCounts, PixelSample, check_size, count_classes, sample_pixels
 from weald.imaging.scores import evaluate
 from weald.imaging.splits import SpatialSplit, patches, positions
 from weald.learners.fitted_forest import FittedForest
@@ -47,7 +47,7 @@ from weald.tables.table import Storage
 
 # Each use of chance has a stream of its own.
 _SAMPLING, _SPLITTING, _VALIDATING, _FINAL_FIT = range(2_000, 2_004)
-_SAMPLING_TURN = 0.1
+_SAMPLING_SHARE = 0.1
 _MOST_LEAVES, _LEAVES_FOR_A_CLASS = 5_000, 50  # these set the usual leaf size
 _BREADTH = 2.0  # features are much alike, and the better splits give smaller trees, which apply faster
 _SUSPICIOUSLY_FULL = 0.05  # of the image; nobody paints that much by hand
@@ -59,7 +59,7 @@ class PixelTraining:
 
     image: Image
     labels: Labels
-    census: ClassCounts
+    class_counts: ClassCounts
     intensities: Intensities
     bank: FilterBank
     pipeline: TrainingPipeline
@@ -70,30 +70,42 @@ class PixelTraining:
     def prepare(cls, source: Any, painted: Any, options: PixelOptions, executor: Executor) -> Self:
         image, marks = for_training(open_image(source), open_image(painted, as_labels=True), options.axes)
         image = with_spacing(image, options.spacing)
-        labels, survey = Labels.of(marks, image, options.unlabelled), ImageStats.of(image)
-        bank, spacing_notes = bank_for_training(image, survey, options)
-        census = take_census(labels, image, bank.dims, executor)
-        check_size(census, options.max_pixels, bank)
-        notes = *image.notes, *labels.notes, *spacing_notes, *_forgotten_background(labels, census)
+        labels, stats = Labels.of(marks, image, options.unlabelled), ImageStats.of(image)
+        bank, spacing_notes = bank_for_training(image, stats, options)
+        class_counts = count_classes(labels, image, bank.dims, executor)
+        check_size(class_counts, options.max_pixels, bank)
+        notes = (
+            *image.notes,
+            *labels.notes,
+            *spacing_notes,
+            *_unlabelled_background_notes(labels, class_counts),
+        )
         return cls(
-            image, labels, census, survey.intensities, bank, _pipeline(census, bank, options), options, notes
+            image,
+            labels,
+            class_counts,
+            stats.intensities,
+            bank,
+            _pipeline(class_counts, bank, options),
+            options,
+            notes,
         )
 
     def run(self, executor: Executor, progress: Progress = silent) -> PixelModel:
         seed, pipeline = int(self.options.seed), self.pipeline
-        pixels = self._sample(executor, portion(progress, 0, _SAMPLING_TURN))
+        pixels = self._sample(executor, portion(progress, 0, _SAMPLING_SHARE))
         table, where = (
             _as_table(pixels.features, self.bank.names, self.image.name),
             positions(pixels, self.bank),
         )
         target = Target(
-            pixels.classes, len(self.census.values), pixels.weights, patches(where, pixels.classes)
+            pixels.classes, len(self.class_counts.values), pixels.weights, patches(where, pixels.classes)
         )
         split = SpatialSplit.of(where, target, int(self.options.folds), derive_seed(seed, _SPLITTING))
-        cut = 1 - (1 - _SAMPLING_TURN) / (1 + len(split.folds))
+        cut = 1 - (1 - _SAMPLING_SHARE) / (1 + len(split.folds))
         tested = None
         if split.folds:
-            step = portion(progress, _SAMPLING_TURN, cut)
+            step = portion(progress, _SAMPLING_SHARE, cut)
             tested = cross_validate(
                 pipeline, table, target, split.folds, derive_seed(seed, _VALIDATING), executor, step
             )
@@ -109,15 +121,15 @@ class PixelTraining:
             provenance=self._provenance(pixels),
             evaluation=evaluation,
             held_out=split.kind if evaluation else None,
-            notes=(*self.notes, *self._doubts(pixels, evaluation), *too_little_evidence(fitted)),
+            notes=(*self.notes, *self._warnings(pixels, evaluation), *too_little_evidence(fitted)),
         )
 
     def _sample(self, executor: Executor, progress: Progress) -> PixelSample:
         most, seed = int(self.options.max_pixels), derive_seed(int(self.options.seed), _SAMPLING)
         pixels = sample_pixels(
-            self.image, self.labels, self.census, self.bank, most, seed, executor, progress
+            self.image, self.labels, self.class_counts, self.bank, most, seed, executor, progress
         )
-        if lost := np.delete(self.census.values, pixels.classes).tolist():
+        if lost := np.delete(self.class_counts.values, pixels.classes).tolist():
             raise WealdError(
                 f"{self.image.name} is NaN or infinite wherever the label is {lost[0]}, so that class "
                 "cannot be learned. Fill those pixels with a number, or leave them unlabelled."
@@ -133,19 +145,19 @@ class PixelTraining:
             self.intensities,
             self.options.unlabelled,
             self.labels.image.data.dtype.name,
-            tuple(self.census.totals.tolist()),
+            tuple(self.class_counts.totals.tolist()),
             tuple(np.bincount(pixels.classes).tolist()),
             tuple(sorted({feature.scale for feature in self.bank.features} - {0})),
             len(self.bank.features),
             int(self.options.seed),
         )
 
-    def _doubts(self, pixels: PixelSample, evaluation: Evaluation | None) -> Iterator[Note]:
+    def _warnings(self, pixels: PixelSample, evaluation: Evaluation | None) -> Iterator[Note]:
         if pixels.n_missing:
             message = f"Left out about {counted(pixels.n_missing, 'labelled pixel')} with no finite value."
             yield Note(NoteKind.NO_VALUE, message, count=pixels.n_missing)
         scores = evaluation.by_class if evaluation else {}
-        untested = [str(value) for value in self.census.values if str(value) not in scores]
+        untested = [str(value) for value in self.class_counts.values if str(value) not in scores]
         if untested and self.options.folds:
             message = (
                 f"There is no Dice for {listing(untested, last='or')}, as too little would be left to "
@@ -173,10 +185,10 @@ def fit_pixels(
     return model
 
 
-def _pipeline(census: ClassCounts, bank: FilterBank, options: PixelOptions) -> TrainingPipeline:
-    counts = dict(zip(map(str, census.values), census.totals.tolist(), strict=True))
+def _pipeline(class_counts: ClassCounts, bank: FilterBank, options: PixelOptions) -> TrainingPipeline:
+    counts = dict(zip(map(str, class_counts.values), class_counts.totals.tolist(), strict=True))
     policy: Policy = with_stated_rule(make_policy(counts, options.costs, options.action), options.reject_spec)
-    sampled = np.minimum(census.totals, options.max_pixels)
+    sampled = np.minimum(class_counts.totals, options.max_pixels)
     selector, n_rows = None, int(sampled.sum())
     usual = max(min(n_rows // _MOST_LEAVES, int(sampled.min()) // _LEAVES_FOR_A_CLASS), 1)
     learner = ForestLearner("forest", int(options.trees), int(options.leaf_size or usual), _BREADTH)
@@ -196,12 +208,12 @@ def _as_table(features: Array, names: tuple[str, ...], source: str) -> Table:
     return Table(schema, (), source, storage)
 
 
-def _forgotten_background(labels: Labels, census: ClassCounts) -> Iterator[Note]:
+def _unlabelled_background_notes(labels: Labels, class_counts: ClassCounts) -> Iterator[Note]:
     """Full masks mostly use 0 for the background, and skipping it would spread the objects over it."""
     if labels.unlabelled != 0:
         return
     size = len(labels.places) * labels.image.shape[1] * labels.image.shape[2]
-    if _SUSPICIOUSLY_FULL < (share := int(census.totals.sum()) / size) < 1:
+    if _SUSPICIOUSLY_FULL < (share := int(class_counts.totals.sum()) / size) < 1:
         message = (
             f"The {percent(1 - share)} of pixels whose label is 0 count as unlabelled, and will be given "
             f"one of the other classes. If 0 is the background, add {Opt('unlabelled', None)}."

@@ -14,11 +14,11 @@ from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, quoted
 from weald.io import limits
+from weald.io.csv_records import CsvRecords, has_width, read_cells, split_records
 from weald.io.decoding import Decoder, TextBlock
 from weald.io.layout import SAMPLE_ROWS, find_layout
 from weald.io.non_data_rows import MOST_FOOTER_ROWS, empty_row_notes, footer_note, is_footer, only_data
 from weald.io.options import SPACES
-from weald.io.records import CsvRecords, has_width, read_cells, split_records
 from weald.io.request import ReadRequest
 from weald.io.separators import find_separator
 from weald.io.source import Source
@@ -67,13 +67,8 @@ def _records(
         )
         rest, notes = left, []
         if loose:
-            notes.append(
-                Note(
-                    NoteKind.QUOTES,
-                    "Quotation marks that enclose no whole cell were kept as text.",
-                    line=loose,
-                )
-            )
+            message = "Quotation marks that enclose no whole cell were kept as text."
+            notes.append(Note(NoteKind.QUOTES, message, line=loose))
         if len(records):
             yield records, notes, is_last
 
@@ -85,9 +80,9 @@ def _find_shape(
     sample = records.between(0, min(len(records), SAMPLE_ROWS, enough))
     limits.check_columns(source, int(sample.widths().max()))
     rows = [[cell.strip(PADDING) for cell in sample.fields(at)] for at in range(len(sample))]
-    names_first = _lacks_a_corner(rows, records.separator)
-    cornered = [["", *rows[0]], *rows[1:]] if names_first else rows
-    layout = find_layout(cornered, sample.lines.tolist(), request)
+    names_first = _has_row_names(rows, records.separator)
+    padded = [["", *rows[0]], *rows[1:]] if names_first else rows
+    layout = find_layout(padded, sample.lines.tolist(), request)
     widths = Counter(len(row) for row in rows[layout.body :] if any(row))
     width = widths.most_common(1)[0][0] if widths else 0
     notes = list(layout.notes)
@@ -95,7 +90,7 @@ def _find_shape(
         notes.append(
             Note(NoteKind.ROW_NAMES, "The header is one field short, so each row starts with its name.")
         )
-    header = None if layout.header is None else cornered[layout.header]
+    header = None if layout.header is None else padded[layout.header]
     if header is not None:
         while len(header) > max(width, 1) and not header[-1]:
             header.pop()
@@ -104,7 +99,7 @@ def _find_shape(
     return _Shape(header, max(width, 1)), records.between(layout.body, len(records)), notes
 
 
-def _lacks_a_corner(rows: Sequence[Sequence[str]], separator: str) -> bool:
+def _has_row_names(rows: Sequence[Sequence[str]], separator: str) -> bool:
     """Whether each row starts with its name and the header has no cell above that, as R writes tables."""
     body = [row for row in rows[1:] if any(row)]
     if separator == "," or len(body) < 2 or len(rows[0]) < 2 or not any(row[-1] for row in body):
@@ -122,7 +117,7 @@ def _grid(source: str, records: CsvRecords, shape: _Shape, is_last: bool) -> Gri
         with suppress(pl.exceptions.PolarsError):  # a long line made up for a short one
             cells = read_cells(records, shape.width)
     if cells is None:
-        records, notes = _evened(source, records, shape, is_last)
+        records, notes = _with_even_widths(source, records, shape, is_last)
         cells = read_cells(records, shape.width)
     text, by_rows = cells
     n_rows, columns = len(records), np.arange(shape.width)
@@ -148,7 +143,9 @@ def _grid(source: str, records: CsvRecords, shape: _Shape, is_last: bool) -> Gri
     return grid.select(columns[: len(shape.header)])
 
 
-def _evened(source: str, records: CsvRecords, shape: _Shape, is_last: bool) -> tuple[CsvRecords, list[Note]]:
+def _with_even_widths(
+    source: str, records: CsvRecords, shape: _Shape, is_last: bool
+) -> tuple[CsvRecords, list[Note]]:
     """Drop empty lines and footers, and even out separators at the ends of lines where nothing is lost."""
     uneven = np.flatnonzero(records.widths() != shape.width).tolist()
     if not uneven:

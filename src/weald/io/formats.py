@@ -12,7 +12,7 @@ from weald.io.delimited import read_delimited
 from weald.io.json_lines import read_json
 from weald.io.parquet import read_parquet
 from weald.io.partitions import Partition
-from weald.io.request import BATCH_CELLS, ReadRequest
+from weald.io.request import ReadRequest
 from weald.io.source import Source, opened
 from weald.io.svmlight import read_svmlight
 from weald.tables.frames import frame_grid, is_frame, table_grid
@@ -59,10 +59,8 @@ def raw_grids(data: Any, request: ReadRequest) -> Iterator[Grid]:
             "Polars or Arrow table."
         )
     grid = table_grid(data) if isinstance(data, Table) else frame_grid(data)
-    step = (
-        grid.n_rows if request.whole or grid.is_sparse else max(200, BATCH_CELLS // max(len(grid.names), 1))
-    )
-    if step >= grid.n_rows:
+    step = request.batch_rows(grid.n_rows, len(grid.names))
+    if grid.is_sparse or step >= grid.n_rows:
         yield grid
     else:
         yield from (grid.take(slice(start, start + step)) for start in range(0, grid.n_rows, step))

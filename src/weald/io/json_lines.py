@@ -101,13 +101,13 @@ def _flattened(record: _Object, source: str, line: int) -> dict[str, str]:
         if depth > limits.DEEPEST_NESTING:
             raise _too_deep(source, line)
         for key, value in members:
-            name = prefix + _sound(key)
+            name = prefix + _valid_unicode(key)
             if isinstance(value, _Object):
                 add(value, f"{name}.", depth + 1)
             elif name in cells:
                 raise WealdError(f"{source}, line {line}: the key {quoted(name)} comes twice. Remove one.")
             elif isinstance(value, str) or value is None:
-                cells[name] = _sound(value or "")
+                cells[name] = _valid_unicode(value or "")
             elif (
                 isinstance(value, list)
                 and any(isinstance(item, _Object) for item in value)
@@ -118,13 +118,13 @@ def _flattened(record: _Object, source: str, line: int) -> dict[str, str]:
                     "or as JSON Lines."
                 )
             else:
-                cells[name] = _sound(json.dumps(value, ensure_ascii=False))
+                cells[name] = _valid_unicode(json.dumps(value, ensure_ascii=False))
 
     add(record, "", 1)
     return cells
 
 
-def _sound(text: str) -> str:
+def _valid_unicode(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 

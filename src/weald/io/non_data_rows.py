@@ -37,20 +37,13 @@ def empty_row_notes(empty_lines: Ints, kept_lines: Ints) -> list[Note]:
     """Empty lines at the very end are not worth a note."""
     if not len(lines := empty_lines[empty_lines < kept_lines.max(initial=0)]):
         return []
-    return [
-        Note(
-            NoteKind.EMPTY_ROWS,
-            f"Skipped {counted(len(lines), 'row')} with nothing in.",
-            None,
-            len(lines),
-            int(lines[0]),
-        )
-    ]
+    message = f"Skipped {counted(len(lines), 'row')} with nothing in."
+    return [Note(NoteKind.EMPTY_ROWS, message, count=len(lines), line=int(lines[0]))]
 
 
 def only_data(grid: Grid, header: Sequence[str] | None, *, is_last: bool, is_whole: bool) -> Grid:
     """`grid`, which is all text, without the rows that are not data."""
-    if len(grid.names) == 1:  # an empty line is then how a gap is written
+    if len(grid.names) == 1:  # an empty line is then how a missing value is written
         written = grid.cells([0])
         is_cell = ((written == "") | (written.str.strip_chars() != "")).fill_null(False).to_numpy()
         return grid.take(slice(np.flatnonzero(is_cell).max(initial=-1) + 1)) if is_last else grid

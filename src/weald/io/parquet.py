@@ -8,7 +8,7 @@ import polars as pl
 from weald.core.errors import WealdError
 from weald.core.text import printable
 from weald.io.limits import MOST_CELLS, check_columns
-from weald.io.request import BATCH_CELLS, ReadRequest
+from weald.io.request import ReadRequest
 from weald.io.source import Source
 from weald.tables.frames import frame_grid
 from weald.tables.grid import Grid
@@ -29,7 +29,7 @@ def read_parquet(source: Source, request: ReadRequest) -> Iterator[Grid]:
                 "and the limit for a table that is read whole is "
                 f"{MOST_CELLS:,}. Use a sample of its rows."
             )
-        step = max(1, height if request.whole else max(200, BATCH_CELLS // max(width, 1)))
+        step = request.batch_rows(height, width)
         for start in range(0, max(height, 1), step):
             yield frame_grid(scan.slice(start, step).collect(), source.name, start + 1)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:

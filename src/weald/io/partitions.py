@@ -70,7 +70,7 @@ def find_partitions(data: str | os.PathLike[str]) -> tuple[list[Partition], list
     else:
         root = next(folder for folder in where.parents if glob.escape(str(folder)) == str(folder))
         matches = map(Path, glob.iglob(str(where), recursive=True))  # noqa: PTH207
-        wanted = (match for match in matches if not any(map(_is_aside, set(match.parts) - set(where.parts))))
+        wanted = (match for match in matches if not any(map(_is_hidden, set(match.parts) - set(where.parts))))
         paths = found = [file for match in wanted for file in _matched(match)]
     partitions = [_partition(path, root) for path in sorted(set(paths), key=_natural_order)]
     if not (partitions := [partition for partition in partitions if partition.size]):
@@ -83,10 +83,10 @@ def find_partitions(data: str | os.PathLike[str]) -> tuple[list[Partition], list
         raise WealdError(
             f"{name} has {len(partitions):,} files, and the limit is {MOST_PARTITIONS:,}. Join some."
         )
-    return partitions, list(_doubts(root, set(found) - set(paths)))
+    return partitions, list(_folder_notes(root, set(found) - set(paths)))
 
 
-def _doubts(root: Path, left_out: set[Path]) -> Iterator[Note]:
+def _folder_notes(root: Path, left_out: set[Path]) -> Iterator[Note]:
     if others := sorted(str(path.relative_to(root)) for path in left_out):
         message = f"Left out {counted(len(others), 'file')} not named as Parquet or CSV: {listed(others, 3)}."
         yield Note(NoteKind.OTHER_FILES, message, count=len(others), warning=True)
@@ -98,7 +98,7 @@ def _doubts(root: Path, left_out: set[Path]) -> Iterator[Note]:
         yield Note(NoteKind.TABLE_LOG, message, warning=True)
 
 
-def _is_aside(name: str) -> bool:
+def _is_hidden(name: str) -> bool:
     """Hidden, or a writer's own, such as _SUCCESS or _temporary."""
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
@@ -117,7 +117,7 @@ def _files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     except OSError as error:
         raise WealdError(f"Cannot read {printable(str(folder))}: {error.strerror}.") from error
     for entry in entries if real not in above else ():  # a link may lead back up
-        if not _is_aside(entry.name):
+        if not _is_hidden(entry.name):
             yield from _files_under(entry, (*above, real)) if entry.is_dir() else [entry]
 
 

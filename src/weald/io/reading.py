@@ -16,6 +16,7 @@ from weald.io.partitions import Partition
 from weald.io.request import ReadRequest
 from weald.io.transposing import transposed
 from weald.tables.build import build_table
+from weald.tables.frames import FRAME
 from weald.tables.grid import Grid
 from weald.tables.hints import find_column
 from weald.tables.missing import MissingHandling
@@ -171,11 +172,8 @@ def _with_rows(grids: Iterator[Grid], data: Any) -> Iterator[Grid]:
             yield last
     if not found:
         what = "a header but no rows" if last and last.has_header and last.names else "no rows"
-        raise WealdError(f"{_capitalised(last.source) if last else data} has {what}.")
-
-
-def _capitalised(source: str) -> str:
-    return "The data frame" if source == "the data frame" else source
+        source = last.source if last else str(data)
+        raise WealdError(f"{FRAME.capitalize() if source == FRAME else source} has {what}.")
 
 
 def _is_untouched(options: ReadOptions) -> bool:

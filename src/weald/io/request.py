@@ -18,6 +18,10 @@ class ReadRequest:
     positional: bool = False  # its columns are named elsewhere, so a header is not to be presumed
     whole: bool = True
 
+    def batch_rows(self, n_rows: int, n_columns: int) -> int:
+        """How many rows go in each grid of a table of this size."""
+        return max(1, n_rows) if self.whole else max(200, BATCH_CELLS // max(n_columns, 1))
+
     @property
     def header(self) -> bool | None:
         """Whether a row names the columns, if that is known. Samples in columns need their names."""

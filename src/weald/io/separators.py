@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
+from weald.io.csv_records import split_records
 from weald.io.options import SPACES
-from weald.io.records import split_records
 
 _CANDIDATES = ("\t", ";", "|", ",", SPACES)  # on a tie, the one least likely to be part of a value
 _SAMPLE_LINES, _SAMPLE_BYTES = 200, 200_000

@@ -25,7 +25,7 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Any] = {
     tuple(b"BZh%d%b" % (level, mark) for level in range(1, 10) for mark in (b"1AY", b"\x17rE")): bz2.open,
     (b"\xfd7zXZ\0",): lzma.open,
 }
-_FAULTS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
+_READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 
 
 class EmptyFileError(WealdError):
@@ -64,7 +64,7 @@ class Source:
     def _read(self, size: int | None = None) -> bytes:
         try:
             piece = self._stream.read(size or PIECE)
-        except _FAULTS as error:
+        except _READ_ERRORS as error:
             raise _unreadable(self.name, error) from error
         self._size += len(piece)
         if self._packed and self._size > max(
@@ -109,7 +109,7 @@ def opened(location: str | os.PathLike[str]) -> Iterator[Source]:
             )
             path = None if is_piped or not stream.seekable() else Path(location).expanduser()
             source = _unpacked(name, stream, path, stack)
-        except (*_FAULTS, RuntimeError) as error:  # the last is an encrypted zip
+        except (*_READ_ERRORS, RuntimeError) as error:  # the last is an encrypted zip
             raise _unreadable(name, error) from error
         if not source.head:
             raise EmptyFileError(f"{name} is empty.")

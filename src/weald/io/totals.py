@@ -24,7 +24,7 @@ _STATISTIC = re.compile(
 )
 _SUBTOTAL = r"(?i)^\s*(?:sub-?total\b|(?:.+ )?total:?\s*$|zwischensumme)"
 _MOST_COLUMNS = 40
-_GLANCE_ROWS = 50
+_NEAREST_ROWS = 50
 _FEWEST_ROWS = 5  # for a sum with no label to be no coincidence
 
 
@@ -43,7 +43,7 @@ def is_total(row: Sequence[str], above: Grid, is_whole: bool) -> bool:
         return False  # a level that happens to be called Total or Average
     if not labels:
         may_be = is_whole and above.n_rows >= _FEWEST_ROWS and (words or not all(cells))
-        if not (may_be and _towers(last, above, numeric)) or any(
+        if not (may_be and _could_be_sums(last, above, numeric)) or any(
             cells[at] in above.column(at) for at in words
         ):
             return False
@@ -55,8 +55,8 @@ def is_total(row: Sequence[str], above: Grid, is_whole: bool) -> bool:
     if not labels or len(words) > 1:
         mostly = 2 * summed.sum() > len(numeric) or (summed.any() and (summed | averaged).all())
         return bool(mostly and np.nanmax(np.abs(last[:, summed])) > above.n_rows)
-    odd_gaps = (not cell and "" not in above.column(at) for at, cell in enumerate(cells))
-    if summed.any() or any(odd_gaps) or _follows_a_total(above):
+    unusual_blanks = (not cell and "" not in above.column(at) for at, cell in enumerate(cells))
+    if summed.any() or any(unusual_blanks) or _follows_a_total(above):
         return True
     if _AVERAGE.fullmatch(cells[labels[0]]):
         return len(numeric) > 1 and bool(averaged.all())
@@ -91,9 +91,9 @@ def _is_statistic(cell: str, column: int, above: Grid) -> bool:
     return above.n_rows > 1 and bool(_STATISTIC.fullmatch(cell)) and cell not in above.column(column)
 
 
-def _towers(last: Floats, above: Grid, numeric: Ints) -> bool:
-    """A glance at the nearest rows, which spares nearly every table from being summed."""
-    near = _numbers(above.take(slice(-_GLANCE_ROWS, None)), numeric)
+def _could_be_sums(last: Floats, above: Grid, numeric: Ints) -> bool:
+    """A test on the nearest rows alone, which spares nearly every table from being summed."""
+    near = _numbers(above.take(slice(-_NEAREST_ROWS, None)), numeric)
     sizes = np.abs(last)
     return bool(((sizes > above.n_rows) & (sizes >= 0.999 * np.abs(np.nansum(near, axis=2)))).any())
 

@@ -18,12 +18,12 @@ from weald.io.layout import SAMPLE_ROWS, find_layout
 from weald.io.non_data_rows import only_data
 from weald.io.request import ReadRequest
 from weald.io.source import Source
-from weald.io.xlsx_survey import survey_sheets
+from weald.io.xlsx_extents import sheet_extents
 from weald.tables.grid import Grid
-from weald.tables.levels import match_names
+from weald.tables.levels import match_name
 
 _TIME_OF_DAY = r"^1899-12-31 ([0-9:]{8}).*"
-_FAULTS = (
+_READ_ERRORS = (
     fastexcel.FastExcelError,
     zipfile.BadZipFile,
     zlib.error,
@@ -50,20 +50,20 @@ def read_workbook(source: Source, request: ReadRequest) -> Iterator[Grid]:
 def _load(source: Source, asked: str | int | None) -> tuple[pl.DataFrame, list[Note]]:
     content = source.whole()
     try:
-        surveys = survey_sheets(source.name, content) if content.startswith(b"PK") else {}
+        extents = sheet_extents(source.name, content) if content.startswith(b"PK") else {}
         book = fastexcel.read_excel(content)
         name, notes = (
             _likeliest_sheet(book) if asked is None else (_named_sheet(source.name, book, asked), [])
         )
         cells = _cells(book, name)
-    except _FAULTS as error:
+    except _READ_ERRORS as error:
         reason = printable(str(error).partition("\n")[0])
         raise WealdError(
             f"Cannot read {source.name} as a workbook: {reason}. If it has a password, save it without one."
         ) from error
     if not cells.height:
         raise WealdError(f"The sheet {quoted(name)} of {source.name} is empty.")
-    if name in surveys and (rows := surveys[name].error_rows):
+    if name in extents and (rows := extents[name].error_rows):
         message = f"Errors such as #DIV/0! were read as missing in {counted(len(rows), 'cell')}."
         notes.append(Note(NoteKind.ERROR_CELLS, message, None, len(rows), rows[0]))
     return cells, notes
@@ -72,7 +72,7 @@ def _load(source: Source, asked: str | int | None) -> tuple[pl.DataFrame, list[N
 def _named_sheet(source: str, book: fastexcel.ExcelReader, asked: str | int) -> str:
     names = book.sheet_names
     numbered = {str(number): name for number, name in enumerate(names, 1)}
-    if name := match_names([str(asked)], names).get(str(asked)) or numbered.get(str(asked)):
+    if name := match_name(str(asked), names) or numbered.get(str(asked)):
         return name
     raise WealdError(f"{source} has no sheet {quoted(str(asked))}. Its sheets are {listed(names, 10)}.")
 

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
@@ -48,7 +48,8 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | N
             _write_workbook(iter(frames), temporary, printable(str(path)))
         else:
             with temporary.open("wb") as stream:
-                _write_csv(frames, stream, "\t" if suffix == ".tsv" else ",")
+                for at, frame in enumerate(frames):
+                    stream.write(_csv(frame, "\t" if suffix == ".tsv" else ",", header=at == 0).encode())
 
 
 def _print(text: str) -> None:
@@ -63,13 +64,8 @@ def _print(text: str) -> None:
         buffer.flush()
 
 
-def _write_csv(frames: Iterable[pl.DataFrame], stream: IO[bytes], separator: str) -> None:
-    for at, frame in enumerate(frames):
-        stream.write(_csv(frame, separator, header=at == 0).encode())
-
-
 def _csv(frame: pl.DataFrame, separator: str, *, header: bool) -> str:
-    frame = _with_texts(frame, _defused)
+    frame = _with_texts(frame, _formulas_escaped)
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
     frame = frame.with_columns(frame[name].replace("", None) for name in texts)
     return frame.write_csv(separator=separator, include_header=header)
@@ -86,7 +82,7 @@ def _with_texts(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -
     )
 
 
-def _defused(texts: pl.Series) -> pl.Series:
+def _formulas_escaped(texts: pl.Series) -> pl.Series:
     risky = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER)
     return ("'" + texts).zip_with(risky.fill_null(False), texts) if risky.any() else texts
 

@@ -64,7 +64,7 @@ def hints_for(reading: ReadOptions, group: str | None, time: str | None, weight:
 def column_of(table: Table, option: str, name: str | None) -> str | None:
     if name is None:
         return None
-    found = find_column(name, table.schema.names, table.source, f" (named by {Opt(option)})")
+    found = find_column(name, table.schema.names, table.source, option)
     if found == table.schema.target:
         raise WealdError(f"{quoted(found)} is the target, so it cannot be the {Opt(option)} as well.")
     return found

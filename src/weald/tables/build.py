@@ -18,7 +18,7 @@ from weald.tables.hints import NO_HINT, ColumnHint, Hints, find_column, hints_by
 from weald.tables.numeric_blocks import NumericBlock, in_blocks, parse_plain, slowest_first
 from weald.tables.schema import Column, Kind, Schema
 from weald.tables.table import LARGEST_EXACT_INTEGER, Storage, Table
-from weald.tables.type_inference import ALL_NUMBERS, ENOUGH_ROWS, name_is_telling
+from weald.tables.type_inference import ALL_NUMBERS, ENOUGH_ROWS, suggests_id_or_date
 from weald.tables.typed_column import TypedColumn, kind_note, type_column
 
 _WHOLE_BY_CHANCE = 0.05  # the most that measurements to three decimals are
@@ -28,18 +28,20 @@ def build_table(
     grid: Grid, hints: Hints, target: str | None = None, executor: Executor | None = None
 ) -> Table:
     """Type every column of `grid`. A `target` becomes a number or a category, and keeps its text."""
-    said = {**grid.declared}
+    column_hints = {**grid.declared}
     for name, hint in hints_by_column(hints, grid.names, grid.source).items():
-        said[name] = hint.over(said.get(name))
+        column_hints[name] = hint.over(column_hints.get(name))
     if target is not None:
         target = find_column(target, grid.names, grid.source)
-        said[target] = _as_target(target, said.get(target, NO_HINT))
-    if ignored := [name for name, hint in said.items() if hint.ignore]:
-        grid = grid.select([at for at, name in enumerate(grid.names) if not said.get(name, NO_HINT).ignore])
+        column_hints[target] = _as_target(target, column_hints.get(target, NO_HINT))
+    if ignored := [name for name, hint in column_hints.items() if hint.ignore]:
+        grid = grid.select(
+            [at for at, name in enumerate(grid.names) if not column_hints.get(name, NO_HINT).ignore]
+        )
         grid = grid.noting(
             Note(NoteKind.IGNORED, f"Ignored, as asked: {listed(ignored, 10)}.", count=len(ignored))
         )
-    builder = _Builder(grid, said, infer_conventions(grid, hints))
+    builder = _TableBuilder(grid, column_hints, infer_conventions(grid, hints))
     columns, storage, notes = builder.run(executor or Threads(usable_cores()))
     return Table(Schema(columns, grid.n_rows, target, grid.positions), condensed(notes), grid.source, storage)
 
@@ -53,12 +55,14 @@ def _as_target(name: str, hint: ColumnHint) -> ColumnHint:
 _TARGET_KINDS = (Kind.NUMBER, Kind.CATEGORY, Kind.ORDINAL)
 
 
-class _Builder:
+class _TableBuilder:
     """Gathers the columns, which are typed in blocks on several threads, and puts them back in order."""
 
-    def __init__(self, grid: Grid, said: dict[str, ColumnHint], conventions: FormatConventions) -> None:
-        self.grid, self.said, self.conventions = grid, said, conventions
-        self.hinted = np.array([name in said for name in grid.names], bool)
+    def __init__(
+        self, grid: Grid, column_hints: dict[str, ColumnHint], conventions: FormatConventions
+    ) -> None:
+        self.grid, self.column_hints, self.conventions = grid, column_hints, conventions
+        self.hinted = np.array([name in column_hints for name in grid.names], bool)
         self.plain: dict[int, Column] = {}
         self.plain_notes: dict[int, Note] = {}
         self.typed: dict[int, TypedColumn] = {}
@@ -87,7 +91,7 @@ class _Builder:
 
     def _notes(self) -> list[Note]:
         notes = list(self.grid.notes)
-        if self.conventions.likely_mark == "," and (self.conventions.mark or self.conventions.told.decimal):
+        if self.conventions.likely_mark == "," and (self.conventions.mark or self.conventions.hints.decimal):
             notes.append(Note(NoteKind.DECIMAL_COMMA, "Numbers were read with a decimal comma."))
         for at in sorted({*self.typed, *self.plain_notes}):
             notes += self.typed[at].notes if at in self.typed else [self.plain_notes[at]]
@@ -113,7 +117,7 @@ class _Builder:
 
     def _type_carefully(self, columns: Ints) -> None:
         for at, cells in zip(columns.tolist(), cells_of(self.grid, columns), strict=True):
-            self.typed[at] = type_column(cells, self.said.get(cells.name, NO_HINT), self.conventions)
+            self.typed[at] = type_column(cells, self.column_hints.get(cells.name, NO_HINT), self.conventions)
 
     def _may_not_be_amounts(self, columns: Ints, values: Floats, low: Floats, high: Floats) -> Bools:
         """Which plain columns could be empty, dates, codes or identifiers, and so need a closer look."""
@@ -125,10 +129,10 @@ class _Builder:
         if (
             conventions.needs_mark
             and conventions.commas_are_free
-            and not (conventions.mark or conventions.told.decimal)
+            and not (conventions.mark or conventions.hints.decimal)
         ):
             doubtful |= (values % 1 == 0).mean(axis=1) > _WHOLE_BY_CHANCE  # 950 beside 1.040
-        named = [name_is_telling(self.grid.names[at]) for at in columns.tolist()]
+        named = [suggests_id_or_date(self.grid.names[at]) for at in columns.tolist()]
         return np.logical_or(doubtful, named)
 
     def _describe_sparse(self, columns: Ints) -> None:
@@ -138,14 +142,14 @@ class _Builder:
         low[full], high[full] = np.inf, -np.inf
         np.fmin.at(low, matrix.indices, matrix.data)
         np.fmax.at(high, matrix.indices, matrix.data)
-        gaps = np.bincount(matrix.indices[np.isnan(matrix.data)], minlength=matrix.shape[1])
+        missing = np.bincount(matrix.indices[np.isnan(matrix.data)], minlength=matrix.shape[1])
         low[low > high], high[np.isinf(high)] = 0, 0
-        self._describe(columns, low[slots], high[slots], gaps[slots])
+        self._describe(columns, low[slots], high[slots], missing[slots])
 
-    def _describe(self, columns: Ints, lows: Floats, highs: Floats, gaps: Array) -> None:
+    def _describe(self, columns: Ints, lows: Floats, highs: Floats, missing: Array) -> None:
         spelling = self.conventions.spelling(self.conventions.likely_mark)
         for at, low, high, absent in zip(
-            *(part.tolist() for part in (columns, lows, highs, gaps)), strict=True
+            *(part.tolist() for part in (columns, lows, highs, missing)), strict=True
         ):
             name = self.grid.names[at]
             if low == high and absent in (0, self.grid.n_rows):
@@ -156,7 +160,7 @@ class _Builder:
 
 
 def _missing_word_notes(grid: Grid, columns: Ints, block: NumericBlock) -> dict[int, Note]:
-    """For each plain column with gaps written as words, a note that shows the first."""
+    """For each plain column with missing values written as words, a note that shows the first."""
     if not len(having := np.flatnonzero(block.plain & block.worded.any(axis=1))):
         return {}
     worded, columns = block.worded[having], columns[having]

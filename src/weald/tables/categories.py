@@ -19,25 +19,25 @@ _SHARE_OF_A_REAL_LEVEL = 0.1
 
 
 class Levels(NamedTuple):
-    """The levels of a column, and the level number of each of its distinct texts (NaN for a gap)."""
+    """The levels of a column, and the level number of each of its distinct texts (NaN if missing)."""
 
     names: tuple[str, ...]
     values: Floats
     notes: list[Note]
 
 
-def read_levels(cells: Cells, gaps: Bools, hint: ColumnHint) -> Levels:
+def read_levels(cells: Cells, missing: Bools, hint: ColumnHint) -> Levels:
     """Spellings of one level are merged under the commonest, or under the user's own in an order."""
-    texts, present = cells.texts(~gaps), ~gaps
+    texts, present = cells.texts(~missing), ~missing
     if hint.kind == "ordinal":
         level_of = _ordered(cells, present, hint.order)
     else:
         level_of = _merged(dict(zip(texts, cells.counts[present].tolist(), strict=True)), hint.keep)
     names = hint.order or tuple(dict.fromkeys(level_of.values()))
     numbers = {name: number for number, name in enumerate(names)}
-    values = np.full(len(gaps), np.nan)
+    values = np.full(len(missing), np.nan)
     values[present] = [numbers[level_of[text]] for text in texts]
-    respelled = np.zeros(len(gaps), bool)
+    respelled = np.zeros(len(missing), bool)
     respelled[present] = [level_of[text] != text for text in texts]
     return Levels(names, values, respelling_notes(cells, respelled, level_of))
 

@@ -48,7 +48,7 @@ class Vocabulary:
         return parse_numerals(self.texts)
 
     @cached_property
-    def moments(self) -> ParsedDates:
+    def dates(self) -> ParsedDates:
         return parse_dates(self.texts)
 
     @cached_property
@@ -79,7 +79,7 @@ class Cells:
 
     @property
     def valueless(self) -> Bools:
-        """What is a gap in a column of numbers or dates."""
+        """What is missing in a column of numbers or dates."""
         return self.blank | self.matching(MISSING_SIGNS) | self.matching(MISSING_WORDS)
 
     @cached_property
@@ -88,8 +88,8 @@ class Cells:
         return numerals if self.is_text else numerals._replace(comma=numerals.point)
 
     @cached_property
-    def moments(self) -> ParsedDates:
-        return self.vocabulary.moments.take(self.entries)
+    def dates(self) -> ParsedDates:
+        return self.vocabulary.dates.take(self.entries)
 
     def texts(self, mask: Bools | slice = slice(None)) -> list[str]:
         strings = self.vocabulary.strings
@@ -114,9 +114,9 @@ class Cells:
         line = int(self.lines[mask[self.positions].argmax()])
         return Note(kind, message, self.name, self.count(mask), line, warning)
 
-    def written(self, gaps: Bools) -> CellTexts:
+    def written(self, missing: Bools) -> CellTexts:
         return CellTexts(
-            self.vocabulary.texts, np.where(gaps, -1, self.entries).astype(np.int32)[self.positions]
+            self.vocabulary.texts, np.where(missing, -1, self.entries).astype(np.int32)[self.positions]
         )
 
 

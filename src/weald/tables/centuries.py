@@ -26,12 +26,12 @@ def with_centuries(cells: Cells, values: Floats, trained: Column | None) -> tupl
         last = max((trained.low + trained.high + _CENTURY) / 2, trained.high + _CENTURY / 50)
     early = short & (values > last)
     values = values - _CENTURY * early
-    doubts = [
+    findings = [
         (early, "", False),
         (short & (values >= _YEAR_2040), " If that is a century out, write the years in full.", True),
         (short & _may_start_with_year(values[short]), " If the year is first, write it in full.", True),
     ]
-    return values, [_note(cells, values, *doubt) for doubt in doubts if doubt[0].any()]
+    return values, [_note(cells, values, *finding) for finding in findings if finding[0].any()]
 
 
 def _last_of_this_century(values: Floats) -> float:

@@ -27,15 +27,15 @@ _LARGEST_SHARE = 1.5  # training values above this were in percent, and not shar
 
 
 class ConformedCells(NamedTuple):
-    """`values` and `gaps` run over the distinct texts. A text that is neither a value nor a gap is odd."""
+    """The arrays run over the distinct texts. One that is neither a value nor missing is unrecognised."""
 
     values: Floats | None
-    gaps: Bools
+    missing: Bools
     notes: list[Note]
 
     @property
-    def odd(self) -> Bools:
-        return np.zeros_like(self.gaps) if self.values is None else np.isnan(self.values) & ~self.gaps
+    def unrecognised(self) -> Bools:
+        return np.zeros_like(self.missing) if self.values is None else np.isnan(self.values) & ~self.missing
 
 
 class Conformer:
@@ -65,18 +65,18 @@ class Conformer:
                 self._conventions = self._conventions_of(grid)
 
     def conform(self, column: Column, cells: Cells, renames: Mapping[str, str]) -> ConformedCells:
-        gaps = cells.blank | cells.spelling(column.missing)
+        missing = cells.blank | cells.spelling(column.missing)
         if column.kind.has_levels:
             null = None if column.name == self._target else _null_level(column)
-            return _as_levels(column, cells, gaps, renames, null)
+            return _as_levels(column, cells, missing, renames, null)
         if column.kind not in (Kind.NUMBER, Kind.DATE):
-            return ConformedCells(None, gaps | cells.matching(MISSING_SIGNS), [])
-        unread = gaps | cells.valueless
+            return ConformedCells(None, missing | cells.matching(MISSING_SIGNS), [])
+        unread = missing | cells.valueless
         reading = (self._dates if column.kind is Kind.DATE else self._numbers)(column, cells, unread)
-        if not (worded := _worded_numbers(column, cells, reading.strays, renames)):
+        if not (worded := _worded_numbers(column, cells, reading.unparsed, renames)):
             return ConformedCells(reading.values, unread, reading.notes)
         values = np.array([float(worded.get(text, "nan")) for text in cells.texts()])
-        named = ~np.isnan(values) & ~gaps
+        named = ~np.isnan(values) & ~missing
         notes = reading.notes + respelling_notes(cells, named, worded)
         return ConformedCells(np.where(named, values, reading.values), unread & ~named, notes)
 
@@ -84,17 +84,17 @@ class Conformer:
         conventions = infer_conventions(grid, self._hints)
         return replace(conventions, usual_mark=self._training_mark or conventions.usual_mark)
 
-    def _dates(self, column: Column, cells: Cells, gaps: Bools) -> ParsedCells:
+    def _dates(self, column: Column, cells: Cells, missing: Bools) -> ParsedCells:
         presumed = self._orders.get(column.name) or self._conventions.order or column.spelling
-        reading = read_dates(cells, gaps, replace(self._conventions, order=presumed), column)
+        reading = read_dates(cells, missing, replace(self._conventions, order=presumed), column)
         if (order := reading.spelling) and self._orders.setdefault(column.name, order) != order:
             raise _change_of_convention(
-                cells, cells.moments.proving(order), ORDER_NAMES[order], f"{Opt('dates', order)}"
+                cells, cells.dates.proving(order), ORDER_NAMES[order], f"{Opt('dates', order)}"
             )
         return reading
 
-    def _numbers(self, column: Column, cells: Cells, gaps: Bools) -> ParsedCells:
-        mark, is_sure = decimal_mark(cells, gaps, self._conventions)
+    def _numbers(self, column: Column, cells: Cells, missing: Bools) -> ParsedCells:
+        mark, is_sure = decimal_mark(cells, missing, self._conventions)
         proof = cells.numerals.only_point if mark == "." else cells.numerals.only_comma
         if is_sure and self._guessed_mark not in (None, mark) and proof.any():
             raise _change_of_convention(
@@ -102,7 +102,7 @@ class Conformer:
             )
         if not is_sure and cells.numerals.ambiguous.any():
             self._conventions = replace(self._conventions, needs_mark=True)
-        reading = read_numbers(cells, gaps, self._conventions, column.unit or None)
+        reading = read_numbers(cells, missing, self._conventions, column.unit or None)
         if reading.unit != "%" or column.unit or (column.high or 0) <= _LARGEST_SHARE:
             return reading
         percents = cells.numerals.units == "%"
@@ -111,16 +111,16 @@ class Conformer:
         )
         return ParsedCells(
             np.where(percents, np.round(reading.values * 100, 10), reading.values),
-            reading.strays,
+            reading.unparsed,
             notes=[note],
         )
 
 
 def _worded_numbers(
-    column: Column, cells: Cells, strays: Bools, renames: Mapping[str, str]
+    column: Column, cells: Cells, unparsed: Bools, renames: Mapping[str, str]
 ) -> dict[str, str]:
     """The numbers that texts stand for: by `map`, or as TRUE and FALSE do where training had 1 and 0."""
-    truths = match_levels(cells.texts(strays), ("0", "1")) if (column.low, column.high) == (0, 1) else {}
+    truths = match_levels(cells.texts(unparsed), ("0", "1")) if (column.low, column.high) == (0, 1) else {}
     return truths | (_renamed(cells.texts(), renames) if renames else {})
 
 
@@ -133,22 +133,24 @@ def _change_of_convention(cells: Cells, proof: Bools, convention: str, option: s
 
 
 def _as_levels(
-    column: Column, cells: Cells, gaps: Bools, renames: Mapping[str, str], null: str | None
+    column: Column, cells: Cells, missing: Bools, renames: Mapping[str, str], null: str | None
 ) -> ConformedCells:
     texts = cells.texts()
     level_of = match_levels(texts, column.levels) | _renamed(texts, renames)
     if null:
         level_of = dict.fromkeys(cells.texts(cells.blank | cells.matching(NULL_WORDS)), null) | level_of
-        gaps = cells.spelling(column.missing)
+        missing = cells.spelling(column.missing)
     numbers = {level: number for number, level in enumerate(column.levels)}
     values = np.array([numbers[level_of[text]] if text in level_of else np.nan for text in texts], float)
-    gaps = gaps | (np.isnan(values) & cells.valueless)
-    respelled = np.array([level_of.get(text, text) != text for text in texts], bool) & ~gaps
-    return ConformedCells(np.where(gaps, np.nan, values), gaps, respelling_notes(cells, respelled, level_of))
+    missing = missing | (np.isnan(values) & cells.valueless)
+    respelled = np.array([level_of.get(text, text) != text for text in texts], bool) & ~missing
+    return ConformedCells(
+        np.where(missing, np.nan, values), missing, respelling_notes(cells, respelled, level_of)
+    )
 
 
 def _null_level(column: Column) -> str | None:
-    """The level by which R or a database wrote the training gaps. Among codes, NA is no such thing."""
+    """The level by which R or a database wrote missing training values. Among codes, NA is a code."""
     nulls = [] if column.gaps else [level for level in column.levels if re.match(NULL_WORDS, level)]
     if len(nulls) != 1 or nulls[0] in column.missing:
         return None
@@ -156,12 +158,12 @@ def _null_level(column: Column) -> str | None:
     return None if is_code else nulls[0]
 
 
-def labels_of(column: Column, cells: Cells, gaps: Bools, renames: Mapping[str, str]) -> CellTexts:
+def labels_of(column: Column, cells: Cells, missing: Bools, renames: Mapping[str, str]) -> CellTexts:
     """A target in its training spelling. A label that training never saw stays as it is written."""
     texts = cells.texts()
     label_of = match_levels(texts, column.levels) | _renamed(texts, renames)
     labels = pl.Series([label_of.get(text, text) for text in texts], dtype=pl.String)
-    return CellTexts(labels, np.where(gaps, -1, np.arange(len(gaps)))[cells.positions])
+    return CellTexts(labels, np.where(missing, -1, np.arange(len(missing)))[cells.positions])
 
 
 def _renamed(texts: list[str], renames: Mapping[str, str]) -> dict[str, str]:

@@ -15,9 +15,9 @@ _SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 100
 
 @dataclass(frozen=True)
 class FormatConventions:
-    """`told` is what the user said. `mark` and `order` are what the cells show, if they show anything."""
+    """`hints` is what the user said. `mark` and `order` are what the cells show, if they show anything."""
 
-    told: Hints
+    hints: Hints
     mark: str | None
     order: str | None
     usual_mark: str
@@ -27,26 +27,26 @@ class FormatConventions:
 
     @property
     def likely_mark(self) -> str:
-        return self.told.decimal or self.mark or self.usual_mark
+        return self.hints.decimal or self.mark or self.usual_mark
 
     def spelling(self, mark: str) -> str:
         """The mark as a schema keeps it: only where it would not go without saying."""
-        return mark if "," in (mark, self.usual_mark) and (self.mark or self.told.decimal) else ""
+        return mark if "," in (mark, self.usual_mark) and (self.mark or self.hints.decimal) else ""
 
 
-def infer_conventions(grid: Grid, told: Hints) -> FormatConventions:
+def infer_conventions(grid: Grid, hints: Hints) -> FormatConventions:
     """Judge from a sample spread over the whole grid."""
     columns = np.flatnonzero(grid.is_text)
     rows = slice(None, None, 1 + grid.n_rows // _SAMPLE_ROWS)
     texts = trimmed(grid.take(rows).cells(columns[:: 1 + len(columns) // _SAMPLE_COLUMNS]).unique())
-    numerals, moments = (
+    numerals, dates = (
         parse_numerals(texts),
         parse_dates(texts.filter(texts.str.contains("^[0-9]{1,2}[-/]"))),
     )
     points, commas = numerals.only_point.sum(), numerals.only_comma.sum()
-    orders = [order for order in DATE_ORDERS if moments.proving(order).any()]
+    orders = [order for order in DATE_ORDERS if dates.proving(order).any()]
     return FormatConventions(
-        told,
+        hints,
         mark="." if points > commas else "," if commas > points else None,
         order=orders[0] if len(orders) == 1 else None,
         usual_mark="," if grid.separator == ";" else ".",  # semicolons are chosen to leave the comma free

@@ -23,25 +23,25 @@ _BARE_NUMBER = r"^[+-]?[0-9]*\.?[0-9]*(?:[eE][+-]?[0-9]+)?$"
 
 @dataclass(frozen=True)
 class ParsedCells:
-    """A value for each distinct text of a column: NaN for gaps, and for `strays`, which would not parse."""
+    """A value for each distinct text of a column: NaN if it is missing or `unparsed`."""
 
     values: Floats
-    strays: Bools
+    unparsed: Bools
     spelling: str = ""
     unit: str = ""
     notes: list[Note] = field(default_factory=list)
 
 
 def read_numbers(
-    cells: Cells, gaps: Bools, conventions: FormatConventions, unit: str | None = None
+    cells: Cells, missing: Bools, conventions: FormatConventions, unit: str | None = None
 ) -> ParsedCells:
-    """Read the texts outside `gaps`. Those with another unit than `unit` (or than most have) are strays."""
+    """Read the texts outside `missing`. Those in another unit than `unit` (or the commonest) fail."""
     numerals = cells.numerals
-    mark, is_sure = decimal_mark(cells, gaps, conventions)
+    mark, is_sure = decimal_mark(cells, missing, conventions)
     values, other = (numerals.point, numerals.comma) if mark == "." else (numerals.comma, numerals.point)
-    if conventions.stores_numbers or not conventions.told.decimal:
+    if conventions.stores_numbers or not conventions.hints.decimal:
         values = np.where(np.isnan(values), other, values)
-    values = np.where(gaps, np.nan, values)
+    values = np.where(missing, np.nan, values)
     with_unit = ~np.isnan(values) & (numerals.units != "")
     if with_unit.any():
         keys = np.array([_unit_key(text) for text in numerals.units[with_unit]])
@@ -55,18 +55,18 @@ def read_numbers(
             f"{MARK_NAMES[mark]}. If that is wrong, give {Opt('decimal', ',' if mark == '.' else '.')}."
         )
         notes.append(cells.note(NoteKind.AMBIGUOUS_NUMBER, doubtful, message, warning=True))
-    return ParsedCells(values, ~read & ~gaps, conventions.spelling(mark), unit or "", notes)
+    return ParsedCells(values, ~read & ~missing, conventions.spelling(mark), unit or "", notes)
 
 
-def decimal_mark(cells: Cells, gaps: Bools, conventions: FormatConventions) -> tuple[str, bool]:
+def decimal_mark(cells: Cells, missing: Bools, conventions: FormatConventions) -> tuple[str, bool]:
     """The column's decimal mark, and whether anything shows that it is."""
     points, commas = (
-        cells.count(only & ~gaps) for only in (cells.numerals.only_point, cells.numerals.only_comma)
+        cells.count(only & ~missing) for only in (cells.numerals.only_point, cells.numerals.only_comma)
     )
     if conventions.stores_numbers and not commas and not cells.matching(",").any():
         return ".", bool(points) or conventions.likely_mark == "."
-    if conventions.told.decimal or points == commas:
-        return conventions.likely_mark, bool(conventions.told.decimal or conventions.mark)
+    if conventions.hints.decimal or points == commas:
+        return conventions.likely_mark, bool(conventions.hints.decimal or conventions.mark)
     return "." if points > commas else ",", True
 
 
@@ -81,16 +81,16 @@ def _commonest_unit(cells: Cells, with_unit: Bools) -> str:
 
 
 def _spelling_notes(cells: Cells, read: Bools, values: Floats, unit: str) -> list[Note]:
-    dressed = read & (~cells.matching(_BARE_NUMBER) | (values != cells.numerals.point))
-    if not dressed.any():
+    formatted = read & (~cells.matching(_BARE_NUMBER) | (values != cells.numerals.point))
+    if not formatted.any():
         return []
-    example, value = cells.first(dressed)[0], values[cells.positions[dressed[cells.positions].argmax()]]
+    example, value = cells.first(formatted)[0], values[cells.positions[formatted[cells.positions].argmax()]]
     hours = " hours" if unit == CLOCK else ""
     message = (
-        f"{counted(cells.count(dressed), 'cell')} like {quoted(example)} read as numbers like "
+        f"{counted(cells.count(formatted), 'cell')} like {quoted(example)} read as numbers like "
         f"{value:.10g}{hours}."
     )
-    notes = [cells.note(NoteKind.NUMBER_SPELLING, dressed, message)]
+    notes = [cells.note(NoteKind.NUMBER_SPELLING, formatted, message)]
     bare = read & (cells.numerals.units == "") & (np.abs(values) > 1)
     if unit == "%" and bare.any() and (cells.numerals.units[read] == "%").any():
         message = (
@@ -102,43 +102,43 @@ def _spelling_notes(cells: Cells, read: Bools, values: Floats, unit: str) -> lis
 
 
 def read_dates(
-    cells: Cells, gaps: Bools, conventions: FormatConventions, trained: Column | None = None
+    cells: Cells, missing: Bools, conventions: FormatConventions, trained: Column | None = None
 ) -> ParsedCells:
-    """Read the texts outside `gaps` in one order of day and month. An order that is in doubt is an error.
+    """Read the texts outside `missing` in one order of day and month. An order that is in doubt is an error.
 
     The `trained` column shows the century of years that have two digits.
     """
-    moments = cells.moments
-    order = _date_order(cells, gaps, conventions)
-    values = np.where(gaps, np.nan, moments.mdy if order == "mdy" else moments.dmy)
+    dates = cells.dates
+    order = _date_order(cells, missing, conventions)
+    values = np.where(missing, np.nan, dates.mdy if order == "mdy" else dates.dmy)
     values, notes = with_centuries(cells, values, trained)
     if order:
         message = f"dates were read {ORDER_NAMES[order]}."
         notes.append(cells.note(NoteKind.DATE_ORDER, ~np.isnan(values), message))
-    if (zoned := moments.zoned & ~gaps).any():
+    if (zoned := dates.zoned & ~missing).any():
         notes.append(cells.note(NoteKind.TIME_ZONE, zoned, "times with a zone were moved to UTC."))
     for convert, what in ((from_serial, "a spreadsheet's dates"), (from_epoch, "Unix times")):
-        if (left := np.isnan(values) & ~gaps).any():
+        if (left := np.isnan(values) & ~missing).any():
             times = convert(cells.numerals.either)
             if (is_count := left & (times > 0)).any():
                 values = np.where(is_count, times, values)
                 message = f"numbers like {quoted(cells.first(is_count)[0])} were read as {what}."
                 notes.append(cells.note(NoteKind.DATE_SERIAL, is_count, message))
-    return ParsedCells(values, np.isnan(values) & ~gaps, order, notes=notes)
+    return ParsedCells(values, np.isnan(values) & ~missing, order, notes=notes)
 
 
-def _date_order(cells: Cells, gaps: Bools, conventions: FormatConventions) -> str:
-    proofs = {order: mask for order in DATE_ORDERS if (mask := cells.moments.proving(order) & ~gaps).any()}
-    doubtful = cells.moments.ambiguous & ~gaps
+def _date_order(cells: Cells, missing: Bools, conventions: FormatConventions) -> str:
+    proofs = {order: mask for order in DATE_ORDERS if (mask := cells.dates.proving(order) & ~missing).any()}
+    doubtful = cells.dates.ambiguous & ~missing
     place = f"{cells.source}, column {quoted(cells.name)}"
-    if told := conventions.told.dates:
-        if proofs and told not in proofs:
+    if stated := conventions.hints.dates:
+        if proofs and stated not in proofs:
             text, line = cells.first(*proofs.values())
             raise WealdError(
-                f"{place}: {quoted(text)} on line {line} is not written {ORDER_NAMES[told]}. Check "
+                f"{place}: {quoted(text)} on line {line} is not written {ORDER_NAMES[stated]}. Check "
                 f"{Opt('dates', ...)}."
             )
-        return told if proofs or doubtful.any() else ""
+        return stated if proofs or doubtful.any() else ""
     if len(proofs) == 2:
         (day, day_line), (month, month_line) = map(cells.first, proofs.values())
         raise WealdError(
@@ -158,9 +158,9 @@ def _date_order(cells: Cells, gaps: Bools, conventions: FormatConventions) -> st
     )
 
 
-def missing_notes(cells: Cells, gaps: Bools) -> list[Note]:
-    """Say which written values were taken for gaps."""
-    if not (worded := gaps & ~cells.blank).any():
+def missing_notes(cells: Cells, missing: Bools) -> list[Note]:
+    """Say which written values were taken for missing values."""
+    if not (worded := missing & ~cells.blank).any():
         return []
     message = (
         f"{listed(sorted(cells.texts(worded)), 3)} read as missing in {counted(cells.count(worded), 'cell')}."

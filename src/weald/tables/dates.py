@@ -56,7 +56,7 @@ _ONE_READING = [
     rf"{_NAME}-(?<y>[0-9]{{2}})(?<d>)",  # a spreadsheet's month; it writes a day before the name
 ]
 _DAY_FIRST, _MONTH_FIRST = rf"{_D}[-/]{_M}[-/]{_ANY_YEAR}", rf"{_M}[-/]{_D}[-/]{_ANY_YEAR}"
-_MAY_BE_A_DATE = (  # a quick sieve
+_MAY_BE_A_DATE = (  # a quick filter
     r"^.{0,24}(?:\d[-/.年] ?\d+[-/.月]|\d{4}[-/]\d|\d/\d{4}| de \d{4}|(?:19|20|21)\d{6}"
     r"|\p{L}{3}\.?,?[ /-]{0,2}(?:\d{4}|\d\d?(?:st|nd|rd|th)?\b)).{0,40}$"
 )
@@ -87,24 +87,22 @@ class ParsedDates(NamedTuple):
 
 def parse_dates(texts: pl.Series) -> ParsedDates:
     """Read trimmed `texts` as dates, with or without a time. A time with a zone is moved to UTC."""
-    moments = ParsedDates(
-        np.full(len(texts), np.nan), np.full(len(texts), np.nan), np.zeros(len(texts), bool)
-    )
+    dates = ParsedDates(np.full(len(texts), np.nan), np.full(len(texts), np.nan), np.zeros(len(texts), bool))
     likely = np.flatnonzero(texts.str.contains(_MAY_BE_A_DATE).to_numpy())
     if not len(likely):
-        return moments
+        return dates
     text = pl.first().str.normalize("NFKC").str.to_lowercase().str.replace(_WEEKDAY, "")
     text = text.str.replace(_YEAR_LAST, "$1 $2 $4 $3").str.replace(_COMPACT_TIME, "$1 $2:$3:$4")
     parts = texts.gather(likely).to_frame().select(text.str.extract_groups(_TIME).struct.unnest())
-    dates = parts["date"].unique()  # far fewer than the texts, when they have times
-    day_first, month_first = (parts["date"].replace_strict(dates, days) for days in _midnights(dates))
+    distinct = parts["date"].unique()  # far fewer than the texts, when they have times
+    day_first, month_first = (parts["date"].replace_strict(distinct, days) for days in _midnights(distinct))
     seconds = parts.select(_seconds_into_day()).to_series()
-    moments.dmy[likely], moments.mdy[likely] = (
+    dates.dmy[likely], dates.mdy[likely] = (
         (day_first + seconds).to_numpy(),
         (month_first + seconds).to_numpy(),
     )
-    moments.zoned[likely] = (parts["zone"].cast(pl.Int8).fill_null(0) != 0).to_numpy()
-    return moments
+    dates.zoned[likely] = (parts["zone"].cast(pl.Int8).fill_null(0) != 0).to_numpy()
+    return dates
 
 
 def from_serial(days: Floats) -> Floats:

@@ -18,14 +18,14 @@ from weald.tables.schema import Column, Kind, Schema
 from weald.tables.table import Table
 
 _FAR = 0.5  # beyond the training range by this share of its width
-_SHIFT = 0.2  # a rise by this much in the share of gaps, or of values outside the range, is worth a warning
+_SHIFT = 0.2  # a rise by this much in the share that is missing, or out of range, is worth a warning
 _ROWS_TO_SEE_A_SHIFT = 20
 _MOST_FLAGS_IN_A_ROW = 20
-_MOST_NOTES_ON_GAPS = 3  # one blank row must not bury the other warnings
+_MOST_MISSING_NOTES = 3  # one blank row must not bury the other warnings
 
 
 @dataclass
-class _Tally:
+class _FlagCount:
     line: int
     count: int = 0
     examples: list[str] = field(default_factory=list)
@@ -42,10 +42,10 @@ class Flags:
         self._low, self._high = (
             np.array([getattr(column, end) for column in self._inputs], np.float64) for end in ("low", "high")
         )
-        self._had_gaps = np.array([column.gaps > 0 for column in self._inputs], bool)
-        self._gaps, self._outside = (np.zeros(len(self._inputs), np.int64) for _ in range(2))
+        self._had_missing = np.array([column.gaps > 0 for column in self._inputs], bool)
+        self._n_missing, self._n_outside = (np.zeros(len(self._inputs), np.int64) for _ in range(2))
         self._n_rows = 0
-        self._tallies: dict[tuple[NoteKind, str], _Tally] = {}
+        self._counts: dict[tuple[NoteKind, str], _FlagCount] = {}
         self._pending: dict[str, list[tuple[str, Ints]]] = defaultdict(list)
 
     def mark(self, kind: NoteKind, cells: Cells, mask: Bools) -> None:
@@ -57,19 +57,19 @@ class Flags:
             )
 
     def of(self, table: Table) -> pl.Series:
-        """Check a batch for gaps and far values, and give each row's flags."""
+        """Check a batch for missing values and far values, and give each row's flags."""
         self._n_rows += table.n_rows
-        gaps, outside, far = self._survey(table)
+        missing, outside, far = self._find_cells(table)
         for column in [column for column in self._inputs if column.name in table.absent][
             :_MOST_FLAGS_IN_A_ROW
         ]:
             self._pending[column.name].append((NoteKind.ABSENT, np.arange(table.n_rows)))
-        n_gaps = gaps.count(len(self._inputs))
+        n_missing = missing.count(len(self._inputs))
         if table.absent:  # they have a note of their own, and were allowed
-            n_gaps[[column.name in table.absent for column in self._inputs]] = 0
-        for at in np.flatnonzero(n_gaps * ~self._had_gaps).tolist():
+            n_missing[[column.name in table.absent for column in self._inputs]] = 0
+        for at in np.flatnonzero(n_missing * ~self._had_missing).tolist():
             name = self._inputs[at].name
-            rows = gaps.rows_of(at)
+            rows = missing.rows_of(at)
             for _, explained in self._pending.get(name, ()):
                 rows = np.setdiff1d(rows, explained)
             if len(rows):
@@ -78,23 +78,26 @@ class Flags:
             column, rows = self._inputs[at], far.rows_of(at)
             example = shown(table.numbers(column.name)[rows[0]], column)
             self._add(NoteKind.OUT_OF_RANGE, column.name, rows, table.lines, table.source, [example])
-        self._gaps += n_gaps
-        self._outside += outside.count(len(self._inputs))
+        self._n_missing += n_missing
+        self._n_outside += outside.count(len(self._inputs))
         return self._joined(table.n_rows)
 
     def notes(self) -> list[Note]:
-        notes = [self._note(kind, name, tally) for (kind, name), tally in self._tallies.items()]
-        if len(blanks := [note for note in notes if note.kind == NoteKind.MISSING]) > _MOST_NOTES_ON_GAPS:
-            notes = [*(note for note in notes if note.kind != NoteKind.MISSING), self._on_many_gaps(blanks)]
+        notes = [self._note(kind, name, found) for (kind, name), found in self._counts.items()]
+        if len(blanks := [note for note in notes if note.kind == NoteKind.MISSING]) > _MOST_MISSING_NOTES:
+            notes = [
+                *(note for note in notes if note.kind != NoteKind.MISSING),
+                self._merged_missing_note(blanks),
+            ]
         if self._n_rows >= _ROWS_TO_SEE_A_SHIFT:
-            for column, gaps, outside in zip(
-                self._inputs, self._gaps.tolist(), self._outside.tolist(), strict=True
+            for column, n_missing, n_outside in zip(
+                self._inputs, self._n_missing.tolist(), self._n_outside.tolist(), strict=True
             ):
-                notes += self._shifts(column, gaps, outside)
+                notes += self._shifts(column, n_missing, n_outside)
         return notes
 
-    def _survey(self, table: Table) -> tuple["_Places", "_Places", "_Places"]:
-        """The cells that are gaps, that lie outside the training range, and that lie far outside it."""
+    def _find_cells(self, table: Table) -> tuple["_CellIndex", "_CellIndex", "_CellIndex"]:
+        """The cells that are missing, that lie outside the training range, and that lie far outside it."""
         matrix = table.matrix([column.name for column in self._inputs])
         if table.is_sparse:
             found = matrix.tocoo()
@@ -111,24 +114,24 @@ class Flags:
                 (values < low) | (values > high),
                 (values < low - margin) | (values > high + margin),
             )
-        gaps, outside, far = (
-            _Places.sorted(found.col[mask], found.row[mask])
+        missing, outside, far = (
+            _CellIndex.sorted(found.col[mask], found.row[mask])
             if table.is_sparse
-            else _Places(*np.divmod(np.flatnonzero(mask), max(table.n_rows, 1)))
+            else _CellIndex(*np.divmod(np.flatnonzero(mask), max(table.n_rows, 1)))
             for mask in masks
         )
-        return gaps, outside, far
+        return missing, outside, far
 
     def _add(
         self, kind: NoteKind, name: str, rows: Ints, lines: Ints, source: str, examples: list[str]
     ) -> None:
-        tally = self._tallies.setdefault((kind, name), _Tally(int(lines[rows[0]])))
-        tally.count += len(rows)
-        tally.examples = list(dict.fromkeys(tally.examples + examples))[:5]
+        found = self._counts.setdefault((kind, name), _FlagCount(int(lines[rows[0]])))
+        found.count += len(rows)
+        found.examples = list(dict.fromkeys(found.examples + examples))[:5]
         if self._strict:
             raise WealdError(
-                f"{source}, line {tally.line}, column {quoted(name)}: "
-                f"{self._finding(kind, name, tally.examples[:1])}. Correct it, or drop {Opt('strict', ...)} "
+                f"{source}, line {found.line}, column {quoted(name)}: "
+                f"{self._finding(kind, name, found.examples[:1])}. Correct it, or drop {Opt('strict', ...)} "
                 "to have such rows flagged."
             )
         self._pending[name].append((kind, rows))
@@ -161,62 +164,61 @@ class Flags:
             return "no value, where training always had one"
         return f"a value far outside the training range of {span(column)} (such as {examples[0]})"
 
-    def _note(self, kind: NoteKind, name: str, tally: _Tally) -> Note:
+    def _note(self, kind: NoteKind, name: str, found: _FlagCount) -> Note:
         renaming = f"{Opt('map', ...)} renames a level"
         advice = {
-            NoteKind.UNSEEN: f"Each is treated as missing; {renaming}. {self._fate(name)}",
-            NoteKind.UNREADABLE: f"Each is treated as missing. {self._fate(name)}",
-            NoteKind.MISSING: self._fate(name),
+            NoteKind.UNSEEN: f"Each is treated as missing; {renaming}. {self._explain(name)}",
+            NoteKind.UNREADABLE: f"Each is treated as missing. {self._explain(name)}",
+            NoteKind.MISSING: self._explain(name),
         }.get(kind, "")
-        verb = "has" if tally.count == 1 else "have"
+        verb = "has" if found.count == 1 else "have"
         message = (
-            f"{counted(tally.count, 'row')} {verb} {self._finding(kind, name, tally.examples)}. {advice}"
+            f"{counted(found.count, 'row')} {verb} {self._finding(kind, name, found.examples)}. {advice}"
         )
-        return Note(kind, message + NOT_COVERED, name, tally.count, tally.line, warning=True)
+        return Note(kind, message + NOT_COVERED, name, found.count, found.line, warning=True)
 
-    def _on_many_gaps(self, notes: list[Note]) -> Note:
+    def _merged_missing_note(self, notes: list[Note]) -> Note:
         names, count = [str(note.column) for note in notes], sum(note.count or 0 for note in notes)
-        fate = Counter(map(self._fate, names)).most_common(1)[0][0]
+        outcome = Counter(map(self._explain, names)).most_common(1)[0][0]
         message = (
             f"{counted(count, 'cell')} have no value, in {len(names):,} columns where training always had "
-            f"one: {listed(names)}. {fate}{NOT_COVERED}"
+            f"one: {listed(names)}. {outcome}{NOT_COVERED}"
         )
         return Note(
             NoteKind.MISSING, message, None, count, min(note.line or 0 for note in notes), warning=True
         )
 
-    def _fate(self, name: str) -> str:
-        return "" if self._handling is None else self._handling.fate(name) + " "
+    def _explain(self, name: str) -> str:
+        return "" if self._handling is None else self._handling.explain(name) + " "
 
-    def _shifts(self, column: Column, gaps: int, outside: int) -> list[Note]:
+    def _shifts(self, column: Column, n_missing: int, n_outside: int) -> list[Note]:
         notes = []
-        before, now = column.gaps / max(self._schema.n_rows, 1), gaps / self._n_rows
+        before, now = column.gaps / max(self._schema.n_rows, 1), n_missing / self._n_rows
         if column.gaps and now > before + _SHIFT:
             message = (
                 f"{now:.0%} of the rows have no usable value, against {before:.0%} in training. "
-                f"{self._fate(column.name)}{NOT_COVERED}"
+                f"{self._explain(column.name)}{NOT_COVERED}"
             )
-            notes.append(Note(NoteKind.MORE_MISSING, message, column.name, gaps, warning=True))
+            notes.append(Note(NoteKind.MORE_MISSING, message, column.name, n_missing, warning=True))
         # Even data like the training rows falls outside their range about twice in every n + 1 rows.
         expected = 2 / (self._schema.n_rows + 1)
-        far = self._tallies.get((NoteKind.OUT_OF_RANGE, column.name))
-        if outside / self._n_rows > expected + _SHIFT and (far is None or far.count < outside / 2):
-            message = (
-                f"{outside / self._n_rows:.0%} of the rows are outside the training range of {span(column)}. "
-            )
-            notes.append(Note(NoteKind.SHIFTED, message + NOT_COVERED, column.name, outside, warning=True))
+        far = self._counts.get((NoteKind.OUT_OF_RANGE, column.name))
+        if n_outside / self._n_rows > expected + _SHIFT and (far is None or far.count < n_outside / 2):
+            share = n_outside / self._n_rows
+            message = f"{share:.0%} of the rows are outside the training range of {span(column)}. "
+            notes.append(Note(NoteKind.SHIFTED, message + NOT_COVERED, column.name, n_outside, warning=True))
         return notes
 
 
 @dataclass(frozen=True)
-class _Places:
+class _CellIndex:
     """Cells of a batch, in order of column and then of row."""
 
     columns: Ints
     rows: Ints
 
     @classmethod
-    def sorted(cls, columns: Ints, rows: Ints) -> "_Places":
+    def sorted(cls, columns: Ints, rows: Ints) -> "_CellIndex":
         order = np.lexsort((rows, columns))
         return cls(columns[order], rows[order])
 

@@ -7,9 +7,8 @@ from typing import Any
 
 from weald.core.errors import WealdError
 from weald.core.options import Check, Options, as_texts, mapping, option, texts
-from weald.core.spelling import Opt
 from weald.core.text import quoted
-from weald.tables.levels import match_names
+from weald.tables.levels import match_name
 from weald.tables.schema import DATE_ORDERS, DECIMAL_MARKS, Kind, no_such_column
 
 IN_THE_FILE, IN_THE_COLUMNS = "Reading the file", "Reading the columns"
@@ -89,20 +88,20 @@ class ColumnHint:
 NO_HINT = ColumnHint()
 
 
-def find_column(name: str, names: Sequence[str], source: str, purpose: str = "") -> str:
-    """The one of `names` that the user means by `name`."""
-    if (found := match_names([name], names).get(name)) is None:
-        raise no_such_column(name, names, source, purpose)
+def find_column(name: str, names: Sequence[str], source: str, named_by: str = "") -> str:
+    """The one of `names` that the user means by `name`, which came in the option `named_by`."""
+    if (found := match_name(name, names)) is None:
+        raise no_such_column(name, names, source, named_by)
     return found
 
 
 def hints_by_column(hints: Hints, names: Sequence[str], source: str) -> dict[str, ColumnHint]:
     """Sort the hints by column, checking that each column exists and that none contradicts another."""
-    said: dict[str, dict[str, Any]] = {}
+    column_hints: dict[str, dict[str, Any]] = {}
 
-    def say(keyword: str, name: object, **facts: Any) -> None:
-        column = find_column(str(name), names, source, f" (named by {Opt(keyword)})")
-        known = said.setdefault(column, {})
+    def add_hint(keyword: str, name: object, **facts: Any) -> None:
+        column = find_column(str(name), names, source, keyword)
+        known = column_hints.setdefault(column, {})
         if "kind" in facts and known.get("kind", facts["kind"]) != facts["kind"]:
             raise WealdError(
                 f"{quoted(column)} cannot be both {known['kind']} and {facts['kind']}. Choose one."
@@ -110,17 +109,17 @@ def hints_by_column(hints: Hints, names: Sequence[str], source: str) -> dict[str
         known.update(facts)
 
     for name, kind in hints.kind.items():
-        say("kind", name, kind=Kind(kind))
+        add_hint("kind", name, kind=Kind(kind))
     for name, levels in hints.order.items():
-        say("order", name, kind=Kind.ORDINAL, order=as_texts(levels))
+        add_hint("order", name, kind=Kind.ORDINAL, order=as_texts(levels))
     for name, values in hints.missing.items():
-        say("missing", name, missing=as_texts(values))
+        add_hint("missing", name, missing=as_texts(values))
     for name, values in hints.keep.items():
-        say("keep", name, keep=as_texts(values))
+        add_hint("keep", name, keep=as_texts(values))
     for name in hints.id:
-        say("id", name, kind=Kind.IDENTIFIER)
+        add_hint("id", name, kind=Kind.IDENTIFIER)
     for keyword, name, role_kind in hints.roles():
-        say(keyword, name, kind=role_kind)
+        add_hint(keyword, name, kind=role_kind)
     for name in hints.ignore:
-        say("ignore", name, ignore=True)
-    return {name: ColumnHint(**facts) for name, facts in said.items()}
+        add_hint("ignore", name, ignore=True)
+    return {name: ColumnHint(**facts) for name, facts in column_hints.items()}

@@ -1,4 +1,4 @@
-"""Columns that give the target away, and gaps that predict it."""
+"""Columns that give the target away, and missing values that predict it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -65,13 +65,13 @@ def target_warnings(table: Table, target: str, inputs: Sequence[str]) -> list[No
         )
         for name in leaks
     ]
-    gapped = [name for name in inputs if table.schema[name].gaps and name not in leaks]
-    for name in gapped:
-        if finding := _gap_finding(sample.gaps(name), outcome, len(gapped)):
-            gaps = table.schema[name].gaps
-            message = f"being missing ({counted(gaps, 'row')}) predicts {quoted(target)}: {finding}. "
+    incomplete = [name for name in inputs if table.schema[name].gaps and name not in leaks]
+    for name in incomplete:
+        if finding := _missingness_finding(sample.gaps(name), outcome, len(incomplete)):
+            n_missing = table.schema[name].gaps
+            message = f"being missing ({counted(n_missing, 'row')}) predicts {quoted(target)}: {finding}. "
             advice = "Check that new cases will have gaps for the same reasons."
-            notes.append(Note(NoteKind.TELLING_GAPS, message + advice, name, gaps, warning=True))
+            notes.append(Note(NoteKind.TELLING_GAPS, message + advice, name, n_missing, warning=True))
     return list(condensed(notes))
 
 
@@ -106,26 +106,26 @@ def _leaks(table: Table, outcome: _Outcome, names: Sequence[str]) -> Iterator[st
         yield from (block[at] for at in np.flatnonzero(enough & (left <= limit)).tolist())
 
 
-def _gap_finding(gaps: Bools, outcome: _Outcome, n_tests: int) -> str | None:
-    """How the target differs in the rows with `gaps`, if by much and by more than luck."""
-    n_gaps, n_rest = int(gaps.sum()), int((~gaps).sum())
-    if min(n_gaps, n_rest) < 5:
+def _missingness_finding(missing: Bools, outcome: _Outcome, n_tests: int) -> str | None:
+    """How the target differs in the rows with `missing`, if by much and by more than luck."""
+    n_missing, n_rest = int(missing.sum()), int((~missing).sum())
+    if min(n_missing, n_rest) < 5:
         return None
     if outcome.classes:
         inside, outside = (
-            np.bincount(outcome.values[rows], minlength=len(outcome.classes)) for rows in (gaps, ~gaps)
+            np.bincount(outcome.values[rows], minlength=len(outcome.classes)) for rows in (missing, ~missing)
         )
-        at = int((inside / n_gaps - outside / n_rest).argmax())
-        there, elsewhere = inside[at] / n_gaps, outside[at] / n_rest
+        at = int((inside / n_missing - outside / n_rest).argmax())
+        there, elsewhere = inside[at] / n_missing, outside[at] / n_rest
         evidence = _g_statistic(
-            np.array([[inside[at], n_gaps - inside[at]], [outside[at], n_rest - outside[at]]])
+            np.array([[inside[at], n_missing - inside[at]], [outside[at], n_rest - outside[at]]])
         )
         finding = (
             f"{quoted(outcome.classes[at])} is {there:.0%} of those rows and {elsewhere:.0%} of the others"
         )
     else:
-        there, elsewhere = outcome.values[gaps].mean(), outcome.values[~gaps].mean()
-        evidence = (there - elsewhere) ** 2 / (outcome.values.var() * (1 / n_gaps + 1 / n_rest))
+        there, elsewhere = outcome.values[missing].mean(), outcome.values[~missing].mean()
+        evidence = (there - elsewhere) ** 2 / (outcome.values.var() * (1 / n_missing + 1 / n_rest))
         finding = f"it is {'higher' if there > elsewhere else 'lower'} in those rows"
     # Both statistics are chi-squared with one degree, whose tail is below exp(-x / 2).
     beyond_luck = evidence > 2 * np.log(200 * n_tests * max(1, len(outcome.classes) - 1))

@@ -52,6 +52,10 @@ def match_names(found: Iterable[str], known: Sequence[str]) -> dict[str, str]:
     return _match(found, known, [tidy, fold, lambda name: _PUNCTUATION.sub("", fold(name))])
 
 
+def match_name(name: str, known: Sequence[str]) -> str | None:
+    return match_names([name], known).get(name)
+
+
 def _match(
     found: Iterable[str], known: Sequence[str], keys: Iterable[Callable[[str], str]]
 ) -> dict[str, str]:

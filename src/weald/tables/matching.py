@@ -37,7 +37,7 @@ def match_columns(
     ids = (column.name for column in schema if column.kind is Kind.IDENTIFIER)
     carried = {name: places[name] for name in ids if name in places}
     for asked in as_texts(hints.id):
-        found = find_column(asked, grid.names, grid.source, f" (named by {Opt('id')})")
+        found = find_column(asked, grid.names, grid.source, "id")
         carried[matches.get(found, found)] = grid.names.index(found)
     identifiers = pl.DataFrame({name: grid.column(at).replace("", None) for name, at in carried.items()})
     chosen = grid.select([places[name] for name in needed])
@@ -74,7 +74,7 @@ def _check_present(
     # A file with none of the inputs is the wrong file.
     could_do = target not in absent and len(absent) < len(needed) - (target in needed)
     if handling and could_do and handling.allow_absent:
-        message = f"{problem}. {handling.fate(None)}{advice} {NOT_COVERED}"
+        message = f"{problem}. {handling.explain(None)}{advice} {NOT_COVERED}"
         if target in needed:
             message += " Without every column, rows that were in the training data go unnoticed."
         return [Note(NoteKind.ABSENT, message, count=len(absent), warning=True)]
@@ -106,7 +106,7 @@ def _renaming_notes(found: Sequence[str], needed: Sequence[str]) -> list[Note]:
 def with_more_missing(schema: Schema, hints: Hints) -> Schema:
     """`schema`, with the values that are declared missing in the new data as well."""
     more = {
-        find_column(str(name), schema.names, _MODEL, f" (named by {Opt('missing')})"): as_texts(values)
+        find_column(str(name), schema.names, _MODEL, "missing"): as_texts(values)
         for name, values in (hints.missing or {}).items()
     }
     columns = (
@@ -121,7 +121,7 @@ def checked_level_map(
     """For each column, the training level that each new spelling stands for."""
     checked = {}
     for asked, renames in level_map.items():
-        column = schema[find_column(str(asked), schema.names, _MODEL, f" (named by {Opt('map')})")]
+        column = schema[find_column(str(asked), schema.names, _MODEL, "map")]
         if not column.kind.has_levels and column.name != schema.target:
             raise WealdError(
                 f"{Opt('map')} renames levels, but {quoted(column.name)} was read as a {column.kind}."

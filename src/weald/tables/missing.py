@@ -7,7 +7,7 @@ NOT_COVERED = "The model's estimate of its own performance does not cover those 
 
 
 class MissingHandling(NamedTuple):
-    """`fate` gives a sentence on what becomes of a gap in the named column, or for None, of an absent one."""
+    """`explain` says what becomes of a missing value in a column, or for None, of an absent column."""
 
     allow_absent: bool
-    fate: Callable[[str | None], str]
+    explain: Callable[[str | None], str]

@@ -39,7 +39,7 @@ _SHORTHANDS = {
 }
 _POINT_AND_THREE = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _MAY_BE_A_NUMBER = (
-    r"^(?:[^0-9]{0,9}[^0-9A-Za-z]|.?.?[A-Z]{3}|Rs|kr)?[0-9\uff10-\uff19].{0,50}$"  # a quick sieve
+    r"^(?:[^0-9]{0,9}[^0-9A-Za-z]|.?.?[A-Z]{3}|Rs|kr)?[0-9\uff10-\uff19].{0,50}$"  # a quick filter
     r"|^.{1,4}-$|^-.{1,4}$"
 )
 
@@ -82,13 +82,13 @@ def parse_numerals(texts: pl.Series) -> Numerals:
         (np.isnan(point) & has_digit.to_numpy()) | texts.str.contains(_POINT_AND_THREE).to_numpy()
     )
     if len(rest):
-        dressed = _parse_dressed(texts.gather(rest))
-        point[rest], comma[rest], units[rest] = (dressed[name].to_numpy() for name in Numerals._fields)
+        formatted = _parse_formatted(texts.gather(rest))
+        point[rest], comma[rest], units[rest] = (formatted[name].to_numpy() for name in Numerals._fields)
     point[np.isinf(point)] = comma[np.isinf(comma)] = np.nan
     return Numerals(point, comma, units)
 
 
-def _parse_dressed(texts: pl.Series) -> pl.DataFrame:
+def _parse_formatted(texts: pl.Series) -> pl.DataFrame:
     text = pl.first().str.normalize("NFKC").str.replace_many({"\u2212": "-", "\u2013": "-", "\u2019": "'"})
     texts = texts.to_frame().select(text).to_series()
     if texts.str.contains("|".join(_SHORTHANDS)).any():

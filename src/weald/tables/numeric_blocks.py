@@ -1,4 +1,4 @@
-"""The quick way through: columns that hold only bare numbers and gaps, parsed a block at a time."""
+"""The quick way through: columns that hold only bare numbers and missing values, parsed a block at a time."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
@@ -23,7 +23,7 @@ class NumericBlock(NamedTuple):
 
     values: Floats
     plain: Bools
-    worded: Bools  # gaps that were written as something, such as NA
+    worded: Bools  # missing values that were written as something, such as NA
 
 
 def in_blocks(
@@ -52,16 +52,16 @@ def parse_plain(grid: Grid, columns: Ints, mark: str) -> NumericBlock:
     if not is_text.all():
         block.values[~is_text] = grid.numbers.T[grid.slots[columns[~is_text]]]
         block.plain[~is_text] = ~np.isinf(block.values[~is_text]).any(axis=1)
-    hopeful = np.flatnonzero(is_text)
-    if len(hopeful) and grid.n_rows > 20 * _TRIAL_ROWS:
-        trial = grid.take(slice(None, None, grid.n_rows // _TRIAL_ROWS)).cells(columns[hopeful])
+    candidates = np.flatnonzero(is_text)
+    if len(candidates) and grid.n_rows > 20 * _TRIAL_ROWS:
+        trial = grid.take(slice(None, None, grid.n_rows // _TRIAL_ROWS)).cells(columns[candidates])
         parsed = ~np.isnan(_as_floats(trial.str.strip_chars(), mark))
-        hopeful = hopeful[parsed.reshape(len(hopeful), -1).any(axis=1)]
-    if len(hopeful) == len(columns):
+        candidates = candidates[parsed.reshape(len(candidates), -1).any(axis=1)]
+    if len(candidates) == len(columns):
         return _parse_text(grid, columns, mark)
-    if len(hopeful):
-        block.values[hopeful], block.plain[hopeful], block.worded[hopeful] = _parse_text(
-            grid, columns[hopeful], mark
+    if len(candidates):
+        block.values[candidates], block.plain[candidates], block.worded[candidates] = _parse_text(
+            grid, columns[candidates], mark
         )
     return block
 
@@ -69,17 +69,17 @@ def parse_plain(grid: Grid, columns: Ints, mark: str) -> NumericBlock:
 def _parse_text(grid: Grid, columns: Ints, mark: str) -> NumericBlock:
     cells = grid.cells(columns)
     values = _as_floats(cells, mark)
-    worded, spoilt = np.zeros(len(cells), bool), _zero_padded(cells, values)
+    worded, needs_care = np.zeros(len(cells), bool), _zero_padded(cells, values)
     if len(failed := np.flatnonzero(~np.isfinite(values))):
         texts = trimmed(cells.gather(failed))
         second_try = _as_floats(texts, mark)
         is_word = texts.str.contains(f"{MISSING_SIGNS}|{MISSING_WORDS}").to_numpy()
         is_missing = is_word | (texts == "").to_numpy()
         values[failed], worded[failed] = second_try, is_word
-        spoilt[failed] = ~(is_missing | np.isfinite(second_try)) | _zero_padded(texts, second_try)
+        needs_care[failed] = ~(is_missing | np.isfinite(second_try)) | _zero_padded(texts, second_try)
     shape = (len(columns), grid.n_rows)
     return NumericBlock(
-        values.reshape(shape), np.logical_not(spoilt.reshape(shape).any(axis=1)), worded.reshape(shape)
+        values.reshape(shape), np.logical_not(needs_care.reshape(shape).any(axis=1)), worded.reshape(shape)
     )
 
 

@@ -16,7 +16,7 @@ _BLOCK_CELLS = 2_000_000
 
 
 def profile(table: Table) -> dict[str, Any]:
-    """Each column's kind, gaps and values; the repeated rows; and all notes and warnings."""
+    """Each column's kind, missing values and values; the repeated rows; and all notes and warnings."""
     target = table.schema.target
     inputs = [column.name for column in table.schema if column.kind.is_input]
     repeats = repeated_rows(table, inputs)

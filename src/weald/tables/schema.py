@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from weald.core.errors import WealdError
+from weald.core.spelling import Opt
 from weald.core.text import listed, nearest, quoted
 
 DECIMAL_MARKS = (".", ",")
@@ -132,7 +133,8 @@ class Schema:
         )
 
 
-def no_such_column(name: str, names: Sequence[str], source: str, purpose: str = "") -> WealdError:
+def no_such_column(name: str, names: Sequence[str], source: str, named_by: str = "") -> WealdError:
     meant = nearest(name, names)
     advice = f"Did you mean {quoted(meant)}?" if meant else f"Its columns are {listed(names, 12)}."
-    return WealdError(f"{source} has no column {quoted(name)}{purpose}. {advice}")
+    option = f" (named by {Opt(named_by)})" if named_by else ""
+    return WealdError(f"{source} has no column {quoted(name)}{option}. {advice}")

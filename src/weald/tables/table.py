@@ -206,8 +206,8 @@ class Table:
             dtype = pl.Enum(column.levels) if column.kind is Kind.ORDINAL else pl.String
             return pl.Series(name, column.levels, dtype).gather(values.cast(pl.UInt32))
         if column.kind is Kind.DATE:
-            moments = (values * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
-            return moments if (values % 86_400 != 0).any() else moments.cast(pl.Date)
+            times = (values * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
+            return times if (values % 86_400 != 0).any() else times.cast(pl.Date)
         return values
 
     def _taken(self, column: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Which kind a column is: a chain of small judges, each free to decline."""
+"""Which kind a column is: a list of rules, of which the first that applies decides."""
 
 import re
 from collections.abc import Callable
@@ -19,7 +19,7 @@ PADDED_CODES, LONG_CODES = "its values have leading zeros", "its values are too 
 UNREPEATED = "its values are labels that do not repeat"
 ENOUGH_ROWS = 20  # below this, having no repeats says nothing about a column
 
-_STRAY_SHARE = 0.05
+_UNPARSED_SHARE = 0.05
 _FEW_VALUES = 10
 _SERIAL_DATES = (25_569, 55_000)  # 1970 to 2050
 
@@ -39,7 +39,7 @@ class InferredKind(NamedTuple):
     reason: str
 
 
-def name_is_telling(name: str) -> bool:
+def suggests_id_or_date(name: str) -> bool:
     """Whether whole numbers under this name might be something other than amounts."""
     return bool(_ID_NAME.search(name) or _DATE_NAME.search(name))
 
@@ -61,33 +61,33 @@ def counts_rows(cells: Cells) -> bool:
 
 
 def guess_kind(
-    cells: Cells, declared_gaps: Bools, conventions: FormatConventions, *, is_target: bool = False
+    cells: Cells, declared_missing: Bools, conventions: FormatConventions, *, is_target: bool = False
 ) -> InferredKind:
-    """The verdict of the first judge that has one. A target is a number or a category."""
-    present = ~(declared_gaps | cells.valueless)
-    judges: list[Callable[[Cells, Bools], InferredKind | None]] = [
+    """The kind given by the first rule that applies. A target is a number or a category."""
+    present = ~(declared_missing | cells.valueless)
+    rules: list[Callable[[Cells, Bools], InferredKind | None]] = [
         *([] if is_target else [_constant, _date, _identifier_by_name]),
         _code,
         lambda cells, present: _number(cells, present, conventions),
         *([] if is_target else [_free_text, _identifier_by_values]),
     ]
-    guess = next(filter(None, (judge(cells, present) for judge in judges)), None)
+    guess = next(filter(None, (rule(cells, present) for rule in rules)), None)
     if guess is None or (is_target and guess.kind is Kind.IDENTIFIER):
         return InferredKind(Kind.CATEGORY, "its values are labels")
     return guess
 
 
 def _constant(cells: Cells, present: Bools) -> InferredKind | None:
-    # One value with gaps beside it is not constant: a ticked box is written so.
+    # One value with missing values beside it is not constant: a ticked box is written so.
     if not present.any() and (~cells.blank).sum() <= 1 and not cells.matching("(?i)^none$").any():
         return InferredKind(Kind.CONSTANT, "it has no values")
     return InferredKind(Kind.CONSTANT, "it has one value") if len(cells.entries) == 1 else None
 
 
 def _date(cells: Cells, present: Bools) -> InferredKind | None:
-    is_date = cells.moments.valid & present
+    is_date = cells.dates.valid & present
     others = present & ~is_date
-    if is_date.any() and _few_strays(cells, is_date, others):
+    if is_date.any() and _few_unparsed(cells, is_date, others):
         if cells.matching("^[0-9]+$")[others].any() and cells.matching("^[0-9]+$")[is_date].all():
             return None  # eight digits are dates only if they all are
         return InferredKind(Kind.DATE, "its values are dates")
@@ -129,19 +129,21 @@ def _number(cells: Cells, present: Bools, conventions: FormatConventions) -> Inf
     if not present.any() or np.isnan(cells.numerals.either[present]).all():
         return None
     reading = read_numbers(cells, ~present, conventions)
-    numbers, strays = present & ~reading.strays, reading.strays
-    if not strays.any():
+    numbers, unparsed = present & ~reading.unparsed, reading.unparsed
+    if not unparsed.any():
         return InferredKind(Kind.NUMBER, ALL_NUMBERS)
     if numbers.sum() <= _FEW_VALUES:
         # Among 0, 1 and 2, a recurring `3+` is a level and no slip.
         fits = (
-            _few_strays(cells, numbers, strays)
-            and not (strays & (cells.counts > 1) & cells.matching(r"\d")).any()
+            _few_unparsed(cells, numbers, unparsed)
+            and not (unparsed & (cells.counts > 1) & cells.matching(r"\d")).any()
         )
     else:
-        measured = (reading.values[numbers] % 1 > 0).any() and cells.count(numbers) > cells.count(strays)
+        measured = (reading.values[numbers] % 1 > 0).any() and cells.count(numbers) > cells.count(unparsed)
         fits = (
-            _few_strays(cells, numbers, strays) or measured or strays.sum() * _FEW_VALUES < numbers.sum() - 1
+            _few_unparsed(cells, numbers, unparsed)
+            or measured
+            or unparsed.sum() * _FEW_VALUES < numbers.sum() - 1
         )
     return InferredKind(Kind.NUMBER, "most values are numbers") if fits else None
 
@@ -162,10 +164,10 @@ def _identifier_by_values(cells: Cells, present: Bools) -> InferredKind | None:
 
 
 def _all_differ(cells: Cells, present: Bools) -> bool:
-    """Many gaps disqualify a column: being there at all may then be what it says."""
+    """Many missing values disqualify a column: being there at all may then be what it says."""
     return bool(present.sum() >= max(ENOUGH_ROWS, 0.95 * cells.count(present), 0.8 * len(cells.positions)))
 
 
-def _few_strays(cells: Cells, good: Bools, strays: Bools) -> bool:
-    n_good, n_strays = cells.count(good), cells.count(strays)
-    return n_good >= 2 * n_strays and n_strays <= max(1, _STRAY_SHARE * (n_good + n_strays))
+def _few_unparsed(cells: Cells, good: Bools, unparsed: Bools) -> bool:
+    n_good, n_unparsed = cells.count(good), cells.count(unparsed)
+    return n_good >= 2 * n_unparsed and n_unparsed <= max(1, _UNPARSED_SHARE * (n_good + n_unparsed))

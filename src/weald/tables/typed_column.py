@@ -47,19 +47,19 @@ def type_column(cells: Cells, hint: ColumnHint, conventions: FormatConventions) 
     else:
         guess = guess_kind(cells, declared, conventions, is_target=hint.is_target)
     if guess.kind in (Kind.NUMBER, Kind.DATE):
-        typed = _as_measure(cells, guess, declared | cells.valueless, hint, conventions)
+        typed = _as_number_or_date(cells, guess, declared | cells.valueless, hint, conventions)
     else:
-        gaps = declared | (_gaps_among_words(cells, guess.kind, hint) & ~cells.spelling(hint.keep))
-        typed = (_as_levels if guess.kind.has_levels else _as_written)(cells, guess, gaps, hint)
+        missing = declared | (_missing_among_words(cells, guess.kind, hint) & ~cells.spelling(hint.keep))
+        typed = (_as_levels if guess.kind.has_levels else _as_written)(cells, guess, missing, hint)
     if typed.column.kind.is_input and not (hint.kind or hint.is_target):
-        typed.notes.extend(_doubts_about_ids(cells))
+        typed.notes.extend(_identifier_notes(cells))
     if hint.missing and not declared.any():
         message = f"no cell holds {listed(hint.missing)}, which {Opt('missing', ...)} names."
         typed.notes.append(Note(NoteKind.UNUSED_OPTION, message, cells.name, warning=True))
     return typed
 
 
-def _doubts_about_ids(cells: Cells) -> list[Note]:
+def _identifier_notes(cells: Cells) -> list[Note]:
     """A column that may only name its rows is kept, as it may also be a real predictor."""
     advice = f"If it only names rows, give it to {Opt('id', ...)}."
     if counts_rows(cells):
@@ -71,38 +71,38 @@ def _doubts_about_ids(cells: Cells) -> list[Note]:
     return []
 
 
-def _gaps_among_words(cells: Cells, kind: Kind, hint: ColumnHint) -> Bools:
-    gaps = cells.blank | cells.matching(MISSING_SIGNS)
+def _missing_among_words(cells: Cells, kind: Kind, hint: ColumnHint) -> Bools:
+    missing = cells.blank | cells.matching(MISSING_SIGNS)
     no_label = cells.matching(NULL_WORDS)
     if kind is Kind.CONSTANT and cells.valueless.all():
-        return gaps | (cells.matching(MISSING_WORDS) & ~cells.matching("(?i)^none$"))
+        return missing | (cells.matching(MISSING_WORDS) & ~cells.matching("(?i)^none$"))
     if kind is Kind.ORDINAL:
-        return (gaps | cells.matching(MISSING_WORDS)) & ~cells.spelling(hint.order)
+        return (missing | cells.matching(MISSING_WORDS)) & ~cells.spelling(hint.order)
     # A class called NA is far more often a row with no label, unless the others are codes like it.
-    if hint.is_target and not cells.matching("^[A-Z]{2,4}$")[~gaps].all():
-        return gaps | no_label
-    return gaps
+    if hint.is_target and not cells.matching("^[A-Z]{2,4}$")[~missing].all():
+        return missing | no_label
+    return missing
 
 
-def _as_measure(
-    cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint, conventions: FormatConventions
+def _as_number_or_date(
+    cells: Cells, guess: InferredKind, missing: Bools, hint: ColumnHint, conventions: FormatConventions
 ) -> TypedColumn:
-    reading = (read_dates if guess.kind is Kind.DATE else read_numbers)(cells, gaps, conventions)
+    reading = (read_dates if guess.kind is Kind.DATE else read_numbers)(cells, missing, conventions)
     absent = np.isnan(reading.values)
-    notes = missing_notes(cells, gaps) + reading.notes
-    if reading.strays.any():
-        text, line = cells.first(reading.strays)
+    notes = missing_notes(cells, missing) + reading.notes
+    if reading.unparsed.any():
+        text, line = cells.first(reading.unparsed)
         if absent.all():
             raise WealdError(
                 f"{cells.source}, column {quoted(cells.name)}: no value is a {guess.kind}. "
                 f"Line {line} has {quoted(text)}."
             )
         message = (
-            f"{counted(cells.count(reading.strays), 'cell')} like {quoted(text)} could not be read as a "
+            f"{counted(cells.count(reading.unparsed), 'cell')} like {quoted(text)} could not be read as a "
             f"{guess.kind}{f' in {reading.unit}' if reading.unit else ''} and became missing. Correct the "
             f"file, or use {Opt('kind', ...)} to make the column a category."
         )
-        notes.append(cells.note(NoteKind.STRAY, reading.strays, message, warning=True))
+        notes.append(cells.note(NoteKind.STRAY, reading.unparsed, message, warning=True))
     known = reading.values[~absent]
     low, high = (float(known.min()), float(known.max())) if len(known) else (None, None)
     column = Column(
@@ -112,22 +112,22 @@ def _as_measure(
     return TypedColumn(column, reading.values[cells.positions], written, notes)
 
 
-def _as_levels(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint) -> TypedColumn:
-    levels = read_levels(cells, gaps, hint)
-    notes = missing_notes(cells, gaps) + levels.notes
+def _as_levels(cells: Cells, guess: InferredKind, missing: Bools, hint: ColumnHint) -> TypedColumn:
+    levels = read_levels(cells, missing, hint)
+    notes = missing_notes(cells, missing) + levels.notes
     if not hint.kind:
-        notes += _doubts_about_levels(cells, guess, gaps, hint)
-    if not hint.kind and not hint.is_target and len(levels.names) == 1 and not gaps.any():
+        notes += _level_notes(cells, guess, missing, hint)
+    if not hint.kind and not hint.is_target and len(levels.names) == 1 and not missing.any():
         return _as_written(
-            cells, InferredKind(Kind.CONSTANT, "it has one value, in several spellings"), gaps, hint
+            cells, InferredKind(Kind.CONSTANT, "it has one value, in several spellings"), missing, hint
         )
-    column = Column(cells.name, *guess, levels.names, cells.count(gaps), missing=hint.missing)
-    return TypedColumn(column, levels.values[cells.positions], cells.written(gaps), notes)
+    column = Column(cells.name, *guess, levels.names, cells.count(missing), missing=hint.missing)
+    return TypedColumn(column, levels.values[cells.positions], cells.written(missing), notes)
 
 
-def _doubts_about_levels(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint) -> list[Note]:
+def _level_notes(cells: Cells, guess: InferredKind, missing: Bools, hint: ColumnHint) -> list[Note]:
     notes = []
-    if (wordy := cells.matching(MISSING_WORDS) & ~gaps & ~cells.spelling(hint.keep)).any():
+    if (wordy := cells.matching(MISSING_WORDS) & ~missing & ~cells.spelling(hint.keep)).any():
         message = (
             f"{listed(sorted(cells.texts(wordy)), 3)} kept as a level in "
             f"{counted(cells.count(wordy), 'cell')}. If it means no value, say so with "
@@ -136,13 +136,13 @@ def _doubts_about_levels(cells: Cells, guess: InferredKind, gaps: Bools, hint: C
         notes.append(cells.note(NoteKind.KEPT_LEVEL, wordy, message))
     if guess.reason in (PADDED_CODES, LONG_CODES):
         message = f"read as categories, because {guess.reason}. For amounts, use {Opt('kind', ...)}."
-        return [*notes, cells.note(NoteKind.CODES, ~np.isnan(cells.numerals.either) & ~gaps, message)]
-    return notes + _doubts_about_numbers(cells, gaps, "categories")
+        return [*notes, cells.note(NoteKind.CODES, ~np.isnan(cells.numerals.either) & ~missing, message)]
+    return notes + _mostly_numeric_notes(cells, missing, "categories")
 
 
-def _doubts_about_numbers(cells: Cells, gaps: Bools, taken_as: str) -> list[Note]:
-    numbers = ~np.isnan(cells.numerals.either) & ~gaps
-    if 2 * cells.count(numbers) <= cells.count(~gaps) or numbers.sum() <= 3:
+def _mostly_numeric_notes(cells: Cells, missing: Bools, taken_as: str) -> list[Note]:
+    numbers = ~np.isnan(cells.numerals.either) & ~missing
+    if 2 * cells.count(numbers) <= cells.count(~missing) or numbers.sum() <= 3:
         return []
     message = (
         "most cells look like numbers, but too many are words or in other units, so it was read as "
@@ -151,14 +151,14 @@ def _doubts_about_numbers(cells: Cells, gaps: Bools, taken_as: str) -> list[Note
     return [Note(NoteKind.MIXED, message, cells.name, cells.count(numbers), warning=True)]
 
 
-def _as_written(cells: Cells, guess: InferredKind, gaps: Bools, hint: ColumnHint) -> TypedColumn:
-    column = Column(cells.name, *guess, gaps=cells.count(gaps), missing=hint.missing)
-    notes = [] if gaps.all() else missing_notes(cells, gaps)
+def _as_written(cells: Cells, guess: InferredKind, missing: Bools, hint: ColumnHint) -> TypedColumn:
+    column = Column(cells.name, *guess, gaps=cells.count(missing), missing=hint.missing)
+    notes = [] if missing.all() else missing_notes(cells, missing)
     if not hint.kind:
         notes.append(kind_note(column))
     if guess.reason == UNREPEATED:
-        notes += _doubts_about_numbers(cells, gaps, "an identifier")
-    return TypedColumn(column, None, cells.written(gaps), notes)
+        notes += _mostly_numeric_notes(cells, missing, "an identifier")
+    return TypedColumn(column, None, cells.written(missing), notes)
 
 
 def kind_note(column: Column) -> Note:

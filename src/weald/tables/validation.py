@@ -131,7 +131,7 @@ class InputValidator:
         conformed = conformer.conform(column, cells, renames)
         self._notes.add(conformed.notes)
         if column.name == self._target:
-            return conformed.values, labels_of(column, cells, conformed.gaps, renames)
+            return conformed.values, labels_of(column, cells, conformed.missing, renames)
         kind = NoteKind.UNSEEN if column.kind.has_levels else NoteKind.UNREADABLE
-        self._flags.mark(kind, cells, conformed.odd)
-        return conformed.values, cells.written(conformed.gaps)
+        self._flags.mark(kind, cells, conformed.unrecognised)
+        return conformed.values, cells.written(conformed.missing)

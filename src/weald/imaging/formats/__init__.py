@@ -65,9 +65,9 @@ def _from_array(source: Any, name: str) -> Image:
 
 
 @contextmanager
-def creating(sheet: OutputSpec) -> Iterator[Canvas]:
+def creating(spec: OutputSpec) -> Iterator[Canvas]:
     """A canvas whose file appears only if the block succeeds. The block must call `finish`."""
-    path = Path(sheet.name)
+    path = Path(spec.name)
     kind = _kind(path, _BY_ENDING) or ("folders" if path.is_dir() or not path.suffix else "")
     if not kind:
         raise WealdError(
@@ -84,7 +84,7 @@ def creating(sheet: OutputSpec) -> Iterator[Canvas]:
 
     is_folder = kind in ("zarrs", "folders")
     with replacing_folder(path, is_own_store) if is_folder else replacing(path) as temporary:
-        yield module.create(temporary, sheet)
+        yield module.create(temporary, spec)
 
 
 def _kind(path: Path, by_ending: dict[str, str]) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,8 +47,5 @@ class Canvas:
         self.data[index_of(box, self.axes)] = rearranged(values, ORDER[-values.ndim :], self.axes)
 
 
-Maker = Callable[[Path, OutputSpec], Canvas]
-
-
-def in_memory(sheet: OutputSpec) -> Canvas:
-    return Canvas(np.empty(sheet.shape(sheet.array_axes), sheet.dtype), sheet.array_axes)
+def in_memory(spec: OutputSpec) -> Canvas:
+    return Canvas(np.empty(spec.shape(spec.array_axes), spec.dtype), spec.array_axes)

@@ -26,7 +26,7 @@ def read(path: Path, as_labels: bool) -> Image:
     palette: dict[tuple[int, ...], int] = {}
     for number, file in enumerate(files):
         own = _slice(file, as_labels) if number else first
-        if any(palette.setdefault(colour, n) != n for colour, n in own.kept.get("palette", {}).items()):
+        if any(palette.setdefault(colour, n) != n for colour, n in own.metadata.get("palette", {}).items()):
             raise WealdError(
                 f"A label is its place in the palette, and {file} numbers its colours differently from the "
                 "slices before it. Save them all with one palette, or in grey."
@@ -40,9 +40,9 @@ def read(path: Path, as_labels: bool) -> Image:
         data[number] = own.data[:]
     names = tuple(file.name for file in files)
     axes = UNKNOWN * (len(first.axes) + 1) if UNKNOWN in first.axes else "z" + first.axes
-    notes = first.notes + (() if as_labels else _doubts(path, names))
-    kept = {"transparent": first.kept.get("transparent", ())}
-    return Image(str(path), data, axes, first.spacing, slice_names=names, kept=kept, notes=notes)
+    notes = first.notes + (() if as_labels else _warnings(path, names))
+    metadata = {"transparent": first.metadata.get("transparent", ())}
+    return Image(str(path), data, axes, first.spacing, slice_names=names, metadata=metadata, notes=notes)
 
 
 def numbers_in(name: str) -> list[int]:
@@ -78,7 +78,7 @@ def _slice(file: Path, as_labels: bool) -> Image:
     return image
 
 
-def _doubts(folder: Path, names: tuple[str, ...]) -> tuple[Note, ...]:
+def _warnings(folder: Path, names: tuple[str, ...]) -> tuple[Note, ...]:
     patterns = {_NUMBER.sub("#", Path(name).stem.casefold()): name for name in names}
     changing = [column for column in zip(*map(numbers_in, names), strict=False) if len(set(column)) > 1]
     if len(patterns) > 1 or len(changing) > 1:
@@ -97,14 +97,14 @@ def _doubts(folder: Path, names: tuple[str, ...]) -> tuple[Note, ...]:
     return ()
 
 
-def create(path: Path, sheet: OutputSpec) -> Canvas:
+def create(path: Path, spec: OutputSpec) -> Canvas:
     """Slices are named as the input's. They are PNG, unless those were TIFF or PNG cannot hold them."""
-    axes, image = "z" + sheet.axes("cyx"), sheet.image
-    data = scratch(sheet.name, sheet.shape(axes), sheet.dtype, path.parent)
+    axes, image = "z" + spec.axes("cyx"), spec.image
+    data = scratch(spec.name, spec.shape(axes), spec.dtype, path.parent)
     digits = len(str(image.shape[0] - 1))
     names = image.slice_names or [f"{number:0{digits}}.png" for number in range(image.shape[0])]
-    is_png = sheet.dtype in pictures.PNG_TYPES and _READERS[Path(names[0]).suffix.lower()] is pictures
-    flat = sheet._replace(name="", image=replace(image, is_film=False))
+    is_png = spec.dtype in pictures.PNG_TYPES and _READERS[Path(names[0]).suffix.lower()] is pictures
+    flat = spec._replace(name="", image=replace(image, is_time_series=False))
 
     def finish() -> None:
         for number, name in enumerate(names):

@@ -62,7 +62,7 @@ def read(path: Path, as_labels: bool) -> Image:
         _ScaledValues(stored, float(proxy.slope), float(proxy.inter)),
         "xyz"[: len(shape)] + "".join("c" if size > 1 else SPARE for size in shape[3:]),
         Spacing.found({axis: (zoom, unit) for axis, zoom in zip("xyz", header.get_zooms(), strict=False)}),
-        kept={"nifti": header, "affine": volume.affine, "step": step},
+        metadata={"nifti": header, "affine": volume.affine, "step": step},
     )
 
 
@@ -79,14 +79,14 @@ def _unpacked(path: Path, shape: tuple[int, ...], dtype: Any, offset: int) -> An
     return stored
 
 
-def create(path: Path, sheet: OutputSpec) -> Canvas:
-    axes = "czyx" if sheet.layers else sheet.axes("zyx")
-    stored = scratch(sheet.name, sheet.shape(axes), sheet.dtype, path.parent)
+def create(path: Path, spec: OutputSpec) -> Canvas:
+    axes = "czyx" if spec.layers else spec.axes("zyx")
+    stored = scratch(spec.name, spec.shape(axes), spec.dtype, path.parent)
 
     def finish() -> None:
-        header = _header(sheet, stored.shape[::-1])
+        header = _header(spec, stored.shape[::-1])
         with path.open("wb") as plain:
-            is_packed = sheet.name.lower().endswith(".gz")
+            is_packed = spec.name.lower().endswith(".gz")
             with gzip.GzipFile("", "wb", 1, plain, mtime=0) if is_packed else plain as file:
                 header.write_to(file)
                 file.write(bytes(int(header.get_data_offset()) - file.tell()))
@@ -96,14 +96,14 @@ def create(path: Path, sheet: OutputSpec) -> Canvas:
     return Canvas(stored, axes, finish)
 
 
-def _header(sheet: OutputSpec, shape: tuple[int, ...]) -> Any:
+def _header(spec: OutputSpec, shape: tuple[int, ...]) -> Any:
     """Only the geometry is copied. The input's scaling, display range and intent would be wrong here."""
-    source, spacing = sheet.image.kept.get("nifti"), sheet.image.spacing
+    source, spacing = spec.image.metadata.get("nifti"), spec.image.spacing
     is_large = max(shape) > _LONGEST_IN_VERSION_1 or isinstance(source, nibabel.Nifti2Header)
     version: Any = nibabel.Nifti2Header if is_large else nibabel.Nifti1Header
     header = version()
     header.set_data_shape(shape)
-    header.set_data_dtype(sheet.dtype)
+    header.set_data_dtype(spec.dtype)
     if source is not None:
         for name in _GEOMETRY:
             header[name] = source[name]

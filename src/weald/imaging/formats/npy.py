@@ -16,9 +16,9 @@ def read(path: Path, as_labels: bool) -> Image:
     return Image(str(path), data, UNKNOWN * array.ndim)
 
 
-def create(path: Path, sheet: OutputSpec) -> Canvas:
-    shape, file = sheet.shape(sheet.array_axes), path.open("r+b")
-    header = {"descr": sheet.dtype.str, "fortran_order": False, "shape": shape}
+def create(path: Path, spec: OutputSpec) -> Canvas:
+    shape, file = spec.shape(spec.array_axes), path.open("r+b")
+    header = {"descr": spec.dtype.str, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)
-    data = RawArray(file, shape, sheet.dtype, file.tell()).reserve()
-    return Canvas(data, sheet.array_axes, data.close)
+    data = RawArray(file, shape, spec.dtype, file.tell()).reserve()
+    return Canvas(data, spec.array_axes, data.close)

@@ -29,7 +29,7 @@ def read(path: Path, as_labels: bool) -> Image:
             raise WealdError(f"{path} is an animation. Save it as a TIFF stack, or a folder of slices.")
         values, has_alpha = _values(path, picture, as_labels), picture.mode in ("LA", "RGBA")
         is_turned = picture.format != "PNG" and picture.getexif().get(_ORIENTATION, 1) > 1
-        kept: dict[str, Any] = {"palette": _palette(picture)} if as_labels and picture.mode == "P" else {}
+        metadata: dict[str, Any] = {"palette": _palette(picture)} if as_labels and picture.mode == "P" else {}
     notes = []
     if is_turned:
         message = f"Viewers turn or flip {path.name}, as its camera asked. Labels follow its stored pixels."
@@ -40,9 +40,9 @@ def read(path: Path, as_labels: bool) -> Image:
                 Note(NoteKind.ALPHA, f"The transparency in {path.name} is not a channel, and is ignored.")
             )
             if as_labels:
-                kept["transparent"] = np.unique(values[values[..., -1] == 0, 0]).tolist()
+                metadata["transparent"] = np.unique(values[values[..., -1] == 0, 0]).tolist()
         values = values[..., 0] if values.shape[-1] == 2 else values[..., :3]
-    return Image(str(path), values, "yxc"[: values.ndim], kept=kept, notes=tuple(notes))
+    return Image(str(path), values, "yxc"[: values.ndim], metadata=metadata, notes=tuple(notes))
 
 
 def _palette(picture: Any) -> dict[tuple[int, ...], int]:
@@ -76,17 +76,17 @@ def _values(path: Path, picture: Any, as_labels: bool) -> Array:
     return np.asarray(picture.convert("RGB") if picture.mode == "CMYK" else picture)
 
 
-def create(path: Path, sheet: OutputSpec) -> Canvas:
-    if sheet.layers:
-        raise WealdError(f"A PNG cannot hold probabilities, as {sheet.name} would. Use .tif or .npy.")
-    if sheet.image.shape[0] > 1:
+def create(path: Path, spec: OutputSpec) -> Canvas:
+    if spec.layers:
+        raise WealdError(f"A PNG cannot hold probabilities, as {spec.name} would. Use .tif or .npy.")
+    if spec.image.shape[0] > 1:
         raise WealdError(
-            f"A PNG holds one slice, and {sheet.name} would need {sheet.image.shape[0]:,}. "
+            f"A PNG holds one slice, and {spec.name} would need {spec.image.shape[0]:,}. "
             "Use .tif, or a folder's name."
         )
-    if sheet.dtype not in PNG_TYPES:
-        raise WealdError(f"A PNG holds labels from 0 to 65,535 only. Use .tif in place of {sheet.name}.")
-    data = scratch(sheet.name, sheet.shape("yx"), sheet.dtype, path.parent)
+    if spec.dtype not in PNG_TYPES:
+        raise WealdError(f"A PNG holds labels from 0 to 65,535 only. Use .tif in place of {spec.name}.")
+    data = scratch(spec.name, spec.shape("yx"), spec.dtype, path.parent)
     return Canvas(data, "yx", lambda: save(path, data[:]))
 
 

@@ -24,7 +24,7 @@ _LARGEST_CLASSIC = 3 << 30  # bytes
 
 
 def read(path: Path, as_labels: bool) -> Image:
-    with _complaints_as_errors(path), tifffile.TiffFile(path) as file:
+    with _logged_errors_raised(path), tifffile.TiffFile(path) as file:
         series, first = file.series[0], file.series[0].keyframe
         shape, letters, pages = tuple(series.shape), series.axes, list(series)
         if others := [other for other in file.series[1:] if not other.keyframe.is_reduced]:
@@ -39,11 +39,11 @@ def read(path: Path, as_labels: bool) -> Image:
         else:
             data = _decoded(path, pages, shape, series.dtype)
         axes = _axes(letters, shape, is_guess=series.kind == "shaped" and not _names_axes(file))
-        return Image(str(path), data, axes, _spacing(file, first), kept={"pages": True})
+        return Image(str(path), data, axes, _spacing(file, first), metadata={"pages": True})
 
 
 @contextmanager
-def _complaints_as_errors(path: Path) -> Iterator[None]:
+def _logged_errors_raised(path: Path) -> Iterator[None]:
     """tifffile only logs that a file is cut short, and goes on with the slices that it found."""
     logger, heard = logging.getLogger("tifffile"), BufferingHandler(1 << 30)
     logger.addHandler(heard)
@@ -110,20 +110,20 @@ def _spacing(file: Any, page: Any) -> Spacing | None:
     return Spacing.found({"y": (1e4 * y, "µm"), "x": (1e4 * x, "µm")}) if is_metric and x and y else None
 
 
-def create(path: Path, sheet: OutputSpec) -> Canvas:
-    axes = sheet.axes("zcyx")
-    data = scratch(sheet.name, sheet.shape(axes), sheet.dtype, path.parent)
-    return Canvas(data, axes, lambda: save(path, data, axes, sheet))
+def create(path: Path, spec: OutputSpec) -> Canvas:
+    axes = spec.axes("zcyx")
+    data = scratch(spec.name, spec.shape(axes), spec.dtype, path.parent)
+    return Canvas(data, axes, lambda: save(path, data, axes, spec))
 
 
-def save(path: Path, data: Any, axes: str, sheet: OutputSpec) -> None:
+def save(path: Path, data: Any, axes: str, spec: OutputSpec) -> None:
     """For ImageJ, unless the name asks for OME or ImageJ could not hold it."""
     is_large = math.prod(data.shape) * data.dtype.itemsize > _LARGEST_CLASSIC
-    is_ome = is_large or data.dtype not in _IMAGEJ_TYPES or ".ome." in Path(sheet.name).name.lower()
+    is_ome = is_large or data.dtype not in _IMAGEJ_TYPES or ".ome." in Path(spec.name).name.lower()
     if data.dtype.itemsize > 4:
-        raise WealdError(f"TIFF cannot hold labels this large, as {sheet.name} would. Use .npy or .zarr.")
-    letters = (axes.replace("z", "t") if sheet.image.is_film else axes).upper()
-    metadata, spacing, resolution = dict[str, Any](axes=letters), sheet.image.spacing, None
+        raise WealdError(f"TIFF cannot hold labels this large, as {spec.name} would. Use .npy or .zarr.")
+    letters = (axes.replace("z", "t") if spec.image.is_time_series else axes).upper()
+    metadata, spacing, resolution = dict[str, Any](axes=letters), spec.image.spacing, None
     if spacing is not None and is_ome:
         for axis in "ZYX"[spacing.z is None :]:
             metadata[f"PhysicalSize{axis}"] = spacing.along(axis.lower())

@@ -69,32 +69,32 @@ def _from_ome(path: Path, group: Any, pyramid: dict[str, Any]) -> Image:
     spacing = Spacing.found({axis: lengths[axis] for axis in "zyx" if axis in lengths})
     is_unstated = not any(units) and (scale == 1).all()
     origin = dict(zip(axes, (shift / scale).tolist(), strict=True))  # in pixels
-    return Image(str(path), array, axes, None if is_unstated else spacing, kept={"ome_origin": origin})
+    return Image(str(path), array, axes, None if is_unstated else spacing, metadata={"ome_origin": origin})
 
 
-def create(path: Path, sheet: OutputSpec) -> Canvas:
+def create(path: Path, spec: OutputSpec) -> Canvas:
     """A chunk is a tile, so each is written once."""
-    is_ome, spacing = "ome_origin" in sheet.image.kept, sheet.image.spacing
-    axes = sheet.axes("czyx") if is_ome else sheet.array_axes
+    is_ome, spacing = "ome_origin" in spec.image.metadata, spec.image.spacing
+    axes = spec.axes("czyx") if is_ome else spec.array_axes
     attributes: dict[str, Any] = {MARK: "weald"}
     if is_ome:
-        zarr.create_group(path, attributes=attributes | {"ome": _ome(sheet, axes)})
+        zarr.create_group(path, attributes=attributes | {"ome": _ome(spec, axes)})
     elif spacing is not None:
         attributes |= {"spacing": [getattr(spacing, a) for a in axes if a != "c"], "unit": spacing.unit}
     array = zarr.create_array(
         path,
         name="0" if is_ome else None,
-        shape=sheet.shape(axes),
-        dtype=sheet.dtype,
-        chunks=sheet.shape(axes, sheet.tile),
-        dimension_names=list(axes.replace("z", "t") if sheet.image.is_film and not is_ome else axes),
+        shape=spec.shape(axes),
+        dtype=spec.dtype,
+        chunks=spec.shape(axes, spec.tile),
+        dimension_names=list(axes.replace("z", "t") if spec.image.is_time_series and not is_ome else axes),
         attributes=attributes,
     )
     return Canvas(array, axes)
 
 
-def _ome(sheet: OutputSpec, axes: str) -> dict[str, Any]:
-    spacing, origin = sheet.image.spacing or Spacing(1, 1, 1), sheet.image.kept["ome_origin"]
+def _ome(spec: OutputSpec, axes: str) -> dict[str, Any]:
+    spacing, origin = spec.image.spacing or Spacing(1, 1, 1), spec.image.metadata["ome_origin"]
     unit = {"unit": _OME_UNITS[spacing.unit]} if spacing.unit in _OME_UNITS else {}
     described = [
         {"name": a, "type": "channel"} if a == "c" else {"name": a, "type": "space", **unit} for a in axes

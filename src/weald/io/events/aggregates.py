@@ -25,15 +25,10 @@ def aggregates(
     """Features over events that are already limited to the past."""
     tenure = days_since(pl.col(TIME).min(), cutoff)
     yield Aggregate([prefix, "tenure_days"], tenure, zero=False)
-    for subset, chosen in {
-        "": pl.col(TIME).is_not_null(),
-        **{name: pl.col(key) for name, key in log.filters.items()},
-    }.items():
-        yield Aggregate(
-            [prefix, subset, "recency_days"],
-            days_since(pl.col(TIME).filter(chosen).max(), cutoff),
-            zero=False,
-        )
+    subsets = {"": pl.col(TIME).is_not_null()} | {name: pl.col(key) for name, key in log.filters.items()}
+    for subset, chosen in subsets.items():
+        recency = days_since(pl.col(TIME).filter(chosen).max(), cutoff)
+        yield Aggregate([prefix, subset, "recency_days"], recency, zero=False)
         for window in (*windows, None):
             rows = chosen if window is None else chosen & (pl.col(TIME) >= cutoff.end - window * DAY)
             # A newcomer's rate is over the time that they have been here, but never less than a week.

@@ -15,7 +15,7 @@ from weald.io.events.sources import CONTACT, ID, TIME, Customers, Log, Sources
 from weald.io.options import ReadOptions
 from weald.tables.dates import DAY
 from weald.tables.formatting import date_text
-from weald.tables.levels import match_names
+from weald.tables.levels import match_name
 
 CUTOFF, LABEL = "cutoff", "label"
 
@@ -33,7 +33,7 @@ def event_features(
     others = [(log.source, log.frame) for log in logs[1:]]
     others += [(customers.source, customers.frame)] if customers else []
     others += [] if links is None else [("The table of links", links)]
-    notes = [*sources.notes, *_strangers(logs[0], others)]
+    notes = [*sources.notes, *_no_shared_id_notes(logs[0], others)]
     rows = [_CutoffRows(plan, cutoff, logs, customers) for cutoff in plan.cutoffs]
     for at_cutoff in rows:
         at_cutoff.add_all(logs, customers, links, labelling)
@@ -107,10 +107,8 @@ class _CutoffRows:
             return (pl.col(key).sort_by(TIME) if TIME in customers.frame.columns else pl.col(key)).last()
 
         features = [Aggregate([name], latest(key), zero=False) for name, key in customers.plain.items()]
-        for (
-            name,
-            key,
-        ) in customers.dates.items():  # a date after the cut-off, such as leaving, was not yet known
+        for name, key in customers.dates.items():
+            # A date after the cut-off, such as leaving, was not yet known.
             since = pl.when(latest(key) < self._cutoff.end).then(days_since(latest(key), self._cutoff))
             features.append(Aggregate(["days_since", name], since, zero=False))
         for name, key in customers.until.items():
@@ -132,7 +130,7 @@ def _labelling_log(logs: Sequence[Log], plan: EventPlan) -> Log | None:
     if plan.horizon is None:
         return None
     by_name = {log.source: log for log in logs} | {log.name: log for log in logs}
-    name = logs[0].name if plan.label is None else match_names([plan.label], list(by_name)).get(plan.label)
+    name = logs[0].name if plan.label is None else match_name(plan.label, list(by_name))
     if name is None:
         raise WealdError(f"{Opt('label')} names no log. The logs are {listed([log.name for log in logs])}.")
     log, cutoff = by_name[name], plan.cutoffs[-1]
@@ -149,7 +147,7 @@ def _labelling_log(logs: Sequence[Log], plan: EventPlan) -> Log | None:
     return log
 
 
-def _strangers(first: Log, others: Sequence[tuple[str, pl.DataFrame]]) -> list[Note]:
+def _no_shared_id_notes(first: Log, others: Sequence[tuple[str, pl.DataFrame]]) -> list[Note]:
     """Tables that share no customer probably write their ids differently."""
     return [
         Note(

@@ -22,7 +22,7 @@ from weald.tables.build import build_table
 from weald.tables.cells import NULL_WORDS
 from weald.tables.grid import Grid
 from weald.tables.hints import Hints, find_column
-from weald.tables.levels import match_names, match_spellings
+from weald.tables.levels import match_name, match_names, match_spellings
 from weald.tables.schema import Kind, no_such_column
 from weald.tables.table import Table
 from weald.tables.type_inference import is_named_as_id
@@ -73,8 +73,8 @@ class Sources:
 
     def customers(self, data: Any) -> Customers:
         grid = self._side_grid(data)
-        key = find_column(self._plan.id, grid.names, grid.source, f" (named by {Opt('id')})")
-        time = _find(self._plan.time, grid.names)
+        key = find_column(self._plan.id, grid.names, grid.source, "id")
+        time = match_name(self._plan.time, grid.names)
         table = self._typed(grid, [key], time)
         until = self._found(self._plan.until, table)
         others = [one for one in table.schema if one.name not in (key, time, *until)]
@@ -98,7 +98,7 @@ class Sources:
         grid = self._side_grid(data)
         if all(any(name in log.frame[ID] for log in logs) for name in grid.names[:2]):  # a link, not a header
             grid = self._side_grid(data, header=False)
-        time = _find(self._plan.time, grid.names)
+        time = match_name(self._plan.time, grid.names)
         others = [name for name in grid.names if name != time]
         numbers_rows = len(others) > 2 and grid.has_header and _LINK_NUMBER.fullmatch(others[0])
         if len(ends := others[1:3] if numbers_rows else others[:2]) < 2:
@@ -125,14 +125,14 @@ class Sources:
         asked |= {option: getattr(options, option) or {} for option in ("kind", "order", "missing", "keep")}
         for option, names in asked.items():
             for name in names:
-                if _find(str(name), self._all_names) is None:
-                    raise no_such_column(str(name), self._all_names, "The data", f" (named by {Opt(option)})")
+                if match_name(str(name), self._all_names) is None:
+                    raise no_such_column(str(name), self._all_names, "The data", option)
 
     def _log(self, name: str, data: Any) -> Log:
         plan = self._plan
         grid = read_grid(data, self._options, [plan.id, plan.time])
-        key = find_column(plan.id, grid.names, grid.source, f" (named by {Opt('id')})")
-        time = find_column(plan.time, grid.names, grid.source, f" (named by {Opt('time')})")
+        key = find_column(plan.id, grid.names, grid.source, "id")
+        time = find_column(plan.time, grid.names, grid.source, "time")
         table = self._typed(grid, [key], time)
         where = [(found, value) for asked, value in plan.where for found in self._found([asked], table)]
         distinct, until = self._found(plan.distinct, table), self._found(plan.until, table)
@@ -163,11 +163,11 @@ class Sources:
 
     def _typed(self, grid: Grid, keys: Sequence[str], time: str | None) -> Table:
         def own(option: Mapping[str, Any] | None) -> dict[str, Any]:
-            return {name: said for name, said in (option or {}).items() if _find(str(name), grid.names)}
+            return {name: hint for name, hint in (option or {}).items() if match_name(str(name), grid.names)}
 
         options = self._options
         self._all_names = list(dict.fromkeys([*self._all_names, *grid.names]))
-        dates = [name for name in (time, *self._plan.until) if name and _find(name, grid.names)]
+        dates = [name for name in (time, *self._plan.until) if name and match_name(name, grid.names)]
         hints = Hints(
             kind=own(options.kind) | dict.fromkeys(dates, "date"),
             order=own(options.order),
@@ -187,7 +187,7 @@ class Sources:
             NoteKind.ROW_COUNTER,
             NoteKind.REPEATED_ID,
         )
-        self.notes += [_about_days(note) for note in table.notes if note.kind not in about_inputs]
+        self.notes += [_with_time_zone_advice(note) for note in table.notes if note.kind not in about_inputs]
         return table
 
     def _found(self, asked: Sequence[str], table: Table) -> list[str]:
@@ -226,12 +226,8 @@ def _name_of(data: Any) -> str:
     return PurePath(data).name.partition(".")[0] or "log" if is_path else "log"
 
 
-def _find(name: str, names: Sequence[str]) -> str | None:
-    return match_names([name], names).get(name)
-
-
 def _ids(table: Table, name: str) -> pl.Series:
-    """One gap makes pandas write 17 as 17.0. Among numbered customers, NULL is nobody."""
+    """One blank makes pandas write 17 as 17.0. Among numbered customers, NULL is nobody."""
     ids = table.texts(name).str.replace(r"^([0-9]+)\.0$", "$1")
     is_null = ids.str.contains(NULL_WORDS).fill_null(False)
     if is_null.any() and ids.filter(~is_null).str.contains("[0-9]").all():
@@ -239,7 +235,7 @@ def _ids(table: Table, name: str) -> pl.Series:
     return ids
 
 
-def _about_days(note: Note) -> Note:
+def _with_time_zone_advice(note: Note) -> Note:
     if note.kind != NoteKind.TIME_ZONE:
         return note
     advice = (

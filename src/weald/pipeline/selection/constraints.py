@@ -49,7 +49,7 @@ class SelectionConstraints:
 
 
 def _forced(name: str, table: Table, places: Mapping[str, int]) -> int:
-    found = find_column(name, table.schema.names, table.source, f" (named by {Opt('force')})")
+    found = find_column(name, table.schema.names, table.source, "force")
     if found in places:
         return places[found]
     if table.schema[found].kind.is_input or found == table.schema.target:
@@ -68,9 +68,7 @@ def _priced(
     prices: dict[str, float] = {}
     for name, price in stated:
         found = (
-            name
-            if name in table.schema
-            else find_column(name, table.schema.names, table.source, f" (named by {Opt('prices')})")
+            name if name in table.schema else find_column(name, table.schema.names, table.source, "prices")
         )
         if (
             not isinstance(price, numbers.Real)

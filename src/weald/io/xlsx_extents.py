@@ -23,24 +23,24 @@ class SheetExtent(NamedTuple):
     error_rows: list[int]  # one for each error cell
 
 
-def survey_sheets(source: str, content: bytes) -> dict[str, SheetExtent]:
+def sheet_extents(source: str, content: bytes) -> dict[str, SheetExtent]:
     """Each sheet by name. A sheet is loaded as a full rectangle, so one that reaches too far is refused."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         size = sum(member.file_size for member in archive.infolist())
         most = min(limits.LARGEST_WORKBOOK, max(limits.FREE_EXPANSION, limits.MOST_EXPANSION * len(content)))
         if size > most:
             raise WealdError(f"{source} expands to {size:,} bytes, past the limit. Save it as CSV.")
-        surveys = {}
+        extents = {}
         for name, member in _sheet_members(archive).items():
             with archive.open(member) as stream:
-                found = surveys[name] = _survey(stream)
+                found = extents[name] = _extent(stream)
             if found.rows * found.columns > limits.MOST_SHEET_CELLS:
                 raise WealdError(
                     f"{source}: the sheet {quoted(name)} spans {found.rows:,} rows by {found.columns:,} "
                     f"columns, and the limit is {limits.MOST_SHEET_CELLS:,} cells. "
                     "Delete any stray cell far from the table, or save it as CSV."
                 )
-    return surveys
+    return extents
 
 
 def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
@@ -57,7 +57,7 @@ def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
     }
 
 
-def _survey(stream: IO[bytes]) -> SheetExtent:
+def _extent(stream: IO[bytes]) -> SheetExtent:
     rows, columns, error_rows, rest = 0, 0, [], b""
     while piece := stream.read(PIECE):
         xml, _, rest = (rest[-1000:] + piece).rpartition(b">")

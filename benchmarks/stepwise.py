@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -27,10 +26,12 @@ from benchmarks.workloads import DATA
 from weald.core.target import Target
 from weald.core.tasks import INLINE
 from weald.estimators.inputs import InputEncoding
+from weald.learners.base import BaseLearner
 from weald.learners.forest import ForestLearner
 from weald.learners.neighbours import NeighboursLearner
+from weald.learners.protocol import Fitted, Learner
 from weald.selection.problem import SelectionProblem
-from weald.selection.stepwise.scorers.learners import quick_version, scorer_for
+from weald.selection.stepwise.scorers.learners import scorer_for
 from weald.selection.stepwise.selector import Stepwise, search_for, space_for, usual_stopping
 
 SIZE = 10
@@ -164,11 +165,20 @@ def forests() -> Rows:
         ]
 
 
+class Opaque(BaseLearner):
+    """It only fits, so that the search knows no shortcut for it."""
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner = learner
+
+    def fit(self, *arguments: Any, **keywords: Any) -> Fitted:
+        return self.learner.fit(*arguments, **keywords)
+
+
 def refit_every_candidate(problem: SelectionProblem) -> np.ndarray:
-    unrecognised = SimpleNamespace(fit=quick_version(problem.learner, problem.matrix.n_rows).fit)
-    space = space_for(
-        replace(problem, learner=unrecognised), "exhaustive", 0, INLINE
-    )  # which has no shortlist
+    unrecognised = Opaque(problem.learner.proxies(problem.matrix.n_rows, "steps")[0])
+    # An exhaustive search has no shortlist.
+    space = space_for(replace(problem, learner=unrecognised), "exhaustive", 0, INLINE)
     stopping = usual_stopping(problem, space, "forward", None)
     return search_for(problem, "forward", stopping, 0, INLINE).run(space).columns
 

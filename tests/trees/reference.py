@@ -40,7 +40,7 @@ def value(target, rows):
     y, weights = target.values[rows], target.row_weights()[rows]
     if target.n_classes:
         return np.bincount(y, weights, target.n_classes) / weights.sum()
-    return np.array([np.average(y, weights=weights)])
+    return np.array([y @ weights / weights.sum()])
 
 
 def impurity(target, rows, entropy):
@@ -52,10 +52,12 @@ def impurity(target, rows, entropy):
     return weights.sum() * (-(shares * np.log2(shares)).sum() if entropy else 1 - (shares**2).sum())
 
 
+def impurity_after(target, rows, left, entropy):
+    return sum(impurity(target, rows[side], entropy) for side in (left, ~left))
+
+
 def gain(target, rows, left, entropy):
-    return impurity(target, rows, entropy) - sum(
-        impurity(target, rows[side], entropy) for side in (left, ~left)
-    )
+    return impurity(target, rows, entropy) - impurity_after(target, rows, left, entropy)
 
 
 def all_splits(column, is_category):
@@ -72,9 +74,10 @@ def all_splits(column, is_category):
 
 def best_gain(matrix, target, rows, entropy, min_rows=1, features=None):
     """The largest gain of any allowed split, or None."""
+    before = impurity(target, rows, entropy)
     return max(
         (
-            gain(target, rows, left, entropy)
+            before - impurity_after(target, rows, left, entropy)
             for feature in (range(matrix.n_features) if features is None else features)
             for left in all_splits(matrix.values[rows, feature], matrix.levels[feature] > 0)
             if min(left.sum(), (~left).sum()) >= min_rows

@@ -2,6 +2,7 @@
 
 All arithmetic is float32 and in a fixed order, with no function but the square root. So a pixel's features
 are the same to the bit whichever tile it falls in, and on any device.
+`trees/gpu/cuda/filters.h` repeats it: change both.
 """
 
 import math

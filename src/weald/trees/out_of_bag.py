@@ -44,7 +44,8 @@ def grow_with_out_of_bag(
 ) -> tuple[Forest, Floats]:
     """The `earlier` trees, if any, and as many more as make `n_trees`; and their `out_of_bag_predictions`.
 
-    Remote workers walk the trees that they grew, and merge the sums along with the trees.
+    Remote workers walk the trees that they grew, and merge the sums along with the trees. They get the
+    values as well as the bins, since a threshold may fall inside a bin.
     """
     parts, remote = [earlier] if earlier else [], remote_of(executor)
     trees = range(earlier.n_trees if earlier else 0, n_trees)

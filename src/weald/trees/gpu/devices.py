@@ -23,6 +23,8 @@ def uses_cuda(device: object) -> bool:
 
     "auto" means the CPU even beside a GPU, until the kernels have been checked on one (docs/scaling.md).
     """
+    # Let "auto" choose the GPU once tests/gpu and `python -m benchmarks.gpu` pass on a card, and put the
+    # figures in docs/performance.md.
     if checked_device(device) != "cuda":
         return False
     working_cupy()

@@ -2,6 +2,9 @@
 
 A node's candidates depend only on its own seed, which derives from its parent's. So a subtree comes out
 the same whether it is grown with the rest of its tree or as a task of its own.
+
+Most nodes hold a few rows, so the fixed work at each node is about a third of a fit. Gathering codes is a
+quarter, from cache misses, and scanning and partitioning are a sixth each.
 """
 
 from typing import NamedTuple, Self

@@ -2,6 +2,9 @@
 
 Most nodes have far fewer rows than there are bins. They first replace each code by its rank within the
 node, so that the scan takes one step for each row instead.
+
+Siblings' histograms are not subtracted: a forest's nodes draw different candidates, and where all features
+are candidates, most of the time goes on small nodes.
 """
 
 from typing import NamedTuple, Self
@@ -166,6 +169,7 @@ def _layout(search: HistogramSplitter, node: Node) -> tuple[Array, int, int]:
 def _gather(
     codes: Array, offsets: Array, n_lanes: int, rows: Array, size: int, row_step: int, block: Array
 ) -> None:
+    """Filling the histogram in this same pass is no faster."""
     look_ahead = row_step > 1 and len(codes) > _CACHED_CODES
     for i in range(size):
         row = after(codes, rows[i] * row_step)

@@ -1,4 +1,7 @@
-"""Partitioning a node's rows by their codes, and turning the cut back into a threshold."""
+"""Partitioning a node's rows by their codes, and turning the cut back into a threshold.
+
+A row carries 20 bytes, so that one compiled grower serves every task.
+"""
 
 import numpy as np
 

@@ -37,7 +37,7 @@ RESULTS = [
     "weald.evaluation.shuffle_check.ShuffleCheck",
     "weald.api.select.SelectionResult",
     "weald.selection.review.findings.SelectionReview",
-    "weald.report.clusters.Clusters",
+    "weald.api.cluster.Clusters",
     "weald.tables.schema.Schema",
     "weald.tables.schema.Column",
     "weald.core.notes.Note",

@@ -11,8 +11,8 @@ from weald import WealdError
 from weald.cli import main
 from weald.core.tasks import INLINE
 from weald.io import ReadOptions
-from weald.pipeline.new_rows import open_rows
 from weald.pipeline.options import NewRowOptions
+from weald.pipeline.prediction import open_rows
 
 
 def summed(found):

@@ -4,8 +4,9 @@ import pytest
 
 from weald import WealdError
 from weald.io import ReadOptions, read_table
-from weald.pipeline.design import hints_for, make_design, usable_rows
-from weald.pipeline.target_column import read_outcome
+from weald.pipeline.design import make_design
+from weald.pipeline.roles import hints_for, usable_rows
+from weald.pipeline.target_column import read_target
 
 ROWS = np.arange(60)
 
@@ -18,7 +19,7 @@ def design_of(data, group=None, time=None, weight=None, target="y", reading=None
     hints = hints_for(ReadOptions(**reading or {}), group, time, weight)
     table, notes = usable_rows(read_table(data, hints, target), time, weight)
     inputs = [column.name for column in table.schema if column.kind.is_input and column.name != target]
-    outcome = read_outcome(table, target, None)
+    outcome = read_target(table, target, None)
     design = make_design(table, inputs, outcome.target, group=group, time=time, weight=weight, **options)
     return design, {note.kind: note for note in (*notes, *design.notes)}
 

@@ -17,8 +17,8 @@ from weald.core.progress import silent
 from weald.core.target import Target
 from weald.core.tasks import INLINE
 from weald.explain.learning_curve import learning_curve
-from weald.explain.partial_dependence import effects_of
-from weald.explain.surrogate import imitate
+from weald.explain.partial_dependence import partial_dependence
+from weald.explain.surrogate import fit_surrogate
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +125,7 @@ def test_an_effect_is_the_mean_prediction_with_that_column_overwritten(with_text
     if with_text:
         table = table.with_columns(remark=pl.format("this customer has had {} months on it", "tenure"))
     model = weald.fit(table, "churn", positive="Yes", trees=10, leaf_size=1)
-    effects = effects_of(["plan", "tenure"], model.fitted, model.training.table, np.ones(50), INLINE)
+    effects = partial_dependence(["plan", "tenure"], model.fitted, model.training.table, np.ones(50), INLINE)
     assert (effects["plan"].ordered, effects["tenure"].ordered) == (False, True)
     for name, effect in effects.items():
         changed = [table.with_columns(pl.lit(value).alias(name)) for value in effect.values]
@@ -141,11 +141,12 @@ def test_the_small_tree_finds_a_simple_rule_and_is_not_flattered_by_noise():
     rows = churn_table(600)
     table = weald.read(rows)
     rule = ((rows["plan"] == "monthly") & (rows["tenure"] <= 30)).to_numpy() * 1
-    found = imitate(table, ["plan", "tenure", "noise"], Target(rule, 2), ["stay", "call"], INLINE)
+    found = fit_surrogate(table, ["plan", "tenure", "noise"], Target(rule, 2), ["stay", "call"], INLINE)
     called = [set(path) for path, outcome in leaves(found.root) if outcome == "call"]
     assert (called, found.agreement, found.rows) == ([{"plan is monthly", "tenure ≤ 30"}], 1, 200)
     coin = np.random.default_rng(5).integers(2, size=600)
-    assert imitate(table, ["usage", "tenure", "noise"], Target(coin, 2), ["a", "b"], INLINE).agreement < 0.57
+    by_luck = fit_surrogate(table, ["usage", "tenure", "noise"], Target(coin, 2), ["a", "b"], INLINE)
+    assert by_luck.agreement < 0.57
 
 
 def test_the_learning_curve_keeps_groups_apart_and_fits_a_fraction_of_the_rows(tmp_path):

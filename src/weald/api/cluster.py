@@ -133,12 +133,18 @@ def _clusters(table: Table, options: ClusterOptions, executor: Executor, progres
     dates = {name: "raw" for name in inputs if table.schema[name].kind is Kind.DATE}  # one input, not five
     encoder = TableEncoder.fit(table, inputs, codings=dates)
     matrix = encoder.transform(table)
-    coding = Standardiser.fit(matrix, "shared" if options.shared_scale else "standard")
-    coded = coding.apply(matrix)
+    standardiser = Standardiser.fit(matrix, "shared" if options.shared_scale else "standard")
+    coded = standardiser.apply(matrix)
     found = find_groups(
-        coded, coding.sources, k and int(k), int(options.seed), executor, progress, by_angle=matrix.is_sparse
+        coded,
+        standardiser.sources,
+        k and int(k),
+        int(options.seed),
+        executor,
+        progress,
+        by_angle=matrix.is_sparse,
     )
-    describer = ClusterDescriber(table.schema, encoder.features, matrix, coding, coded)
+    describer = ClusterDescriber(table.schema, encoder.features, matrix, standardiser, coded)
     identifiers = pl.DataFrame([table.texts(c.name) for c in table.schema if c.kind is Kind.IDENTIFIER])
     return Clusters(
         source=PurePath(table.source).name,

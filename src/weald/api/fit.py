@@ -2,15 +2,21 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from weald.api.model import Model
-from weald.api.partitioned import on_shards, prepare_anywhere
+from weald.api.partitioned import on_shards
 from weald.core.feedback import LOGGED, Feedback
 from weald.core.options import declared
 from weald.distributed.connection import with_remote
 from weald.io import ReadOptions
 from weald.pipeline.options import FitOptions, Share, Task
+from weald.pipeline.preparation import prepare
+
+if TYPE_CHECKING:
+    from weald.distributed.cluster import Cluster
+    from weald.distributed.partitioned.training import ShardedTrainingJob
+    from weald.pipeline.training import TrainingJob
 
 
 def fit(
@@ -200,7 +206,13 @@ def run_fit(data: Any, options: FitOptions, reading: ReadOptions, feedback: Feed
     is_sharded = on_shards(data, options, reading)
     with with_remote(options.thread_pool(), options.dask) as executor:
         with feedback.stage("Reading", is_sharded) as progress:
-            training = prepare_anywhere(data, options, reading, executor, progress)
+            training: TrainingJob | ShardedTrainingJob
+            if is_sharded:
+                from weald.distributed.partitioned.preparation import prepare_shards
+
+                training = prepare_shards(data, options, reading, cast("Cluster", executor.remote), progress)
+            else:
+                training = prepare(data, options, reading, executor)
         feedback.notes(training.notes)
         with feedback.stage("Testing and fitting", True) as progress:
             model = Model._of(training.run(executor, progress), training)

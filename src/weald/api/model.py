@@ -19,7 +19,7 @@ from weald.pipeline.fit_result import FitResult
 from weald.pipeline.options import EvaluateOptions, PredictOptions, ThreadOptions
 from weald.pipeline.overview import policy_dict
 from weald.report.explanation import Explanation, explain
-from weald.report.summary import FitSummary
+from weald.report.summary import fit_summary
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Model(FitResult):
     """What `weald.fit` and `weald.load` return. Printing it shows the summary.
+
+    One that `fit` returns keeps its training table in memory, for the report. It is never saved.
 
     Attributes
     ----------
@@ -191,8 +193,8 @@ class Model(FitResult):
 
         Returns
         -------
-        Evaluation
-            With a `certificate`: the verdict of these rows on the promise, if there is one.
+        FreshEvaluation
+            An `Evaluation` with a `certificate`: the verdict of these rows on the promise, if there is one.
         """
         from weald.api.predict import run_evaluate
 
@@ -302,18 +304,4 @@ class Model(FitResult):
         }
 
     def __repr__(self) -> str:
-        fitted = self.fitted
-        return FitSummary(
-            overview=self.overview,
-            columns=fitted.columns,
-            learner=fitted.learner.describe(),
-            candidates=len(fitted.trials),
-            rows=fitted.rows,
-            policy=fitted.policy,
-            certificate=fitted.certificate,
-            evaluation=self.evaluation,
-            rival=self.rival,
-            shuffled=self.shuffle_check,
-            selection=self.selection,
-            notes=self.notes,
-        ).text()
+        return fit_summary(self)

@@ -1,44 +1,22 @@
 """Whether a table goes the way of shards; and what cannot be done there, refused before a cluster starts."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from weald.core.errors import WealdError
-from weald.core.progress import Progress, silent
 from weald.core.spelling import Opt
-from weald.core.tasks import Threads
 from weald.distributed.connection import check_installed
 from weald.io import ReadOptions
 from weald.io.partitions import find_partitions, is_partitioned
 from weald.learners.factory import make_learner
 from weald.pipeline.options import FitOptions
 
-if TYPE_CHECKING:
-    from weald.distributed.cluster import Cluster
-    from weald.distributed.partitioned.training import ShardedTrainingJob
-    from weald.pipeline.training import TrainingJob
-
 _NEEDS_ALL_ROWS = ("select", "tune", "bag", "pca", "transformer", "group", "time", "weight", "shuffle_check")
 _HELD_OUT_INSTEAD = ("folds", "repeats", "test")
 
 
-def prepare_anywhere(
-    data: Any, options: FitOptions, reading: ReadOptions, executor: Threads, progress: Progress = silent
-) -> TrainingJob | ShardedTrainingJob:
-    """Only the reading of partitions reports `progress`."""
-    if executor.remote is None or not is_partitioned(data):
-        from weald.pipeline.preparation import prepare
-
-        return prepare(data, options, reading, executor)
-    from weald.distributed.partitioned.preparation import prepare_shards
-
-    return prepare_shards(data, options, reading, cast("Cluster", executor.remote), progress)
-
-
 def on_shards(data: Any, options: FitOptions, reading: ReadOptions) -> bool:
     """Whether `data` is to be fitted on shards, as a folder or pattern is on a cluster."""
-    if not in_partitions(data, reading, options.dask):
+    if not _in_partitions(data, reading, options.dask):
         if options.shards is not None:
             raise WealdError(
                 f"{Opt('shards')} is for a folder or pattern of files, with {Opt('dask', ...)}. Drop it, or "
@@ -67,7 +45,7 @@ def on_shards(data: Any, options: FitOptions, reading: ReadOptions) -> bool:
     return True
 
 
-def in_partitions(data: Any, reading: ReadOptions, dask: Any) -> bool:
+def _in_partitions(data: Any, reading: ReadOptions, dask: Any) -> bool:
     if dask is None or not is_partitioned(data):
         return False
     if reading.transpose or reading.labels is not None:
@@ -80,6 +58,6 @@ def in_partitions(data: Any, reading: ReadOptions, dask: Any) -> bool:
 
 def predicts_partitions(data: Any, reading: ReadOptions, dask: Any) -> bool:
     """One table gains nothing from a cluster, so asking for one is refused."""
-    if dask is not None and not in_partitions(data, reading, dask):
+    if dask is not None and not _in_partitions(data, reading, dask):
         raise WealdError(f"{Opt('dask', ...)} predicts a folder or pattern of files. For one file, drop it.")
     return dask is not None

@@ -16,10 +16,9 @@ from weald.io import ReadOptions
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.labelled_rows import LabelReader
 from weald.pipeline.new_data_evaluation import FreshEvaluation, evaluate_new
-from weald.pipeline.new_rows import open_rows
 from weald.pipeline.options import EvaluateOptions, PredictOptions
-from weald.pipeline.overrides import on_device, overridden, promise_to_test, standing_notes
-from weald.pipeline.prediction import DecisionCounts, decision_frames
+from weald.pipeline.overrides import on_device, overridden, promise_to_test, rule_notes
+from weald.pipeline.prediction import DecisionCounts, decision_frames, open_rows
 
 
 def run_predict(
@@ -56,7 +55,7 @@ def run_predict(
             rows = open_rows(model, data, reading, options, executor)
             write(counts.watch(decision_frames(fitted, rows, executor, reasons)))
         notes = list(rows.notes)
-    notes += standing_notes(model.fitted, fitted)
+    notes += rule_notes(model.fitted, fitted)
     feedback.notes(notes)
     return counts, notes
 
@@ -69,7 +68,7 @@ def run_evaluate(
     fitted, executor = overridden(model.fitted, model.overview, options), options.thread_pool()
     with feedback.stage("Scoring", False):
         rows = open_rows(model, data, reading, options, executor, labelled=True)
-        labelling = LabelReader(model.schema, model.evaluation.scheme, fitted.policy, options.strict)
-        evaluation, policy = evaluate_new(fitted, model.fingerprint, rows, labelling, promise, executor)
+        label_reader = LabelReader(model.schema, model.evaluation.scheme, fitted.policy, options.strict)
+        evaluation, policy = evaluate_new(fitted, model.fingerprint, rows, label_reader, promise, executor)
     feedback.notes(evaluation.notes)
     return evaluation, policy

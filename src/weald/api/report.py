@@ -1,5 +1,6 @@
 """A model's report, from what was saved with it and from its training rows, if it still has them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +15,9 @@ from weald.decision.policy import Policy
 from weald.evaluation.predictions import Predictions
 from weald.evaluation.results import Evaluation
 from weald.explain.learning_curve import learning_curve
-from weald.explain.partial_dependence import effects_of
+from weald.explain.partial_dependence import partial_dependence
 from weald.explain.results import Surrogate
-from weald.explain.surrogate import imitate
+from weald.explain.surrogate import fit_surrogate
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.new_data_evaluation import FreshEvaluation
 from weald.pipeline.training import TrainingJob
@@ -53,7 +54,7 @@ def page_of(
     weights, tested = training.target.row_weights(), model.predictions
     facts = replace(
         facts,
-        effects=effects_of(ranked[:COLUMNS_SHOWN], model.fitted, training.table, weights, executor),
+        effects=partial_dependence(ranked[:COLUMNS_SHOWN], model.fitted, training.table, weights, executor),
         surrogate=_surrogate(
             model, training, tested, (ranked or list(model.fitted.columns))[:_SURROGATE_COLUMNS], executor
         ),
@@ -67,7 +68,7 @@ def fresh_page(model: FitResult, evaluation: FreshEvaluation, policy: Policy | N
     """The figures are those of the fresh rows. A leak in the training data may be in these too."""
     facts = _facts(model, evaluation, policy, evaluation.certificate)
     notes = [*(note for note in model.notes if note.kind == NoteKind.LEAK), *evaluation.notes]
-    return model_page(replace(facts, notes=notes, rival=None, selection=()), source)
+    return model_page(replace(facts, notes=notes, reference=None, selection=()), source)
 
 
 def plots_of(model: FitResult, evaluation: Evaluation, certificate: Certificate | None) -> Plots:
@@ -91,27 +92,20 @@ def _facts(
         notes=(*model.notes, *_blanks(model)),
         importances=explain(model).importances,
         certificate=certificate,
-        rival=model.rival,
+        reference=model.rival,
         shuffled=model.shuffle_check,
         selection=selection_blocks(model.selection, policy) if model.selection else (),
     )
 
 
-def _blanks(model: FitResult) -> tuple[Note, ...]:
-    """Reading notes a gap only where it was written as something, such as NA."""
-    unnoted = set(model.fitted.columns) - {
-        note.column for note in model.notes if note.kind == NoteKind.MISSING
-    }
-    gaps = {one.name: one.gaps for one in model.schema if one.gaps and one.name in unnoted}
-    return tuple(
-        Note(
-            NoteKind.BLANK,
-            f"blank in {counted(count, 'row')}, which the model takes as unknown.",
-            name,
-            count,
-        )
-        for name, count in gaps.items()
-    )
+def _blanks(model: FitResult) -> Iterator[Note]:
+    """Reading notes a missing value only where it was written as something, such as NA."""
+    noted = {note.column for note in model.notes if note.kind == NoteKind.MISSING}
+    unnoted = set(model.fitted.columns) - noted
+    for column in model.schema:
+        if column.gaps and column.name in unnoted:
+            message = f"blank in {counted(column.gaps, 'row')}, which the model takes as unknown."
+            yield Note(NoteKind.BLANK, message, column.name, column.gaps)
 
 
 def _surrogate(
@@ -122,10 +116,8 @@ def _surrogate(
     if training.test is not None:
         batch = training.test.batches[0]
         table = batch.table.take(slice(_SURROGATE_ROWS))
-        values, rows = (
-            model.fitted.forecast(table, executor).values,
-            batch.row_data.take(np.arange(table.n_rows)),
-        )
+        values = model.fitted.forecast(table, executor).values
+        rows = batch.row_data.take(np.arange(table.n_rows))
     else:
         assert tested.rows is not None
         once = np.unique(tested.rows, return_index=True)[1]
@@ -133,8 +125,8 @@ def _surrogate(
         table, some = training.table.take(tested.rows[once]), tested.take(once)
         values, weights, groups, rows = some.forecast.values, some.weights, some.groups, some.row_data
     if (policy := model.fitted.policy) is None:
-        return imitate(table, columns, Target(values[:, 0], 0, weights, groups), (), executor)
+        return fit_surrogate(table, columns, Target(values[:, 0], 0, weights, groups), (), executor)
     made = policy.decide(values, rows)
     seen, which = np.unique(np.where(made.rejected, -1, made.chosen), return_inverse=True)
     outcomes = [None if decision < 0 else policy.decisions[decision] for decision in seen]
-    return imitate(table, columns, Target(which, len(seen), weights, groups), outcomes, executor)
+    return fit_surrogate(table, columns, Target(which, len(seen), weights, groups), outcomes, executor)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from weald.cli import console
-from weald.cli.arguments import AsJson
+from weald.cli.arguments import AsJson, output_flag
 from weald.core.atomic import check_writable
 from weald.core.errors import WealdError
 from weald.core.formatting import listing, percent
@@ -89,10 +89,7 @@ def demo_command(
         str, typer.Argument(metavar="NAME", help=f"{listing(list(DEMOS), last='or')}.")
     ] = "cancer",
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FOLDER", help="For the demo's files. By default, a temporary one."
-        ),
+        Path | None, output_flag("FOLDER", "For the demo's files. By default, a temporary one.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -102,9 +99,8 @@ def demo_command(
     """
     if (demo := DEMOS.get(name)) is None:
         raise WealdError(f"There is no demo named {quoted(name)}. Try {listing(list(DEMOS), last='or')}.")
-    folder = output or Path(
-        tempfile.mkdtemp(prefix="weald-demo-")
-    )  # it stays, so that the report can be read
+    # It stays, so that the report can be read.
+    folder = output or Path(tempfile.mkdtemp(prefix="weald-demo-"))
     _make_room(folder, demo)
     _run(demo, folder, running.seed, running.threads, as_json)
     console.note(f"The demo's files are in {folder}. Open {_REPORT}, or try the commands there.")
@@ -126,10 +122,8 @@ def _run(demo: Demo, folder: Path, seed: int, threads: int | None, as_json: bool
     from weald.api.load import load_table_model
     from weald.io import ReadOptions, write_table
 
-    options, (past, new, _) = (
-        FitOptions(target=demo.target, seed=seed, threads=threads, **demo.options),
-        demo.tables,
-    )
+    options = FitOptions(target=demo.target, seed=seed, threads=threads, **demo.options)
+    past, new, _ = demo.tables
     if not as_json:
         console.result(f"{demo.story}\n\n$ {demo.command}{f' --seed {seed}' if seed else ''}\n")
     truths = _write_tables(demo, folder)

@@ -8,13 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from weald.cli import console
-from weald.cli.arguments import (
-    AsJson,
-    DataFile,
-    ModelFile,
-    check_not_an_input,
-    output_flag,
-)
+from weald.cli.arguments import AsJson, DataFile, ModelFile, check_not_an_input, output_flag
 from weald.core.atomic import check_new_folder
 from weald.core.errors import WealdError
 from weald.core.feedback import QUIET

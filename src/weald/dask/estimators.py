@@ -32,8 +32,10 @@ def fit(
     Forests are grown on the workers, and a `StepwiseSelector`'s candidates are tried there. The result is
     that of `estimator.fit(X, y)`, to the bit.
 
-    The exception is a forest on a Dask array or frame that is too large for one worker. Its rows stay on
-    the cluster, dealt into shards, and each tree sees one shard. A warning is logged.
+    A Dask array or frame is gathered if 32 bytes a cell fit on every worker and here. Otherwise only a forest
+    can be fitted: the rows stay on the cluster, dealt into shards, and each tree sees one shard. A warning is
+    logged. On shards there are no weights, groups, `oob_score`, `warm_start`, `permutation_importances` or
+    `predict_quantiles`, and a parameter that is a share of the rows is a share of one shard.
 
     Parameters
     ----------

@@ -22,7 +22,7 @@ from weald.trees.binning import MAX_BYTE_BINS
 from weald.trees.rebinning import Bins
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 4_000_000
-_SAMPLING, _DEALING, _GROWING = range(3)
+_SAMPLING, _SHUFFLING, _GROWING = range(3)
 
 
 def fit_on_shards(
@@ -35,23 +35,25 @@ def fit_on_shards(
     shards.check_trees(estimator.n_estimators, n_shards)
     learner, labels = estimator._learner(), rows.beside(y)
 
-    asked = _Asked(estimator.categorical_features, is_classifier(estimator))
-    seen = cluster.merged(rows.each(_look, asked, labels), _Seen.merged)
+    inputs = _InputSettings(estimator.categorical_features, is_classifier(estimator))
+    contents = cluster.merged(rows.each(_contents, inputs, labels), _Contents.merged)
     share = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // rows.n_columns, 1_000)) / n_rows
-    coder = _Coder(seen.encoding(rows.n_columns), seen.classes, share, derive_seed(seed, _SAMPLING))
-    sample = cluster.merged(rows.each(_sample, coder, labels), _stacked)
-    bins = Bins.of(FeatureMatrix(sample, coder.encoding.levels), estimator.max_bins)
-
-    parts, sizes = list(rows.each(_encode, (coder, bins), labels)), [size for size in rows.sizes if size]
-    dealt = shards.EncodedPartitions(parts, np.asarray, sizes, bins).shuffled(
-        cluster, n_shards, derive_seed(seed, _DEALING)
+    encoder = _BlockEncoder(
+        contents.encoding(rows.n_columns), contents.classes, share, derive_seed(seed, _SAMPLING)
     )
-    n_classes = 0 if seen.classes is None else len(seen.classes)
-    settings = learner.settings(n_rows // n_shards, rows.n_columns, n_classes)
-    growth = shards.ShardedTrainer(bins, n_classes, settings, learner.bagging, derive_seed(seed, _GROWING))
-    grown = growth.run(cluster, dealt, estimator.n_estimators)
+    sample = cluster.merged(rows.each(_sample, encoder, labels), _stacked)
+    bins = Bins.of(FeatureMatrix(sample, encoder.encoding.levels), estimator.max_bins)
 
-    estimator._remember_inputs(seen.head, coder.encoding, seen.classes)
+    parts, sizes = list(rows.each(_encode, (encoder, bins), labels)), [size for size in rows.sizes if size]
+    shuffled = shards.EncodedPartitions(parts, np.asarray, sizes, bins).shuffled(
+        cluster, n_shards, derive_seed(seed, _SHUFFLING)
+    )
+    n_classes = 0 if contents.classes is None else len(contents.classes)
+    settings = learner.settings(n_rows // n_shards, rows.n_columns, n_classes)
+    trainer = shards.ShardedTrainer(bins, n_classes, settings, learner.bagging, derive_seed(seed, _GROWING))
+    grown = trainer.run(cluster, shuffled, estimator.n_estimators)
+
+    estimator._remember_inputs(contents.head, encoder.encoding, contents.classes)
     estimator._adopt_grown(grown.forest, settings, grown.importances, seed)
     if n_shards > 1:
         message = "Warning: each tree saw one of %d shards, of about %d of the %d rows."
@@ -81,13 +83,13 @@ def _check(estimator: Any, fit_params: Mapping[str, Any]) -> None:
             )
 
 
-class _Asked(NamedTuple):
+class _InputSettings(NamedTuple):
     categorical_features: Any
     is_classifier: bool
 
 
 @dataclass(frozen=True, eq=False)
-class _Seen:
+class _Contents:
     """What some partitions hold."""
 
     head: Any  # one row, for the columns' names
@@ -95,7 +97,7 @@ class _Seen:
     numeric: frozenset[int]
     classes: Array | None
 
-    def merged(self, other: "_Seen") -> "_Seen":
+    def merged(self, other: "_Contents") -> "_Contents":
         if _names(self.head) != _names(other.head):
             raise WealdError("The partitions of X have different columns, or have them in different orders.")
         levels = {
@@ -104,7 +106,7 @@ class _Seen:
         classes = (
             None if self.classes is None or other.classes is None else np.union1d(self.classes, other.classes)
         )
-        return _Seen(self.head, levels, self.numeric | other.numeric, classes)
+        return _Contents(self.head, levels, self.numeric | other.numeric, classes)
 
     def encoding(self, n_columns: int) -> InputEncoding:
         """A partition in which a column is blank has no say in its kind."""
@@ -121,7 +123,7 @@ class _Seen:
         return InputEncoding(categories, levels)
 
 
-class _Coder(NamedTuple):
+class _BlockEncoder(NamedTuple):
     encoding: InputEncoding
     classes: Array | None
     share: float  # of the rows, to choose bins on
@@ -137,22 +139,22 @@ def _names(X: Any) -> list[Any]:
     return list(getattr(X, "columns", range(X.shape[1])))
 
 
-def _look(asked: _Asked, X: Any, y: Any, number: int) -> _Seen:
+def _contents(settings: _InputSettings, X: Any, y: Any, number: int) -> _Contents:
     with as_weald_errors("X"):
-        categories = InputEncoding.learn(X, asked.categorical_features).categories
-    labels = checked_labels(y, X.shape[0], asked.is_classifier)
+        categories = InputEncoding.learn(X, settings.categorical_features).categories
+    labels = checked_labels(y, X.shape[0], settings.is_classifier)
     numeric = set(range(X.shape[1])) - set(categories)
     if hasattr(X, "isna"):
         numeric -= set(np.flatnonzero(X.isna().all()).tolist())
     levels = {at: set(known) for at, known in categories.items()}
     head = getattr(X, "iloc", X)[:1].copy()
-    return _Seen(head, levels, frozenset(numeric), np.unique(labels) if asked.is_classifier else None)
+    return _Contents(head, levels, frozenset(numeric), np.unique(labels) if settings.is_classifier else None)
 
 
-def _sample(coder: _Coder, X: Any, y: Any, number: int) -> Array:
+def _sample(encoder: _BlockEncoder, X: Any, y: Any, number: int) -> Array:
     """Random rows, and each column's least and greatest value, lest a rare flag look constant."""
-    values = coder.matrix(X).values
-    chosen = np.random.default_rng(derive_seed(coder.seed, number)).random(len(values)) < coder.share
+    values = encoder.matrix(X).values
+    chosen = np.random.default_rng(derive_seed(encoder.seed, number)).random(len(values)) < encoder.share
     ends = [np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)]
     return np.concatenate([values[chosen], ends])
 
@@ -161,9 +163,9 @@ def _stacked(first: Array, second: Array) -> Array:
     return np.concatenate([first, second])
 
 
-def _encode(shared: tuple[_Coder, Bins], X: Any, y: Any, number: int) -> Array:
-    coder, bins = shared
-    labels = checked_labels(y, X.shape[0], coder.classes is not None)
+def _encode(shared: tuple[_BlockEncoder, Bins], X: Any, y: Any, number: int) -> Array:
+    encoder, bins = shared
+    labels = checked_labels(y, X.shape[0], encoder.classes is not None)
     return bins.encode(
-        coder.matrix(X), labels if coder.classes is None else coder.classes.searchsorted(labels)
+        encoder.matrix(X), labels if encoder.classes is None else encoder.classes.searchsorted(labels)
     )

@@ -26,7 +26,7 @@ _IN_FLIGHT = 2  # for each thread: one running, and one ready to follow it
 
 
 class Cluster:
-    """Each task's result is a `Parcel`. Every task can be run again, so a lost worker costs only time."""
+    """Each task's result is a `Payload`. Every task can be run again, so a lost worker costs only time."""
 
     relay = staticmethod(relay)
 
@@ -90,6 +90,7 @@ class Cluster:
         merge: Callable[[Result, Result], Result],
         progress: Progress = silent,
     ) -> Result:
+        """The worker that makes the last merge needs room for three times the result."""
         return self.merged(self.submit_each(task, shared, items), merge, progress)
 
     def submit_each(
@@ -102,7 +103,10 @@ class Cluster:
         return (self.submit(call, sent, item) for item in items)
 
     def share(self, *values: object) -> list[Future]:
-        """Put `values` on every worker. As tasks and not by scattering, so that they outlive any worker."""
+        """Put `values` on every worker. As tasks and not by scattering, so that they outlive any worker.
+
+        The scheduler keeps a copy of whatever is shared.
+        """
         self._sent = {id(value): self._sent[id(value)] for value in values if id(value) in self._sent}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -123,7 +127,7 @@ class Cluster:
         self, function: Callable[..., Any], inputs: Sequence[Any], *arguments: Any, priority: int = 0
     ) -> Future:
         """`function` of the results of `inputs`, and then of the `arguments`."""
-        with self._in_plain_words():
+        with self._as_weald_errors():
             return self.client.submit(
                 Call(function, *arguments), *inputs, key=_key(function), priority=priority
             )
@@ -159,14 +163,14 @@ class Cluster:
 
     def _result(self, future: Future, tick: Callable[[], None]) -> Any:
         self._wait(future, tick)
-        with self._in_plain_words():
+        with self._as_weald_errors():
             # Elsewhere, a firewall may let the client reach only the scheduler.
             direct = isinstance(self.client.cluster, LocalCluster) or None
             return self.client.gather(future, direct=direct).content
 
     def _wait(self, future: Future, tick: Callable[[], None]) -> None:
         """In slices, so as to hear Ctrl-C."""
-        with self._in_plain_words():
+        with self._as_weald_errors():
             while not future.done() or future.status == "lost":
                 with suppress(TimeoutError), self.client.as_current():
                     wait(future, _TICK)
@@ -189,7 +193,7 @@ class Cluster:
             raise WealdError(f"{problem}, and that has not changed in {PATIENCE:.0f} seconds. {remedy}")
 
     def _members(self) -> dict[str, Any]:
-        with self._in_plain_words():
+        with self._as_weald_errors():
             return dict(self.client.scheduler_info(n_workers=-1).get("workers", {}))
 
     def _hear(self, event: tuple[float, tuple[str, float]]) -> None:
@@ -205,7 +209,7 @@ class Cluster:
             future.release()
 
     @contextmanager
-    def _in_plain_words(self) -> Iterator[None]:
+    def _as_weald_errors(self) -> Iterator[None]:
         try:
             yield
         except KilledWorker as error:

@@ -81,34 +81,32 @@ class EncodedPartitions(NamedTuple):
         """
         import dask.array as da
 
-        def hand(part: Future, number: int) -> Any:
+        def split(part: Future, number: int) -> Any:
             how = self.records_of, n_shards, firsts[number], derive_seed(seed, number)
             dealt = cluster.client.submit(attrgetter("content"), cluster.submit(_deal, [part], *how))
             shape = n_shards, math.ceil(self.sizes[number] / n_shards), self.bins.record.itemsize
             return da.from_delayed(dealt, shape, np.uint8)
 
         firsts = np.cumsum([0, *self.sizes]).tolist()
-        hands = [hand(part, number) for number, part in enumerate(self.parts) if self.sizes[number]]
+        pieces = [split(part, number) for number, part in enumerate(self.parts) if self.sizes[number]]
         self.parts.clear()
-        table = da.concatenate(hands, axis=1).rechunk((1, -1, -1), method="tasks")
+        table = da.concatenate(pieces, axis=1).rechunk((1, -1, -1), method="tasks")
         shards: list[Future] = cluster.client.compute(table.to_delayed().ravel().tolist())
-        del hands, table
+        del pieces, table
         cluster.wait(shards, progress)
         return shards
 
 
 def _deal(part: Any, records_of: Callable[[Any], Array], n_shards: int, first: int, seed: int) -> Array:
-    """Like cards, from where the last part left off. In order of target, so that rare classes are spread."""
+    """Round-robin, from where the last part left off. In order of target, so that rare classes are spread."""
     records = records_of(part)
     order = np.random.default_rng(seed).permutation(len(records))
     order = order[np.argsort(records["target"][order], kind="stable")]
-    hands, turns = (
-        np.zeros((n_shards, math.ceil(len(records) / n_shards)), records.dtype),
-        np.arange(len(records)),
-    )
-    hands["target"] = np.nan  # marks the padding
-    hands[(first + turns) % n_shards, turns // n_shards] = records[order]
-    return hands.view(np.uint8).reshape(*hands.shape, -1)
+    pieces = np.zeros((n_shards, math.ceil(len(records) / n_shards)), records.dtype)
+    turns = np.arange(len(records))
+    pieces["target"] = np.nan  # marks the padding
+    pieces[(first + turns) % n_shards, turns // n_shards] = records[order]
+    return pieces.view(np.uint8).reshape(*pieces.shape, -1)
 
 
 class ShardedForest(NamedTuple):
@@ -133,23 +131,23 @@ class ShardedTrainer:
     def run(
         self, cluster: Cluster, shards: Sequence[Future], n_trees: int, progress: Progress = silent
     ) -> ShardedForest:
-        [growth], pieces = cluster.share(self), math.ceil(_ENOUGH_TASKS / len(shards))
+        [sharded], pieces = cluster.share(self), math.ceil(_ENOUGH_TASKS / len(shards))
         batches = (
-            cluster.submit(_grow, [growth, shards[shard]], trees[part.start : part.stop])
+            cluster.submit(_grow, [sharded, shards[shard]], trees[part.start : part.stop])
             for shard, trees in enumerate(spans(n_trees, len(shards)))
             for part in spans(len(trees), pieces)
         )
         return cluster.merged(batches, _merged, progress)
 
 
-def _grow(growth: ShardedTrainer, shard: Array, trees: range) -> ShardedForest:
-    records = np.ascontiguousarray(shard).reshape(-1).view(growth.bins.record)
-    binned, values = growth.bins.decode(records[~np.isnan(records["target"])])
-    target = Target(values.astype(np.intp) if growth.n_classes else values, growth.n_classes)
+def _grow(sharded: ShardedTrainer, shard: Array, trees: range) -> ShardedForest:
+    records = np.ascontiguousarray(shard).reshape(-1).view(sharded.bins.record)
+    binned, values = sharded.bins.decode(records[~np.isnan(records["target"])])
+    target = Target(values.astype(np.intp) if sharded.n_classes else values, sharded.n_classes)
     trainer = ForestTrainer(
-        binned, target, Population.of(target, growth.bagging), derive_seed(growth.seed, trees.start)
+        binned, target, Population.of(target, sharded.bagging), derive_seed(sharded.seed, trees.start)
     )
-    forest = trainer.grow_forest(growth.settings, range(len(trees)), INLINE, relay)
+    forest = trainer.grow_forest(sharded.settings, range(len(trees)), INLINE, relay)
     rows = binned.representatives()
     gains = confirmed_gains(forest, rows, trainer) * len(trees)
     return ShardedForest(forest, gains, count_leaves(forest, rows, target.relative_weights))

@@ -24,7 +24,7 @@ class ClusterDescriber:
     schema: Schema
     features: tuple[Feature, ...]
     matrix: FeatureMatrix
-    coding: Standardiser
+    standardiser: Standardiser
     coded: Coded
 
     def traits(self, inside: Bools) -> tuple[Trait, ...]:
@@ -32,7 +32,7 @@ class ClusterDescriber:
         if inside.all():
             return ()
         contrast = inside / inside.sum() - ~inside / (~inside).sum()
-        differences, sources = (self.coded.T @ contrast) / self._deviations, self.coding.sources
+        differences, sources = (self.coded.T @ contrast) / self._deviations, self.standardiser.sources
         is_word = np.array([feature.meaning == "word" for feature in self.features])
         strengths = np.where((is_word | (self.matrix.levels > 0))[sources], differences, np.abs(differences))
         found: dict[int, Trait] = {}
@@ -52,13 +52,13 @@ class ClusterDescriber:
         return np.where(deviations > 1e-9, deviations, np.inf)
 
     def _told(self, place: int, inside: Bools) -> tuple[str, str, str]:
-        source = int(self.coding.sources[place])
+        source = int(self.standardiser.sources[place])
         feature, column = self.features[source], self.matrix.values[:, [source]]
         values = (column.toarray() if self.matrix.is_sparse else column)[:, 0]
-        if place >= self.coding.width - len(self.coding.with_missing):
+        if place >= self.standardiser.width - len(self.standardiser.with_missing):
             return _shares(f"{feature.column} is blank", np.isnan(values), inside)
         if feature.levels:
-            level = place - int(np.argmax(self.coding.sources == source))
+            level = place - int(np.argmax(self.standardiser.sources == source))
             return _shares(f"{feature.column} is {feature.levels[level]}", values == level, inside)
         if feature.meaning in ("word", "flag"):
             return _shares(feature.condition(0.5, above=True), values > 0.5, inside)

@@ -1,6 +1,7 @@
 """A tree's splits in the user's column names and levels."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -61,8 +62,24 @@ class Condition:
         return f"{self.feature.name} {verb} {listing(levels, most=len(levels), last='or')}"
 
 
-def branch_conditions(node: NodeDescription, feature: Feature) -> tuple[Condition, Condition]:
-    """What sends a row to the left child, and to the right."""
+Conditions = dict[int, Condition]  # by feature: all that holds on the way from the root to a node
+
+
+def children_of(
+    node: NodeDescription, features: Sequence[Feature], path: Conditions
+) -> list[tuple[int, Condition, Conditions]]:
+    """The left child and the right, unless it is a leaf: its index, the condition to show, and its path."""
+    if node.left is None or node.right is None or (j := node.feature) is None:
+        return []
+    children = []
+    for child, step in zip((node.left, node.right), _branch_conditions(node, features[j]), strict=True):
+        merged = path[j] & step if j in path else step
+        # Levels that an earlier split sent elsewhere would only confuse.
+        children.append((child, step if step.levels is None else merged, path | {j: merged}))
+    return children
+
+
+def _branch_conditions(node: NodeDescription, feature: Feature) -> tuple[Condition, Condition]:
     left = Condition(feature, node.gaps_left, node.saw_gaps)
     right = Condition(feature, not node.gaps_left, node.saw_gaps)
     if node.threshold is not None:

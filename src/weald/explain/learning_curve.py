@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from weald.core.arrays import Ints
-from weald.core.progress import Progress, portion
+from weald.core.progress import Progress, portions
 from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.evaluation.folds import Fold, folds_for
@@ -32,8 +32,7 @@ def learning_curve(
     eighths = (1, 2, 4) if len(folds) == 1 and not training.test else (2, 4)
     parts = [_parts(training.target, fold.train, training.overview.seed) for fold in folds]
     sizes, found = [], []
-    for count in eighths:
-        step = portion(progress, (count - eighths[0]) / sum(eighths), (2 * count - eighths[0]) / sum(eighths))
+    for count, step in zip(eighths, portions(progress, eighths), strict=True):
         smaller = [Fold(_first(own, count), fold.test) for own, fold in zip(parts, folds, strict=True)]
         if min(len(fold.train) for fold in smaller) >= _FEWEST_ROWS and (
             made := _refit(training, smaller, executor, step)
@@ -52,14 +51,14 @@ def learning_curve(
 def _where_to_test(training: TrainingJob, tested: Predictions) -> tuple[list[Fold], Predictions]:
     """The last fold or two, which in time have the most to learn from; or the test file."""
     if tested.folds is None:
-        return [Fold(np.arange(training.table.n_rows), np.arange(0))], _weighty(tested)
+        return [Fold(np.arange(training.table.n_rows), np.arange(0))], _without_zero_weights(tested)
     folds = training.folds[: training.scheme.folds]
     one_will_do = len(folds[-1].test) >= _ENOUGH_TESTED or len(folds) < 4 or training.scheme.time
     first = len(folds) - (1 if one_will_do else 2)
     return list(folds[first:]), tested.take((first <= tested.folds) & (tested.folds < len(folds)))
 
 
-def _weighty(predictions: Predictions) -> Predictions:
+def _without_zero_weights(predictions: Predictions) -> Predictions:
     return predictions if predictions.weights is None else predictions.take(predictions.weights > 0)
 
 
@@ -89,4 +88,4 @@ def _refit(
         )
     except ValueError:  # a user's own estimator may refuse too
         return None
-    return _weighty(training.test.predict(fitted, executor).predictions)
+    return _without_zero_weights(training.test.predict(fitted, executor).predictions)

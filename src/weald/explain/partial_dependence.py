@@ -20,7 +20,7 @@ _FEW_ROWS, _MOST_ROWS, _MOST_CELLS = 50, 200, 300_000
 _ROWS_FOR_WORDS = 2_000
 
 
-def effects_of(
+def partial_dependence(
     names: Sequence[str], fitted: FittedPipeline, table: Table, weights: Floats, executor: Executor
 ) -> dict[str, PartialDependence]:
     rng, features = np.random.default_rng(0), fitted.encoder.features

@@ -21,7 +21,7 @@ class PartialDependence:
     blank: float | None = None  # the prediction for no value, where that is common
 
     @property
-    def reach(self) -> float:
+    def spread(self) -> float:
         heights = [*self.predictions, *([] if self.blank is None else [self.blank])]
         return max(heights) - min(heights)
 

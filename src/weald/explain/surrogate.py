@@ -11,7 +11,7 @@ from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.encoding.table_encoder import TableEncoder
 from weald.evaluation.folds import hold_out
-from weald.explain.conditions import Condition, branch_conditions
+from weald.explain.conditions import Condition, Conditions, children_of
 from weald.explain.results import Surrogate, SurrogateNode
 from weald.tables import Table
 from weald.trees.describe import NodeDescription, describe
@@ -26,22 +26,22 @@ _FEWEST_ROWS = 30
 _LEAST_IN_A_LEAF = 0.02  # of the rows
 
 
-def imitate(
-    table: Table, columns: Sequence[str], said: Target, outcomes: Sequence[str | None], executor: Executor
+def fit_surrogate(
+    table: Table, columns: Sequence[str], answers: Target, outcomes: Sequence[str | None], executor: Executor
 ) -> Surrogate | None:
-    """`said` holds the model's numbers, or its decisions as positions in `outcomes`."""
-    split = hold_out(said, _HELD_OUT, 0)
+    """`answers` holds the model's numbers, or its decisions as positions in `outcomes`."""
+    split = hold_out(answers, _HELD_OUT, 0)
     if (
         table.n_rows < _FEWEST_ROWS
         or not columns
         or not len(split.test)
-        or np.ptp(said.values[split.train]) == 0
+        or np.ptp(answers.values[split.train]) == 0
     ):
         return None
     encoder = TableEncoder.fit(table, columns)
     matrix = encoder.transform(table)
     trainer = ForestTrainer.prepare(
-        matrix.take(split.train), said.take(split.train), Bagging(False), 0, executor=executor
+        matrix.take(split.train), answers.take(split.train), Bagging(False), 0, executor=executor
     )
     least = max(3, int(_LEAST_IN_A_LEAF * len(split.train)))
     settings = TreeSettings(
@@ -50,28 +50,24 @@ def imitate(
     tree = trainer.grow_tree(settings, executor)
     nodes = [_rounded(node, matrix) for node in describe(tree, entropy=bool(outcomes))]
 
-    def sketch(node: NodeDescription, condition: str, path: dict[int, Condition]) -> SurrogateNode:
+    def subtree(node: NodeDescription, condition: str, path: Conditions) -> SurrogateNode:
         outcome = outcomes[int(np.argmax(node.value))] if outcomes else node.value[0]
-        leaf = SurrogateNode(condition, node.weight / nodes[0].weight, outcome)
-        if node.left is None or node.right is None or (j := node.feature) is None:
-            return leaf
-        children = []
-        for child, step in zip(
-            (node.left, node.right), branch_conditions(node, encoder.features[j]), strict=True
-        ):
-            merged = path[j] & step if j in path else step
-            text = (step if step.levels is None else merged).text
-            name = encoder.features[j].name
-            children.append(
-                sketch(nodes[child], text.replace(f"{name} <= ", f"{name} \u2264 "), path | {j: merged})
-            )
+        children = tuple(
+            subtree(nodes[child], _typeset(shown), own_path)
+            for child, shown, own_path in children_of(node, encoder.features, path)
+        )
         is_idle = all(not child.children and child.outcome == outcome for child in children)
-        return leaf if is_idle else replace(leaf, children=tuple(children))
+        return SurrogateNode(condition, node.weight / nodes[0].weight, outcome, () if is_idle else children)
 
-    tested = said.take(split.test)
+    tested = answers.take(split.test)
     predictions = predict(TreeEnsemble.mean_of(tree.forest), matrix.take(split.test), executor)
     agreement, floor = _agreement(predictions, tested)
-    return Surrogate(sketch(nodes[0], "All cases", {}), agreement, floor, len(split.test))
+    return Surrogate(subtree(nodes[0], "All cases", {}), agreement, floor, len(split.test))
+
+
+def _typeset(condition: Condition) -> str:
+    name = condition.feature.name
+    return condition.text.replace(f"{name} <= ", f"{name} \u2264 ")
 
 
 def _rounded(node: NodeDescription, matrix: FeatureMatrix) -> NodeDescription:
@@ -88,12 +84,12 @@ def _rounded(node: NodeDescription, matrix: FeatureMatrix) -> NodeDescription:
     return replace(node, threshold=next(one for one in short if (values <= one).sum() == below))
 
 
-def _agreement(predicted: Floats, said: Target) -> tuple[float, float]:
-    weights = said.relative_weights
-    if said.n_classes:
-        agreed = np.average(predicted.argmax(axis=1) == said.values, weights=weights)
-        return float(agreed), float(np.bincount(said.values, weights).max() / weights.sum())
-    values = said.standardised
+def _agreement(predicted: Floats, answers: Target) -> tuple[float, float]:
+    weights = answers.relative_weights
+    if answers.n_classes:
+        agreed = np.average(predicted.argmax(axis=1) == answers.values, weights=weights)
+        return float(agreed), float(np.bincount(answers.values, weights).max() / weights.sum())
+    values = answers.standardised
     spread = np.average((values - np.average(values, weights=weights)) ** 2, weights=weights)
-    left = np.average((said.standardise(predicted[:, 0]) - values) ** 2, weights=weights)
+    left = np.average((answers.standardise(predicted[:, 0]) - values) ** 2, weights=weights)
     return float(1 - left / spread) if spread else 0.0, 0.0

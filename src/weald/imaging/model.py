@@ -20,7 +20,7 @@ from weald.imaging.labeller import NO_VALUE
 from weald.imaging.options import ImageOptions
 from weald.imaging.spacing import Spacing
 from weald.learners.fitted_forest import FittedForest
-from weald.pipeline.diagnostics import barred_classes
+from weald.pipeline.diagnostics import too_little_evidence
 from weald.tables import Note
 
 _LABEL_TYPES = (np.uint8, np.uint16, np.int16, np.int32, np.int64)
@@ -112,7 +112,7 @@ class PixelModel:
         if policy == self.policy:
             return self
         stage = self.decision.with_policy(policy)
-        notes = [*barred_classes(stage), *[_STALE_THRESHOLD] * bool(policy.min_p_correct)]
+        notes = [*too_little_evidence(stage), *[_STALE_THRESHOLD] * bool(policy.min_p_correct)]
         return replace(self, decision=stage, rule_notes=tuple(notes))
 
     def to_dict(self) -> dict[str, Any]:

@@ -121,7 +121,7 @@ class PixelTraining:
             provenance=self._provenance(pixels),
             evaluation=evaluation,
             held_out=split.kind if evaluation else None,
-            notes=(*self.notes, *self._warnings(pixels, evaluation), *too_little_evidence(fitted)),
+            notes=(*self.notes, *self._warnings(pixels, evaluation), *too_little_evidence(fitted.decision)),
         )
 
     def _sample(self, executor: Executor, progress: Progress) -> PixelSample:

@@ -74,8 +74,5 @@ def _fit_and_decide(
         table.take(fold.train), target.take(fold.train), fold.seed, fold.executor, fold.progress
     )
     forecast, rows = fitted.forecast(table.take(fold.test), fold.executor), target.row_data.take(fold.test)
-    return (
-        forecast,
-        fitted.decision.decide(forecast.values, rows) if fitted.decision else None,
-        fitted.selection,
-    )
+    decisions = fitted.decision.decide(forecast.values, rows) if fitted.decision else None
+    return forecast, decisions, fitted.selection

@@ -14,10 +14,8 @@ from weald.core.text import counted, quoted
 from weald.evaluation.duplicates import Duplicates, duplicates_in
 from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.split_scheme import SplitScheme
-from weald.pipeline.roles import column_of, groups_of, hints_for, times_of, usable_rows
+from weald.pipeline.roles import column_of, groups_of, times_of
 from weald.tables import Note, Table
-
-__all__ = ["ValidationDesign", "hints_for", "make_design", "usable_rows"]
 
 DEFAULT_FOLDS = 5
 FEWEST_ROWS = 4
@@ -61,10 +59,10 @@ def make_design(
     target = duplicates.join(target)
 
     scheme = SplitScheme(folds and int(folds), int(repeats or 1), group, time, weight, duplicates.joined)
-    dealt = [_folds(table, target, scheme, derive_seed(seed, repeat)) for repeat in range(scheme.repeats)]
-    notes += _duplicate_notes(duplicates, table) + _fold_warnings(target, scheme, dealt[0])
-    every = [fold for repeat in dealt for fold in repeat]
-    return ValidationDesign(target, inputs, every, tuple(notes), replace(scheme, folds=len(dealt[0])))
+    by_repeat = [_folds(table, target, scheme, derive_seed(seed, repeat)) for repeat in range(scheme.repeats)]
+    notes += _duplicate_notes(duplicates, table) + _fold_warnings(target, scheme, by_repeat[0])
+    every = [fold for repeat in by_repeat for fold in repeat]
+    return ValidationDesign(target, inputs, every, tuple(notes), replace(scheme, folds=len(by_repeat[0])))
 
 
 def _check_job(table: Table, inputs: Sequence[str], time: str | None, repeats: int) -> None:

@@ -22,18 +22,15 @@ def diagnostics(
     return (
         *(Note(NoteKind.LEARNER, caution, warning=True) for caution in fitted.learner.cautions),
         *_idle_actions(fitted, evaluation),
-        *too_little_evidence(fitted, evaluation.scheme.group),
+        *too_little_evidence(fitted.decision, evaluation.scheme.group),
         *_above_chance(shuffled),
     )
 
 
-def too_little_evidence(fitted: FittedPipeline, group: str | None = None) -> Iterator[Note]:
+def too_little_evidence(stage: DecisionStage | None, group: str | None = None) -> Iterator[Note]:
     """A class that even a unanimous score does not earn, because so few rows cannot make anyone that sure."""
-    if fitted.decision is not None:
-        yield from barred_classes(fitted.decision, group)
-
-
-def barred_classes(stage: DecisionStage, group: str | None = None) -> Iterator[Note]:
+    if stage is None:
+        return
     policy, calibration = stage.policy, stage.calibration
     classes, surest = np.arange(len(policy.classes)), calibration.surest()
     if_certain, chosen = (stage.decide(one, NO_ROWS).chosen for one in (np.eye(len(classes)), surest))

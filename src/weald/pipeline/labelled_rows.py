@@ -109,11 +109,9 @@ class LabelReader:
             values,
             labels,
             origin,
-            None,
-            weights,
-            groups,
-            None,
-            RowData.concatenate(row_data),
+            weights=weights,
+            groups=groups,
+            row_data=RowData.concatenate(row_data),
         )
         notes = [*no_target_notes(np.concatenate(unlabelled), target), *notes, *on_roles]
         return LabelledPredictions(predictions, tuple(notes), seen, absent)
@@ -135,13 +133,13 @@ class TestRows:
     """A file to test on. It is read and checked before the fit, and so is kept in memory."""
 
     batches: list[Batch]
-    labelling: LabelReader
+    label_reader: LabelReader
     notes: tuple[Note, ...]
 
     def predict(
         self, fitted: FittedPipeline, executor: Executor, training: Fingerprint | None = None
     ) -> LabelledPredictions:
-        return self.labelling.predict(
+        return self.label_reader.predict(
             self.batches, lambda table: fitted.forecast(table, executor), fitted.columns, training
         )
 
@@ -161,11 +159,11 @@ def read_test(
     rows = read_new(
         data, carrying_roles(schema, scheme), inputs, options=reading, target=schema.target, executor=executor
     )
-    batches, labelling = list(rows), LabelReader(schema, scheme, policy)
-    checked = labelling.predict(batches, lambda table: Forecast(np.empty((table.n_rows, 0))))
+    batches, label_reader = list(rows), LabelReader(schema, scheme, policy)
+    checked = label_reader.predict(batches, lambda table: Forecast(np.empty((table.n_rows, 0))))
     found = (*rows.notes, *checked.notes, *_shared_groups(batches, training, scheme.group))
     notes = (replace(note, message=f"in the test rows, {marked(note.message)}") for note in found)
-    return TestRows(batches, labelling, tuple(notes))
+    return TestRows(batches, label_reader, tuple(notes))
 
 
 def _shared_groups(batches: Sequence[Batch], training: Table, group: str | None) -> list[Note]:

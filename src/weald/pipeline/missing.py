@@ -1,4 +1,4 @@
-"""What a table's gaps mean to the imputer, which knows only features; and what to tell the user of them."""
+"""A table's missing values, for the imputer, which knows only features; and what to tell the user."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -12,7 +12,7 @@ from weald.imputation import Imputer
 from weald.tables import Kind, Table
 from weald.tables.missing import MissingHandling
 
-_FATES = {
+_TREATMENTS = {
     "donors": "The answer is averaged over the values that similar training rows had.",
     "gaussian": "The answer is averaged over likely values, given the rest of the row.",
     "branches": "The answer is averaged over both branches wherever a tree asks for the value.",
@@ -48,7 +48,7 @@ def by_unknown_columns(
 
 def missing_handling(encoder: TableEncoder, imputer: Imputer, allow_absent: bool) -> MissingHandling:
     @cache
-    def ways() -> dict[str, str]:
+    def methods() -> dict[str, str]:
         used = (encoder.features[feature] for feature in imputer.features.tolist())
         return {
             feature.column: "route" if is_routed and feature.meaning != "word" else imputer.way
@@ -56,5 +56,5 @@ def missing_handling(encoder: TableEncoder, imputer: Imputer, allow_absent: bool
         }
 
     return MissingHandling(
-        allow_absent, lambda name: _FATES[ways().get(name, "unused") if name else imputer.way]
+        allow_absent, lambda name: _TREATMENTS[methods().get(name, "unused") if name else imputer.way]
     )

@@ -50,7 +50,7 @@ def evaluate_new(
     fitted: FittedPipeline,
     training: Fingerprint,
     rows: NewData,
-    labelling: LabelReader,
+    label_reader: LabelReader,
     promise: RiskTarget | None,
     executor: Executor,
 ) -> tuple[FreshEvaluation, Policy | None]:
@@ -62,7 +62,7 @@ def evaluate_new(
             matrices.append(fitted.encoder.transform(table))
         return fitted.forecast(table, executor)
 
-    labelled = labelling.predict(rows, forecast, fitted.columns, training)
+    labelled = label_reader.predict(rows, forecast, fitted.columns, training)
     predictions, policy, certificate = labelled.predictions, fitted.policy, None
     if promise is not None and fitted.decision is not None:
         check_can_certify(RejectSpec(risk_target=promise), predictions.weights is not None)
@@ -71,13 +71,13 @@ def evaluate_new(
                 "not certified", spelled(f"Not certified: {flaw}."), promise, None, 0, 0, 0
             )
         else:
-            proviso = DRIFT_PROVISO if labelling.scheme.time else ""
-            if labelling.scheme.group and predictions.groups is None:
-                proviso += f", if no two of these rows have the same {quoted(labelling.scheme.group)}"
+            proviso = DRIFT_PROVISO if label_reader.scheme.time else ""
+            if label_reader.scheme.group and predictions.groups is None:
+                proviso += f", if no two of these rows have the same {quoted(label_reader.scheme.group)}"
             units = predictions.take(_independent_rows(matrices, predictions))
             unit = "row" if units.n_rows == predictions.n_rows else "independent row"
             policy, certificate = _certified(fitted.decision, promise, units, unit, proviso)
-    scheme = replace(labelling.scheme, folds=None, repeats=1, time=None, duplicates=0)
+    scheme = replace(label_reader.scheme, folds=None, repeats=1, time=None, duplicates=0)
     scored = score(predictions, policy, fitted.interval, scheme=scheme)
     figures = {one.name: getattr(scored, one.name) for one in fields(scored)}
     figures["notes"] = (*rows.notes, *labelled.notes, *labelled.overlap_notes)

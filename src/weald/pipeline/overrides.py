@@ -58,14 +58,14 @@ def on_device(fitted: FittedPipeline, device: str, dask: Any = None) -> FittedPi
     return fitted
 
 
-def standing_notes(saved: FittedPipeline, used: FittedPipeline) -> list[Note]:
+def rule_notes(saved: FittedPipeline, used: FittedPipeline) -> list[Note]:
     """What someone who acts on the decisions should know of the rule that made them."""
     if used.policy == saved.policy:
         if saved.certificate is None or saved.certificate.certified:
             return []
         message = f"The reject threshold is an estimate: {saved.certificate.promise} is not certified."
         return [Note(NoteKind.NOT_CERTIFIED, message, warning=True)]
-    notes = list(too_little_evidence(used))
+    notes = list(too_little_evidence(used.decision))
     if saved.certificate is not None and saved.certificate.certified:
         message = "The model's certificate is for its own costs and reject rule, and does not cover these."
         notes.append(Note(NoteKind.CERTIFICATE_VOID, message, warning=True))

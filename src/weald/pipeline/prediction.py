@@ -1,8 +1,9 @@
-"""Decisions for new rows, a batch at a time."""
+"""Reading new rows and deciding them, a batch at a time."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,8 +15,12 @@ from weald.core.tasks import Executor
 from weald.core.text import counted
 from weald.decision.stage import DecisionStage
 from weald.evaluation.predictions import Forecast
-from weald.io import Batch
+from weald.io import Batch, NewData, ReadOptions, read_new
+from weald.pipeline.fit_result import FitResult
 from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.missing import missing_handling
+from weald.pipeline.options import NewRowOptions
+from weald.pipeline.roles import carrying_roles
 from weald.tables import Table
 
 ExtraColumns = Callable[[Table, Forecast, Executor], list[pl.Series]]
@@ -56,6 +61,30 @@ class DecisionCounts:
         return text + (
             f". {counted(self.flagged, 'row')} flagged: see the column flags." if self.flagged else "."
         )
+
+
+def open_rows(
+    model: FitResult,
+    data: Any,
+    reading: ReadOptions,
+    options: NewRowOptions,
+    executor: Executor,
+    *,
+    labelled: bool = False,
+) -> NewData:
+    """`data`, to be read in batches through the model's schema."""
+    target = model.overview.target if labelled else None
+    return read_new(
+        data,
+        carrying_roles(model.schema, model.evaluation.scheme) if labelled else model.schema,
+        list(model.fitted.columns),
+        options=reading,
+        level_map=options.map,
+        strict=options.strict,
+        target=target,
+        executor=executor,
+        handling=missing_handling(model.fitted.encoder, model.fitted.imputer, options.allow_absent),
+    )
 
 
 def decision_frames(

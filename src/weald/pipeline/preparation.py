@@ -16,12 +16,13 @@ from weald.decision.costs import make_policy
 from weald.decision.policy import Policy
 from weald.decision.rejection import with_stated_rule
 from weald.io import ReadOptions, read_table
-from weald.pipeline.design import hints_for, make_design, usable_rows
+from weald.pipeline.design import make_design
 from weald.pipeline.labelled_rows import read_test
 from weald.pipeline.options import DEFAULT_INTERVAL, FitOptions
 from weald.pipeline.overview import Overview
+from weald.pipeline.roles import hints_for, usable_rows
 from weald.pipeline.selection.constraints import SelectionConstraints
-from weald.pipeline.target_column import TargetColumn, no_target_notes, read_outcome
+from weald.pipeline.target_column import TargetColumn, no_target_notes, read_target
 from weald.pipeline.training import TrainingJob
 from weald.pipeline.training_pipeline import TrainingPipeline
 from weald.selection.registry import make_selector
@@ -36,13 +37,13 @@ def prepare(
     hints = hints_for(reading, options.group, options.time, options.weight)
     whole, unusable = usable_rows(_read(data, hints, options, executor), options.time, options.weight)
     name = whole.schema.target or options.target
-    outcome = read_outcome(whole, name, options.task)
-    policy = policy_for(outcome, options)
-    table = whole if outcome.known.all() else whole.take(np.flatnonzero(outcome.known))
+    target_column = read_target(whole, name, options.task)
+    policy = policy_for(target_column, options)
+    table = whole if target_column.known.all() else whole.take(np.flatnonzero(target_column.known))
     design = make_design(
         table,
         input_columns(table, name),
-        outcome.target,
+        target_column.target,
         group=options.group,
         time=options.time,
         weight=options.weight,
@@ -61,8 +62,8 @@ def prepare(
         table.n_rows,
         whole.n_rows - table.n_rows,
         name,
-        outcome.reason,
-        outcome.class_counts(),
+        target_column.reason,
+        target_column.class_counts(),
         {
             column.name: roles.get(column.name, str(column.kind))
             for column in table.schema
@@ -73,8 +74,8 @@ def prepare(
     notes = (
         *whole.notes,
         *unusable,
-        *no_target_notes(whole.lines[~outcome.known], name),
-        *rare_classes(outcome, name),
+        *no_target_notes(whole.lines[~target_column.known], name),
+        *rare_classes(target_column, name),
         *design.notes,
         *(constraints.notes if constraints else ()),
         *target_warnings(table, name, pipeline.inputs),
@@ -118,15 +119,15 @@ def input_columns(table: Table, target: str) -> tuple[str, ...]:
     return inputs
 
 
-def policy_for(outcome: TargetColumn, options: FitOptions) -> Policy | None:
-    why = f", as {outcome.reason}" if outcome.reason else ""
-    if outcome.classes:
+def policy_for(target_column: TargetColumn, options: FitOptions) -> Policy | None:
+    why = f", as {target_column.reason}" if target_column.reason else ""
+    if target_column.classes:
         if options.interval is not None:
             raise WealdError(
                 f"{Opt('interval')} is for a numeric target, and {quoted(options.target)} is a set of "
                 f"classes{why}. Drop it, or use {Opt('task', 'regress')}."
             )
-        policy = make_policy(outcome.class_counts(), options.costs, options.action, options.positive)
+        policy = make_policy(target_column.class_counts(), options.costs, options.action, options.positive)
         return with_stated_rule(policy, options.reject_spec)
     if options.costs or options.action or options.positive is not None or options.reject_spec:
         what = (
@@ -159,12 +160,12 @@ def _pipeline(
     return replace(pipeline, selector=selector)
 
 
-def rare_classes(outcome: TargetColumn, name: str) -> list[Note]:
-    rare = {label: count for label, count in outcome.class_counts().items() if count < RARE_BELOW}
+def rare_classes(target_column: TargetColumn, name: str) -> list[Note]:
+    rare = {label: count for label, count in target_column.class_counts().items() if count < RARE_BELOW}
     if not rare:
         return []
     sizes = listing([f"{label} ({counted(count, 'row')})" for label, count in rare.items()])
     message = f"too few rows to learn and test {sizes}. Check the labels, or add rows."
-    if outcome.reason and len(outcome.classes) > 2:
+    if target_column.reason and len(target_column.classes) > 2:
         message += f" If it is a quantity, use {Opt('task', 'regress')}."
     return [Note(NoteKind.RARE_CLASS, message, name, sum(rare.values()), warning=True)]

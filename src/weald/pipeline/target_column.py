@@ -35,16 +35,16 @@ class TargetColumn:
         return dict(zip(self.classes, counts, strict=True))
 
 
-def read_outcome(table: Table, name: str, task: Task | None) -> TargetColumn:
+def read_target(table: Table, name: str, task: Task | None) -> TargetColumn:
     """Text, or at most 20 different whole numbers, is a set of classes, unless `task` says otherwise."""
     if table.schema[name].kind is Kind.NUMBER:
-        outcome = _from_numbers(table.numbers(name), task)
+        target_column = _from_numbers(table.numbers(name), task)
     elif task == "regress":
         raise WealdError(f"{Opt('task', 'regress')} needs a target of numbers, and '{name}' holds text.")
     else:
-        outcome = _from_levels(table.codes(name), table.schema[name].levels)
-    _check_learnable(outcome, name, table.source)
-    return outcome
+        target_column = _from_levels(table.codes(name), table.schema[name].levels)
+    _check_learnable(target_column, name, table.source)
+    return target_column
 
 
 def class_name(value: float) -> str:
@@ -85,8 +85,8 @@ def _from_numbers(numbers: Floats, task: Task | None) -> TargetColumn:
     return TargetColumn(known, Target(labels, len(classes)), classes, reason)
 
 
-def _check_learnable(outcome: TargetColumn, name: str, source: str) -> None:
-    values, classes = outcome.target.values, outcome.classes
+def _check_learnable(target_column: TargetColumn, name: str, source: str) -> None:
+    values, classes = target_column.target.values, target_column.classes
     if not len(values):
         raise WealdError(
             f"The target '{name}' is blank in every row of {source}. Choose another {Opt('target')}."

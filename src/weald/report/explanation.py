@@ -12,7 +12,7 @@ from weald.decision.policy import Policy
 from weald.encoding.table_encoder import Feature
 from weald.learners.protocol import Fitted
 from weald.pipeline.fit_result import FitResult
-from weald.report.layout import IN_FULL, grid, paragraph, sections, wrapped
+from weald.report.layout import IN_FULL, grid, indented, paragraph, sections, wrapped
 from weald.report.rule import rule_text
 from weald.report.tree import Branch, branches, outline, rules
 
@@ -115,7 +115,7 @@ class Explanation:
             caution = (
                 "Caution: the model did not clearly beat using no columns, so these shares may be noise."
             )
-            lines += wrapped(caution, "  ", "  ")
+            lines += indented(caution)
         return [*lines, "  This is what the model leans on, not what causes what."]
 
     def _trials(self) -> list[str]:

@@ -18,6 +18,10 @@ def paragraph(heading: str, text: str) -> list[str]:
     return wrapped(text, heading.ljust(MARGIN), " " * MARGIN)
 
 
+def indented(text: str) -> list[str]:
+    return wrapped(text, "  ", "  ")
+
+
 def wrapped(text: str, first: str = "", rest: str = "") -> list[str]:
     return textwrap.wrap(
         printable(spelled(text)),

@@ -9,10 +9,11 @@ from weald.core.formatting import figure, listing, percent
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.evaluation.results import Confusion, Estimate, Evaluation
-from weald.report.layout import IN_FULL, fits, grid, sections, wrapped
+from weald.report.layout import IN_FULL, fits, grid, indented, sections, wrapped
 from weald.report.verdicts import (
     ONE_ANSWER,
     decimals,
+    estimate_cells,
     fine_percent,
     has_one_answer,
     how_tested,
@@ -47,20 +48,13 @@ _MEANINGS_OF_AVERAGES = {
 def scores_text(evaluation: Evaluation, policy: Policy | None) -> str:
     heading = wrapped(f"Tested on {how_tested(evaluation)}, with 95% intervals:")
     if policy is None or evaluation.confusion is None:
-        return sections(
-            heading + _number_metrics(evaluation) + wrapped(number_verdict(evaluation), "  ", "  ")
-        )
+        return sections(heading + _number_metrics(evaluation) + indented(number_verdict(evaluation)))
     return sections(
         heading + _losses(evaluation, policy),
         _rejection(evaluation),
         _confusion(evaluation.confusion, len(policy.classes)),
         _class_metrics(evaluation, policy),
     )
-
-
-def _cells(estimate: Estimate, style: Callable[[float], str]) -> list[str]:
-    low, high = (style(end).removesuffix("%") for end in (estimate.low, estimate.high))
-    return [style(estimate.value), f"({low} to {high})"]
 
 
 def _losses(evaluation: Evaluation, policy: Policy) -> list[str]:
@@ -71,11 +65,11 @@ def _losses(evaluation: Evaluation, policy: Policy) -> list[str]:
     what = "Loss (mistakes)" if policy.counts_mistakes and policy.reject_cost is None else "Loss"
     case = "handled case" if "handled" in evaluation.metrics and policy.reject_cost is None else "case"
     rows = [
-        [f"{what} per {case} by this rule", *_cells(loss, style)],
-        [f"Best single action, {baseline.decision} for everyone", *_cells(baseline.loss, style)],
+        [f"{what} per {case} by this rule", *estimate_cells(loss, style)],
+        [f"Best single action, {baseline.decision} for everyone", *estimate_cells(baseline.loss, style)],
     ]
     verdict = ONE_ANSWER if has_one_answer(evaluation) else loss_verdict(baseline, style)
-    return grid(rows, "<><") + wrapped(verdict, "  ", "  ")
+    return grid(rows, "<><") + indented(verdict)
 
 
 def _rejection(evaluation: Evaluation) -> list[str]:
@@ -83,10 +77,10 @@ def _rejection(evaluation: Evaluation) -> list[str]:
     metrics, curve = evaluation.metrics, evaluation.curves.get("error_reject")
     if "handled" not in metrics:
         return []
-    rows = [["Handled", *_cells(metrics["handled"], percent), "of cases; the rest go to a person"]]
+    rows = [["Handled", *estimate_cells(metrics["handled"], percent), "of cases; the rest go to a person"]]
     if "error" in metrics:
         rows.append(
-            ["Error", *_cells(metrics["error"], fine_percent), "of handled cases are decided wrongly"]
+            ["Error", *estimate_cells(metrics["error"], fine_percent), "of handled cases are decided wrongly"]
         )
     if curve is None or len(curve["handled"]) < 2:
         return grid(rows, "<><<")
@@ -138,7 +132,7 @@ def _commonest_mistakes(confusion: Confusion, n_classes: int) -> list[str]:
 def _class_metrics(evaluation: Evaluation, policy: Policy) -> list[str]:
     if policy.positive is None:
         footnote = f"All but accuracy are class averages. {_weakest_class(evaluation)}"
-        lines = _metric_rows(evaluation, _MEANINGS_OF_AVERAGES) + wrapped(footnote, "  ", "  ")
+        lines = _metric_rows(evaluation, _MEANINGS_OF_AVERAGES) + indented(footnote)
     else:
         negative, positive = sorted(policy.classes, key=lambda name: name == policy.positive)
         lines = _metric_rows(evaluation, _meanings(positive, negative))
@@ -147,11 +141,9 @@ def _class_metrics(evaluation: Evaluation, policy: Policy) -> list[str]:
     left_out = ["rejected"] if "handled" in evaluation.metrics else []
     left_out += [f"given {listing(policy.actions, last='or')}"] if policy.actions else []
     if left_out and "accuracy" in evaluation.metrics:
-        lines += wrapped(f"All but AUC leave out the cases {' or '.join(left_out)}.", "  ", "  ")
+        lines += indented(f"All but AUC leave out the cases {' or '.join(left_out)}.")
     if policy.actions and "error" in evaluation.metrics:
-        lines += wrapped(
-            "Error counts an action as wrong where another decision would have cost less.", "  ", "  "
-        )
+        lines += indented("Error counts an action as wrong where another decision would have cost less.")
     return lines + _probability_line(evaluation.metrics)
 
 
@@ -194,7 +186,7 @@ def _metric_rows(evaluation: Evaluation, meanings: dict[str, str]) -> list[str]:
     rows = [
         [
             name,
-            *_cells(evaluation.metrics[key], decimals if key in ("f_score", "auc") else percent),
+            *estimate_cells(evaluation.metrics[key], decimals if key in ("f_score", "auc") else percent),
             meanings[key],
         ]
         for key, name in _NAMES.items()
@@ -215,7 +207,7 @@ def _number_metrics(evaluation: Evaluation) -> list[str]:
         "width": ("Width", units, "of that range, on average"),
     }
     rows = [
-        [name, *_cells(metrics[key], style), meaning]
+        [name, *estimate_cells(metrics[key], style), meaning]
         for key, (name, style, meaning) in described.items()
         if key in metrics
     ]

@@ -6,9 +6,9 @@ from functools import partial
 from weald.core.formatting import amount, figure, listing, percent
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
-from weald.evaluation.results import Estimate, Evaluation
-from weald.report.layout import IN_FULL, WIDTH, grid, sections, wrapped
-from weald.report.verdicts import decimals, how_tested
+from weald.evaluation.results import Evaluation
+from weald.report.layout import IN_FULL, WIDTH, grid, indented, sections, wrapped
+from weald.report.verdicts import decimals, estimate_cells, how_tested
 from weald.selection.review.findings import ColumnReview, Metrics, SelectionReview
 
 _MOST_LISTED = 30
@@ -57,10 +57,8 @@ def findings_text(findings: SelectionReview, policy: Policy | None) -> str:
     often = [f"{each.name} ({each.folds}/{len(findings.fold_sizes)})" for each in findings.passed_over]
     return sections(
         _chosen_lines(findings),
-        wrapped(f"Often chosen in the folds, but not from all the rows: {listing(often)}.", "  ", "  ")
-        if often
-        else [],
-        wrapped(stability_text(findings), "  ", "  "),
+        indented(f"Often chosen in the folds, but not from all the rows: {listing(often)}.") if often else [],
+        indented(stability_text(findings)),
         _curve_lines(findings, policy),
         _budget_lines(findings, policy),
     )
@@ -69,7 +67,7 @@ def findings_text(findings: SelectionReview, policy: Policy | None) -> str:
 def tested_lines(evaluation: Evaluation, policy: Policy | None) -> list[str]:
     """The score of selecting and then learning, for when no model is shown."""
     metrics, names = evaluation.metrics, _shown(evaluation.metrics, policy)
-    rows = [[_TITLES[name], *_cells(metrics[name], _style(name, [metrics]))] for name in names]
+    rows = [[_TITLES[name], *estimate_cells(metrics[name], _style(name, [metrics]))] for name in names]
     heading = f"Selecting and then learning, tested on {how_tested(evaluation)}, with 95% intervals:"
     return wrapped(heading) + grid(rows, "<><")
 
@@ -113,7 +111,7 @@ def _curve_lines(findings: SelectionReview, policy: Policy | None) -> list[str]:
     return [
         "By the number of columns, each fold ranking them for itself:",
         *table,
-        *wrapped(remark, "  ", "  "),
+        *indented(remark),
     ]
 
 
@@ -140,7 +138,7 @@ def _table(
     names = [name for name in _shown(found[0], policy) if all(name in each for each in found)][:most]
     styles = {name: _style(name, found) for name in names}
     rows = [
-        [label, *(cell for name in names for cell in _cells(metrics[name], styles[name]))]
+        [label, *(cell for name in names for cell in estimate_cells(metrics[name], styles[name]))]
         for label, metrics in zip(labels, found, strict=True)
     ]
     heading = [title, *(cell for name in names for cell in (_TITLES[name], ""))]
@@ -156,8 +154,3 @@ def _style(name: str, found: Sequence[Metrics]) -> Callable[[float], str]:
     if name in ("loss", "rmse"):
         return partial(figure, scale=max(abs(metrics[name].value) for metrics in found))
     return percent if name == "accuracy" else decimals
-
-
-def _cells(estimate: Estimate, style: Callable[[float], str]) -> list[str]:
-    low, high = (style(end).removesuffix("%") for end in (estimate.low, estimate.high))
-    return [style(estimate.value), f"({low} to {high})"]

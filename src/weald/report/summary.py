@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from weald.core.formatting import listing
 from weald.core.notes import NoteKind
@@ -10,68 +9,40 @@ from weald.core.spelling import Opt, marked
 from weald.core.text import counted, shortened
 from weald.decision.certificate import Certificate
 from weald.decision.policy import Policy
-from weald.evaluation.results import Comparison, Evaluation
+from weald.evaluation.results import Evaluation
 from weald.evaluation.shuffle_check import ShuffleCheck
+from weald.pipeline.fit_result import FitResult
+from weald.pipeline.fitted_pipeline import FittedPipeline
 from weald.pipeline.overview import Overview, shards_text
-from weald.report.layout import paragraph, sections, wrapped
+from weald.report.layout import indented, paragraph, sections
 from weald.report.rule import costs_text, rule_text
 from weald.report.scores import scores_text
 from weald.report.selection import choice_text, findings_text, tested_lines
-from weald.report.verdicts import reference_text
+from weald.report.verdicts import leaking_columns, reference_text
 from weald.selection.review.findings import SelectionReview
 from weald.tables import Note
 
 _SAID_IN_FULL = (NoteKind.LEAK, NoteKind.TRAINING_ROWS, NoteKind.TOO_LITTLE_EVIDENCE)
 
 
-@dataclass(frozen=True, kw_only=True)
-class FitSummary:
-    """The `learner` was fitted to `rows` rows, and won against the other `candidates`, if there were any."""
-
-    overview: Overview
-    columns: Sequence[str]
-    learner: str
-    candidates: int
-    rows: int
-    policy: Policy | None
-    certificate: Certificate | None
-    evaluation: Evaluation
-    rival: Comparison | None
-    shuffled: ShuffleCheck | None
-    notes: Sequence[Note]
-    selection: SelectionReview | None = None
-
-    def text(self) -> str:
-        found = self.selection
-        lines = [
-            *paragraph("Read", _what_was_read(self.overview, found.offered if found else len(self.columns))),
-            *paragraph("Target", _target(self.overview, self.policy)),
-            *paragraph("Columns", choice_text(found) if found else ""),
-            *paragraph("Model", self._model()),
-            *_decision_lines(self.policy, self.certificate, self.evaluation),
-            *_cautions(self.notes),
-        ]
-        subject = "A linear model" + (" on all the columns" if self.selection else "")
-        checks = [
-            *([reference_text(self.rival, subject)] if self.rival else []),
-            *_shuffle_text(self.shuffled),
-        ]
-        return sections(
-            lines,
-            [scores_text(self.evaluation, self.policy)],
-            [line for check in checks for line in wrapped(check, "  ", "  ")],
-            findings_text(found, self.policy).splitlines() if found else [],
-        )
-
-    def _model(self) -> str:
-        text = f"{self.learner}."
-        if self.candidates > 1:
-            text += f" It did best of {self.candidates:,} candidates, a choice that each fold made afresh."
-        if self.overview.shards:
-            text += " " + shards_text(self.overview, self.rows)
-        elif held := self.overview.rows - self.rows:
-            text += f" It learned from {counted(self.rows, 'row')}; {held:,} were set aside for the promise."
-        return text
+def fit_summary(model: FitResult) -> str:
+    overview, policy, review = model.overview, model.fitted.policy, model.selection
+    lines = [
+        *paragraph("Read", _what_was_read(overview, review.offered if review else len(model.fitted.columns))),
+        *paragraph("Target", _target(overview, policy)),
+        *paragraph("Columns", choice_text(review) if review else ""),
+        *paragraph("Model", _learner_text(model.fitted, overview)),
+        *_decision_lines(policy, model.fitted.certificate, model.evaluation),
+        *_cautions(model.notes),
+    ]
+    subject = "A linear model on all the columns" if review else "A linear model"
+    checks = [reference_text(model.rival, subject) if model.rival else "", _shuffle_text(model.shuffle_check)]
+    return sections(
+        lines,
+        [scores_text(model.evaluation, policy)],
+        [line for check in checks for line in indented(check)],
+        findings_text(review, policy).splitlines() if review else [],
+    )
 
 
 def select_summary(
@@ -104,17 +75,25 @@ def evaluation_summary(
     return sections(lines + _cautions(evaluation.notes), [scores_text(evaluation, policy)])
 
 
-def _shuffle_text(shuffled: ShuffleCheck | None) -> list[str]:
-    if shuffled is None or shuffled.score is None:
-        return []
-    score, verdict = (
-        shuffled.score,
-        "no better than chance, as it should be" if shuffled.passed else "above chance",
-    )
-    return [
+def _learner_text(fitted: FittedPipeline, overview: Overview) -> str:
+    text = f"{fitted.learner.describe()}."
+    if len(fitted.trials) > 1:
+        text += f" It did best of {len(fitted.trials):,} candidates, a choice that each fold made afresh."
+    if overview.shards:
+        text += " " + shards_text(overview, fitted.rows)
+    elif held := overview.rows - fitted.rows:
+        text += f" It learned from {counted(fitted.rows, 'row')}; {held:,} were set aside for the promise."
+    return text
+
+
+def _shuffle_text(shuffled: ShuffleCheck | None) -> str:
+    if shuffled is None or (score := shuffled.score) is None:
+        return ""
+    verdict = "no better than chance, as it should be" if shuffled.passed else "above chance"
+    return (
         f"On shuffled labels the recipe scores {shuffled.metric.upper()} {score.value:z.3f} "
         f"({score.low:z.3f} to {score.high:z.3f}): {verdict}."
-    ]
+    )
 
 
 def _what_was_read(overview: Overview, n_inputs: int) -> str:
@@ -155,7 +134,7 @@ def _decision_lines(policy: Policy | None, certificate: Certificate | None, test
 
 def _cautions(notes: Sequence[Note]) -> list[str]:
     """The warnings are shown in full elsewhere, but the scores must not travel without a word of them."""
-    leaks = [note.column for note in notes if note.kind == NoteKind.LEAK and note.column]
+    leaks = leaking_columns(notes)
     others = [note for note in notes if note.warning and note.kind not in _SAID_IN_FULL]
     sentences = [marked(note.message) for note in notes if note.kind == NoteKind.TRAINING_ROWS]
     if leaks:

@@ -12,11 +12,12 @@ from weald.core.target import NO_ROWS
 from weald.core.text import counted, printable
 from weald.decision.policy import Policy
 from weald.encoding.table_encoder import Feature
-from weald.explain.conditions import Condition, branch_conditions
+from weald.explain.conditions import Conditions, children_of
 from weald.report.layout import wrapped
 from weald.trees.describe import NodeDescription
 
 _MOST_CLASSES = 3
+_EXPLAIN = either(command="`weald explain`", python="Model.explain()")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def branches(
     """Every node, each before its children. Decisions follow the calibrated shares, as the model's do."""
     made = policy.decide(calibrate(np.array([node.value for node in nodes])), NO_ROWS) if policy else None
     found = []
-    pending: list[tuple[int, int, str, dict[int, Condition]]] = [(0, 0, "All rows", {})]
+    pending: list[tuple[int, int, str, Conditions]] = [(0, 0, "All rows", {})]
     while pending:
         index, depth, condition, path = pending.pop()
         node = nodes[index]
@@ -62,14 +63,9 @@ def branches(
             decision = None if made.rejected[index] else policy.decisions[made.chosen[index]]
         else:
             prediction = float(node.value[0])
-        if node.left is not None and node.right is not None and node.feature is not None:
-            gain, j = float(node.gain), node.feature
-            left, right = branch_conditions(node, features[j])
-            for child, step in ((node.right, right), (node.left, left)):
-                merged = path[j] & step if j in path else step
-                # Levels that an earlier split sent elsewhere would only confuse.
-                shown = step if step.levels is None else merged
-                pending.append((child, depth + 1, shown.text, path | {j: merged}))
+        for child, shown, own_path in reversed(children_of(node, features, path)):
+            gain = float(node.gain)
+            pending.append((child, depth + 1, shown.text, own_path))
         rule = tuple(part.text for part in path.values())
         found.append(Branch(depth, condition, rule, int(node.rows), gain, counts, decision, prediction))
     return tuple(found)
@@ -86,10 +82,7 @@ def outline(tree: Sequence[Branch], most_lines: int | None = None) -> list[str]:
             end = f" -> {_outcome(branch)}" if branch.gain is None else f", gain {_gain(branch.gain)}"
             lines.append(printable(f"  {'| ' * branch.depth}{branch.condition}: {_rows(branch)}{end}"))
     if hidden := sum(depth >= cut for depth in depths):
-        lines.append(
-            f"  and {counted(hidden, 'deeper node')}, which "
-            f"{either(command='`weald explain`', python='Model.explain()')} shows."
-        )
+        lines.append(f"  and {counted(hidden, 'deeper node')}, which {_EXPLAIN} shows.")
     elif len(tree) > 1:
         lines.append("  Where a split does not mention blanks, they follow its larger branch.")
     return lines
@@ -107,10 +100,7 @@ def rules(tree: Sequence[Branch], most: int | None = None) -> list[str]:
             lines += wrapped(clause, "  If   " if number == 0 else "   and ", " " * 9)
         lines += wrapped(f"{_outcome(leaf)}: {_rows(leaf)}", "  then ", " " * 9)
     if most is not None and len(leaves) > most:
-        lines.append(
-            f"  and {counted(len(leaves) - most, 'more rule')}, which "
-            f"{either(command='`weald explain`', python='Model.explain()')} shows."
-        )
+        lines.append(f"  and {counted(len(leaves) - most, 'more rule')}, which {_EXPLAIN} shows.")
     return lines
 
 

@@ -1,13 +1,14 @@
 """What the figures mean, in sentences that the summary and the HTML report share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from weald.core.formatting import figure, percent
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, shortened
 from weald.evaluation.predictions import Origin
-from weald.evaluation.results import Baseline, Comparison, Evaluation
+from weald.evaluation.results import Baseline, Comparison, Estimate, Evaluation
 
 _COVERAGE_SLACK = 0.03
 _CLOSE = 0.1
@@ -22,6 +23,15 @@ def decimals(value: float) -> str:
 def fine_percent(share: float) -> str:
     """Error rates are held against targets such as 1%, where a second decimal matters."""
     return f"{100 * share:.2f}%" if 0.0001 <= share < 0.1 else percent(share)
+
+
+def estimate_cells(estimate: Estimate, style: Callable[[float], str]) -> list[str]:
+    low, high = (style(end).removesuffix("%") for end in (estimate.low, estimate.high))
+    return [style(estimate.value), f"({low} to {high})"]
+
+
+def leaking_columns(notes: Iterable[Note]) -> list[str]:
+    return [note.column for note in notes if note.kind == NoteKind.LEAK and note.column]
 
 
 def how_tested(evaluation: Evaluation) -> str:

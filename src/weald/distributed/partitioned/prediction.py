@@ -23,9 +23,8 @@ from weald.explain.reasons import Reasons
 from weald.io import NewData, ReadOptions, write_table
 from weald.io.partitions import Partition, find_partitions
 from weald.pipeline.fit_result import FitResult
-from weald.pipeline.new_rows import open_rows
 from weald.pipeline.options import NewRowOptions
-from weald.pipeline.prediction import DecisionCounts, decision_frames
+from weald.pipeline.prediction import DecisionCounts, decision_frames, open_rows
 from weald.tables import Note
 
 

@@ -18,7 +18,7 @@ from weald.core.text import counted, printable
 from weald.distributed import shards
 from weald.distributed.cluster import Cluster
 from weald.distributed.partitioned.encoding import ColumnStats, HashSplitter, PartitionEncoder, stats_of
-from weald.distributed.partitioned.summaries import Heading, PartitionSummariser, PartitionSummary
+from weald.distributed.partitioned.summaries import FirstHeader, PartitionSummariser, PartitionSummary
 from weald.distributed.partitioned.training import ShardedTrainingJob, stages
 from weald.encoding.table_encoder import TableEncoder
 from weald.evaluation.duplicates import duplicates_in
@@ -29,14 +29,14 @@ from weald.learners.forest import usual_trees
 from weald.pipeline.options import FitOptions
 from weald.pipeline.overview import Overview
 from weald.pipeline.preparation import input_columns, policy_for, rare_classes
-from weald.pipeline.target_column import TargetColumn, check_magnitude, read_outcome
+from weald.pipeline.target_column import TargetColumn, check_magnitude, read_target
 from weald.tables import Kind, Note, Schema, Table, target_warnings
 from weald.tables.build import build_table
 from weald.tables.hints import find_column, hints_by_column
 from weald.trees.rebinning import Bins
 
 FEWEST_ROWS = 100
-_SURVEYING, _HOLDING = range(2_000, 2_002)
+_SAMPLING, _HOLDING = range(2_000, 2_002)
 # For each of calibrating, testing and any promise; and as a sample of the training rows.
 _PART_SHARE, _PART_ROWS, _PART_CELLS = 0.1, 100_000, 4_000_000
 _SAMPLE_ROWS = 50_000
@@ -45,7 +45,7 @@ _MANY_COPIES, _COMMON_SHARE = 20, 0.05
 
 @dataclass(frozen=True)
 class _Counted(TargetColumn):
-    """The sample's outcome, with the whole table's counts."""
+    """The sample's target, with the whole table's counts."""
 
     counts: Ints
 
@@ -63,17 +63,23 @@ def prepare_shards(
     (partitions, listing), source = find_partitions(data), printable(os.fspath(data))
     sample, n_rows = _typed_sample(source, partitions, options, reading, cluster, portion(progress, 0, 0.4))
     name = str(sample.schema.target)
-    outcome = read_outcome(sample, name, options.task)
-    labelled = round(n_rows * outcome.known.mean())
-    encoder = _encoder(sample, outcome, labelled, options, reading)
+    target_column = read_target(sample, name, options.task)
+    labelled = round(n_rows * target_column.known.mean())
+    encoder = _encoder(sample, target_column, labelled, options, reading)
     # A slip in the costs or the sizes need not wait for the second pass.
-    policy_for(outcome, options)
+    policy_for(target_column, options)
     _plan(round(labelled * (1 - encoder.splitter.held_share)), encoder, options)
 
     parts, stats = _encoded(encoder, partitions, cluster, portion(progress, 0.4, 1))
-    outcome = _Counted(outcome.known, outcome.target, outcome.classes, outcome.reason, stats.class_counts)
+    target_column = _Counted(
+        target_column.known,
+        target_column.target,
+        target_column.classes,
+        target_column.reason,
+        stats.class_counts,
+    )
     (n_shards, n_trees), schema = _plan(sum(stats.sizes), encoder, options), encoder.exact_schema(stats)
-    overview = _overview(data, schema, encoder, outcome, int(options.seed), n_shards)
+    overview = _overview(data, schema, encoder, target_column, int(options.seed), n_shards)
     _check_enough(overview.rows, source)
     kept, stats = np.concatenate(stats.kept), replace(stats, kept=[])
     table, keys = encoder.table_of(kept[:, :-1], schema, source), kept[:, -1]
@@ -83,10 +89,10 @@ def prepare_shards(
         *(note for note in _typing_notes(sample, n_rows) if (note.kind, note.column) not in placed),
         *condensed(stats.notes),
         *_unlabelled(overview),
-        *rare_classes(outcome, name),
+        *rare_classes(target_column, name),
         *target_warnings(table, name, encoder.inputs),
     )
-    policy = policy_for(outcome, options)
+    policy = policy_for(target_column, options)
     return ShardedTrainingJob(
         cluster, parts, encoder, stats, table, keys, schema, overview, policy, options, n_trees, notes
     )
@@ -103,33 +109,35 @@ def _typed_sample(
     """A sample that has the agreed schema, and the number of rows that it stands for."""
     stages.debug("survey")
     total = sum(partition.size for partition in partitions)
-    surveyor = PartitionSummariser(reading, options.target, total, derive_seed(int(options.seed), _SURVEYING))
-    heading = _first_heading(surveyor, partitions, cluster, source)
-    find_column(options.target, heading.grid.names, source)
-    said = hints_by_column(reading, heading.grid.names, source)
-    survey = cluster.reduce(
-        surveyor.survey, heading, list(enumerate(partitions)), PartitionSummary.merged, progress
+    summariser = PartitionSummariser(
+        reading, options.target, total, derive_seed(int(options.seed), _SAMPLING)
     )
-    survey.check_conventions(
+    header = _first_header(summariser, partitions, cluster, source)
+    find_column(options.target, header.grid.names, source)
+    said = hints_by_column(reading, header.grid.names, source)
+    summary = cluster.reduce(
+        summariser.summarise, header, list(enumerate(partitions)), PartitionSummary.merged, progress
+    )
+    summary.check_conventions(
         [name for name, hint in said.items() if hint.kind or hint.ignore] + [""] * bool(reading.decimal)
     )
-    _check_enough(survey.n_rows, source)
-    sample = build_table(survey.grid(heading, f"A shuffled sample of {source}"), reading, options.target)
-    return replace(sample, source=source), survey.n_rows
+    _check_enough(summary.n_rows, source)
+    sample = build_table(summary.grid(header, f"A shuffled sample of {source}"), reading, options.target)
+    return replace(sample, source=source), summary.n_rows
 
 
-def _first_heading(
-    surveyor: PartitionSummariser, partitions: Sequence[Partition], cluster: Cluster, source: str
-) -> Heading:
+def _first_header(
+    summariser: PartitionSummariser, partitions: Sequence[Partition], cluster: Cluster, source: str
+) -> FirstHeader:
     for partition in partitions:
-        [heading] = cluster.map(PartitionSummariser.heading, surveyor, [partition])
-        if heading is not None:
-            return heading
+        [header] = cluster.map(PartitionSummariser.header, summariser, [partition])
+        if header is not None:
+            return header
     raise WealdError(f"No file of {source} has any rows.")
 
 
 def _encoder(
-    sample: Table, outcome: TargetColumn, n_rows: int, options: FitOptions, reading: ReadOptions
+    sample: Table, target_column: TargetColumn, n_rows: int, options: FitOptions, reading: ReadOptions
 ) -> PartitionEncoder:
     """`n_rows` is about how many have a target."""
     name = str(sample.schema.target)
@@ -137,11 +145,11 @@ def _encoder(
     if not inputs:
         raise WealdError(f"{sample.source} has only free text to learn from, which does not work on shards.")
     encoder = TableEncoder.fit(sample, inputs)
-    classes = np.unique(sample.numbers(name)[outcome.known]) if outcome.classes else np.zeros(0)
+    classes = np.unique(sample.numbers(name)[target_column.known]) if target_column.classes else np.zeros(0)
 
     rows = min(_PART_ROWS, max(_PART_CELLS // len(inputs), 2_000))
     held = (2 if options.reject_spec.risk_target is None else 3) * min(_PART_SHARE, rows / n_rows)
-    copies = duplicates_in(sample.take(np.flatnonzero(outcome.known)), inputs, outcome.target)
+    copies = duplicates_in(sample.take(np.flatnonzero(target_column.known)), inputs, target_column.target)
     hashes, counts = np.unique(row_hashes(sample, inputs), return_counts=True)
     # Copies stay together, as on one machine, unless there are enough to swamp the held-out rows.
     most_copies = max(_MANY_COPIES, _COMMON_SHARE * sample.n_rows * min(rows / n_rows, 1))
@@ -174,7 +182,7 @@ def _overview(
     data: str | os.PathLike[str],
     schema: Schema,
     encoder: PartitionEncoder,
-    outcome: TargetColumn,
+    target_column: TargetColumn,
     seed: int,
     n_shards: int,
 ) -> Overview:
@@ -184,8 +192,8 @@ def _overview(
         schema.n_rows - target.gaps,
         target.gaps,
         target.name,
-        outcome.reason,
-        outcome.class_counts(),
+        target_column.reason,
+        target_column.class_counts(),
         {column.name: str(column.kind) for column in schema if column.name not in used},
         seed,
         n_shards,

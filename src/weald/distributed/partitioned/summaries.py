@@ -36,7 +36,7 @@ _SLACK = 4  # a file offers this many times the share of the sample that its siz
 _ROWS_TO_JUDGE = 1_000
 
 
-class Heading(NamedTuple):
+class FirstHeader(NamedTuple):
     """What the first file with any rows has, which the others must match. The `grid` has no rows."""
 
     file: str
@@ -69,7 +69,7 @@ class DistinctValues(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PartitionSummary:
-    """`sample` has the rows that drew the lowest `keys`, in that order: text, or numbers with NaN for a gap.
+    """`sample` has the rows that drew the lowest random `keys`, in that order: text, or numbers and NaN.
 
     `conventions` has, for a column and a way of writing it, the first such file. The column "" is all.
     """
@@ -98,18 +98,18 @@ class PartitionSummary:
             one.joined(_distinct(column)) if one.are_all else one
             for one, column in zip(self.values, columns, strict=True)
         ]
-        hopeful = np.flatnonzero(keys < (self.keys[-1] if len(self.keys) == self.size else 1))
-        both = self._with_rows(keys[hopeful], [column.gather(hopeful) for column in columns])
+        candidates = np.flatnonzero(keys < (self.keys[-1] if len(self.keys) == self.size else 1))
+        both = self._with_rows(keys[candidates], [column.gather(candidates) for column in columns])
         return replace(both, n_rows=self.n_rows + len(keys), values=values)
 
-    def grid(self, heading: Heading, source: str) -> Grid:
+    def grid(self, header: FirstHeader, source: str) -> Grid:
         """The sample, to be typed as any table is."""
         columns = [
             values.written_into(column) for values, column in zip(self.values, self.sample, strict=True)
         ]
         numbers = [column.to_numpy() for column in columns if column.dtype != pl.String]
         texts = [column if column.dtype == pl.String else None for column in columns]
-        first, lines = heading.grid, np.arange(len(self.keys)) + 1
+        first, lines = header.grid, np.arange(len(self.keys)) + 1
         grid = Grid.by_columns(source, first.names, lines, texts, np.array(numbers).reshape(-1, len(lines)).T)
         return replace(grid, declared=first.declared, positions=first.positions, separator=first.separator)
 
@@ -132,8 +132,8 @@ class PartitionSummary:
                     f"Correct the files, or {remedy}."
                 )
 
-    def _with_rows(self, more_lots: Floats, rows: list[pl.Series]) -> Self:
-        keys = np.concatenate([self.keys, more_lots])
+    def _with_rows(self, more_keys: Floats, rows: list[pl.Series]) -> Self:
+        keys = np.concatenate([self.keys, more_keys])
         kept = np.argsort(keys, kind="stable")[: self.size]
         sample = [_stacked(one, two).gather(kept) for one, two in zip(self.sample, rows, strict=True)]
         return replace(self, keys=keys[kept], sample=sample)
@@ -149,33 +149,34 @@ class PartitionSummariser:
     total_bytes: int
     seed: int
 
-    def heading(self, partition: Partition) -> Heading | None:
+    def header(self, partition: Partition) -> FirstHeader | None:
         """None if it has no rows."""
         for grid in self._grids(partition, [self.target]):
             empty = Grid.by_rows(grid.source, grid.names, np.arange(0), pl.Series(dtype=pl.String))
             declared = {**_counters(grid), **grid.declared}
             kept = replace(empty, declared=declared, positions=grid.positions, separator=grid.separator)
-            return Heading(str(partition), kept)
+            return FirstHeader(str(partition), kept)
         return None
 
-    def survey(self, heading: Heading, item: tuple[int, Partition]) -> PartitionSummary:
-        (number, partition), names, size = item, heading.grid.names, heading.sample_size
+    def summarise(self, header: FirstHeader, item: tuple[int, Partition]) -> PartitionSummary:
+        (number, partition), names, size = item, header.grid.names, header.sample_size
         random, grids = np.random.default_rng(derive_seed(self.seed, number)), self._grids(partition, names)
         own_size = min(size, _LEAST_SAMPLE + _SLACK * size * partition.size // self.total_bytes)
         nothing = [pl.Series(dtype=pl.Float64) for _ in names]
-        survey = PartitionSummary(
+        summary = PartitionSummary(
             0, own_size, np.zeros(0), nothing, [DistinctValues(column) for column in nothing], {}
         )
         for grid in grids:
-            _check_columns(grid, heading)
+            _check_columns(grid, header)
             places = {name: at for at, name in enumerate(grid.names)}
             columns = [_column(grid, places[name]) for name in names]
-            if not survey.n_rows:
-                survey = replace(
-                    survey, conventions=dict.fromkeys(self._conventions(grid, names, columns), str(partition))
+            if not summary.n_rows:
+                summary = replace(
+                    summary,
+                    conventions=dict.fromkeys(self._conventions(grid, names, columns), str(partition)),
                 )
-            survey = survey.with_batch(columns, random.random(grid.n_rows))
-        return replace(survey, size=size)
+            summary = summary.with_batch(columns, random.random(grid.n_rows))
+        return replace(summary, size=size)
 
     def _grids(self, partition: Partition, known: Sequence[str]) -> Iterator[Grid]:
         names = self.options.names
@@ -215,20 +216,20 @@ def _contents(values: pl.Series) -> str | None:
     return "words" if len(values) and not values.str.contains("[0-9]").any() else None
 
 
-def _check_columns(grid: Grid, heading: Heading) -> None:
+def _check_columns(grid: Grid, header: FirstHeader) -> None:
     if grid.is_sparse:
         raise WealdError(f"{grid.source} is sparse, and partitions must be dense, such as Parquet or CSV.")
-    own, wanted = set(grid.names), set(heading.grid.names)
+    own, wanted = set(grid.names), set(header.grid.names)
     if own != wanted:
         lacks = [f"lacks {listed(sorted(wanted - own))}"] * bool(wanted - own)
         has = [f"has {listed(sorted(own - wanted))} as well"] * bool(own - wanted)
         hint = (
             ""
-            if grid.has_header == (not heading.grid.positions)
+            if grid.has_header == (not header.grid.positions)
             else ", and give all of them a header or none"
         )
         raise WealdError(
-            f"The files disagree on their columns: beside {heading.file}, {grid.source} "
+            f"The files disagree on their columns: beside {header.file}, {grid.source} "
             f"{' and '.join(lacks + has)}. Give every file the same columns{hint}."
         )
 

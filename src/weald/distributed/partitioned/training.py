@@ -43,7 +43,7 @@ from weald.trees.settings import Bagging, TreeSettings
 from weald.trees.training import ForestTrainer
 
 # Each use of chance has a stream of its own.
-_DEALING, _SIZING, _GROWING, _IMPUTING, _HOLDING_OUT = range(2_100, 2_105)
+_SHUFFLING, _SIZING, _GROWING, _IMPUTING, _HOLDING_OUT = range(2_100, 2_105)
 _ROWS_FOR_INTERVALS = 10_000
 
 stages = logging.getLogger("weald.stages")  # names each stage as it starts, at the level DEBUG
@@ -74,21 +74,21 @@ class ShardedTrainingJob:
         matrix, target = encoder.encoder.transform(self.table.take(sample)), self._target(sample)
         stages.debug("shuffle")
         encoded = shards.EncodedPartitions(self.parts, records_of, self.stats.sizes, encoder.bins)
-        dealt = encoded.shuffled(
-            self.cluster, self._n_shards, self._seed(_DEALING), portion(progress, 0, 0.05)
+        shuffled = encoded.shuffled(
+            self.cluster, self._n_shards, self._seed(_SHUFFLING), portion(progress, 0, 0.05)
         )
         stages.debug("size")
         settings, capped = self._settings(matrix, target, executor, portion(progress, 0.05, 0.15))
         stages.debug("grow")
-        growth = shards.ShardedTrainer(
+        trainer = shards.ShardedTrainer(
             encoder.bins, target.n_classes, settings, Bagging(), self._seed(_GROWING)
         )
-        grown = growth.run(self.cluster, dealt, self.n_trees, portion(progress, 0.15, 0.95))
-        del dealt
+        grown = trainer.run(self.cluster, shuffled, self.n_trees, portion(progress, 0.15, 0.95))
+        del shuffled
         stages.debug("evaluate")
         leaf_size, kind = settings.min_rows_in_leaf, self.options.learner
         trees = FittedForest(kind, grown.forest, leaf_size, grown.importances, counts=grown.counts)
-        fitted = self._around(trees, matrix, target, tuning, executor)
+        fitted = self._with_other_steps(trees, matrix, target, tuning, executor)
         evaluation = self._evaluation(fitted, test, executor)
         progress(1.0)
         return FitResult(
@@ -138,9 +138,8 @@ class ShardedTrainingJob:
         sample, target = sample.take(rows), target.take(rows)
         trainer = ForestTrainer.prepare(sample, target, Bagging(), self._seed(_SIZING), executor=executor)
         settings, _ = choose_leaf_size(trainer, sample, settings, self.n_trees, executor, progress)
-        if (
-            least := shards.least_leaf_size(self.n_trees, n_rows, target.n_classes)
-        ) <= settings.min_rows_in_leaf:
+        least = shards.least_leaf_size(self.n_trees, n_rows, target.n_classes)
+        if least <= settings.min_rows_in_leaf:
             return settings, []
         message = (
             f"The leaves were capped, at {counted(least, 'row')} or more in each, so that the forest fits "
@@ -148,7 +147,7 @@ class ShardedTrainingJob:
         )
         return replace(settings, min_rows_in_leaf=least), [Note(NoteKind.CAPPED_LEAVES, message)]
 
-    def _around(
+    def _with_other_steps(
         self, trees: FittedForest, sample: FeatureMatrix, target: Target, tuning: Ints, executor: Executor
     ) -> FittedPipeline:
         """The pipeline's other steps: the imputer from the `sample`, and the rest from the `tuning` rows."""

@@ -10,7 +10,7 @@ from weald.report.html.facts import Facts
 from weald.report.html.phrases import named
 from weald.report.html.recommendation import Recommendation, on_decisions, on_numbers, reference_name
 from weald.report.rule import costs_text, rule_text
-from weald.report.verdicts import has_one_answer, ranges_are_narrow
+from weald.report.verdicts import has_one_answer, leaking_columns, ranges_are_narrow
 
 LEAK_HEADLINE = "Do not act on this yet: the data may give the answer away"
 _SERIOUS: dict[str, str] = {
@@ -50,7 +50,11 @@ def _doubt(facts: Facts, found: Recommendation) -> str:
         return "Test on more varied cases: these all have the same answer"
     if gain is None:
         return "Keep deciding by hand: this rule refers every case to a person"
-    if facts.rival and facts.rival.verdict == "worse" and facts.rival.rival.high < found.without_model:
+    if (
+        facts.reference
+        and facts.reference.verdict == "worse"
+        and facts.reference.rival.high < found.without_model
+    ):
         return f"Consider a {reference_name(facts)} instead: it does better than this one"
     if gain.value <= 0:
         return "Do not use this model: it does no better than having none"
@@ -68,7 +72,7 @@ def leak_alerts(leaks: list[str], target: str) -> list[Block]:
 
 
 def _alerts(facts: Facts) -> list[Block]:
-    leaks = [note.column for note in facts.notes if note.kind == NoteKind.LEAK and note.column]
+    leaks = leaking_columns(facts.notes)
     alerts = leak_alerts(leaks, facts.overview.target)
     alerts += [Callout(_SERIOUS[note.kind], note.message) for note in facts.notes if note.kind in _SERIOUS]
     if (certificate := facts.certificate) and not certificate.certified:

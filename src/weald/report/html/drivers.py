@@ -26,13 +26,13 @@ def columns_that_matter(facts: Facts) -> list[Block]:
     if not ranked:
         return [*facts.selection]
     shown, effects = ranked[:COLUMNS_SHOWN], facts.effects
-    widest = max((effect.reach for effect in effects.values()), default=0) or 1.0
+    widest = max((effect.spread for effect in effects.values()), default=0) or 1.0
     style = _whole_percent if facts.policy else partial(roughly, scale=widest)
     drivers = []
     for name, share in shown:
         driver = Driver(shortened(name), share / shown[0][1], percent(share))
         if effect := effects.get(name):
-            text = _direction(effect, style) if effect.words or effect.reach > _SLIGHT * widest else ""
+            text = _direction(effect, style) if effect.words or effect.spread > _SLIGHT * widest else ""
             if text and facts.policy and facts.policy.positive is None:
                 text = f"for {named(str(effect.about))}, {text}"
             text = text[0].upper() + text[1:] if text else "Little effect on its own"

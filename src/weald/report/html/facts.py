@@ -29,7 +29,7 @@ class Facts:
     notes: Sequence[Note]
     importances: Mapping[str, float]
     certificate: Certificate | None = None
-    rival: Comparison | None = None
+    reference: Comparison | None = None
     shuffled: ShuffleCheck | None = None
     selection: Sequence[Block] = ()
     effects: Mapping[str, PartialDependence] = field(default_factory=dict)

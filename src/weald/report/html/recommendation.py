@@ -95,7 +95,7 @@ def _share_saved(baseline: Baseline) -> float | None:
 def _bars(facts: Facts, own: Estimate, everyone: str, no_model: Estimate | None, style: Style) -> list[Bar]:
     options: list[tuple[str, Estimate | None, Tone]] = [
         ("This model", own, "main"),
-        ("A linear model", facts.rival.rival if facts.rival else None, "plain"),
+        ("A linear model", facts.reference.rival if facts.reference else None, "plain"),
         (f"No model: {everyone}", no_model, "plain"),
     ]
     return [
@@ -153,7 +153,7 @@ def reference_name(facts: Facts) -> str:
 
 
 def _against_reference(facts: Facts) -> str:
-    if facts.rival is None:
+    if facts.reference is None:
         return ""
-    option = f" ({Opt('learner', 'linear')})" if facts.rival.verdict == "worse" else ""
-    return f"A {reference_name(facts)} {reference_verdict(facts.rival)}{option}."
+    option = f" ({Opt('learner', 'linear')})" if facts.reference.verdict == "worse" else ""
+    return f"A {reference_name(facts)} {reference_verdict(facts.reference)}{option}."

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from weald.core.formatting import amount, listing, percent
-from weald.core.notes import NoteKind
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.evaluation.results import Evaluation
@@ -18,7 +17,7 @@ from weald.report.html.recommendation import tile
 from weald.report.layout import IN_FULL
 from weald.report.plots import by_size
 from weald.report.selection import stability_text
-from weald.report.verdicts import decimals, how_tested
+from weald.report.verdicts import decimals, how_tested, leaking_columns
 from weald.selection.review.findings import ColumnReview, Metrics, SelectionReview
 from weald.tables import Note
 
@@ -39,7 +38,7 @@ def selection_page(
     notes: Sequence[Note],
 ) -> Page:
     """There is no `evaluation` if the search was stopped."""
-    leaks = [note.column for note in notes if note.kind == NoteKind.LEAK and note.column]
+    leaks = leaking_columns(notes)
     doubt = LEAK_HEADLINE if leaks else _doubt(findings, evaluation)
     opening, method = leak_alerts(leaks, overview.target), [findings.reason, *_CAUTIONS]
     opening.append(Text(_summary(findings), "lead"))

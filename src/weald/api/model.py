@@ -18,8 +18,6 @@ from weald.io import ReadOptions
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.options import EvaluateOptions, PredictOptions, ThreadOptions
 from weald.pipeline.overview import policy_dict
-from weald.report.explanation import Explanation, explain
-from weald.report.summary import fit_summary
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,6 +25,7 @@ if TYPE_CHECKING:
 
     from weald.pipeline.new_data_evaluation import FreshEvaluation
     from weald.pipeline.training import TrainingJob
+    from weald.report.explanation import Explanation
     from weald.report.html.blocks import Page
 
 
@@ -196,7 +195,7 @@ class Model(FitResult):
         FreshEvaluation
             An `Evaluation` with a `certificate`: the verdict of these rows on the promise, if there is one.
         """
-        from weald.api.predict import run_evaluate
+        from weald.api.evaluate import run_evaluate
 
         options = EvaluateOptions(
             max_error=max_error,
@@ -222,6 +221,8 @@ class Model(FitResult):
         Explanation
             Printing it shows the summary.
         """
+        from weald.report.explanation import explain
+
         return explain(self)
 
     def report(self, path: str | os.PathLike[str], *, threads: int | None = None) -> None:
@@ -304,4 +305,6 @@ class Model(FitResult):
         }
 
     def __repr__(self) -> str:
+        from weald.report.summary import fit_summary
+
         return fit_summary(self)

@@ -7,7 +7,6 @@ from weald.core.spelling import Opt
 from weald.distributed.connection import check_installed
 from weald.io import ReadOptions
 from weald.io.partitions import find_partitions, is_partitioned
-from weald.learners.factory import make_learner
 from weald.pipeline.options import FitOptions
 
 _NEEDS_ALL_ROWS = ("select", "tune", "bag", "pca", "transformer", "group", "time", "weight", "shuffle_check")
@@ -23,6 +22,8 @@ def on_shards(data: Any, options: FitOptions, reading: ReadOptions) -> bool:
                 "give those."
             )
         return False
+    from weald.learners.factory import make_learner  # here, as predicting needs none of what it imports
+
     if make_learner(options.learner, n_rows=1, n_columns=1).bagged_trees is None:
         raise WealdError(
             f"Only {Opt('learner', 'forest')} or bagging can be grown on shards. For another, give one file."

@@ -1,4 +1,4 @@
-"""Using a fitted model on new rows: the work of `Model.predict`, `Model.evaluate` and their commands."""
+"""The work of `Model.predict` and of its command."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -9,15 +9,12 @@ import polars as pl
 from weald.api.partitioned import predicts_partitions
 from weald.core.feedback import LOGGED, Feedback
 from weald.core.notes import Note
-from weald.decision.policy import Policy
 from weald.distributed.connection import connect
 from weald.explain.reasons import Reasons
 from weald.io import ReadOptions
 from weald.pipeline.fit_result import FitResult
-from weald.pipeline.labelled_rows import LabelReader
-from weald.pipeline.new_data_evaluation import FreshEvaluation, evaluate_new
-from weald.pipeline.options import EvaluateOptions, PredictOptions
-from weald.pipeline.overrides import on_device, overridden, promise_to_test, rule_notes
+from weald.pipeline.options import PredictOptions
+from weald.pipeline.overrides import on_device, overridden, rule_notes
 from weald.pipeline.prediction import DecisionCounts, decision_frames, open_rows
 
 
@@ -58,17 +55,3 @@ def run_predict(
     notes += rule_notes(model.fitted, fitted)
     feedback.notes(notes)
     return counts, notes
-
-
-def run_evaluate(
-    model: FitResult, data: Any, options: EvaluateOptions, reading: ReadOptions, feedback: Feedback = LOGGED
-) -> tuple[FreshEvaluation, Policy | None]:
-    """The evaluation, and the policy that it is of."""
-    promise = promise_to_test(model.fitted, model.overview, options)
-    fitted, executor = overridden(model.fitted, model.overview, options), options.thread_pool()
-    with feedback.stage("Scoring", False):
-        rows = open_rows(model, data, reading, options, executor, labelled=True)
-        label_reader = LabelReader(model.schema, model.evaluation.scheme, fitted.policy, options.strict)
-        evaluation, policy = evaluate_new(fitted, model.fingerprint, rows, label_reader, promise, executor)
-    feedback.notes(evaluation.notes)
-    return evaluation, policy

@@ -23,8 +23,8 @@ def evaluate_command(
 
     Example: weald evaluate churn.weald labelled.csv
     """
+    from weald.api.evaluate import run_evaluate
     from weald.api.load import load_table_model
-    from weald.api.predict import run_evaluate
     from weald.pipeline.overview import policy_dict
     from weald.report.summary import evaluation_summary
 

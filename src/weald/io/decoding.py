@@ -20,7 +20,8 @@ from weald.io import limits
 from weald.io.source import Source
 
 _FEWEST_LINES, _MOST_PIECES = 500, 10
-_CELLS_AS_LINES = bytes.maketrans(b",;\t\r0123456789", b"\n" * 4 + b"0" * 10)
+# Terminal colours and an end-of-file mark become spaces, as a few would make a small table pass for binary.
+_CELLS_AS_LINES = bytes.maketrans(b",;\t\r0123456789\x1a\x1b", b"\n\n\n\n0000000000  ")
 _detect = partial(
     chardet.detect,
     encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC,
@@ -109,7 +110,7 @@ class Decoder:
             yield text.encode(), is_last
 
     def _detected(self, data: bytes) -> str:
-        text = data if data.isascii() else _as_prose(data)
+        text = _as_prose(data)
         encoding = _detect(text, max_bytes=len(text))["encoding"]
         if encoding is None:
             raise WealdError(
@@ -136,7 +137,10 @@ def _as_prose(data: bytes) -> bytes:
 
     chardet expects prose. Digits and repeats swamp it, so that a column of £ prices would pass for Thai.
     """
-    cells = dict.fromkeys(io.BytesIO(data.translate(_CELLS_AS_LINES)))
+    lines = data.translate(_CELLS_AS_LINES)
+    if lines.isascii():  # the usual case, which needs no statistics
+        return lines
+    cells = dict.fromkeys(io.BytesIO(lines))
     return b"".join(cell for cell in cells if cell.strip(b"0.-:/ \n")).translate(
         bytes.maketrans(b"0\n", b"a,")
     )

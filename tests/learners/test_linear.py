@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 import warnings
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from weald.core.target import Target
 from weald.core.tasks import Threads
 from weald.learners import solvers
 from weald.learners.linear import LinearLearner
+from weald.learners.numerics import single_threaded
 from weald.learners.solvers import SolverOptions, logistic
 
 
@@ -52,6 +54,24 @@ def test_an_unfinished_fit_is_recorded_and_the_process_is_left_as_it_was():
         assert not any(Threads(4).map(converged, range(8)))
         assert (list(warnings.filters), threadpool_info()) == before
     assert not caught
+
+
+def test_blas_gets_its_threads_back_when_the_first_to_arrive_is_not_the_last_to_leave():
+    inside, may_leave, before = threading.Event(), threading.Event(), threadpool_info()
+
+    def stay():
+        with single_threaded():
+            inside.set()
+            may_leave.wait(10)
+
+    other = threading.Thread(target=stay)
+    with single_threaded():
+        other.start()
+        inside.wait(10)
+    assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {1}
+    may_leave.set()
+    other.join()
+    assert threadpool_info() == before
 
 
 @pytest.mark.parametrize(("n_classes", "form"), [(30, np.asarray), (10, sparse.csr_array)])

@@ -17,7 +17,7 @@ from weald.learners.standardisation import Coded
 _MOST_ROWS_TO_FACTOR = 2_000
 
 
-class _Shared:
+class _ProcessSettings:
     """The size of BLAS's pool and the filters of warnings belong to the process. So the first thread to
     arrive changes them, and the last to leave puts them back."""
 
@@ -26,25 +26,32 @@ class _Shared:
         self.limited: Any = None
 
     def enter(self, pools: Any) -> None:
-        with self.lock:
+        with self._control(pools):
             if not self.users:
                 self.changes.enter_context(warnings.catch_warnings())
                 warnings.filterwarnings(
                     "ignore", module=r"sklearn\.(linear_model|decomposition|cluster|base)"
                 )
             if pools is not self.limited:
-                self.changes.enter_context(pools.select(user_api="blas").limit(limits=1))
+                self.changes.callback(pools.select(user_api="blas").limit(limits=1).restore_original_limits)
             self.users, self.limited = self.users + 1, pools
 
-    def leave(self) -> None:
-        with self.lock:
+    def leave(self, pools: Any) -> None:
+        with self._control(pools):
             self.users -= 1
             if not self.users:
                 self.changes.close()
                 self.limited = None
 
+    @contextmanager
+    def _control(self, pools: Any) -> Iterator[None]:
+        """Once a thread has set OpenBLAS's limit, threadpoolctl 3.8 ignores all others until that thread
+        leaves a `with` block of its. This one limits nothing, and only hands control back."""
+        with self.lock, pools.select(user_api=[]).limit():
+            yield
 
-_SHARED = _Shared()
+
+_SHARED = _ProcessSettings()
 
 
 @lru_cache(maxsize=1)
@@ -65,7 +72,7 @@ def single_threaded() -> Iterator[None]:
         with pools.select(user_api="openmp").limit(limits=1):  # this limit belongs to the calling thread
             yield
     finally:
-        _SHARED.leave()
+        _SHARED.leave(pools)
 
 
 @dataclass(frozen=True, eq=False)

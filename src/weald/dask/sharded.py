@@ -14,8 +14,8 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.seeds import derive_seed
 from weald.distributed import shards
 from weald.distributed.collections import RowBlocks
-from weald.estimators.forest import ForestClassifier, ForestRegressor
-from weald.estimators.inputs import InputEncoding, as_weald_errors
+from weald.estimators.base import learner_of
+from weald.estimators.inputs import InputEncoding
 from weald.estimators.parameters import seed_from
 from weald.estimators.targets import checked_labels
 from weald.trees.binning import MAX_BYTE_BINS
@@ -61,18 +61,17 @@ def fit_on_shards(
 
 
 def _check(estimator: Any, fit_params: Mapping[str, Any]) -> None:
-    if not isinstance(estimator, ForestClassifier | ForestRegressor):
+    if not ((learner := learner_of(estimator)) and learner.bagged_trees):
         raise WealdError(
             f"Only a forest can be fitted on shards, and a {type(estimator).__name__} needs all its rows "
             "on one machine. Fit it on a sample, or use weald.fit on a folder of Parquet files."
         )
-    parameters = estimator._checked_parameters()
     unusable = {
         **{name: value is not None for name, value in fit_params.items()},
         "oob_score": estimator.oob_score,
         "warm_start": estimator.warm_start,
         "bootstrap=False": not estimator.bootstrap,
-        "class_weight, other than 'balanced_subsample',": parameters.get("class_weight")
+        "class_weight, other than 'balanced_subsample',": getattr(estimator, "class_weight", None)
         not in (None, "balanced_subsample"),
         f"max_bins above {MAX_BYTE_BINS}": (estimator.max_bins or np.inf) > MAX_BYTE_BINS,
     }
@@ -140,8 +139,7 @@ def _names(X: Any) -> list[Any]:
 
 
 def _contents(settings: _InputSettings, X: Any, y: Any, number: int) -> _Contents:
-    with as_weald_errors("X"):
-        categories = InputEncoding.learn(X, settings.categorical_features).categories
+    categories = InputEncoding.learn(X, settings.categorical_features).categories
     labels = checked_labels(y, X.shape[0], settings.is_classifier)
     numeric = set(range(X.shape[1])) - set(categories)
     if hasattr(X, "isna"):

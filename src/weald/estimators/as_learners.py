@@ -25,16 +25,14 @@ _FOLDS = 4
 
 @dataclass(frozen=True)
 class EstimatorLearner(BaseLearner):
-    """The estimator's own `learner`, held to its task and its `random_state`.
-
-    Like any estimator, it is given ordinals as thermometers, and a selection fits it just as it was set.
-    """
+    """The estimator's `learner`, held to its task and `random_state`. A selection fits it as it was set."""
 
     estimator: Any
     learner: Learner
 
     @property
     def tags(self) -> LearnerTags:
+        # Any estimator is given ordinals as thermometers. Ranks would change its seeded results.
         return replace(self.learner.tags, native_ordinals=False)
 
     def fit(

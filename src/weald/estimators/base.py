@@ -14,7 +14,7 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
 from weald.core.tasks import Threads
 from weald.estimators.as_learners import EstimatorLearner
-from weald.estimators.inputs import InputEncoding, as_weald_errors
+from weald.estimators.inputs import InputEncoding, check_columns
 from weald.estimators.parameters import check_parameters, threads_for
 from weald.estimators.targets import (
     checked_groups,
@@ -62,12 +62,6 @@ class LearnerEstimator(BaseEstimator):  # type: ignore[misc]
         """For `as_learner`, which lies below this layer."""
         return EstimatorLearner(self, self._learner())
 
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store each argument of `__init__` unchanged under its own name, as scikit-learn requires."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
-
     def _checked_parameters(self) -> dict[str, Any]:
         parameters: dict[str, Any] = self.get_params(deep=False)
         check_parameters(parameters, is_classifier(self))
@@ -75,8 +69,7 @@ class LearnerEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _inputs(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> FitInputs:
         X, y, sample_weight, groups = map(to_host, (X, y, sample_weight, groups))
-        with as_weald_errors("X"):
-            encoding = InputEncoding.learn(X, self.categorical_features)
+        encoding = InputEncoding.learn(X, self.categorical_features)
         matrix = encoding.apply(X)
         labels = checked_labels(y, matrix.n_rows, is_classifier(self))
         classes, values = numbered_classes(labels) if is_classifier(self) else (None, labels)
@@ -98,10 +91,7 @@ class LearnerEstimator(BaseEstimator):  # type: ignore[misc]
         if type(X) is np.ndarray and X.dtype in (np.float64, np.float32) and self._is_ready(X):
             # scikit-learn's checks take longer than predicting one row
             return FeatureMatrix(X, self._encoding.levels)
-        with as_weald_errors("X"):
-            if len(getattr(X, "shape", ())) != 2:
-                InputEncoding.learn(X, None)  # explains the wrong shape
-            validate_data(self, X, skip_check_array=True, reset=False)
+        check_columns(self, X)
         return self._encoding.apply(X)
 
     def _is_ready(self, X: Any) -> bool:
@@ -114,6 +104,11 @@ class LearnerEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _threads(self) -> Threads:
         return threads_for(self.n_jobs)
+
+
+def learner_of(estimator: Any) -> Learner | None:
+    """What to ask about an estimator's capabilities, if it is weald's or a subclass of one."""
+    return estimator._learner() if isinstance(estimator, LearnerEstimator) else None
 
 
 class LearnerClassifier(ClassifierMixin, LearnerEstimator):  # type: ignore[misc]

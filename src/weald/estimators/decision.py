@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, get_tags, indexable
@@ -27,7 +27,7 @@ from weald.estimators.parameters import seed_from
 from weald.estimators.targets import checked_groups, checked_labels, checked_weights, numbered_classes
 from weald.evaluation.duplicates import Duplicates, with_duplicates_joined
 from weald.evaluation.folds import Fold, folds_for
-from weald.learners.sklearn_adapter import scores_of
+from weald.learners.sklearn_adapter import check_classifier, scores_of, seeded_clone
 
 _FOLDS = 5
 
@@ -136,7 +136,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
         self : DecisionClassifier
         """
         seed = seed_from(self.random_state)
-        estimator = _seeded(self._checked_estimator(), seed)
+        estimator = seeded_clone(self._checked_estimator(), seed)
         spec = RejectSpec.stated(
             self.min_probability,
             self.reject_cost,
@@ -249,8 +249,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
     def _checked_estimator(self) -> Any:
         if self.estimator is None:
             return ForestClassifier()
-        if not (isinstance(self.estimator, BaseEstimator) and is_classifier(self.estimator)):
-            raise WealdError(f"estimator must be a scikit-learn classifier, not {self.estimator!r}.")
+        check_classifier(self.estimator)
         if get_tags(self.estimator).input_tags.pairwise:
             raise WealdError("estimator must take rows of features, not a precomputed kernel or distances.")
         return self.estimator
@@ -282,12 +281,6 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  #
             groups = [target.groups] if "groups" in splitter.get_metadata_routing().split.requests else []
             rows, splits = np.arange(len(target.values)), splitter.split(examples.X, target.values, *groups)
             return [Fold(rows[train], rows[test]) for train, test in splits]  # a side may be a mask
-
-
-def _seeded(estimator: Any, seed: int) -> Any:
-    settings = estimator.get_params().items()
-    unset = [name for name, value in settings if name.split("__")[-1] == "random_state" and value is None]
-    return clone(estimator).set_params(**dict.fromkeys(unset, seed % 2**32)) if unset else estimator
 
 
 def _examples(X: Any, y: Any, sample_weight: Any, groups: Any, estimator: Any) -> Examples:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.target import Target
-from weald.estimators.forest import ForestClassifier
+from weald.estimators.base import learner_of
 from weald.evaluation.folds import Fold
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.sklearn_adapter import scores_of
@@ -40,7 +40,7 @@ class Examples:
             if not has_fit_parameter(estimator, "sample_weight"):
                 raise WealdError(f"{type(estimator).__name__} takes no sample_weight.")
             keywords["sample_weight"] = self.target.weights
-        if isinstance(estimator, ForestClassifier):
+        if (learner := learner_of(estimator)) and learner.bagged_trees:  # so that it draws groups whole
             keywords["groups"] = self.target.groups
         return clone(estimator).fit(self.X, self.classes[self.target.values], **keywords)
 
@@ -67,8 +67,7 @@ class Examples:
 
 
 def _leaves_rows_out(estimator: Any) -> bool:
-    return (
-        isinstance(estimator, ForestClassifier)
-        and estimator.bootstrap
-        and estimator.n_estimators >= _TREES_TO_LEAVE_EVERY_ROW_OUT
-    )
+    learner = learner_of(estimator)
+    if learner is None or learner.bagged_trees is None:
+        return False
+    return learner.tags.out_of_bag and learner.bagged_trees.trees >= _TREES_TO_LEAVE_EVERY_ROW_OUT

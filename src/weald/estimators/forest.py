@@ -16,7 +16,7 @@ from weald.core.errors import WealdError
 from weald.core.progress import silent
 from weald.estimators.base import FitInputs, LearnerClassifier, LearnerRegressor
 from weald.estimators.inputs import position_of
-from weald.estimators.parameters import seed_from
+from weald.estimators.parameters import keep_parameters, seed_from
 from weald.estimators.tree_model import TreeModel
 from weald.learners.forest import ForestLearner
 from weald.learners.outputs import spread_over
@@ -320,7 +320,7 @@ class ForestClassifier(_ForestModel, LearnerClassifier):
         categorical_features: Any = None,
         device: str = "auto",
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
 
 class ForestRegressor(_ForestModel, LearnerRegressor):
@@ -426,7 +426,7 @@ class ForestRegressor(_ForestModel, LearnerRegressor):
         categorical_features: Any = None,
         device: str = "auto",
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     def predict_quantiles(self, X: Any, quantiles: float | Sequence[float] = (0.05, 0.5, 0.95)) -> Floats:
         """Quantiles of the target given each row, calibrated on out-of-bag rows.

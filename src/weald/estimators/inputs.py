@@ -9,7 +9,9 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
@@ -35,6 +37,7 @@ class InputEncoding:
     levels: Ints
 
     @classmethod
+    @as_weald_errors("X")
     def learn(cls, X: Any, declared: Any) -> Self:
         """Text and categorical columns of a data frame are categories, and so are those `declared`."""
         frame = _as_frame(X)
@@ -104,6 +107,19 @@ def _positions(declared: Any, names: Sequence[Any]) -> list[int]:
             "categorical_features must list column names or positions, or hold a flag for each column."
         )
     return [position_of(column, names, "categorical_features") for column in declared]
+
+
+@as_weald_errors("X")
+def check_columns(estimator: Any, X: Any) -> None:
+    """X must be a table with the columns that `fit` was given."""
+    if len(getattr(X, "shape", ())) != 2:
+        InputEncoding.learn(X, None)  # explains the wrong shape
+    validate_data(estimator, X, skip_check_array=True, reset=False)
+
+
+def input_names(transformer: Any, input_features: Any) -> list[str]:
+    """`input_features`, checked against those seen in `fit`; else those; else x0, x1, ..."""
+    return list(OneToOneFeatureMixin.get_feature_names_out(transformer, input_features))
 
 
 def position_of(column: Any, names: Sequence[Any], argument: str) -> int:

@@ -4,27 +4,26 @@ from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weald.core.arrays import Array, Floats
 from weald.core.errors import WealdError
-from weald.core.matrix import FeatureMatrix, InfiniteValueError
+from weald.core.matrix import FeatureMatrix
 from weald.core.options import Choice
 from weald.core.target import Target
+from weald.estimators.base import learner_of
 from weald.estimators.forest import ForestClassifier
 from weald.estimators.input_form import InputForm
-from weald.estimators.inputs import InputEncoding, as_weald_errors
+from weald.estimators.inputs import InputEncoding, check_columns
 from weald.estimators.parameters import check_parameters, seed_from, threads_for
 from weald.estimators.targets import checked_labels, checked_weights, numbered_classes
-from weald.estimators.tree_model import TreeModel
 from weald.imputation.averaging import Predictor
 from weald.imputation.methods import METHODS, fit_imputer
 from weald.imputation.routes import missing_places
-from weald.learners.fitted_forest import FittedForest
-from weald.learners.sklearn_adapter import FittedSklearn
-from weald.learners.standardisation import Standardiser
+from weald.learners.sklearn_adapter import FittedSklearn, check_classifier
+from weald.learners.standardisation import Standardiser, refuse_infinity
 
 
 class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -114,9 +113,8 @@ class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
             The fitted estimator.
         """
         estimator = self._checked_estimator()
-        with as_weald_errors("X"):
-            encoding = InputEncoding.learn(X, self._categories(estimator))
-        matrix = _finite(encoding.apply(X))
+        encoding = InputEncoding.learn(X, self._categories(estimator))
+        refuse_infinity(matrix := encoding.apply(X))
         labels, weights = (
             checked_labels(y, matrix.n_rows, True),
             checked_weights(sample_weight, matrix.n_rows),
@@ -148,11 +146,8 @@ class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
             In the order of `classes_`.
         """
         check_is_fitted(self)
-        with as_weald_errors("X"):
-            if len(getattr(X, "shape", ())) != 2:
-                InputEncoding.learn(X, None)  # explains the wrong shape
-            validate_data(self, X, skip_check_array=True, reset=False)
-        matrix = _finite(self._encoding.apply(X))
+        check_columns(self, X)
+        refuse_infinity(matrix := self._encoding.apply(X))
         return self._imputer.predict(matrix, self._model, np.asarray, threads_for(self.n_jobs))
 
     def predict(self, X: Any) -> Array:
@@ -182,10 +177,9 @@ class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
         estimator = self.estimator
         if estimator is None:
             estimator = ForestClassifier(n_jobs=self.n_jobs, random_state=self.random_state)
-        if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
-            raise WealdError(f"estimator must be a scikit-learn classifier, not {estimator!r}.")
+        check_classifier(estimator)
         Choice(*METHODS)("method", self.method)
-        if self.method == "branches" and not isinstance(estimator, TreeModel):
+        if self.method == "branches" and not _has_ensemble(estimator):
             raise WealdError(
                 "method='branches' needs weald's ForestClassifier or TreeClassifier, not "
                 f"{type(estimator).__name__}. method='gaussian' also keeps no training rows."
@@ -194,30 +188,24 @@ class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
 
     def _categories(self, estimator: Any) -> Any:
         """One of our own trees must be told of the same categories as the donors are."""
-        if not isinstance(estimator, TreeModel):
+        if not _has_ensemble(estimator):
             return self.categorical_features
         if self.categorical_features is not None:
             estimator.categorical_features = self.categorical_features
         return estimator.categorical_features
 
 
-def _finite(matrix: FeatureMatrix) -> FeatureMatrix:
-    values = matrix.values
-    where = (
-        values.indices[np.isinf(values.data)]
-        if matrix.is_sparse
-        else np.isinf(values).any(axis=0).nonzero()[0]
-    )
-    if len(where):
-        raise InfiniteValueError(int(where[0]))
-    return matrix
+def _has_ensemble(estimator: Any) -> bool:
+    learner = learner_of(estimator)
+    return learner is not None and learner.tags.ensemble
 
 
 def _fit_model(
     estimator: Any, X: Any, y: Array, matrix: FeatureMatrix, encoding: InputEncoding, options: dict[str, Any]
 ) -> Predictor:
-    if isinstance(estimator, TreeModel):
-        return FittedForest("forest", estimator.fit(X, y, **options)._forest, leaf_size=1)
+    if _has_ensemble(estimator):
+        predictor: Predictor = estimator.fit(X, y, **options)._predictor()
+        return predictor
     try:
         estimator.fit(X, y, **options)
         return FittedSklearn(estimator, InputForm.of(X, matrix, encoding), matrix.levels, estimator.classes_)

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from weald.core.arrays import Floats
 from weald.estimators.base import LearnerClassifier, LearnerEstimator, LearnerRegressor
-from weald.estimators.parameters import seed_from
+from weald.estimators.parameters import keep_parameters, seed_from
 from weald.learners.network import NetworkLearner
 
 
@@ -27,7 +27,7 @@ class _NetworkModel(LearnerEstimator):
         n_jobs: int | None = None,
         categorical_features: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the network. A `ConvergenceWarning` says if it was cut short, stalled or saturated.

@@ -11,7 +11,7 @@ from weald.core.arrays import Array, Floats
 from weald.core.errors import WealdError
 from weald.core.text import listed, quoted
 from weald.encoding import ordinal
-from weald.estimators.feature_names import input_names
+from weald.estimators.inputs import input_names
 from weald.tables.formatting import number_text
 from weald.tables.table import is_missing
 

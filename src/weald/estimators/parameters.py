@@ -65,6 +65,13 @@ _CLASS_CRITERIA, _NUMBER_CRITERIA = (
 )
 
 
+def keep_parameters(estimator: Any, arguments: Mapping[str, Any]) -> None:
+    """Store each argument of `__init__` unchanged under its own name, as scikit-learn requires."""
+    for name, value in arguments.items():
+        if name != "self":
+            setattr(estimator, name, value)
+
+
 def check_parameters(parameters: Mapping[str, Any], is_classifier: bool) -> None:
     criteria = _CLASS_CRITERIA if is_classifier else _NUMBER_CRITERIA
     for name, check in (_CHECKS | {"criterion": criteria}).items():

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weald.core.arrays import Array, Bools, Ints
+from weald.core.matrix import FeatureMatrix
 from weald.core.options import NONE, Choice
 from weald.core.target import Target
 from weald.core.tasks import Executor
@@ -53,8 +54,7 @@ class ColumnSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_parameters({name: getattr(self, name) for name in ("n_jobs", "random_state")}, True)
         selector = self.as_selector()
-        with as_weald_errors("X"):
-            encoding = InputEncoding.learn(X, self.categorical_features)
+        encoding = InputEncoding.learn(X, self.categorical_features)
         matrix = encoding.apply(X)
         target, n_columns = self._target(y, matrix.n_rows, sample_weight, groups), matrix.n_features
         names = (
@@ -62,21 +62,10 @@ class ColumnSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             if nw.dependencies.is_into_dataframe(X) and self.force is not None
             else range(n_columns)
         )
-        problem = SelectionProblem(
-            matrix,
-            np.arange(n_columns),
-            n_columns,
-            target,
-            ForestLearner(),
-            forced=_forced(self.force, names),
-        )
+        problem = problem_of(matrix, target, forced_columns(self.force, names))
         seed, executor = seed_from(self.random_state), threads_for(self.n_jobs)
         selection = self._select(selector, problem.without_weightless(), seed, executor)
-
-        validate_data(self, X, skip_check_array=True)
-        self.support_ = np.isin(np.arange(n_columns), selection.columns)
-        self.selected_, self.reason_ = selection.columns, selection.reason
-        self._keeps_frames = bool(encoding.categories)
+        self._adopt(X, encoding, selection)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -114,6 +103,12 @@ class ColumnSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         selection: Selection = selector.select(problem, seed, executor)
         return selection
 
+    def _adopt(self, X: Any, encoding: InputEncoding, selection: Selection) -> None:
+        validate_data(self, X, skip_check_array=True)
+        self.support_ = np.isin(np.arange(len(encoding.levels)), selection.columns)
+        self.selected_, self.reason_ = selection.columns, selection.reason
+        self._keeps_frames = bool(encoding.categories)
+
     def _is_classification(self, y: Any) -> bool:
         (Choice("classify", "regress") | NONE)("task", self.task)
         return _holds_classes(np.asarray(y)) if self.task is None else self.task == "classify"
@@ -130,10 +125,6 @@ class ColumnSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self, "support_")
         return self.support_
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store each argument of `__init__` unchanged under its own name, as scikit-learn requires."""
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -153,6 +144,12 @@ def _holds_classes(y: Array) -> bool:
     return len(distinct) <= _MOST_CLASSES and bool((distinct == distinct.round()).all())
 
 
-def _forced(force: Any, names: Sequence[Any]) -> Ints:
+def problem_of(matrix: FeatureMatrix, target: Target, forced: Ints) -> SelectionProblem:
+    """Each column of X is one feature."""
+    owners = np.arange(matrix.n_features)
+    return SelectionProblem(matrix, owners, len(owners), target, ForestLearner(), forced=forced)
+
+
+def forced_columns(force: Any, names: Sequence[Any]) -> Ints:
     wanted = [] if force is None else [force] if np.ndim(force) == 0 else force
     return np.array(list(dict.fromkeys(position_of(column, names, "force") for column in wanted)), np.intp)

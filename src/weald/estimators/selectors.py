@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from weald.core.tasks import Executor
-from weald.estimators.parameters import COUNT, INNER_SHARE
+from weald.estimators.parameters import COUNT, INNER_SHARE, keep_parameters
 from weald.estimators.selector_base import ColumnSelector, checked_count
 from weald.selection.elimination import Elimination
 from weald.selection.filters.selector import Filter
@@ -81,7 +81,7 @@ class FilterSelector(ColumnSelector):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     def as_selector(self) -> Filter:
         count = 1 << 40 if isinstance(self.k, str) and self.k == "all" else checked_count(self.k, "k")
@@ -163,7 +163,7 @@ class ImportanceSelector(ColumnSelector):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     def as_selector(self) -> Elimination:
         count = checked_count(self.n_features_to_select, "n_features_to_select")
@@ -252,7 +252,7 @@ class ShadowSelector(ColumnSelector):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     def as_selector(self) -> Shadow:
         rounds = int(COUNT("max_iter", self.max_iter))

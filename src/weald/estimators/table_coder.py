@@ -17,7 +17,7 @@ from weald.core.notes import NoteKind
 from weald.core.options import Choice
 from weald.core.text import numbered
 from weald.encoding.table_encoder import Style, TableEncoder
-from weald.estimators.feature_names import input_names
+from weald.estimators.inputs import input_names
 from weald.learners import registry
 from weald.learners.protocol import LearnerRequest
 from weald.tables import Kind, Table

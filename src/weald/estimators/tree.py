@@ -10,7 +10,7 @@ from weald.core.arrays import Ints
 from weald.core.errors import WealdError
 from weald.core.target import Target
 from weald.estimators.base import LearnerClassifier, LearnerRegressor
-from weald.estimators.parameters import seed_from
+from weald.estimators.parameters import keep_parameters, seed_from
 from weald.estimators.targets import checked_labels, checked_weights
 from weald.estimators.tree_model import TreeModel
 from weald.learners.tree import TreeLearner
@@ -247,7 +247,7 @@ class TreeClassifier(_SingleTree, LearnerClassifier):
         n_jobs: int | None = None,
         categorical_features: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
 
 class TreeRegressor(_SingleTree, LearnerRegressor):
@@ -339,4 +339,4 @@ class TreeRegressor(_SingleTree, LearnerRegressor):
         n_jobs: int | None = None,
         categorical_features: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())

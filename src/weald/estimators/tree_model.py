@@ -15,7 +15,8 @@ from weald.estimators.base import FitInputs, LearnerEstimator
 from weald.estimators.targets import (
     with_class_weights,
 )
-from weald.learners.protocol import Learner
+from weald.learners.fitted_forest import FittedForest
+from weald.learners.protocol import Fitted, Learner
 from weald.learners.tree_growth import GrowthParameters
 from weald.trees import prediction
 from weald.trees.ensemble import TreeEnsemble
@@ -85,6 +86,10 @@ class TreeModel(LearnerEstimator):
 
     def _as_learner(self) -> Learner:
         return TreeEstimatorLearner(self, self._learner())
+
+    def _predictor(self) -> Fitted:
+        """The trees, for a FeatureMatrix. Every estimator whose learner has the `ensemble` tag has this."""
+        return FittedForest("forest", self._forest, leaf_size=1)
 
     def _growth(self) -> GrowthParameters:
         parameters = self._checked_parameters()

@@ -1,6 +1,9 @@
 """The one adapter for a user's scikit-learn classifier or regressor, and what the other adapters share.
 
 Each fit works on a clone. It cannot be saved: a model file holds no code.
+
+The estimators that wrap a user's hand over X as it was given, and so make the call to `fit` themselves. They
+seed it, check it and read its scores with the functions here.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,7 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -54,6 +57,11 @@ def as_learner(estimator: Any) -> Learner:
     return learner
 
 
+def check_classifier(estimator: Any) -> None:
+    if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
+        raise WealdError(f"estimator must be a scikit-learn classifier, not {estimator!r}.")
+
+
 def check_task(estimator: Any, target: Target) -> None:
     if is_classifier(estimator) != bool(target.n_classes):
         kinds = ("a regressor", "a set of classes") if target.n_classes else ("a classifier", "a number")
@@ -67,7 +75,8 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
     """Every `random_state` that the user left unset, however deep, gets the seed."""
     copy = clone(estimator)
     names = [name for name, value in copy.get_params().items() if value is None]
-    return copy.set_params(**{name: seed % 2**32 for name in names if name.split("__")[-1] == "random_state"})
+    copy.set_params(**{name: seed % 2**32 for name in names if name.split("__")[-1] == "random_state"})
+    return copy  # a FrozenEstimator's `set_params` returns nothing
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,7 +46,7 @@ class Standardiser:
 
     @classmethod
     def fit(cls, matrix: FeatureMatrix, scale: Scale = "standard") -> Self:
-        _refuse_infinity(matrix)
+        refuse_infinity(matrix)
         numeric = np.flatnonzero(matrix.levels == 0)
         numbers = matrix.values[:, numeric] if matrix.levels.any() else matrix.values
         fills, centres, divisors = np.zeros((3, matrix.n_features))
@@ -72,7 +72,7 @@ class Standardiser:
         return np.concatenate([[0], np.cumsum(np.maximum(self.levels, 1), dtype=np.int64)])
 
     def apply(self, matrix: FeatureMatrix) -> Coded:
-        _refuse_infinity(matrix)
+        refuse_infinity(matrix)
         if self.is_sparse:
             return self._sparse(matrix)
         return self._dense(matrix.values.toarray() if matrix.is_sparse else matrix.values)
@@ -173,7 +173,7 @@ def _scales(numbers: Any, scale: Scale) -> tuple[Floats, Floats, Floats]:
     return means, means, divisors
 
 
-def _refuse_infinity(matrix: FeatureMatrix) -> None:
+def refuse_infinity(matrix: FeatureMatrix) -> None:
     values = matrix.values
     if (infinite := np.isinf(values.data if matrix.is_sparse else values)).any():
         features = values.indices[infinite] if matrix.is_sparse else np.flatnonzero(infinite.any(axis=0))

@@ -11,22 +11,20 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.validation import validate_data
 
 from weald.core.arrays import Array
 from weald.core.errors import WealdError
 from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.estimators.inputs import InputEncoding, as_weald_errors
-from weald.estimators.parameters import check_parameters, seed_from, threads_for
-from weald.estimators.selector_base import ColumnSelector, _forced, checked_count
+from weald.estimators.parameters import check_parameters, keep_parameters, seed_from, threads_for
+from weald.estimators.selector_base import ColumnSelector, checked_count, forced_columns, problem_of
 from weald.estimators.stepwise.recognition import exact_shortcut, out_of_bag
 from weald.estimators.stepwise.scoring import needs_only_predictions
 from weald.estimators.stepwise.sizes import check_work, stopping_for
 from weald.estimators.stepwise.trials import EstimatorTrials, Inputs
 from weald.estimators.targets import checked_groups, checked_weights
 from weald.evaluation.folds import Fold
-from weald.learners.forest import ForestLearner
 from weald.selection.problem import Interrupted, Selection, SelectionProblem
 from weald.selection.registry import WRAPPERS, method_named
 from weald.selection.stepwise.pairs import pairs_left
@@ -125,7 +123,7 @@ class StepwiseSelector(MetaEstimatorMixin, ColumnSelector):  # type: ignore[misc
         max_fits: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(self, locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search for the columns.
@@ -147,16 +145,13 @@ class StepwiseSelector(MetaEstimatorMixin, ColumnSelector):  # type: ignore[misc
             The fitted estimator.
         """
         direction = self._checked_direction()
-        with as_weald_errors("X"):
-            encoding = InputEncoding.learn(X, None)
+        encoding = InputEncoding.learn(X, None)
         matrix = encoding.apply(X)
         n_columns, y = matrix.n_features, None if y is None else np.asarray(y)
-        forced = _forced(self.force, list(getattr(X, "columns", range(n_columns))))
+        forced = forced_columns(self.force, list(getattr(X, "columns", range(n_columns))))
         stopping = stopping_for(self, direction, n_columns, len(forced))
         target = self._any_target(y, matrix.n_rows, sample_weight, groups)
-        problem = SelectionProblem(
-            matrix, np.arange(n_columns), n_columns, target, ForestLearner(), forced=forced
-        )
+        problem = problem_of(matrix, target, forced)
         inputs, folds = Inputs.for_estimator(self.estimator, X, matrix, y), self._folds(y, target, groups)
         trials = EstimatorTrials(self.estimator, self.scoring, inputs, y, target.weights, folds)
 
@@ -243,12 +238,9 @@ class StepwiseSelector(MetaEstimatorMixin, ColumnSelector):  # type: ignore[misc
         return forests or exact_shortcut(trials, problem, refits, executor) or refits
 
     def _adopt(self, X: Any, encoding: InputEncoding, selection: Selection) -> None:
-        validate_data(self, X, skip_check_array=True)
-        self.support_ = np.bincount(selection.columns, minlength=len(encoding.levels)) > 0
-        self.selected_, self.reason_ = selection.columns, selection.reason
+        super()._adopt(X, encoding, selection)
         self.n_features_to_select_ = len(selection.columns)
         self.path_ = [{"columns": step.columns, "score": -step.loss} for step in selection.path]
-        self._keeps_frames = bool(encoding.categories)
 
     def __sklearn_tags__(self) -> Tags:
         tags, own = super().__sklearn_tags__(), get_tags(self.estimator)

@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from weald.core.arrays import Array, Floats, Ints
-from weald.core.matrix import FeatureMatrix, InfiniteValueError
+from weald.core.matrix import FeatureMatrix
 from weald.evaluation.folds import Fold
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.learners.sklearn_adapter import scores_of
@@ -35,18 +35,12 @@ class Inputs:
 
     @classmethod
     def for_estimator(cls, estimator: Any, X: Any, matrix: FeatureMatrix, y: Array | None) -> Self:
-        """As it came, unless it has categories or gaps that the estimator refuses. Those become flags."""
-        cells, columns = (
-            matrix.values.data if matrix.is_sparse else matrix.values,
-            np.arange(matrix.n_features),
-        )
+        """As it came, unless it has categories or missing values that the estimator refuses: then flags."""
+        cells = matrix.values.data if matrix.is_sparse else matrix.values
+        columns = np.arange(matrix.n_features)
         if not matrix.levels.any() and np.isfinite(cells).all():
             return cls(matrix.values, columns)
-        if len(infinite := np.nonzero(np.isinf(cells))[-1]):
-            raise InfiniteValueError(
-                int(matrix.values.indices[infinite[0]] if matrix.is_sparse else infinite[0])
-            )
-        standardiser = Standardiser.fit(matrix, "none")
+        standardiser = Standardiser.fit(matrix, "none")  # which refuses an infinite value
         given = cls(X if matrix.levels.any() else matrix.values, columns, has_missing=True)
         awkward = np.union1d(np.flatnonzero(matrix.levels), standardiser.with_missing)
         try:

@@ -245,7 +245,7 @@ def test_auto_stores_no_rows_that_are_too_wide_to_have_enough_of():
     matrix, target = FeatureMatrix.numeric(rng.normal(size=(60, 25_000))), Target(rng.integers(2, size=60), 2)
     fitted, imputer = fit("auto", matrix, target, ConstantLearner())
     reloaded = imputer_from_archive(*imputer.to_archive(), fitted)
-    assert (reloaded.way, reloaded.stored_rows) == ("gaussian", 0)
+    assert (reloaded.strategy, reloaded.stored_rows) == ("gaussian", 0)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -20,9 +20,9 @@ ESTIMATORS = [NetworkClassifier(5, max_iter=30), NetworkRegressor(5, max_iter=30
 @pytest.mark.parametrize(("n_classes", "storage"), [(0, np.asarray), (3, np.asarray), (2, sparse.csr_array)])
 def test_the_gradient_matches_finite_differences(activation, n_classes, storage):
     random = np.random.default_rng(0)
-    aims = random.integers(n_classes, size=20) if n_classes else random.normal(size=20)
+    targets = random.integers(n_classes, size=20) if n_classes else random.normal(size=20)
     objective = Objective(
-        TrainingRows(storage(random.normal(size=(20, 4))), aims, random.random(20)), activation, 0.7
+        TrainingRows(storage(random.normal(size=(20, 4))), targets, random.random(20)), activation, 0.7
     )
     start = Weights.initial((4, 3, max(n_classes, 1)), seed=1)
     flat, step = start.flattened(), 1e-6
@@ -43,7 +43,7 @@ def test_blocks_of_rows_sum_alike_on_any_number_of_threads():
         objective.with_gradient(weights, Threads(3)),
     )
     np.testing.assert_array_equal(alone, shared)
-    assert loss == pytest.approx(np.mean((weights.scores(rows.inputs, "tanh")[:, 0] - rows.aims) ** 2) / 2)
+    assert loss == pytest.approx(np.mean((weights.scores(rows.inputs, "tanh")[:, 0] - rows.targets) ** 2) / 2)
 
 
 @pytest.mark.parametrize("n_inputs", [10, 10_000])

@@ -120,7 +120,7 @@ def test_an_estimator_of_trees_gives_reasons_and_takes_both_branches(estimator, 
     table = saddle(classes=classes)
     weald.fit(table, "y", learner=estimator, impute="branches", **QUICK).save(tmp_path / "trees.weald")
     model = weald.load(tmp_path / "trees.weald")
-    assert (model.fitted.imputer.way, model.fitted.imputer.stored_rows) == ("branches", 0)
+    assert (model.fitted.imputer.strategy, model.fitted.imputer.stored_rows) == ("branches", 0)
     blanked = table.with_columns(noise=pl.lit(None, pl.Float64))
     first = model.predict(blanked, reasons=1)["reason_1"]
     assert first.str.contains(r"^(a|b)\b").mean() > 0.9
@@ -153,7 +153,7 @@ OTHER = LearnerSpec(lambda request: OtherTreeLearner(), load=None)
 def test_any_learner_with_an_ensemble_gives_reasons_and_takes_both_branches(monkeypatch):
     monkeypatch.setitem(registry.REGISTRY, "other", f"{__name__}:OTHER")
     model = weald.fit(saddle(), "y", learner="other", impute="branches", **QUICK)
-    assert (model.fitted.learner.kind, model.fitted.imputer.way) == ("other", "branches")
+    assert (model.fitted.learner.kind, model.fitted.imputer.strategy) == ("other", "branches")
     first = model.predict(saddle().with_columns(noise=pl.lit(None, pl.Float64)), reasons=1)["reason_1"]
     assert first.str.contains(r"^(a|b)\b").mean() > 0.9
 

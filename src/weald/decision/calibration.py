@@ -55,6 +55,7 @@ class Calibration:
         return cls(sigmoid, np.minimum(upper, max(_TAIL / (len(bands) - 1), _LEAST_TAIL)), len(usable))
 
     def apply(self, scores: Floats) -> Floats:
+        # trees/gpu/cuda/deciding.h repeats this: change both.
         smooth = self.sigmoid.apply(scores)
         floors = self.floors[np.arange(len(self.floors)), np.searchsorted(BAND_EDGES, smooth)]
         raised = (1 - TIE_BREAK) * np.maximum(smooth, floors) + TIE_BREAK * smooth

@@ -16,12 +16,7 @@ from weald.core.tasks import Threads
 from weald.estimators.as_learners import EstimatorLearner
 from weald.estimators.inputs import InputEncoding, check_columns
 from weald.estimators.parameters import check_parameters, threads_for
-from weald.estimators.targets import (
-    checked_groups,
-    checked_labels,
-    checked_weights,
-    numbered_classes,
-)
+from weald.estimators.targets import checked_groups, checked_labels, checked_weights, numbered_classes
 from weald.learners.protocol import Learner
 from weald.trees.gpu.devices import is_on_device, like, to_host
 

@@ -108,7 +108,7 @@ class _ForestModel(TreeModel):
         ----------
         groups : list, default=None
             Each item is a column, by name or position, or a list of columns to shuffle together. None is each
-            column in turn.
+            column in turn. Shuffle correlated columns together, or each covers for the others.
 
         Returns
         -------
@@ -254,7 +254,7 @@ class ForestClassifier(_ForestModel, LearnerClassifier):
     voting : {"soft", "hard"}, default="soft"
         "soft" averages the leaves' class shares, and "hard" gives each tree one vote.
     balanced_bootstrap : bool, default=False
-        Whether each tree draws as many rows from every class as the rarest class has.
+        Whether each tree draws as many rows from every class as the rarest class has. Not with `groups`.
     categorical_features : list of names or positions, or of flags, default=None
         Further columns to treat as categories. Text and categorical columns of a data frame always are.
     device : {"auto", "cpu", "cuda"}, default="auto"
@@ -430,6 +430,8 @@ class ForestRegressor(_ForestModel, LearnerRegressor):
 
     def predict_quantiles(self, X: Any, quantiles: float | Sequence[float] = (0.05, 0.5, 0.95)) -> Floats:
         """Quantiles of the target given each row, calibrated on out-of-bag rows.
+
+        No quantile is negative if no training target was.
 
         Parameters
         ----------

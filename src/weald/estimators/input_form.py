@@ -16,7 +16,7 @@ from weald.estimators.inputs import InputEncoding
 class InputForm:
     """The inverse of an InputEncoding: rows as the kind of array or frame that `fit` was given.
 
-    `levels` holds, for each category, one training cell of each level and then one gap if there was any.
+    `levels` holds, for each category, one training cell of each level and then a missing one, if any.
     Picking from those keeps the column's type, whatever it is.
     """
 
@@ -54,7 +54,7 @@ class InputForm:
                 others.append(nw.maybe_reset_index(levels[_places(values[:, at], len(levels))]))
             elif dtype in (nw.Datetime, nw.Date, nw.Duration):
                 others.append(_times(values[:, at], dtype, backend).alias(name))
-        # Whole numbers stay floats, since a mean or a gap is not one.
+        # Whole numbers stay floats, since a mean or NaN is not one.
         frame = nw.from_numpy(values, backend=backend)
         frame = frame.rename(dict(zip(frame.columns, header.columns, strict=True)))
         return (frame.with_columns(others) if others else frame).to_native()

@@ -31,7 +31,7 @@ def as_weald_errors(argument: str) -> Iterator[None]:
 
 @dataclass(frozen=True, eq=False)
 class InputEncoding:
-    """Which columns are categories, and the number of each level. A level that is not here is a gap."""
+    """Which columns are categories, and the number of each level. A level that is not here is missing."""
 
     categories: dict[int, dict[Any, int]]
     levels: Ints

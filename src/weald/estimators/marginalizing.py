@@ -30,7 +30,8 @@ class MarginalizingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator
     """A classifier that averages its probabilities over what a row's missing values might have been.
 
     A missing value is NaN, None or a level that training never saw. Rows without one are predicted as
-    `estimator` predicts them, and a row with nothing present gets the training shares of the classes.
+    `estimator` predicts them, and a row with nothing present gets the training shares of the classes. The
+    probabilities are not calibrated.
 
     Parameters
     ----------

@@ -32,7 +32,8 @@ class TableCoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Types each column of a table as `weald.read` does, and codes it to suit a learner.
 
     Everything is learnt in `fit`, from those rows alone. Identifiers, and constants that are not numbers, are
-    left out. A data frame's columns are later found by name.
+    left out. A data frame's columns are later found by name. A level that training never saw is missing.
+    The result is sparse if any part is: words always are, and so are the flags of more than 100 levels.
 
     Parameters
     ----------

@@ -172,7 +172,7 @@ class TreeClassifier(_SingleTree, LearnerClassifier):
     random_state : int or generator, default=None
         A whole number fixes the result to the bit.
     max_leaf_nodes : int, default=None
-        The most leaves in a tree, which keeps its best splits. None is no limit.
+        The most leaves in a tree, which keeps its best splits. None is no limit. It saves memory, not time.
     min_impurity_decrease : float, default=0.0
         The least that a split must gain, for each unit of the tree's weight.
     class_weight : dict, "balanced" or "balanced_subsample", default=None
@@ -274,7 +274,7 @@ class TreeRegressor(_SingleTree, LearnerRegressor):
     random_state : int or generator, default=None
         A whole number fixes the result to the bit.
     max_leaf_nodes : int, default=None
-        The most leaves in a tree, which keeps its best splits. None is no limit.
+        The most leaves in a tree, which keeps its best splits. None is no limit. It saves memory, not time.
     min_impurity_decrease : float, default=0.0
         The least that a split must gain, for each unit of the tree's weight.
     ccp_alpha : float, default=0.0

@@ -12,9 +12,7 @@ from weald.core.matrix import FeatureMatrix
 from weald.core.target import Target
 from weald.estimators.as_learners import TreeEstimatorLearner
 from weald.estimators.base import FitInputs, LearnerEstimator
-from weald.estimators.targets import (
-    with_class_weights,
-)
+from weald.estimators.targets import with_class_weights
 from weald.learners.fitted_forest import FittedForest
 from weald.learners.protocol import Fitted, Learner
 from weald.learners.tree_growth import GrowthParameters

@@ -132,7 +132,7 @@ def _losses(
 
 
 def _shares(sample: PredictionWeights, **tallies: tuple[Bools, Bools]) -> dict[str, Estimate]:
-    """Each tally is the hits, and the rows among which to count them."""
+    """Each pair is the hits, and the rows among which to count them."""
     return {
         name: sample.take(among).share(hits[among]) for name, (hits, among) in tallies.items() if among.any()
     }

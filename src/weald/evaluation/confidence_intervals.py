@@ -31,15 +31,15 @@ def bounded_mean(amounts: Floats, counts: Array) -> Estimate:
     yet been seen still widens it. With two amounts it is Clopper and Pearson's.
     """
     levels, level_of = np.unique(amounts, return_inverse=True)
-    tally = np.bincount(level_of.ravel(), counts.ravel())
-    value = float((levels * tally).sum() / tally.sum())
+    frequencies = np.bincount(level_of.ravel(), counts.ravel())
+    value = float((levels * frequencies).sum() / frequencies.sum())
     least, greatest = float(levels[0]), float(levels[-1])
     if len(levels) <= 2:
-        share, span = proportion(tally[-1], tally.sum()), greatest - least
+        share, span = proportion(frequencies[-1], frequencies.sum()), greatest - least
         return _around(value, least + span * share.low, least + span * share.high)
     rng = np.random.default_rng(0)
     total, weight = np.zeros(_DRAWS), np.zeros(_DRAWS)
-    for amount, count in _pooled(levels[tally > 0], tally[tally > 0]):
+    for amount, count in _pooled(levels[frequencies > 0], frequencies[frequencies > 0]):
         drawn = rng.standard_gamma(count, _DRAWS)
         total += amount * drawn
         weight += drawn
@@ -79,11 +79,11 @@ def positive_ratio(numerators: Floats, denominators: Floats) -> Estimate:
     return Estimate(value, value * math.exp(-margin), value * math.exp(margin))
 
 
-def _pooled(levels: Floats, tally: Array) -> list[tuple[float, float]]:
+def _pooled(levels: Floats, frequencies: Array) -> list[tuple[float, float]]:
     """Merge neighbouring amounts where there are very many, so that the draws stay quick."""
     groups = np.array_split(np.arange(len(levels)), min(len(levels), _MOST_LEVELS))
     return [
-        (float(np.average(levels[group], weights=tally[group])), float(tally[group].sum()))
+        (float(np.average(levels[group], weights=frequencies[group])), float(frequencies[group].sum()))
         for group in groups
     ]
 

@@ -85,7 +85,7 @@ def row_hashes(table: Table, columns: Sequence[str]) -> Array:
     hashes = np.zeros(table.n_rows, np.uint64)
     for name in columns[:: -(-len(columns) // _MOST_COLUMNS) or 1]:
         values = _numbers(table, name)
-        hashes ^= np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)  # one gap, and one zero
+        hashes ^= np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)  # one NaN, and one zero
         for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
             hashes = (hashes ^ (hashes >> np.uint64(31))) * np.uint64(multiplier) + np.uint64(1)
     return hashes >> np.uint64(11)

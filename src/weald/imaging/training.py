@@ -237,5 +237,5 @@ def _narrowed(bank: FilterBank, fitted: FittedPipeline, table: Table) -> tuple[F
     forest = with_few_thresholds(forest, table.matrix(names))
     features = tuple(bank.features[bank.names.index(name)] for name in names)
     return replace(bank, features=features), FittedForest(
-        "forest", forest, learned.to_dict()["leaf_size"], learned.importances[used]
+        "forest", forest, learned.to_dict()["leaf_size"], importances=learned.importances[used]
     )

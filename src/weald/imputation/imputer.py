@@ -28,7 +28,7 @@ class Imputer:
     """
 
     method: str  # as it was asked for
-    way: str  # of averaging over unknown values: donors, gaussian, branches or mean
+    strategy: str  # of averaging over unknown values: donors, gaussian, branches or mean
     features: Ints  # those that the model uses; `routes` and `averager` know no others
     routes: MissingRoutes
     prior: Prior
@@ -139,4 +139,4 @@ class Imputer:
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, Array]]:
         arrays = self.routes.to_arrays() | self.prior.to_arrays() | self.averager.to_arrays()
-        return {"method": self.method, "way": self.way}, arrays
+        return {"method": self.method, "way": self.strategy}, arrays

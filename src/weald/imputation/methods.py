@@ -24,7 +24,7 @@ from weald.imputation.sampling import affords_donors, fit_donors, fit_gaussian
 from weald.trees.training import without_weightless
 
 METHODS = ("auto", "donors", "gaussian", "branches", "mean", "route")
-_WAYS = ("donors", "gaussian", "branches", "mean")
+_STRATEGIES = ("donors", "gaussian", "branches", "mean")
 
 
 def check_method(method: str, *, has_trees: bool) -> None:
@@ -53,11 +53,13 @@ def fit_imputer(
     matrix, target, _ = without_weightless(matrix, target)
     features, prior = _features_used(fitted), Prior.of(target)
     used = narrowed(matrix, features)
-    routes, way = _routes(method, used, target), _way(method, used)
-    match way:
+    routes, strategy = _routes(method, used, target), _strategy(method, used)
+    match strategy:
         case "donors":
             donors = fit_donors(used, owners[features], target, routes, seed, executor)
-            return Imputer(method, way, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
+            return Imputer(
+                method, strategy, features, routes, prior, OverCompletions(donors), donors.rows.n_rows
+            )
         case "branches":
             assert fitted.ensemble is not None
             averager: Averager = BothBranches.fit(
@@ -67,24 +69,26 @@ def fit_imputer(
             averager = OverCompletions(fit_gaussian(used, target, MOST_FACTORS, seed))
         case _:
             averager = AtMeans(fit_gaussian(used, target, 0, seed))
-    return Imputer(method, way, features, routes, prior, averager)
+    return Imputer(method, strategy, features, routes, prior, averager)
 
 
 def imputer_from_archive(
     settings: Mapping[str, Any], arrays: Mapping[str, Array], fitted: Predictor
 ) -> Imputer:
-    method, way = settings.get("method", ""), settings.get("way", "")
-    if method not in METHODS or way not in _WAYS:
+    method, strategy = settings.get("method", ""), settings.get("way", "")
+    if method not in METHODS or strategy not in _STRATEGIES:
         raise CorruptModelError("its method for missing inputs is unknown")
     features = _features_used(fitted)
     routes, prior = (
         MissingRoutes.from_arrays(arrays, len(features)),
         Prior.from_arrays(arrays, fitted.n_outputs),
     )
-    match way:
+    match strategy:
         case "donors":
             donors = Donors.from_arrays(arrays, fitted.levels[features], routes.learned)
-            return Imputer(method, way, features, routes, prior, OverCompletions(donors), donors.rows.n_rows)
+            return Imputer(
+                method, strategy, features, routes, prior, OverCompletions(donors), donors.rows.n_rows
+            )
         case "branches":
             if fitted.ensemble is None:
                 raise CorruptModelError("it takes both branches where inputs are missing, and has no trees")
@@ -93,11 +97,11 @@ def imputer_from_archive(
             averager = OverCompletions(Gaussian.from_arrays(arrays, fitted.levels[features]))
         case _:
             averager = AtMeans(Gaussian.from_arrays(arrays, fitted.levels[features]))
-    return Imputer(method, way, features, routes, prior, averager)
+    return Imputer(method, strategy, features, routes, prior, averager)
 
 
-def _way(method: str, matrix: FeatureMatrix) -> str:
-    """With the route, only the values of an absent column are unknown, and they get the cheapest way."""
+def _strategy(method: str, matrix: FeatureMatrix) -> str:
+    """With the route, only the values of an absent column are unknown, and they get the cheapest."""
     if method == "route" or not matrix.n_features:
         return "mean"
     if method == "auto":

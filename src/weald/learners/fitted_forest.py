@@ -1,21 +1,19 @@
 """What a forest, a bag of trees or a single tree learned."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from weald.core.arrays import Array, Floats, Ints
+from weald.core.arrays import Floats, Ints
 from weald.core.matrix import FeatureMatrix
 from weald.core.records import Record
 from weald.core.saved_arrays import checked_array, require
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
-from weald.learners.protocol import (
-    Intervals,
-)
+from weald.learners.base import Archive, Arrays, BaseFitted, Settings
+from weald.learners.protocol import Intervals
 from weald.learners.quantile_calibration import COVERAGES, QuantileCalibration
 from weald.trees import prediction
 from weald.trees.cover import pack_counts, unpack_counts
@@ -40,17 +38,15 @@ _NODE_STATS = ("node_sizes", "node_weights", "node_gains", "node_saw_gaps")
 
 
 @dataclass(frozen=True, eq=False)
-class FittedForest:
+class FittedForest(BaseFitted):
     kind: Kind
     forest: Forest
     leaf_size: int
-    importances: Floats | None = None
+    _: KW_ONLY
     calibration: QuantileCalibration | None = None  # for a numeric target
     node_stats: NodeStats | None = None  # for a single tree
-    out_of_bag: Floats | None = None  # not saved
     counts: Ints | None = None  # of the training rows in each leaf, to give reasons
     on_gpu: bool = False  # where `predict` runs; not saved
-    cautions: tuple[str, ...] = ()
 
     @cached_property
     def ensemble(self) -> TreeEnsemble:
@@ -76,10 +72,6 @@ class FittedForest:
     def used_features(self) -> Ints:
         return self.forest.used_features
 
-    @property
-    def stored_rows(self) -> int:
-        return 0
-
     def describe(self) -> str:
         if self.kind == "tree":
             leaves = sum(node.left is None for node in self.nodes())
@@ -94,10 +86,6 @@ class FittedForest:
         if self.on_gpu:
             return np.asarray(gpu_tables.predict(self.ensemble, matrix.values))
         return prediction.predict(self.ensemble, matrix, executor)
-
-    @property
-    def coefficients(self) -> None:
-        return None
 
     @property
     def intervals(self) -> Intervals | None:
@@ -120,7 +108,7 @@ class FittedForest:
             return []
         return describe(Tree(self.forest, self.node_stats), entropy=self.forest.n_classes > 0)
 
-    def to_archive(self) -> tuple[dict[str, Any], dict[str, Array]]:
+    def to_archive(self) -> Archive:
         arrays = pack(self.forest)
         if self.importances is not None:
             arrays["importances"] = self.importances
@@ -133,7 +121,7 @@ class FittedForest:
         return ForestV1.write(kind=self.kind, leaf_size=self.leaf_size), arrays
 
     @classmethod
-    def from_archive(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
+    def from_archive(cls, settings: Settings, arrays: Arrays) -> Self:
         forest, saved = Forest.unpack(arrays), ForestV1.read(settings)
         kind, leaf_size = saved["kind"], saved["leaf_size"]
         require(kind != "tree" or forest.n_trees == 1, "kinds")
@@ -154,8 +142,8 @@ class FittedForest:
             kind,
             forest,
             leaf_size,
-            importances,
-            calibration,
-            node_stats,
+            importances=importances,
+            calibration=calibration,
+            node_stats=node_stats,
             counts=unpack_counts(arrays, forest),
         )

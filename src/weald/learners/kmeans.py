@@ -1,4 +1,4 @@
-"""k-means on the scaled coding, with the least k that shows the most groups that stand apart."""
+"""k-means on the standardised inputs, with the least k that shows the most groups that stand apart."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -60,15 +60,18 @@ def find_groups(
     Where no k shows groups that stand apart, the best silhouette decides. `by_angle` suits words.
     """
     sample = np.sort(np.random.default_rng(seed).permutation(coded.shape[0])[:_MOST_ROWS])
-    grain = FeatureSteps.of(coded[sample], sources)
+    spacing = FeatureSteps.of(coded[sample], sources)
     if by_angle:
         unit = normalize(coded)
-        grain, coded = FeatureSteps(grain.steps * abs(unit).sum() / abs(coded).sum(), grain.starts), unit
+        spacing, coded = (
+            FeatureSteps(spacing.steps * abs(unit).sum() / abs(coded).sum(), spacing.starts),
+            unit,
+        )
     size = min(max(len(sample) // _ROWS_A_COMPONENT, 2), _MOST_COMPONENTS)
     rows = coded[sample]
     axes = principal_axes(rows, size, seed)[0]
     with single_threaded():
-        view = _Projection(rows @ axes, axes, grain, seed)
+        view = _Projection(rows @ axes, axes, spacing, seed)
     most = min(MOST_TRIED, max(len(sample) // FEWEST_TO_JUDGE, 2))
     counts, trials = [k] if k else range(2, most + 1), []
     for trial in executor.map(partial(_try, view), counts):
@@ -86,7 +89,7 @@ def find_groups(
 class _Projection:
     points: Floats
     axes: Floats
-    grain: FeatureSteps
+    spacing: FeatureSteps
     seed: int
 
     def judge(self, labels: Ints, k: int) -> KMeansTrial:
@@ -99,7 +102,7 @@ class _Projection:
             for a, b in combinations(judged, 2):
                 line = members[b].mean(axis=0) - members[a].mean(axis=0)
                 sides = positions_along(line, members[a], 1), positions_along(line, members[b], -1)
-                gap = self.grain.widest_step(self.axes @ line)
+                gap = self.spacing.widest_step(self.axes @ line)
                 joined[a, b] = joined[b, a] = not has_density_dip(*sides, gap, random)
             some = random.permutation(len(labels))[:_MOST_FOR_SILHOUETTE]
             is_defined = 1 < len(np.unique(labels[some])) < len(some)

@@ -16,24 +16,11 @@ from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.evaluation.folds import Fold
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
-from weald.learners.base import (
-    Archive,
-    Arrays,
-    BaseFitted,
-    BaseLearner,
-    Settings,
-    multiple,
-)
+from weald.learners.base import Archive, Arrays, BaseFitted, BaseLearner, Settings, multiple
 from weald.learners.importance import of_coefficients
 from weald.learners.numerics import RowSpace, single_threaded
 from weald.learners.outputs import OutputEncoding, spread_over, unit_weights
-from weald.learners.protocol import (
-    Candidate,
-    LearnerSpec,
-    LearnerTags,
-    Scale,
-    SearchContext,
-)
+from weald.learners.protocol import Candidate, LearnerSpec, LearnerTags, Scale, SearchContext
 from weald.learners.solvers import Solution, SolverOptions, logistic, ridge
 from weald.learners.standardisation import Coded, Standardiser, scale_text, variances
 from weald.learners.subsampling import enough_folds, sample_of_rows
@@ -42,8 +29,8 @@ from weald.trees.training import without_weightless
 # The usual penalty is that of a prior under which the summed inputs have this variance, however many there
 # are: in log odds, or in units of the noise.
 _PRIOR_VARIANCE = {"classes": 30.0, "number": 10.0}
-_RIVAL_EFFORT = SolverOptions(tolerance=1e-3, iterations=100)
-_RIVAL_ROWS, _RIVAL_ROWS_AN_INPUT, _RIVAL_TESTED = 20_000, 200, 1_000
+_REFERENCE_SOLVER = SolverOptions(tolerance=1e-3, iterations=100)
+_REFERENCE_ROWS, _REFERENCE_ROWS_AN_INPUT, _REFERENCE_TESTED = 20_000, 200, 1_000
 
 
 class LinearV1(Record):
@@ -140,7 +127,7 @@ class ReferenceLinearLearner(BaseLearner):
     """The usual linear model, at a cost that every fit can bear.
 
     It learns from a sample of a long table, and stops iterating sooner. Its `out_of_bag` comes from as few
-    inner folds as calibration needs, which share one coding.
+    inner folds as calibration needs, which share one standardiser.
     """
 
     @property
@@ -157,14 +144,14 @@ class ReferenceLinearLearner(BaseLearner):
         *,
         explain: bool = False,
     ) -> FittedLinear:
-        most = max(_RIVAL_ROWS, _RIVAL_ROWS_AN_INPUT * int(np.maximum(matrix.levels, 1).sum()))
+        most = max(_REFERENCE_ROWS, _REFERENCE_ROWS_AN_INPUT * int(np.maximum(matrix.levels, 1).sum()))
         rows = sample_of_rows(target, most, seed)
         n_rows = matrix.n_rows
         if len(rows) < n_rows:
             matrix, target = matrix.take(rows), target.take(rows)
         with single_threaded():
-            problem = _LinearProblem.of(matrix, target, LinearLearner(), _RIVAL_EFFORT)
-            scores, start = problem.cross_validate(enough_folds(target, 4, _RIVAL_TESTED, seed))
+            problem = _LinearProblem.of(matrix, target, LinearLearner(), _REFERENCE_SOLVER)
+            scores, start = problem.cross_validate(enough_folds(target, 4, _REFERENCE_TESTED, seed))
             fitted = problem.fitted(*problem.solve(slice(None), start), explain)
         progress(1.0)
         return replace(fitted, out_of_bag=spread_over(n_rows, rows, scores))

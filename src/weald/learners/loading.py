@@ -28,7 +28,9 @@ def from_archive(settings: Settings, arrays: Arrays) -> Fitted:
 
 
 def _loaded(settings: Any, arrays: Arrays, around: tuple[str, ...]) -> Fitted:
-    kind = LearnerV1.read(settings)["kind"]
+    saved = LearnerV1.read(settings)
+    kind = saved["kind"]
+    fitted: Any
     if kind in registry.REGISTRY:
         fitted = registry.spec(kind).load(settings, arrays)
     elif kind == FittedConstant.kind:
@@ -39,12 +41,7 @@ def _loaded(settings: Any, arrays: Arrays, around: tuple[str, ...]) -> Fitted:
         )
     else:
         raise CorruptModelError("its learner is of an unknown kind")
-    return _with_record(fitted, settings, arrays)
-
-
-def _with_record(fitted: Any, settings: Settings, arrays: Arrays) -> Fitted:
-    cautions = LearnerV1.read(settings)["cautions"]
     measured = "importances" in arrays
     importances = checked_array(arrays, "importances", fitted.levels.shape, least=0) if measured else None
-    whole: Fitted = replace(fitted, importances=importances, cautions=cautions)
+    whole: Fitted = replace(fitted, importances=importances, cautions=saved["cautions"])
     return whole

@@ -74,7 +74,7 @@ def _slopes(hidden: Array, activation: Activation) -> Array:
 
 class TrainingRows(NamedTuple):
     inputs: Coded
-    aims: Array  # class numbers, or floats
+    targets: Array  # class numbers, or floats
     weights: Array
 
     def take(self, rows: Any) -> Self:
@@ -96,7 +96,7 @@ class Objective:
     @cached_property
     def _blocks(self) -> list[TrainingRows]:
         rows = self.rows._replace(weights=self.rows.weights.astype(self.rows.inputs.dtype))
-        return [rows.take(slice(start, start + _BLOCK)) for start in range(0, len(rows.aims), _BLOCK)]
+        return [rows.take(slice(start, start + _BLOCK)) for start in range(0, len(rows.targets), _BLOCK)]
 
     def with_gradient(self, weights: Weights, executor: Executor = INLINE) -> tuple[float, Floats]:
         """The gradient is in the order of `Weights.flattened`."""
@@ -124,11 +124,14 @@ class Objective:
 
 def _errors(scores: Array, rows: TrainingRows) -> tuple[float, Array]:
     """The summed loss, and its derivative by each score."""
-    if rows.aims.dtype.kind == "f":
-        errors = scores - rows.aims[:, None].astype(scores.dtype)
+    if rows.targets.dtype.kind == "f":
+        errors = scores - rows.targets[:, None].astype(scores.dtype)
         losses = errors[:, 0] ** 2 / 2
     else:
-        errors, truth = np.asfortranarray(scores), (np.arange(len(scores)), rows.aims)  # the rows are short
+        errors, truth = (
+            np.asfortranarray(scores),
+            (np.arange(len(scores)), rows.targets),
+        )  # the rows are short
         errors -= errors.max(axis=1, keepdims=True)
         losses = -errors[truth]
         totals = np.exp(errors.clip(-50, None), out=errors).sum(axis=1)  # tinier numbers are slow

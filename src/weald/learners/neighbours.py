@@ -19,13 +19,7 @@ from weald.core.text import counted
 from weald.evaluation.folds import Fold
 from weald.evaluation.losses import Loss, squared_loss
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
-from weald.learners.base import (
-    Archive,
-    Arrays,
-    BaseFitted,
-    BaseLearner,
-    Settings,
-)
+from weald.learners.base import Archive, Arrays, BaseFitted, BaseLearner, Settings
 from weald.learners.importance import by_shuffling
 from weald.learners.meta.candidate_scores import CandidateScores
 from weald.learners.neighbour_index import Neighbourhood, NeighbourIndex
@@ -165,7 +159,7 @@ class NeighboursLearner(BaseLearner):
         """It searches its own settings as it fits."""
         n_rows, learner = context.matrix.n_rows, NeighboursLearner(context.scale, context.loss)
         is_slow = n_rows > MOST_ROWS or n_rows * context.matrix.values.size > _MOST_WORK
-        return [] if is_slow and context.has_rivals else [Candidate("", learner, learner)]
+        return [] if is_slow and context.has_alternatives else [Candidate("", learner, learner)]
 
     def proxies(self, n_rows: int, purpose: Purpose) -> Sequence[Learner]:
         return [QuickNeighbours(self.scale) if purpose == "steps" else self]

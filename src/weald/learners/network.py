@@ -16,25 +16,12 @@ from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
 from weald.evaluation.folds import folds_for
-from weald.learners.base import (
-    Archive,
-    Arrays,
-    BaseFitted,
-    BaseLearner,
-    Settings,
-    multiple,
-)
+from weald.learners.base import Archive, Arrays, BaseFitted, BaseLearner, Settings, multiple
 from weald.learners.importance import by_shuffling, of_coefficients
 from weald.learners.mlp import Activation, Objective, OptimisationResult, Stop, TrainingRows, Weights, descend
 from weald.learners.numerics import RowSpace, single_threaded
 from weald.learners.outputs import OutputEncoding, spread_over, unit_weights
-from weald.learners.protocol import (
-    Candidate,
-    LearnerSpec,
-    LearnerTags,
-    Scale,
-    SearchContext,
-)
+from weald.learners.protocol import Candidate, LearnerSpec, LearnerTags, Scale, SearchContext
 from weald.learners.standardisation import Coded, Standardiser, scale_text
 from weald.trees.training import without_weightless
 
@@ -168,7 +155,7 @@ class NetworkLearner(BaseLearner):
     def search_space(self, context: SearchContext) -> Sequence[Candidate]:
         matrix, candidates = context.matrix, []
         width = min(int(np.maximum(matrix.levels, 1).sum()), 2 * matrix.n_rows)
-        if context.has_rivals and (matrix.is_sparse or matrix.n_rows * (width + 500) > _MOST_WORK):
+        if context.has_alternatives and (matrix.is_sparse or matrix.n_rows * (width + 500) > _MOST_WORK):
             return []
         for factor in (1, 0.1, 10) if context.tune else (1,):
             network = replace(self, decay=factor * self.decay, scale=context.scale)

@@ -1,6 +1,6 @@
 """What the rest of weald may ask of a learner. It asks what one can do, and never what type it is.
 
-Every learner takes the same matrix: numbers as they are, categories as level numbers, and NaN for a gap. One
+Every learner takes the same matrix: numbers as they are, categories as level numbers, and NaN if missing. One
 that needs flags and standard scores makes them itself. `base.py` has the defaults for all but the essentials.
 """
 
@@ -123,7 +123,7 @@ class SearchContext(NamedTuple):
     loss: Loss
     scale: Scale
     tune: bool  # without it, a learner offers only the one or two settings that "auto" needs
-    has_rivals: bool  # if so, a learner that would take far longer than a forest offers nothing
+    has_alternatives: bool  # if so, a learner that would take far longer than a forest offers nothing
 
 
 class ChosenLearner(NamedTuple):

@@ -28,10 +28,7 @@ from weald.core.tasks import INLINE, Executor
 from weald.learners.base import Archive, BaseFitted, BaseLearner
 from weald.learners.constant import ConstantLearner
 from weald.learners.importance import by_shuffling
-from weald.learners.protocol import (
-    Fitted,
-    Learner,
-)
+from weald.learners.protocol import Fitted, Learner
 from weald.learners.standardisation import Coded, Standardiser
 from weald.trees.training import without_weightless
 

@@ -1,7 +1,7 @@
 """Ridge and logistic regression: scikit-learn's, but for small problems.
 
 Those are solved here by Newton's method, to the same answer, in far less time than it takes to import
-scikit-learn. That matters because every fit scores a linear rival.
+scikit-learn. That matters because every fit scores a linear reference model.
 """
 
 from itertools import combinations

@@ -61,6 +61,7 @@ UPGRADES: dict[str, Callable[[State], State]] = {
     "decision.estimator.DecisionClassifier": _decision_classifier,
     "workflow.fitted.FittedRecipe": _fitted_pipeline,
     "decision.missing.branches.BothBranches": _both_branches,
+    "decision.missing.imputer.Imputer": _renamed(way="strategy"),
     "decision.missing.wrapped.Wrapped": lambda state: state | {"classes": state["estimator"].classes_},
     "learners.foreign.FittedForeign": _foreign_learner,
     "learners.scaled.ScaledCoding": _renamed(gapped="with_missing"),

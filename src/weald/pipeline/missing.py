@@ -51,10 +51,10 @@ def missing_handling(encoder: TableEncoder, imputer: Imputer, allow_absent: bool
     def methods() -> dict[str, str]:
         used = (encoder.features[feature] for feature in imputer.features.tolist())
         return {
-            feature.column: "route" if is_routed and feature.meaning != "word" else imputer.way
+            feature.column: "route" if is_routed and feature.meaning != "word" else imputer.strategy
             for feature, is_routed in zip(used, imputer.routes.learned.tolist(), strict=True)
         }
 
     return MissingHandling(
-        allow_absent, lambda name: _TREATMENTS[methods().get(name, "unused") if name else imputer.way]
+        allow_absent, lambda name: _TREATMENTS[methods().get(name, "unused") if name else imputer.strategy]
     )

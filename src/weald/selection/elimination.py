@@ -39,11 +39,8 @@ class Elimination:
 
     def ranking(self, problem: SelectionProblem, seed: int, executor: Executor) -> Ints:
         """The columns that lasted longest come first."""
-        scorer, ranking, size = (
-            ImportanceScorer.of(problem, self.trees, executor),
-            np.arange(problem.n_columns),
-            problem.n_columns,
-        )
+        scorer = ImportanceScorer.of(problem, self.trees, executor)
+        ranking, size = np.arange(problem.n_columns), problem.n_columns
         while True:
             importances = scorer.importances(ranking[:size], derive_seed(seed, size), executor)
             ranking[:size] = put_first(problem.forced, ranking[best_first(importances)])

@@ -46,8 +46,8 @@ class ShadowResult:
     def after(self, importances: Floats, bar: float, alpha: float) -> Self:
         """With one more round. Against even odds, a column is confirmed only if no other would be by luck."""
         playing, number = ~self.rejected, int(self.rounds.max()) + 1
-        hits, tally = self.hits + (importances > bar), np.arange(number + 1)
-        as_few = bdtr(tally, number, 0.5)
+        hits, counts = self.hits + (importances > bar), np.arange(number + 1)
+        as_few = bdtr(counts, number, 0.5)
         confirmed = self.confirmed | (self.undecided & (as_few[number - hits] <= alpha / len(hits)))
         rejected = self.rejected | (self.undecided & (as_few[hits] <= alpha / number))
         return type(self)(hits, self.rounds + playing, self.importances + importances, confirmed, rejected)
@@ -102,7 +102,7 @@ def _play(
 ) -> tuple[Floats, float]:
     """One round: every column's importance, and the best shadow's.
 
-    The columns still in play are the luckiest of many. So their rivals are the luckiest of as many shuffled
+    The columns still in play are the luckiest of many. So the bar is the luckiest of as many shuffled
     ones, or the bar would sink as columns drop out, and noise would pass.
     """
     problem = scorer.problem

@@ -18,7 +18,7 @@ from weald.selection.ranking import best_first, highest_by_column, those_passing
 
 @dataclass(frozen=True)
 class SklearnSelector:
-    """It is given numbers as they are, a flag for each level, and a mean and a flag for each gap.
+    """It is given numbers as they are, a flag for each level, and a mean and a flag for each missing value.
 
     A column is kept if any of its inputs is.
     """

@@ -87,7 +87,9 @@ class ShardedTrainingJob:
         del shuffled
         stages.debug("evaluate")
         leaf_size, kind = settings.min_rows_in_leaf, self.options.learner
-        trees = FittedForest(kind, grown.forest, leaf_size, grown.importances, counts=grown.counts)
+        trees = FittedForest(
+            kind, grown.forest, leaf_size, importances=grown.importances, counts=grown.counts
+        )
         fitted = self._with_other_steps(trees, matrix, target, tuning, executor)
         evaluation = self._evaluation(fitted, test, executor)
         progress(1.0)

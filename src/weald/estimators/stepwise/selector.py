@@ -42,7 +42,8 @@ _PAIR_MARGIN = 0.25  # so that the result departs from scikit-learn's only for a
 class StepwiseSelector(MetaEstimatorMixin, ColumnSelector):  # type: ignore[misc]
     """Chooses columns by an estimator's held-out score, as scikit-learn's `SequentialFeatureSelector` does.
 
-    After Ctrl-C the selector is fitted, with the best set so far.
+    After Ctrl-C the selector is fitted, with the best set so far. A set on which the estimator fails loses,
+    with a warning.
 
     Parameters
     ----------
@@ -69,7 +70,10 @@ class StepwiseSelector(MetaEstimatorMixin, ColumnSelector):  # type: ignore[misc
     pairs : bool, default=True
         Whether a growing search may start again from two columns that predict only together.
     shortcuts : bool, default=True
-        Whether estimators that allow it are scored without a fit for each fold of each candidate.
+        Whether estimators that allow it are scored without a fit for each fold of each candidate. With
+        plain numbers and their usual settings, those are `LinearRegression`, `Ridge`,
+        `LinearDiscriminantAnalysis` and Euclidean nearest neighbours, alone or behind a `StandardScaler`.
+        weald's forests of 20 trees or more are scored out of bag, if `cv` is a count.
     max_fits : int, default=None
         The most fits that a backward or exhaustive search may need. With None, it depends on their cost.
     random_state : int or generator, default=0

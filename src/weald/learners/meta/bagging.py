@@ -17,22 +17,9 @@ from weald.core.seeds import derive_seed
 from weald.core.spelling import as_message, marked
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor, map_coarse
-from weald.learners.base import (
-    Archive,
-    Arrays,
-    BaseFitted,
-    BaseLearner,
-    Settings,
-    inner_text,
-    under,
-    within,
-)
+from weald.learners.base import Archive, Arrays, BaseFitted, BaseLearner, Settings, inner_text, under, within
 from weald.learners.importance import as_shares
-from weald.learners.protocol import (
-    Fitted,
-    Learner,
-    LearnerTags,
-)
+from weald.learners.protocol import Fitted, Learner, LearnerTags
 
 MOST_MEMBERS = 300
 _MEMBERS_EXPLAINED = 5

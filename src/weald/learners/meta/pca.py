@@ -17,24 +17,10 @@ from weald.core.spelling import Opt, as_message
 from weald.core.target import Target
 from weald.core.tasks import INLINE, Executor
 from weald.core.text import counted
-from weald.learners.base import (
-    Archive,
-    Arrays,
-    BaseFitted,
-    BaseLearner,
-    Settings,
-    inner_text,
-    under,
-    within,
-)
+from weald.learners.base import Archive, Arrays, BaseFitted, BaseLearner, Settings, inner_text, under, within
 from weald.learners.importance import as_shares, by_shuffling
 from weald.learners.numerics import RowSpace, single_threaded
-from weald.learners.protocol import (
-    Fitted,
-    Learner,
-    LearnerTags,
-    Scale,
-)
+from weald.learners.protocol import Fitted, Learner, LearnerTags, Scale
 from weald.learners.standardisation import Coded, Standardiser, scale_text, variances
 from weald.learners.subsampling import sample_of_rows
 

@@ -118,9 +118,8 @@ def _held_out(
     fold: Fold, seed: int, rows: tuple[FeatureMatrix, Target], candidate: Candidate
 ) -> tuple[Ints, Floats]:
     matrix, target = rows
-    if (
-        candidate.proxy.tags.out_of_bag and target.times is None
-    ):  # out of bag, later rows would predict earlier ones
+    # Out of bag, later rows would predict earlier ones.
+    if candidate.proxy.tags.out_of_bag and target.times is None:
         out_of_bag = candidate.proxy.fit(matrix, target, seed).out_of_bag
         if out_of_bag is not None and np.isnan(out_of_bag[fold.test]).mean() <= 0.5:
             return np.arange(matrix.n_rows), out_of_bag

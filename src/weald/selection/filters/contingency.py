@@ -1,4 +1,4 @@
-"""Each feature's table of bins against classes, and what follows from it. A gap is a bin like any other."""
+"""Each feature's table of bins against classes, and what follows from it. NaN is a bin like any other."""
 
 import math
 from dataclasses import dataclass

@@ -1,6 +1,6 @@
 """How much of the target a straight line through one feature explains. A category gets a mean for each level.
 
-A gap in a number counts as the column's mean, so a column that is mostly gaps cannot score by luck.
+A missing number counts as the column's mean, so a column that is mostly missing cannot score by luck.
 """
 
 from dataclasses import dataclass
@@ -79,10 +79,10 @@ def _of_dense(values: Any, weighted: Floats, weights: Floats, ranked: bool, feat
     block = np.array(values[:, features.start : features.stop], np.float64)
     largest = _checked(np.fmax.reduce(np.abs(block), axis=0, initial=0), features.start)
     block = dense_ranks(block) if ranked else np.divide(block, largest, out=block)
-    gaps = np.isnan(block)
-    block[gaps] = 0
-    block -= weights @ block / (np.maximum(weights @ ~gaps, 1e-300) if gaps.any() else 1)
-    block[gaps] = 0
+    missing = np.isnan(block)
+    block[missing] = 0
+    block -= weights @ block / (np.maximum(weights @ ~missing, 1e-300) if missing.any() else 1)
+    block[missing] = 0
     products = block.T @ weighted
     return _standardised(products, weights @ np.square(block, out=block))
 
@@ -93,12 +93,12 @@ def _of_sparse(values: Any, weighted: Floats, row_weights: Floats, ranked: bool)
     n_rows, n_features = columns.shape
     owners = np.repeat(np.arange(n_features), np.diff(columns.indptr))
     total = partial(np.bincount, owners, minlength=n_features)
-    largest, gaps, weights = np.zeros(n_features), np.isnan(columns.data), row_weights[columns.indices]
+    largest, missing, weights = np.zeros(n_features), np.isnan(columns.data), row_weights[columns.indices]
     np.fmax.at(largest, owners, np.abs(columns.data))
     largest = _checked(largest, 0)
     data = sparse_ranks(columns, owners) if ranked else columns.data / largest[owners]
-    means = total(np.where(gaps, 0, data) * weights) / np.maximum(1 - total(gaps * weights), 1e-300)
-    columns.data = np.where(gaps, means[owners], data)
+    means = total(np.where(missing, 0, data) * weights) / np.maximum(1 - total(missing * weights), 1e-300)
+    columns.data = np.where(missing, means[owners], data)
     zeros = np.where(np.diff(columns.indptr) < n_rows, 1 - total(weights), 0)
     variances = total(weights * (columns.data - means[owners]) ** 2) + zeros * means**2
     return _standardised(columns.T @ weighted, variances)
@@ -116,7 +116,7 @@ def _standardised(products: Floats, variances: Floats) -> Floats:
 
 
 def _of_category(levels: Floats, sample: WeightedTarget) -> tuple[float, int]:
-    places = np.unique(levels, return_inverse=True)[1]  # the gaps make one level
+    places = np.unique(levels, return_inverse=True)[1]  # missing values make one level
     shares = np.bincount(places, sample.weights)
     sums = np.array([np.bincount(places, sample.weights * contrast) for contrast in sample.contrasts.T])
     return float((sums**2 / shares).sum()), len(shares) - 1

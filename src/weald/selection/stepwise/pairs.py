@@ -113,7 +113,7 @@ def _strength_alone(values: Array, residuals: Array) -> Floats:
 
 
 def _sides(matrix: FeatureMatrix, owners: Ints, width: int) -> _Sides:
-    """One centred split for a number, and one for each common level. A gap lies on neither side."""
+    """One centred split for a number, and one for each common level. A missing value lies on neither side."""
     parts, sources = [], []
     for start in range(0, matrix.n_features, _BLOCK):
         features = np.arange(start, min(start + _BLOCK, matrix.n_features))

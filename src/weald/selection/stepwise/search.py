@@ -61,9 +61,9 @@ class StepwiseSearch:
         pair, step = min(tried, key=lambda trial: trial[1].loss, default=((), _best(path)))
         return pair if self._is_gain(space, step, _best(path)) else ()
 
-    def _is_gain(self, space: SubsetSpace, step: SearchStep, rival: SearchStep) -> bool:
-        gained = max(space.scorer.loss(()) - rival.loss, 0.0) if self.pair_margin else 0.0
-        return self.stopping.prefers(step, rival) and rival.loss - step.loss >= self.pair_margin * gained
+    def _is_gain(self, space: SubsetSpace, step: SearchStep, other: SearchStep) -> bool:
+        gained = max(space.scorer.loss(()) - other.loss, 0.0) if self.pair_margin else 0.0
+        return self.stopping.prefers(step, other) and other.loss - step.loss >= self.pair_margin * gained
 
     def _reason(self, space: SubsetSpace, path: SearchPath, has_pair: bool) -> str:
         size, n_forced = len(_best(path).columns), len(space.forced)

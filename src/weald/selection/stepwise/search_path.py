@@ -29,13 +29,13 @@ class StoppingRule:
     def allows(self, size: int) -> bool:
         return self.smallest <= size <= self.largest
 
-    def prefers(self, step: SearchStep, rival: SearchStep) -> bool:
-        gain, extra = rival.loss - step.loss, len(step.columns) - len(rival.columns)
+    def prefers(self, step: SearchStep, other: SearchStep) -> bool:
+        gain, extra = other.loss - step.loss, len(step.columns) - len(other.columns)
         if extra == 0 or not math.isfinite(gain):
             return gain > 0
-        lower = abs(min(step.loss, rival.loss))
+        lower = abs(min(step.loss, other.loss))
         needed = extra * (self.worth + self.share * lower)
-        if min(len(step.columns), len(rival.columns)) == self.smallest:
+        if min(len(step.columns), len(other.columns)) == self.smallest:
             # Luck is ruled out only for choosing anything at all. Asked of every column, it costs accuracy.
             needed += math.copysign(math.expm1(min(abs(extra) * self.luck, 100)) * lower, extra)
         return gain >= needed
@@ -52,15 +52,15 @@ class SearchPath:
         size = len(step.columns)
         if size and not math.isfinite(step.loss):
             raise UnscorableError(f"No set of {size} column{'s' * (size > 1)} could be scored.")
-        rivals = [] if self.best is None else [self.best]
+        others = [] if self.best is None else [self.best]
         if size == self.stopping.smallest:  # reached last, by going backward
-            rivals = [
-                rival for rival in self._best_of_size.values() if self.stopping.allows(len(rival.columns))
+            others = [
+                other for other in self._best_of_size.values() if self.stopping.allows(len(other.columns))
             ]
         self.steps.append(step)
         if size not in self._best_of_size or step.loss < self._best_of_size[size].loss:
             self._best_of_size[size] = step
-        if self.stopping.allows(size) and all(self.stopping.prefers(step, rival) for rival in rivals):
+        if self.stopping.allows(size) and all(self.stopping.prefers(step, other) for other in others):
             self.best = step
         return step.columns
 

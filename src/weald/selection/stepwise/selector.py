@@ -22,7 +22,7 @@ from weald.selection.stepwise.search_path import StoppingRule
 from weald.selection.stepwise.strategies import GROWING, SubsetSpace
 
 _PATIENCE = 3
-_PAIR_MARGIN = 0.03
+_PAIR_MARGIN = 0.03  # what a pair must add, as a share of what the search had gained
 _SHARE_OF_LOSS, _SHARE_OF_BASELINE = 0.004, 0.001  # a column must save their sum
 _MOST_SETS_BY_ROWS, _FEWEST_ROWS_COUNTED = 10_000_000, 1_000
 _MOST_FOR_BACKWARD = 200

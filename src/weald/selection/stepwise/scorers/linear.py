@@ -63,12 +63,12 @@ class Linear:
         shares = np.maximum(members.sum(axis=1), 1e-300)
         self._means = values @ members / shares[:, None]  # (folds, features, classes)
         if target.n_classes:
-            self._half, self._constants, aims = 0.5, np.log(shares), self._means - centres[:, :, None]
+            self._half, self._constants, targets = 0.5, np.log(shares), self._means - centres[:, :, None]
         else:
             self._half, self._constants = 0.0, (weights @ target.values)[:, None]
-            aims = (((target.values - self._constants) * weights) @ values.T)[:, :, None]
+            targets = (((target.values - self._constants) * weights) @ values.T)[:, :, None]
         tested = values[:, self.tests.rows].transpose(1, 0, 2) - centres[:, :, None]
-        self._vectors = np.concatenate([tested, aims], axis=2)  # each test row's x, then each output's m
+        self._vectors = np.concatenate([tested, targets], axis=2)  # each test row's x, then each output's m
         if unbiased:
             self._vectors *= np.sqrt(np.maximum(1 - self.n_outputs / totals, 0))[:, :, None]
         variances = self._moments - centres**2
@@ -87,10 +87,10 @@ class Linear:
         with np.errstate(all="ignore"):
             update = self._dropping if changes[0] in base else self._adding
             vectors, pivots, inflation = update(fit, features)
-            tested, aims = vectors[:, :, : self._n_tests], vectors[:, :, self._n_tests :].T[..., None]
-            slopes = aims / pivots.T[..., None]
+            tested, targets = vectors[:, :, : self._n_tests], vectors[:, :, self._n_tests :].T[..., None]
+            slopes = targets / pivots.T[..., None]
             outputs = slopes * tested.transpose(1, 0, 2)
-            outputs -= self._half * slopes * aims
+            outputs -= self._half * slopes * targets
             outputs += fit.outputs[:, None]
             trusted = np.asarray((inflation < self._most_inflation(fit.features, features)).all(axis=0))
         for place in np.flatnonzero(self._columns.widths(changes) != 1):
@@ -136,12 +136,12 @@ class Linear:
 
     def _terms(self, vectors: Floats, solved: Floats) -> Floats:
         """(outputs, folds, tests) of x' G⁻¹ m, less half of m' G⁻¹ m for a discriminant."""
-        slopes, tested, aims = (
+        slopes, tested, targets = (
             solved[:, :, self._n_tests :],
             vectors[:, :, : self._n_tests],
             vectors[:, :, self._n_tests :],
         )
-        terms: Floats = slopes.mT @ tested - self._half * (slopes * aims).sum(axis=1)[:, :, None]
+        terms: Floats = slopes.mT @ tested - self._half * (slopes * targets).sum(axis=1)[:, :, None]
         return terms.transpose(1, 0, 2)
 
     def _inflation(self, features: Ints, precisions: Floats) -> Floats:

@@ -41,8 +41,8 @@ class SquaredError(_TestTruth):
     """For several outputs, the Brier score."""
 
     def __call__(self, outputs: Floats) -> Floats:
-        aims = [self.truth == label for label in range(len(outputs))] if len(outputs) > 1 else [self.truth]
-        squares = sum((output - aim) ** 2 for output, aim in zip(outputs, aims, strict=True))
+        targets = [self.truth == label for label in range(len(outputs))] if len(outputs) > 1 else [self.truth]
+        squares = sum((output - wanted) ** 2 for output, wanted in zip(outputs, targets, strict=True))
         return np.asarray(self._by_fold(np.asarray(squares)).mean(axis=-1))
 
 

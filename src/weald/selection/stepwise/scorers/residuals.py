@@ -174,5 +174,5 @@ def _tabulate(
 
 @helper
 def _bin_of(code: int, step: int) -> int:
-    """`step` is the bins for each code, in 65,536ths. A gap keeps a bin to itself."""
+    """`step` is the bins for each code, in 65,536ths. A missing value keeps a bin to itself."""
     return MISSING if code == MISSING else 1 + ((code - 1) * step >> 16)

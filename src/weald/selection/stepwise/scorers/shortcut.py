@@ -34,7 +34,7 @@ class PaddedFolds:
 
 @dataclass(frozen=True, eq=False)
 class DenseColumns:
-    """Dense numbers with no gaps, as (features, rows). Column c has the features from `starts[c]` on."""
+    """Dense numbers, none NaN, as (features, rows). Column c has the features from `starts[c]` on."""
 
     values: Floats
     starts: Ints

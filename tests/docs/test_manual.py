@@ -87,3 +87,10 @@ def test_every_flag_is_in_the_manual(command, capsys):
     flags = set(re.findall(FLAG, capsys.readouterr().out))
     assert "--json" in flags
     assert flags <= {flag for page in PAGES for flag in re.findall(FLAG, page.read_text())}
+
+
+def test_the_architecture_page_names_files_that_exist():
+    named = set(re.findall(r"`([\w/]+\.py)`", (ROOT / "docs" / "architecture.md").read_text()))
+    files = [path.as_posix() for folder in ("src", "tests") for path in (ROOT / folder).rglob("*.py")]
+    assert len(named) > 30
+    assert not [name for name in named if not any(file.endswith(f"/{name}") for file in files)]

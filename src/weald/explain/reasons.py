@@ -16,7 +16,7 @@ from weald.evaluation.predictions import Forecast
 from weald.imputation.averaging import IncompleteRows
 from weald.imputation.completions import Completions
 from weald.pipeline.fitted_pipeline import FittedPipeline
-from weald.pipeline.missing import by_unknown_columns
+from weald.pipeline.missing import encode_and_answer
 from weald.tables import Table
 from weald.trees.contributions import base_rate, contributions, node_values
 from weald.trees.marginalisation import MarginalForest, average_branches
@@ -67,7 +67,7 @@ class Reasons:
         figures = np.empty((table.n_rows, 3 + 2 * self.count))
         for output in np.unique(outputs).tolist():
             rows = np.flatnonzero(outputs == output)
-            figures[rows] = by_unknown_columns(
+            figures[rows] = encode_and_answer(
                 self.fitted.encoder,
                 self.fitted.columns,
                 table.take(rows),

@@ -28,16 +28,17 @@ def choose_leaf_size(
 ) -> tuple[TreeSettings, Forest]:
     """Try larger leaves while they help. Returns the best settings and the first trees grown with them."""
     sizes = [size for size in LEAF_SIZES if size == 1 or 10 * size <= matrix.n_rows]
-    trials: list[tuple[float, TreeSettings, Forest]] = []
+    best: tuple[float, TreeSettings, Forest] | None = None
     for k, size in enumerate(sizes):
         trial = replace(settings, min_rows_in_leaf=size)
         step = portion(progress, k / len(sizes), (k + 1) / len(sizes))
         pilot = trainer.grow_forest(trial, range(min(n_trees, _PILOT_TREES)), executor, step)
         loss = _loss_at_full_size(pilot, matrix, trainer, n_trees, executor)
-        if trials and not loss < trials[0][0]:
+        if best and not loss < best[0]:
             break
-        trials = [(loss, trial, pilot)]
-    return trials[0][1:]
+        best = loss, trial, pilot
+    assert best is not None
+    return best[1:]
 
 
 def _loss_at_full_size(

@@ -19,7 +19,7 @@ from weald.encoding.table_encoder import TableEncoder
 from weald.evaluation.predictions import Forecast
 from weald.imputation import Imputer
 from weald.learners.protocol import Fitted
-from weald.pipeline.missing import by_unknown_columns
+from weald.pipeline.missing import encode_and_answer
 from weald.tables import Table
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class FittedPipeline:
         return self.intervals.coverage if self.intervals else None
 
     def forecast(self, table: Table, executor: Executor) -> Forecast:
-        answers = by_unknown_columns(self.encoder, self.columns, table, partial(self._answers, executor))
+        answers = encode_and_answer(self.encoder, self.columns, table, partial(self._answers, executor))
         return Forecast(answers) if self.intervals is None else Forecast(answers[:, :1], answers[:, 1:])
 
     def calibrate(self, scores: Floats) -> Floats:

@@ -22,7 +22,7 @@ _TREATMENTS = {
 }
 
 
-def by_unknown_columns(
+def encode_and_answer(
     encoder: TableEncoder,
     columns: Sequence[str],
     table: Table,

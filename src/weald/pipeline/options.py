@@ -148,6 +148,8 @@ class PromiseOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class SelectOptions(CostOptions, DaskOptions, SeedOptions):
+    """All of `select`'s options, which `fit` shares: the target, the learner, the selection and the folds."""
+
     target: str = option(text, required=True, metavar="COLUMN", help="The column to predict.")
     positive: object = _cost(metavar="CLASS", help="By default the dearer to miss, else the rarer.")
 
@@ -163,7 +165,7 @@ class SelectOptions(CostOptions, DaskOptions, SeedOptions):
         Whole(1, MAX_TREES), metavar="N", help="By default 100; 500 for a small table."
     )
     leaf_size: int | None = _model(
-        Whole(1, ANY), metavar="N", help="The fewest rows in a leaf. By default, chosen for you."
+        Whole(1, ANY), metavar="N", help="The fewest different rows in a leaf. By default, chosen for you."
     )
 
     select: Any = _columns(

@@ -107,7 +107,7 @@ def _walk_dense(
             walks.slots[n_walks] = tree * len(chosen) + i
             n_walks += 1
             if n_walks == _WALKS or (tree + 1 == len(roots) and i + 1 == len(chosen)):
-                _finish(trees, flat(cells), is_plain, walks, n_walks, flat(found))
+                _walk_to_leaves(trees, flat(cells), is_plain, walks, n_walks, flat(found))
                 n_walks = 0
 
 
@@ -136,7 +136,7 @@ def _walk_sparse(
                 walks.slots[n_walks] = tree * len(rows) + i
                 n_walks += 1
                 if n_walks == _WALKS or (tree + 1 == len(roots) and i + 1 == last):
-                    _finish(flat(trees), cells, is_plain, walks, n_walks, flat(found))
+                    _walk_to_leaves(flat(trees), cells, is_plain, walks, n_walks, flat(found))
                     n_walks = 0
         for i in range(first, last):
             for entry in range(starts[rows[i]], starts[rows[i] + 1]):
@@ -149,7 +149,9 @@ def _walks_in(scratch: Array) -> _Walks:
 
 
 @subroutine
-def _finish(trees: _Trees, cells: Array, is_plain: bool, walks: _Walks, n_walks: int, found: Array) -> None:
+def _walk_to_leaves(
+    trees: _Trees, cells: Array, is_plain: bool, walks: _Walks, n_walks: int, found: Array
+) -> None:
     while n_walks:
         for _ in range(_LEVELS_AT_A_TIME):
             for k in range(n_walks):

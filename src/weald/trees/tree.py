@@ -22,6 +22,8 @@ class NodeStats(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tree:
+    """A tree is a forest of one. Only the grower puts a batch of trees in one of these."""
+
     forest: Forest
     node_stats: NodeStats
 

@@ -29,7 +29,7 @@ class ExactScanner(NamedTuple):
         return cls(Criterion.of(entropy), Keys.empty(n_rows), np.empty(3 * max(n_classes, 1)))
 
 
-class DenseSplitter(NamedTuple):
+class ExactSplitter(NamedTuple):
     codes: Array  # (features, rows)
     n_rows: int
     constant_until: Array  # a feature cannot split any node that starts before this
@@ -43,7 +43,7 @@ class DenseSplitter(NamedTuple):
 
 @helper
 def search_dense(
-    search: DenseSplitter, node: Node, candidates: Array, first: int, last: int, best: Split
+    search: ExactSplitter, node: Node, candidates: Array, first: int, last: int, best: Split
 ) -> Split:
     for order in range(first, last):
         feature = candidates[order]
@@ -61,7 +61,7 @@ def search_dense(
 
 
 @helper
-def dense_codes(search: DenseSplitter, node: Node, feature: int, out: Array) -> None:
+def dense_codes(search: ExactSplitter, node: Node, feature: int, out: Array) -> None:
     column = after(search.codes, feature * search.n_rows)
     for i in range(node.size):
         out[i] = column[node.rows[i]]

@@ -18,7 +18,7 @@ from weald.core.spans import after, flat
 from weald.trees.bin_edges import MISSING, Edges
 from weald.trees.growth.bootstrap import BootstrapSample, sample_from
 from weald.trees.growth.categories import CategorySplitter, search_levels, write_level_set
-from weald.trees.growth.exact import DenseSplitter, dense_codes, search_dense
+from weald.trees.growth.exact import ExactSplitter, dense_codes, search_dense
 from weald.trees.growth.histograms import HistogramSplitter, histogram_codes, search_histograms
 from weald.trees.growth.node import NO_SPLIT, Node, Split, total_classes, total_numbers
 from weald.trees.growth.node_buffers import N_BYTES, N_NODES, NodeBuffers, add_nodes, write_leaf, write_split
@@ -65,17 +65,17 @@ class Scratch(NamedTuple):
 
 
 class GrowerInputs(NamedTuple):
-    numbers: HistogramSplitter | DenseSplitter | SparseSplitter
+    numbers: HistogramSplitter | ExactSplitter | SparseSplitter
     categories: CategorySplitter
     edges: Edges
     levels: Array
 
 
 _search_numbers = by_type(
-    {HistogramSplitter: search_histograms, DenseSplitter: search_dense, SparseSplitter: search_sparse}
+    {HistogramSplitter: search_histograms, ExactSplitter: search_dense, SparseSplitter: search_sparse}
 )
 _gather_codes = by_type(
-    {HistogramSplitter: histogram_codes, DenseSplitter: dense_codes, SparseSplitter: sparse_codes}
+    {HistogramSplitter: histogram_codes, ExactSplitter: dense_codes, SparseSplitter: sparse_codes}
 )
 
 

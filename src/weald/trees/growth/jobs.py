@@ -60,7 +60,7 @@ class GrowthJob:
 
     def grow_trees(self, trees: range, keep_stats: bool = False) -> Tree:
         with self.workspace() as workspace:
-            while True:
+            while True:  # a workspace that runs out of room enlarges its buffers, and starts again
                 roots = self.draw(trees, workspace.sample)
                 if grown := workspace.grow(self.rules, roots, self.stop, keep_stats):
                     return grown

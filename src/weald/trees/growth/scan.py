@@ -135,7 +135,7 @@ def scan(histogram: Histogram, scale: Scale, n_bins: int) -> tuple[Vector, Vecto
             left = _advance(histogram, scale.n_planes, cell)
             score = _score_classes(histogram, scale, to_floats(left), to_floats(total - left))
         lighter = where(left < total - left, left, total - left)
-        if scale.min_rows > 1:
+        if scale.min_rows > 1:  # a side with too few rows counts as weightless, which rules the cut out
             n_left += _take(cells, scale.n_planes * _PLANE + cell)
             lighter = where((n_left >= scale.min_rows) & (n_left <= scale.size - scale.min_rows), lighter, 0)
         better = (score > scores) & (lighter >= scale.least)

@@ -7,7 +7,7 @@ from weald.trees.binning import BinnedMatrix, SparseCodes
 from weald.trees.forest import Forest
 from weald.trees.growth.bootstrap import BootstrapSample
 from weald.trees.growth.categories import CategorySplitter
-from weald.trees.growth.exact import DenseSplitter, ExactScanner
+from weald.trees.growth.exact import ExactScanner, ExactSplitter
 from weald.trees.growth.grower import GrowerInputs, GrowthRules, Scratch, grow
 from weald.trees.growth.histograms import HistogramSplitter
 from weald.trees.growth.node_buffers import N_VALUES, NodeBuffers
@@ -85,12 +85,12 @@ class Workspace:
             settings.entropy,
             self._constant_until,
         )
-        numbers: HistogramSplitter | DenseSplitter | SparseSplitter
+        numbers: HistogramSplitter | ExactSplitter | SparseSplitter
         if isinstance(binned.codes, SparseCodes):
             scanner = ExactScanner.empty(binned.n_rows, n_classes, entropy)
             numbers = SparseSplitter.empty(binned, scanner, numbers_constant, settings.n_candidates)
         elif not binned.has_byte_codes or n_classes > _MAX_HISTOGRAM_CLASSES:
-            numbers = DenseSplitter.empty(
+            numbers = ExactSplitter.empty(
                 binned, ExactScanner.empty(binned.n_rows, n_classes, entropy), numbers_constant
             )
         else:

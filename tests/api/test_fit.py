@@ -35,6 +35,8 @@ def test_the_model_beats_the_best_single_action(churn):
         "log_loss",
         "brier",
         "calibration_error",
+        "calibration_slope",
+        "calibration_intercept",
     ]
     assert churn.columns == ["plan", "tenure", "usage", "noise"]
     assert churn.certificate is None

@@ -198,3 +198,29 @@ def test_predict_applies_other_costs(run):
     made = pl.read_csv(io.StringIO(run("predict churn.weald new.csv --cost No Yes 3").out))
     assert (made["decision"] == "Yes").equals(made["p_Yes"] > 0.75, check_names=False)
     assert "classes are No and Yes" in run("predict churn.weald new.csv --cost Gone No 3", status=2).err
+
+
+def test_fit_writes_the_held_out_answers_and_predict_points_to_them(run):
+    said = json.loads(run(f"{FIT} --held-out held.csv --by churn --json").out)
+    held = pl.read_csv("held.csv")
+    assert held["truth"].to_list() == pl.read_csv("past.csv")["churn"].to_list()
+    assert (held["truth"] == held["decision"]).mean() == pytest.approx(said["metrics"]["accuracy"]["value"])
+    assert {one["value"]: one["rows"] for one in said["segments"]} == dict(
+        held["truth"].value_counts().rows()
+    )
+    assert "--held-out FILE" in run("predict churn.weald past.csv -o out.csv").err
+
+
+@pytest.mark.parametrize(
+    ("flags", "problem"),
+    [
+        ("./past.csv", "overwrite the input"),
+        ("new.csv --test new.csv", "overwrite the input"),
+        ("a.csv -o a.csv", "both name"),
+        ("held.pdf", "Cannot tell the format"),
+        ("-", "standard output"),
+    ],
+)
+def test_the_held_out_file_is_checked_before_the_fit(run, monkeypatch, flags, problem):
+    monkeypatch.delattr(TrainingPipeline, "fit")
+    assert problem in run(f"{FIT} --held-out {flags}", status=2).err

@@ -41,18 +41,28 @@ def each_recorded(kind):
 
 
 def differences(then, now, tolerance=1e-9, where=""):
-    """Each place where `now` breaks with `then`. A mapping may gain keys, and a message may be reworded."""
+    """Each place where `now` breaks with `then`.
+
+    A mapping may gain keys, a printed text may gain figures, and a message may be reworded.
+    """
     if isinstance(then, dict) and isinstance(now, dict):
         for key, value in then.items():
             if key in now:
                 yield from differences(value, now[key], tolerance, f"{where}/{key}")
             else:
                 yield f"{where}/{key}", "is gone"
+    elif where.endswith("/text") and isinstance(now, list) and _is_within(then or [], now):
+        return
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for place, pair in enumerate(zip(then, now, strict=True)):
             yield from differences(*pair, tolerance, f"{where}/{place}")
     elif not _same(then, now, 0 if EXACT else tolerance, where):
         yield where, f"was {then!r:.200} and is {now!r:.200}"
+
+
+def _is_within(then, now):
+    rest = iter(now)
+    return all(figure in rest for figure in then)
 
 
 def _same(then, now, tolerance, where):

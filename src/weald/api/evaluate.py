@@ -20,8 +20,10 @@ def run_evaluate(
     promise = promise_to_test(model.fitted, model.overview, options)
     fitted, executor = overridden(model.fitted, model.overview, options), options.thread_pool()
     with feedback.stage("Scoring", False):
-        rows = open_rows(model, data, reading, options, executor, labelled=True)
-        label_reader = LabelReader(model.schema, model.evaluation.scheme, fitted.policy, options.strict)
+        rows = open_rows(model, data, reading, options, executor, labelled=True, by=options.by)
+        label_reader = LabelReader(
+            model.schema, model.evaluation.scheme, fitted.policy, options.strict, reading
+        )
         evaluation, policy = evaluate_new(fitted, model.fingerprint, rows, label_reader, promise, executor)
     feedback.notes(evaluation.notes)
     return evaluation, policy

@@ -52,6 +52,7 @@ def fit(
     time: str | None = None,
     weight: str | None = None,
     test: Any = None,
+    by: str | Sequence[str] = (),
     shuffle_check: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -127,6 +128,9 @@ def fit(
         A column that says how much each row counts.
     test : path, data frame or Table, optional
         Labelled rows to test on, in place of folds.
+    by : str or list of str, optional
+        Columns to give the figures by, in `evaluation.segments`. They need not be inputs. A number
+        or a date is cut into bands.
     shuffle_check : bool, default False
         Rerun the whole pipeline on shuffled labels, which should score as chance does.
     seed : int, default 0
@@ -193,6 +197,7 @@ def fit(
         time=time,
         weight=weight,
         test=test,
+        by=by,
         shuffle_check=shuffle_check,
         seed=seed,
         threads=threads,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from weald.core.atomic import check_writable
+from weald.core.errors import WealdError
 from weald.core.options import declared
 from weald.core.progress import Progress, silent
 from weald.core.spelling import spelled
@@ -33,7 +34,8 @@ if TYPE_CHECKING:
 class Model(FitResult):
     """What `weald.fit` and `weald.load` return. Printing it shows the summary.
 
-    One that `fit` returns keeps its training table in memory, for the report. It is never saved.
+    One that `fit` returns keeps its training table in memory, for the report and `held_out`.
+    It is never saved.
 
     Attributes
     ----------
@@ -74,7 +76,7 @@ class Model(FitResult):
         return cls(**vars(result), training=None if result.predictions is None else training)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"training": None, "predictions": None}
+        return vars(self) | {"training": None, "predictions": None, "decisions": None}
 
     @property
     def columns(self) -> list[str]:
@@ -105,6 +107,8 @@ class Model(FitResult):
         **reading: Any,
     ) -> pl.DataFrame:
         """A Polars table with one row for each row of `data`, in order.
+
+        It logs a warning if many are training rows, whose answers flatter: see `held_out`.
 
         Parameters
         ----------
@@ -161,6 +165,7 @@ class Model(FitResult):
         self,
         data: Any,
         *,
+        by: str | Sequence[str] = (),
         max_error: float | str | None = None,
         min_handled: float | str | None = None,
         confidence: float | str | None = None,
@@ -181,6 +186,9 @@ class Model(FitResult):
         ----------
         data : path, data frame or Table
             Rows that the model has not seen, with the target column.
+        by : str or list of str, optional
+            Columns to give the figures by, in `segments`. They need not be inputs. A number
+            or a date is cut into bands.
         max_error, min_handled, confidence : share, optional
             A promise to test on these rows, as in `weald.fit`. By default, the model's own.
         costs, action, min_probability, reject_cost, interval : optional
@@ -198,6 +206,7 @@ class Model(FitResult):
         from weald.api.evaluate import run_evaluate
 
         options = EvaluateOptions(
+            by=by,
             max_error=max_error,
             min_handled=min_handled,
             confidence=confidence,
@@ -212,6 +221,34 @@ class Model(FitResult):
             threads=threads,
         )
         return run_evaluate(self, data, options, ReadOptions.from_keywords(reading, declared(options)))[0]
+
+    def held_out(self) -> pl.DataFrame:
+        """Each training row's answer from the fold that did not learn from it. `evaluation` scores these.
+
+        With `repeats` a row comes once for each, and with `time` the earliest rows do not come at all. With
+        `test`, these are the test rows, and `fold` is null.
+
+        Returns
+        -------
+        polars.DataFrame
+            `row`, `fold`, `truth`, and then the columns of `predict`. `row` is the position in the data,
+            from 0, counting the rows that were left out. `fold` counts from 0, on through the repeats.
+
+        Raises
+        ------
+        WealdError
+            For a model that was loaded, unpickled or fitted on shards, which does not keep those rows.
+        """
+        from weald.pipeline.held_out import held_out_frame
+
+        if self.overview.shards:
+            raise WealdError("A model fitted on shards does not keep its held-out rows. Fit on one file.")
+        if self.training is None:
+            raise WealdError(
+                "A model file or pickle does not keep the held-out rows. Call held_out() on the model that "
+                "weald.fit returns."
+            )
+        return held_out_frame(self, self.training)
 
     def explain(self) -> Explanation:
         """The columns used and their importances; for a single tree, also the tree and its rules.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from weald.core.errors import WealdError
-from weald.core.spelling import Opt
+from weald.core.spelling import Opt, either
 from weald.distributed.connection import check_installed
 from weald.io import ReadOptions
 from weald.io.partitions import find_partitions, is_partitioned
@@ -39,6 +39,11 @@ def on_shards(data: Any, options: FitOptions, reading: ReadOptions) -> bool:
                 f"{Opt(name)} does not work on a folder or pattern of files, as {why}. Drop it, or give one "
                 "file."
             )
+    if options.by:
+        raise WealdError(
+            f"{Opt('by')} does not work on a folder or pattern of files. Fit without it, and give it to "
+            f"{either(command='`weald evaluate`', python='Model.evaluate')}."
+        )
     if options.reject_spec.holdout is not None:
         raise WealdError(
             f"{Opt('holdout')} does not work on a folder or pattern of files, which sets its own rows aside."

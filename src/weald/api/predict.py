@@ -16,6 +16,7 @@ from weald.pipeline.fit_result import FitResult
 from weald.pipeline.options import PredictOptions
 from weald.pipeline.overrides import on_device, overridden, rule_notes
 from weald.pipeline.prediction import DecisionCounts, decision_frames, open_rows
+from weald.pipeline.training_rows import TrainingRowWatch
 
 
 def run_predict(
@@ -49,9 +50,9 @@ def run_predict(
                 counts, notes = predictor.write(data, folder, cluster, progress)
     else:
         with feedback.stage("Predicting", False):
-            rows = open_rows(model, data, reading, options, executor)
-            write(counts.watch(decision_frames(fitted, rows, executor, reasons)))
-        notes = list(rows.notes)
+            rows, seen = open_rows(model, data, reading, options, executor), TrainingRowWatch(model)
+            write(counts.watch(decision_frames(fitted, seen.watch(rows), executor, reasons)))
+        notes = [*rows.notes, *seen.notes]
     notes += rule_notes(model.fitted, fitted)
     feedback.notes(notes)
     return counts, notes

@@ -27,6 +27,7 @@ from weald.report.html.drivers import COLUMNS_SHOWN
 from weald.report.html.facts import Facts
 from weald.report.html.model_page import model_page
 from weald.report.html.selection_page import selection_blocks
+from weald.report.methods_paragraph import methods_paragraph
 from weald.report.plots import Plots
 from weald.tables import Note
 
@@ -91,6 +92,7 @@ def _facts(
         plots=plots_of(model, evaluation, certificate),
         notes=(*model.notes, *_blanks(model)),
         importances=explain(model).importances,
+        methods=methods_paragraph(model, evaluation, policy, certificate),
         certificate=certificate,
         reference=model.rival,
         shuffled=model.shuffle_check,

@@ -39,11 +39,16 @@ def check_not_an_input(output: str | os.PathLike[str], *inputs: Any, option: str
 
 
 def check_report(report: str | None, output: str | None, *inputs: Any) -> None:
-    if report is None:
-        return
-    if report == "-":
-        raise WealdError("A report cannot go to standard output. Give --report a file name.")
-    if output is not None and Path(report).resolve() == Path(output).resolve():
-        raise WealdError(f"-o and --report both name {report}. Give each a file of its own.")
-    check_not_an_input(report, *inputs, option="--report")
-    check_writable(report)
+    if report is not None:
+        check_extra_output("--report", report, {"-o": output}, *inputs)
+
+
+def check_extra_output(option: str, path: str, others: dict[str, str | None], *inputs: Any) -> None:
+    """`others` are the command's other outputs, by their flags."""
+    if path == "-":
+        raise WealdError(f"That cannot go to standard output. Give {option} a file name.")
+    for flag, other in others.items():
+        if other is not None and Path(path).resolve() == Path(other).resolve():
+            raise WealdError(f"{flag} and {option} both name {path}. Give each a file of its own.")
+    check_not_an_input(path, *inputs, option=option)
+    check_writable(path)

@@ -11,6 +11,7 @@ from weald.cli.arguments import (
     AsJson,
     DataFile,
     Report,
+    check_extra_output,
     check_not_an_input,
     check_report,
     output_flag,
@@ -34,6 +35,9 @@ def fit_command(
     inputs: list[str],
     output: Annotated[str | None, output_flag("MODEL", "Where to save the model.")] = None,
     report: Report = None,
+    held_out: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also write each row's held-out answer, as a table.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn to predict a column, and test how well that works.
@@ -41,6 +45,8 @@ def fit_command(
     Example: weald fit customers.csv --target Churn --cost Yes No 5 -o churn.weald
     """
     from weald.api.fit import run_fit
+    from weald.api.partitioned import on_shards
+    from weald.io import check_table_output, write_table
     from weald.persistence.table_model import save, stored_rows_note
 
     if output == "-":
@@ -49,9 +55,17 @@ def fit_command(
         check_not_an_input(output, file, *inputs)
         check_writable(output)
     check_report(report, output, file, *inputs)
+    if held_out is not None:
+        if on_shards(file, options, reading):
+            raise WealdError("--held-out does not work on a folder or pattern of files. Give one file.")
+        check_extra_output("--held-out", held_out, {"-o": output, "--report": report}, file, *inputs)
+        check_table_output(held_out)
     model = run_fit(file, options, reading, console.FEEDBACK)
     if output is not None:
         save(model, output)  # before printing, so that a reader who leaves early does not cost the model
+    if held_out is not None:
+        write_table([model.held_out()], held_out)
+        console.note(f"Wrote the held-out answers to {held_out}.")
     if report is not None:
         console.write_report(report, lambda progress: model._page(options.thread_pool(), progress))
     _show(model, as_json)

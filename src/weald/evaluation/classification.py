@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from weald.core.arrays import Bools, Floats, Ints
+from weald.evaluation.calibration_line import logistic_line
 from weald.evaluation.confidence_intervals import average
 from weald.evaluation.curves import calibration_curve, cost_curve, error_reject_curve, ranking_curves
 from weald.evaluation.predictions import Predictions
-from weald.evaluation.probabilities import calibration_error, probability_metrics, reliability
+from weald.evaluation.probabilities import calibration_error, probability_metrics, reliability, stated_chances
 from weald.evaluation.ranking import area_under_curve
 from weald.evaluation.results import Baseline, Confusion, Estimate, Evaluation
 from weald.evaluation.weighting import PredictionWeights
@@ -85,6 +86,7 @@ def score_decisions(predictions: Predictions, decided: Decided, cost_matrix: Cos
     bins = reliability(probabilities, truth, positive, sample)
     metrics |= probability_metrics(probabilities, truth, sample)
     metrics["calibration_error"] = calibration_error(bins)
+    metrics |= logistic_line(*stated_chances(probabilities, truth, positive), sample)
     curves = ranking_curves(probabilities, truth, positive, sample.weights)
     curves["calibration"] = calibration_curve(bins)
     curves["error_reject"] = error_reject_curve(decided.p_correct, wrong, sample.weights)

@@ -56,7 +56,7 @@ def hold_out(target: Target, share: float, seed: int) -> Fold:
     """
     rng = np.random.default_rng(seed)
     if target.times is not None:
-        later = target.times >= min(_cuts(target.times, np.array([1 - share])), default=np.inf)
+        later = target.times >= min(cut_points(target.times, np.array([1 - share])), default=np.inf)
         return _apart(~later, later, target.groups, rng)
     groups = _group_numbers(target)
     n_groups = int(groups.max()) + 1
@@ -110,13 +110,13 @@ def _forward_folds(times: Floats, groups: Ints | None, count: int, seed: int) ->
     """Cut time into `count` + 1 periods, and test each but the first on all that came before it."""
     rng, distinct = np.random.default_rng(seed), np.unique(times)
     few = len(distinct) <= count + 1
-    starts = distinct[1:] if few else _cuts(times, np.arange(1, count + 1) / (count + 1))
+    starts = distinct[1:] if few else cut_points(times, np.arange(1, count + 1) / (count + 1))
     period = np.searchsorted(starts, times, "right")
     folds = [_apart(period <= k, period == k + 1, groups, rng) for k in range(len(starts))]
     return [fold for fold in folds if len(fold.train) >= _FEWEST_TO_LEARN_FROM and len(fold.test)]
 
 
-def _cuts(times: Floats, shares: Floats) -> Floats:
+def cut_points(times: Floats, shares: Floats) -> Floats:
     """The different times that have most nearly these `shares` of the rows before them."""
     distinct, counts = np.unique(times, return_counts=True)
     if len(distinct) < 2:

@@ -12,7 +12,8 @@ from weald.tables import Kind, Table
 
 _SAMPLE = 512
 _MOST_COLUMNS = 64
-_FEWEST_MATCHES = 4
+FEWEST_MATCHES = 4
+_DOUBT = 1e-4
 _LEAST_MARGIN, _MOST_MARGIN = 0.03, 0.25
 
 
@@ -35,8 +36,11 @@ class Fingerprint:
             tuple(distinct[:_SAMPLE].tolist()), len(distinct), float(counts[counts > 1].sum() / len(hashes))
         )
 
-    def share_seen(self, hashes: Array) -> float:
-        """About what share of these rows were in training, or 0 if coincidence would explain it."""
+    def share_seen(self, hashes: Array, *, beyond_doubt: bool = False) -> float:
+        """About what share of these rows were in training, or 0 if coincidence would explain it.
+
+        A few rows that all match are suspect enough for a test. `beyond_doubt`, they must be unlikely too.
+        """
         distinct = np.unique(hashes)
         # Both samples are cut at the same hash, so they hold the same rows wherever the tables overlap.
         comparable = (
@@ -45,9 +49,19 @@ class Fingerprint:
             else distinct[distinct <= max(self.hashes, default=0)]
         )
         matches = len(set(self.hashes).intersection(comparable.tolist()))
-        if matches < _FEWEST_MATCHES or matches / len(comparable) < self._by_coincidence(len(comparable)):
+        if matches < FEWEST_MATCHES or matches / len(comparable) < self._by_coincidence(len(comparable)):
+            return 0.0
+        if beyond_doubt and self._chance_of(matches, len(comparable)) > _DOUBT:
             return 0.0
         return matches / len(comparable)
+
+    def _chance_of(self, matches: int, count: int) -> float:
+        """That so many of `count` fresh rows match, with `repeated` taken on the high side."""
+        from scipy.special import bdtrc
+
+        distinct = max(self.distinct, 1)
+        luck = 2 / distinct + 2 * abs(self.repeated * (1 - self.repeated) / distinct) ** 0.5
+        return float(bdtrc(matches - 1, count, min(1.0, self.repeated + luck)))
 
     def _by_coincidence(self, count: int) -> float:
         """The most of `count` fresh rows that might match, allowing for luck in them and in `repeated`."""

@@ -34,12 +34,16 @@ def probability_metrics(probabilities: Floats, truth: Ints, sample: PredictionWe
     }
 
 
+def stated_chances(probabilities: Floats, truth: Ints, positive: int | None) -> tuple[Floats, Bools]:
+    """The chance of the `positive` class, or else of each row's likeliest class; and whether it came true."""
+    named = probabilities.argmax(axis=1) if positive is None else np.full(len(truth), positive)
+    return probabilities[np.arange(len(truth)), named], truth == named
+
+
 def reliability(
     probabilities: Floats, truth: Ints, positive: int | None, sample: PredictionWeights
 ) -> Reliability:
-    """Of the chance of the `positive` class, or else of each row's likeliest class."""
-    named = probabilities.argmax(axis=1) if positive is None else np.full(len(truth), positive)
-    chances, came_true = probabilities[np.arange(len(truth)), named], truth == named
+    chances, came_true = stated_chances(probabilities, truth, positive)
     shares, predicted, observed, errors = [], [], [], []
     for inside in equal_bins(chances, sample, _MOST_BINS):
         part, hits = sample.take(inside), came_true[inside]

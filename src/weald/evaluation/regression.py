@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from weald.evaluation.calibration_line import least_squares_line
 from weald.evaluation.curves import value_curves
 from weald.evaluation.predictions import Predictions
 from weald.evaluation.results import Estimate, Evaluation
@@ -29,6 +30,9 @@ def score_values(predictions: Predictions, interval: float | None) -> Evaluation
         lower, upper = forecast.bounds.T
         metrics["coverage"] = sample.share((lower <= truth) & (truth <= upper))
         metrics["width"] = _times(sample.ratio((upper - lower) / unit), unit)
+    metrics |= least_squares_line(scaled + errors, scaled, sample)
+    if intercept := metrics.get("calibration_intercept"):
+        metrics["calibration_intercept"] = _times(intercept, unit)
     return Evaluation(
         predictions.origin,
         predictions.n_cases,

@@ -105,10 +105,63 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Shortfall:
+    """A segment's `metric` is clearly worse than the `others`' mean.
+
+    If `by_mix`, that could be due to its shares of the classes, or to a numeric target that varies more.
+    """
+
+    metric: Literal["auc", "loss", "rmse"]
+    others: float
+    by_mix: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"metric": self.metric, "others": self.others, "by_mix": self.by_mix}
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The rows that have one `value` of a column, or one band of values. None is a blank."""
+
+    column: str
+    value: str | None
+    rows: int
+    metrics: dict[str, Estimate]
+    shortfall: Shortfall | None = None
+
+    def __post_init__(self) -> None:
+        if self.shortfall and self.shortfall.metric not in self.metrics:
+            raise ValueError("a segment lacks the figure that it is judged by")
+
+    def to_dict(self) -> dict[str, Any]:
+        metrics = metrics_dict(self.metrics)
+        return {"column": self.column, "value": self.value, "rows": self.rows, "metrics": metrics}
+
+
+@dataclass(frozen=True)
+class Period:
+    """The rows that one fold in time tested. `start` and `end` are the first and the last of their times."""
+
+    start: str | float
+    end: str | float
+    rows: int
+    metrics: dict[str, Estimate]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "start": self.start,
+            "end": self.end,
+            "rows": self.rows,
+            "metrics": metrics_dict(self.metrics),
+        }
+
+
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     """How well a model did on some rows: `Model.evaluation`, and what `Model.evaluate` returns.
 
     Each figure is an `Estimate`, with a `value` and the `low` and `high` ends of its 95% interval.
+    Printing it, or showing it in a notebook, gives the figures as tables.
 
     Attributes
     ----------
@@ -139,6 +192,10 @@ class Evaluation:
         How the rows were split: the `folds` and `repeats`, and any `group`, `time` and `weight` column.
     groups : int or None
         The number of independent groups among the rows, if they come in groups.
+    segments : tuple of Segment
+        With `by`: each `column` and `value`, with its `rows`, its `metrics`, and any clear `shortfall`.
+    periods : tuple of Period
+        With folds in time: each one's `start`, `end`, `rows` and `metrics`.
 
     Examples
     --------
@@ -168,6 +225,8 @@ class Evaluation:
     curves: dict[str, Curve] = field(default_factory=dict, repr=False)
     scheme: SplitScheme = field(default_factory=SplitScheme)
     groups: int | None = None
+    segments: tuple[Segment, ...] = ()
+    periods: tuple[Period, ...] = ()
 
     def __post_init__(self) -> None:
         for name, curve in self.curves.items():
@@ -205,6 +264,13 @@ class Evaluation:
                 "rejected": list(self.confusion.rejected),
             },
             "by_class": {name: metrics_dict(metrics) for name, metrics in self.by_class.items()},
+            "segments": [segment.to_dict() for segment in self.segments],
+            "worse_segments": [
+                {"column": one.column, "value": one.value, **one.shortfall.to_dict()}
+                for one in self.segments
+                if one.shortfall
+            ],
+            "periods": [period.to_dict() for period in self.periods],
             "interval": self.interval,
             "curves": {
                 name: {key: list(column) for key, column in curve.items()}
@@ -212,6 +278,16 @@ class Evaluation:
             },
             "notes": [note.to_dict() for note in self.notes],
         }
+
+    def __repr__(self) -> str:
+        from weald.evaluation.display import as_text
+
+        return as_text(self.to_dict())
+
+    def _repr_html_(self) -> str:
+        from weald.evaluation.display import as_html
+
+        return as_html(self.to_dict())
 
 
 def metrics_dict(metrics: dict[str, Estimate]) -> dict[str, dict[str, float]]:

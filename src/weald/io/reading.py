@@ -95,12 +95,11 @@ def read(data: Any, *, target: str | None = None, **options: Any) -> Table:
 def read_table(
     data: Any, options: ReadOptions, target: str | None, executor: Executor | None = None
 ) -> Table:
-    """As `read`. With no `executor`, columns are typed on all the cores."""
+    """As `read`, or from what `read_grid` gave. With no `executor`, columns are typed on all the cores."""
     if isinstance(data, Table) and _is_untouched(options) and (same := _with_target(data, target)):
         return same
-    table = build_table(
-        read_grid(data, options, [] if target is None else [target]), options, target, executor
-    )
+    grid = data if isinstance(data, Grid) else read_grid(data, options, [] if target is None else [target])
+    table = build_table(grid, options, target, executor)
     if isinstance(data, Table):
         return replace(table, notes=tuple(dict.fromkeys(data.notes + table.notes)))
     return table
@@ -138,11 +137,12 @@ def read_new(
     target: str | None = None,
     executor: Executor = INLINE,
     handling: MissingHandling | None = None,
+    by: Sequence[str] = (),
 ) -> NewData:
-    """Read `data` through the training `schema`. It must have the `needed` columns and any `target`."""
+    """Read `data` through the training `schema`. It must have the columns `needed`, `by` and `target`."""
     known, positional = {*schema.names, *(options.names or ())}, bool(schema.positions or options.names)
     request = ReadRequest(options, known, needed, positional, whole=options.transpose)
-    validator = InputValidator(schema, needed, options, level_map, strict, target, executor, handling)
+    validator = InputValidator(schema, needed, options, level_map, strict, target, executor, handling, by)
     return NewData(_grids(data, request, schema, target or schema.target), validator)
 
 

@@ -59,6 +59,7 @@ def _foreign_learner(state: State) -> State:
 
 UPGRADES: dict[str, Callable[[State], State]] = {
     "decision.estimator.DecisionClassifier": _decision_classifier,
+    "report.overview.Overview": lambda state: state | {"version": ""},
     "workflow.fitted.FittedRecipe": _fitted_pipeline,
     "decision.missing.branches.BothBranches": _both_branches,
     "decision.missing.imputer.Imputer": _renamed(way="strategy"),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from weald.core.notes import Note
+from weald.decision.policy import Decisions
 from weald.evaluation.overlap import Fingerprint
 from weald.evaluation.predictions import Predictions
 from weald.evaluation.results import Comparison, Evaluation
@@ -27,3 +28,4 @@ class FitResult:
     shuffle_check: ShuffleCheck | None = None
     selection: SelectionReview | None = None
     predictions: Predictions | None = None  # those that were scored; neither saved nor pickled
+    decisions: Decisions | None = None  # likewise, where each fold made its own

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from weald.core.arrays import Array
+from weald.core.arrays import Array, Ints
 from weald.core.errors import WealdError
 from weald.core.notes import NoteKind
 from weald.core.spelling import Opt, either, marked
@@ -18,11 +18,14 @@ from weald.core.text import counted, listed, quoted
 from weald.decision.policy import Policy
 from weald.evaluation.overlap import Fingerprint, row_hashes
 from weald.evaluation.predictions import Forecast, Origin, Predictions
+from weald.evaluation.segments import Segmentation
 from weald.evaluation.split_scheme import SplitScheme
+from weald.pipeline.by_columns import segments_of
 from weald.pipeline.fitted_pipeline import FittedPipeline
 from weald.pipeline.roles import carrying_roles, roles_of_new_rows
 from weald.pipeline.target_column import MAX_CLASSES, check_magnitude, class_name, no_target_notes
 from weald.tables import Kind, Note, Schema, Table
+from weald.tables.hints import Hints
 
 if TYPE_CHECKING:
     import polars as pl
@@ -40,6 +43,8 @@ class LabelledPredictions:
     notes: tuple[Note, ...]
     seen: float = 0.0
     absent: frozenset[str] = frozenset()
+    segments: tuple[Segmentation, ...] = ()
+    positions: Ints = field(kw_only=True)  # of these rows, among all those that were read
 
     @property
     def overlap_notes(self) -> tuple[Note, ...]:
@@ -64,6 +69,7 @@ class LabelReader:
     scheme: SplitScheme
     policy: Policy | None
     strict: bool = False
+    hints: Hints = field(default_factory=Hints)
 
     def predict(
         self,
@@ -77,13 +83,17 @@ class LabelReader:
 
         target = str(self.schema.target)
         forecasts, truths, hashes, carried, lines, unlabelled = [], [], [], [], [], []
-        absent, row_data = frozenset[str](), []
-        for table, identifiers, _, own in batches:
+        absent, row_data, has_label, by_cells = frozenset[str](), [], [], list[list[pl.Series]]()
+        for table, identifiers, _, own, by in batches:
             absent |= table.absent
             truth = _labels(table, target) if self.policy else _values(table, target, self.strict)
             known = truth.is_not_null().to_numpy()
             unlabelled.append(table.lines[~known])
+            has_label.append(known)
             if known.any():
+                by_cells.append([cells.filter(known) for cells in by])
+                if len(by_cells) == 1:
+                    self._segments(by_cells)  # to refuse a column of too many values before the long work
                 labelled = table.take(np.flatnonzero(known))
                 forecasts.append(forecast(labelled))
                 hashes.append(row_hashes(labelled, columns))
@@ -114,7 +124,21 @@ class LabelReader:
             row_data=RowData.concatenate(row_data),
         )
         notes = [*no_target_notes(np.concatenate(unlabelled), target), *notes, *on_roles]
-        return LabelledPredictions(predictions, tuple(notes), seen, absent)
+        return LabelledPredictions(
+            predictions,
+            tuple(notes),
+            seen,
+            absent,
+            self._segments(by_cells),
+            positions=np.flatnonzero(np.concatenate(has_label)),
+        )
+
+    def _segments(self, batches: Sequence[Sequence[pl.Series]]) -> tuple[Segmentation, ...]:
+        import polars as pl
+
+        return tuple(
+            segments_of(pl.concat(parts), self.hints, self.schema) for parts in zip(*batches, strict=True)
+        )
 
     def _truth(self, truth: pl.Series) -> tuple[Array, tuple[str, ...], list[Note]]:
         import polars as pl
@@ -135,6 +159,8 @@ class TestRows:
     batches: list[Batch]
     label_reader: LabelReader
     notes: tuple[Note, ...]
+    segments: tuple[Segmentation, ...]
+    positions: Ints  # of the rows that have a label
 
     def predict(
         self, fitted: FittedPipeline, executor: Executor, training: Fingerprint | None = None
@@ -152,18 +178,25 @@ def read_test(
     scheme: SplitScheme,
     policy: Policy | None,
     executor: Executor,
+    by: Sequence[str] = (),
 ) -> TestRows:
     from weald.io import read_new
 
     schema = training.schema
     rows = read_new(
-        data, carrying_roles(schema, scheme), inputs, options=reading, target=schema.target, executor=executor
+        data,
+        carrying_roles(schema, scheme),
+        inputs,
+        options=reading,
+        target=schema.target,
+        executor=executor,
+        by=by,
     )
-    batches, label_reader = list(rows), LabelReader(schema, scheme, policy)
+    batches, label_reader = list(rows), LabelReader(schema, scheme, policy, hints=reading)
     checked = label_reader.predict(batches, lambda table: Forecast(np.empty((table.n_rows, 0))))
     found = (*rows.notes, *checked.notes, *_shared_groups(batches, training, scheme.group))
     notes = (replace(note, message=f"in the test rows, {marked(note.message)}") for note in found)
-    return TestRows(batches, label_reader, tuple(notes))
+    return TestRows(batches, label_reader, tuple(notes), checked.segments, checked.positions)
 
 
 def _shared_groups(batches: Sequence[Batch], training: Table, group: str | None) -> list[Note]:

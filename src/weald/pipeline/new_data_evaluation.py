@@ -24,13 +24,14 @@ from weald.evaluation.overlap import Fingerprint
 from weald.evaluation.predictions import Forecast, Predictions
 from weald.evaluation.results import Evaluation
 from weald.io import NewData
+from weald.pipeline.breakdown import Breakdown
 from weald.pipeline.fitted_pipeline import FittedPipeline
 from weald.pipeline.labelled_rows import LabelledPredictions, LabelReader
 from weald.pipeline.scoring import score
 from weald.tables import Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class FreshEvaluation(Evaluation):
     """What `Model.evaluate` returns: an `Evaluation` of fresh rows.
 
@@ -80,6 +81,7 @@ def evaluate_new(
     scheme = replace(label_reader.scheme, folds=None, repeats=1, time=None, duplicates=0)
     scored = score(predictions, policy, fitted.interval, scheme=scheme)
     figures = {one.name: getattr(scored, one.name) for one in fields(scored)}
+    figures["segments"] = Breakdown(predictions, policy, fitted.interval).segments(labelled.segments)
     figures["notes"] = (*rows.notes, *labelled.notes, *labelled.overlap_notes)
     return FreshEvaluation(**figures, certificate=certificate), policy
 

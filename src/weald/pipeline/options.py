@@ -147,6 +147,13 @@ class PromiseOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SegmentOptions(Options):
+    by: Any = _testing(
+        texts, default=(), repeat=True, metavar="COLUMN", help="Also give the figures for each of its values."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class SelectOptions(CostOptions, DaskOptions, SeedOptions):
     """All of `select`'s options, which `fit` shares: the target, the learner, the selection and the folds."""
 
@@ -191,7 +198,7 @@ class SelectOptions(CostOptions, DaskOptions, SeedOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitOptions(SelectOptions, PromiseOptions, IntervalOptions, RuleOptions):
+class FitOptions(SegmentOptions, SelectOptions, PromiseOptions, IntervalOptions, RuleOptions):
     holdout: Share = _referring(share, help="The rows to certify on. By default up to 25%.")
 
     bag: int | None = _model(
@@ -283,7 +290,7 @@ class PredictOptions(DeviceOptions, NewRowOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateOptions(ThreadOptions, PromiseOptions, NewRowOptions):
+class EvaluateOptions(SegmentOptions, ThreadOptions, PromiseOptions, NewRowOptions):
     """The promise is tested on the new rows. It is no part of the rule."""
 
 

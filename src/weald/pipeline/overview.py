@@ -1,6 +1,7 @@
 """What a model was made from, and how."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib import metadata
 from typing import Any
 
 from weald.decision.policy import Policy
@@ -22,6 +23,9 @@ class Overview:
     left_out: dict[str, str]
     seed: int
     shards: int | None = None  # of a table in partitions; each tree saw one
+    version: str = field(
+        default_factory=lambda: metadata.version("weald")
+    )  # that fitted it, if that is known
 
     def to_dict(self) -> dict[str, Any]:
         return {

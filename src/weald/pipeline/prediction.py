@@ -1,19 +1,17 @@
 """Reading new rows and deciding them, a batch at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from weald.core.arrays import Floats
 from weald.core.formatting import listing
-from weald.core.target import RowData
 from weald.core.tasks import Executor
 from weald.core.text import counted
-from weald.decision.stage import DecisionStage
+from weald.decision.policy import Decisions, Policy
 from weald.evaluation.predictions import Forecast
 from weald.io import Batch, NewData, ReadOptions, read_new
 from weald.pipeline.fit_result import FitResult
@@ -71,6 +69,7 @@ def open_rows(
     executor: Executor,
     *,
     labelled: bool = False,
+    by: Sequence[str] = (),
 ) -> NewData:
     """`data`, to be read in batches through the model's schema."""
     target = model.overview.target if labelled else None
@@ -84,6 +83,7 @@ def open_rows(
         target=target,
         executor=executor,
         handling=missing_handling(model.fitted.encoder, model.fitted.imputer, options.allow_absent),
+        by=by,
     )
 
 
@@ -93,8 +93,8 @@ def decision_frames(
     """The output of `predict`: one row for each input row, in order."""
     for batch in batches:
         forecast = fitted.forecast(batch.table, executor)
-        stage = fitted.decision
-        results = _decisions(stage, forecast.values, batch.row_data) if stage else _numbers(forecast)
+        decisions = fitted.decision.decide(forecast.values, batch.row_data) if fitted.decision else None
+        results = answer_columns(forecast, fitted.policy, decisions)
         results.append(batch.flags.alias("flags"))
         results += reasons(batch.table, forecast, executor) if reasons else []
         yield pl.DataFrame(
@@ -102,8 +102,9 @@ def decision_frames(
         )
 
 
-def _decisions(stage: DecisionStage, probabilities: Floats, rows: RowData) -> list[pl.Series]:
-    policy, decisions = stage.policy, stage.decide(probabilities, rows)
+def answer_columns(forecast: Forecast, policy: Policy | None, decisions: Decisions | None) -> list[pl.Series]:
+    if policy is None or decisions is None:
+        return _numbers(forecast)
     return [
         pl.Series("decision", policy.decisions)
         .gather(decisions.chosen)
@@ -111,7 +112,7 @@ def _decisions(stage: DecisionStage, probabilities: Floats, rows: RowData) -> li
         pl.Series("rejected", decisions.rejected),
         *(
             pl.Series(f"p_{name}", column)
-            for name, column in zip(policy.classes, probabilities.T, strict=True)
+            for name, column in zip(policy.classes, forecast.values.T, strict=True)
         ),
         pl.Series("expected_loss", decisions.expected_loss),
     ]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from weald.core.arrays import Ints
 from weald.core.errors import WealdError
 from weald.core.formatting import listing
 from weald.core.notes import NoteKind
@@ -16,6 +17,8 @@ from weald.decision.costs import make_policy
 from weald.decision.policy import Policy
 from weald.decision.rejection import with_stated_rule
 from weald.io import ReadOptions, read_table
+from weald.io.reading import read_grid
+from weald.pipeline.by_columns import training_segments
 from weald.pipeline.design import make_design
 from weald.pipeline.labelled_rows import read_test
 from weald.pipeline.options import DEFAULT_INTERVAL, FitOptions
@@ -35,7 +38,10 @@ def prepare(
     data: Any, options: FitOptions, reading: ReadOptions, executor: Executor | None = None
 ) -> TrainingJob:
     hints = hints_for(reading, options.group, options.time, options.weight)
-    whole, unusable = usable_rows(_read(data, hints, options, executor), options.time, options.weight)
+    # A segment's column may be ignored, and standard input can be read only once.
+    cells = read_grid(data, hints, [options.target]) if options.by and hints.ignore else None
+    read = _read(data if cells is None or isinstance(data, Table) else cells, hints, options, executor)
+    whole, unusable = usable_rows(read, options.time, options.weight)
     name = whole.schema.target or options.target
     target_column = read_target(whole, name, options.task)
     policy = policy_for(target_column, options)
@@ -80,10 +86,14 @@ def prepare(
         *(constraints.notes if constraints else ()),
         *target_warnings(table, name, pipeline.inputs),
     )
-    test = None
-    if options.test is not None:
-        test = read_test(options.test, reading, table, pipeline.inputs, scheme, policy, executor or INLINE)
-        notes += test.notes
+    test, positions = None, _positions(table, read)
+    if options.test is None:
+        segments = training_segments(options.by, table, positions, cells, hints)
+    else:
+        test = read_test(
+            options.test, reading, table, pipeline.inputs, scheme, policy, executor or INLINE, options.by
+        )
+        notes, segments = notes + test.notes, test.segments
     return TrainingJob(
         table,
         design.target,
@@ -95,7 +105,15 @@ def prepare(
         test,
         options.shuffle_check,
         constraints=constraints,
+        segments=segments,
+        positions=positions,
     )
+
+
+def _positions(kept: Table, read: Table) -> Ints:
+    """Where the rows that were `kept` are among those that were `read`."""
+    rows = np.arange(read.n_rows) if read.rows is None else read.rows
+    return np.arange(read.n_rows) if kept.rows is None else np.flatnonzero(np.isin(rows, kept.rows))
 
 
 def _read(data: Any, hints: ReadOptions, options: FitOptions, executor: Executor | None) -> Table:

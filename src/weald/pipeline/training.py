@@ -1,10 +1,11 @@
 """Cross-validating a pipeline, comparing it with a linear model, and fitting it to all the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from weald.core.arrays import Ints
 from weald.core.progress import Progress, portions, silent
 from weald.core.seeds import derive_seed
 from weald.core.target import Target
@@ -14,9 +15,11 @@ from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.evaluation.overlap import Fingerprint, row_hashes
 from weald.evaluation.results import Comparison, Evaluation
+from weald.evaluation.segments import Segmentation
 from weald.evaluation.shuffle_check import ShuffleCheck
 from weald.evaluation.split_scheme import SplitScheme
 from weald.learners.linear import ReferenceLinearLearner
+from weald.pipeline.breakdown import Breakdown
 from weald.pipeline.cross_validation import CrossValidation, cross_validate
 from weald.pipeline.diagnostics import diagnostics
 from weald.pipeline.fit_result import FitResult
@@ -54,6 +57,8 @@ class TrainingJob:
     test: TestRows | None = None
     shuffle_check: bool = False
     constraints: SelectionConstraints | None = None  # of a selection
+    segments: tuple[Segmentation, ...] = ()  # of the rows that are tested
+    positions: Ints = field(kw_only=True)  # of the table's rows among all those that were read
 
     def run(self, executor: Executor, progress: Progress = silent) -> FitResult:
         pipeline, review_share = self.pipeline, _REVIEW_SHARE * (self.constraints is not None)
@@ -68,7 +73,7 @@ class TrainingJob:
             assert self.test is not None
             labelled = self.test.predict(fitted, executor, fingerprint)
             tested, notes = CrossValidation(labelled.predictions), notes + labelled.overlap_notes
-        evaluation = self.evaluate(tested, fitted.policy)
+        evaluation = self._broken_down(self.evaluate(tested, fitted.policy), tested, fitted.policy)
         comparison = self._compared_with_reference(tested, fitted, executor, comparing)
         shuffled = self._on_shuffled_labels(executor, shuffling) if self.shuffle_check else None
         return FitResult(
@@ -82,6 +87,7 @@ class TrainingJob:
             shuffle_check=shuffled,
             selection=self._review(fitted, tested, executor, reviewing),
             predictions=tested.predictions,
+            decisions=tested.decisions,
         )
 
     def validate(
@@ -115,6 +121,12 @@ class TrainingJob:
     def selecting_seed(self) -> int:
         """What `run` gives the selector in the final fit."""
         return selecting_seed(derive_seed(self.overview.seed, _FINAL_FIT))
+
+    def _broken_down(self, whole: Evaluation, tested: CrossValidation, policy: Policy | None) -> Evaluation:
+        parts = Breakdown(tested.predictions, policy, self.pipeline.interval, tested.decisions)
+        time, times = whole.scheme.time, self.target.times
+        periods = parts.periods(times, self.table.schema[time]) if time and times is not None else ()
+        return replace(whole, segments=parts.segments(self.segments), periods=periods)
 
     def _review(
         self, fitted: FittedPipeline, tested: CrossValidation, executor: Executor, progress: Progress

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from weald.core.spelling import Opt, spelled
 from weald.core.text import printable
+from weald.core.text_table import grid as grid
 
 WIDTH = 80
 MARGIN = 8
@@ -33,14 +34,6 @@ def wrapped(text: str, first: str = "", rest: str = "") -> list[str]:
     )
 
 
-def grid(rows: Iterable[Sequence[str]], align: str, indent: int = 2) -> list[str]:
-    """Cells in columns. `align` has '<' or '>' for each column."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join(map(_padded, row, widths, align)) for row in cells)
-    return [(" " * indent + line).rstrip() for line in lines]
-
-
 def fits(lines: Iterable[str]) -> bool:
     return all(cell_len(line) <= WIDTH for line in lines)
 
@@ -48,8 +41,3 @@ def fits(lines: Iterable[str]) -> bool:
 def sections(*blocks: Sequence[str]) -> str:
     """The blocks that have any lines, a blank line apart."""
     return "\n\n".join("\n".join(map(spelled, block)) for block in blocks if block)
-
-
-def _padded(cell: str, width: int, align: str) -> str:
-    space = " " * (width - cell_len(cell))
-    return cell + space if align == "<" else space + cell

@@ -9,9 +9,11 @@ from weald.core.formatting import figure, listing, percent
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.evaluation.results import Confusion, Estimate, Evaluation
+from weald.report.breakdown import breakdown_text, pooling_text
 from weald.report.layout import IN_FULL, fits, grid, indented, sections, wrapped
 from weald.report.verdicts import (
     ONE_ANSWER,
+    calibration_verdict,
     decimals,
     estimate_cells,
     fine_percent,
@@ -23,6 +25,7 @@ from weald.report.verdicts import (
 
 _MOST_MATRIX_ROWS = 10
 _COMMONEST_MISTAKES = 4
+_POOLED = "periods pooled: see below"
 _SHARES_SHOWN = (0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 
 _NAMES = {
@@ -47,13 +50,17 @@ _MEANINGS_OF_AVERAGES = {
 
 def scores_text(evaluation: Evaluation, policy: Policy | None) -> str:
     heading = wrapped(f"Tested on {how_tested(evaluation)}, with 95% intervals:")
+    closing = indented(calibration_verdict(evaluation)), breakdown_text(evaluation).splitlines()
     if policy is None or evaluation.confusion is None:
-        return sections(heading + _number_metrics(evaluation) + indented(number_verdict(evaluation)))
+        return sections(
+            heading + _number_metrics(evaluation) + indented(number_verdict(evaluation)), *closing
+        )
     return sections(
         heading + _losses(evaluation, policy),
         _rejection(evaluation),
         _confusion(evaluation.confusion, len(policy.classes)),
         _class_metrics(evaluation, policy),
+        *closing,
     )
 
 
@@ -183,6 +190,7 @@ def _meanings(positive: str, negative: str) -> dict[str, str]:
 
 
 def _metric_rows(evaluation: Evaluation, meanings: dict[str, str]) -> list[str]:
+    meanings = meanings | ({"auc": _POOLED} if pooling_text(evaluation) else {})
     rows = [
         [
             name,
@@ -200,7 +208,7 @@ def _number_metrics(evaluation: Evaluation) -> list[str]:
     units = partial(figure, scale=metrics["mae"].value)
     meant = f"{100 * (evaluation.interval or 0):g}%"
     described: dict[str, tuple[str, Callable[[float], str], str]] = {
-        "r2": ("R2", decimals, "share of the variation explained"),
+        "r2": ("R2", decimals, _POOLED if pooling_text(evaluation) else "share of the variation explained"),
         "rmse": ("RMSE", units, "error, with large ones stressed"),
         "mae": ("MAE", units, "average error"),
         "coverage": ("Coverage", percent, f"lie within their {meant} range"),

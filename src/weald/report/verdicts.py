@@ -12,6 +12,8 @@ from weald.evaluation.results import Baseline, Comparison, Estimate, Evaluation
 
 _COVERAGE_SLACK = 0.03
 _CLOSE = 0.1
+# Miscalibration is worth a word when a whole interval lies beyond these.
+_SLOPE_FACTOR, _ODDS_SHIFT, _CHANCE_GAP, _SHARE_OF_RMSE = 1.25, 0.25, 0.02, 0.25
 
 ONE_ANSWER = "All the tested cases have the same answer, so they cannot show whether the model helps."
 
@@ -98,6 +100,27 @@ def number_verdict(evaluation: Evaluation) -> str:
 def ranges_are_narrow(evaluation: Evaluation) -> bool:
     coverage = evaluation.metrics.get("coverage")
     return coverage is not None and coverage.high < (evaluation.interval or 0) - _COVERAGE_SLACK
+
+
+def calibration_verdict(evaluation: Evaluation) -> str:
+    """Nothing, unless the forecasts cannot be taken at their word."""
+    metrics, faults = evaluation.metrics, []
+    slope, intercept = metrics.get("calibration_slope"), metrics.get("calibration_intercept")
+    if gap := metrics.get("calibration_error"):
+        subject, shift, matters = "The chances", _ODDS_SHIFT, gap.low > _CHANCE_GAP
+        subject += f" of {shortened(evaluation.positive)}" if evaluation.positive else " of being right"
+    else:
+        rmse = metrics.get("rmse")
+        subject, shift, matters = "The predictions", _SHARE_OF_RMSE * (rmse.value if rmse else 0), True
+    if not (matters and evaluation.beats_luck) or evaluation.origin is Origin.IN_SAMPLE:
+        return ""
+    if intercept and (intercept.low > shift or intercept.high < -shift):
+        way = "low" if intercept.value > 0 else "high"
+        faults.append(f"too {way} (calibration intercept {figure(intercept.value)}, where 0 is right)")
+    if slope and (slope.low > _SLOPE_FACTOR or slope.high < 1 / _SLOPE_FACTOR):
+        way = "cautious" if slope.value > 1 else "extreme"
+        faults.append(f"too {way} (calibration slope {slope.value:z.2f}, where 1 is right)")
+    return f"{subject} are {' and '.join(faults)}. Trust their order more than their size." if faults else ""
 
 
 def reference_verdict(comparison: Comparison) -> str:

@@ -17,7 +17,7 @@ from weald.tables.cells import Cells, cells_of
 from weald.tables.conform import Conformer, labels_of
 from weald.tables.flags import Flags
 from weald.tables.grid import Grid
-from weald.tables.hints import Hints
+from weald.tables.hints import Hints, find_column
 from weald.tables.matching import checked_level_map, match_columns, with_more_missing
 from weald.tables.missing import MissingHandling
 from weald.tables.numeric_blocks import in_blocks, parse_plain
@@ -26,12 +26,16 @@ from weald.tables.table import CellTexts, Storage, Table
 
 
 class Batch(NamedTuple):
-    """Some rows of new data: the typed inputs, the identifier columns as text, and each row's flags."""
+    """Some rows of new data: the typed inputs, the identifier columns as text, and each row's flags.
+
+    `by` has the raw cells of the columns that divide the rows into segments.
+    """
 
     table: Table
     identifiers: pl.DataFrame
     flags: pl.Series
     row_data: RowData = NO_ROWS
+    by: tuple[pl.Series, ...] = ()
 
 
 class InputValidator:
@@ -47,6 +51,7 @@ class InputValidator:
         target: str | None = None,
         executor: Executor = INLINE,
         handling: MissingHandling | None = None,
+        by: Sequence[str] = (),
     ) -> None:
         self._training, self._hints, self._target, self._executor = schema, hints, target, executor
         wanted = [*needed, *([] if target is None or target in needed else [target])]
@@ -54,7 +59,7 @@ class InputValidator:
         self._level_map = checked_level_map(level_map or {}, schema)
         self._may_be_plain = np.array([self._is_simple(column) for column in self._schema], bool)
         self._flags, self._notes = Flags(self._schema, target, strict, handling), RunningNotes()
-        self._handling = handling
+        self._handling, self._by = handling, by
         self._conformer: Conformer | None = None
         self._identifiers: list[str] = []
 
@@ -92,7 +97,9 @@ class InputValidator:
         storage = self._storage(needed, may_be_plain, self._conformer)
         table = Table(self._schema, (), grid.source, storage, absent=absent)
         carried = pl.DataFrame([identifiers[name] for name in self._identifiers])
-        return Batch(table, carried, self._flags.of(table))
+        named = dict.fromkeys(find_column(name, grid.names, grid.source, "by") for name in self._by)
+        by = tuple(grid.column(grid.names.index(name)).alias(name) for name in named)
+        return Batch(table, carried, self._flags.of(table), by=by)
 
     def _is_simple(self, column: Column) -> bool:
         special = column.missing or column.name == self._target or column.unit == "%"

@@ -1,7 +1,7 @@
 """Decisions for a table in partitions: each file by one worker, with the model sent once to each."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -20,11 +20,12 @@ from weald.distributed.cluster import Cluster
 from weald.distributed.partitioned.notes import FileNotes
 from weald.distributed.payloads import relay
 from weald.explain.reasons import Reasons
-from weald.io import NewData, ReadOptions, write_table
+from weald.io import Batch, ReadOptions, write_table
 from weald.io.partitions import Partition, find_partitions
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.options import NewRowOptions
 from weald.pipeline.prediction import DecisionCounts, decision_frames, open_rows
+from weald.pipeline.training_rows import TrainingRowWatch
 from weald.tables import Note
 
 
@@ -82,7 +83,8 @@ class PartitionPredictor:
     def _decide(self, item: tuple[Partition, Path | None]) -> _Decided:
         (partition, path), counts = item, DecisionCounts(self.model.fitted.policy is not None)
         rows = open_rows(self.model, partition, self.reading, self.options, INLINE)
-        frames = counts.watch(self._frames(rows))
+        seen = TrainingRowWatch(self.model)
+        frames = counts.watch(self._frames(seen.watch(rows)))
         if (first := next(frames, None)) is None:
             return _Decided(partition, [], counts, FileNotes(), None)
         whole = None
@@ -95,9 +97,11 @@ class PartitionPredictor:
                 f"A Dask worker cannot find {path.parent.parent}. Give {Opt('output')} a place that all of "
                 "them share."
             )
-        return _Decided(partition, first.columns, counts, FileNotes.of(partition, rows.notes), whole)
+        return _Decided(
+            partition, first.columns, counts, FileNotes.of(partition, (*rows.notes, *seen.notes)), whole
+        )
 
-    def _frames(self, rows: NewData) -> Iterator[pl.DataFrame]:
+    def _frames(self, rows: Iterable[Batch]) -> Iterator[pl.DataFrame]:
         for frame in decision_frames(self.model.fitted, rows, INLINE, self.reasons):
             relay(0.0)
             yield frame

@@ -1,13 +1,13 @@
 """The records that models for tables and for pixels share."""
 
-from typing import Any
+from typing import Any, Literal
 
 from weald.core.notes import Note
-from weald.core.records import Record
+from weald.core.records import Count, Record
 from weald.core.spelling import Message, Opt
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Origin
-from weald.evaluation.results import Baseline, Confusion, Estimate, Evaluation
+from weald.evaluation.results import Baseline, Confusion, Estimate, Evaluation, Period, Segment, Shortfall
 from weald.evaluation.split_scheme import SplitScheme
 
 
@@ -76,6 +76,27 @@ class ConfusionV1(Record, of=Confusion):
     rejected: tuple[int, ...]
 
 
+class ShortfallV1(Record, of=Shortfall):
+    metric: Literal["auc", "loss", "rmse"]
+    others: float
+    by_mix: bool
+
+
+class SegmentV1(Record, of=Segment):
+    column: str
+    value: str | None
+    rows: Count
+    metrics: dict[str, EstimateV1]
+    shortfall: ShortfallV1 | None
+
+
+class PeriodV1(Record, of=Period):
+    start: str | int | float
+    end: str | int | float
+    rows: Count
+    metrics: dict[str, EstimateV1]
+
+
 class EvaluationV1(Record, of=Evaluation):
     origin: Origin
     rows: int
@@ -90,3 +111,5 @@ class EvaluationV1(Record, of=Evaluation):
     interval: float | None
     curves: dict[str, dict[str, tuple[float, ...]]]
     notes: tuple[NoteV1, ...]
+    segments: tuple[SegmentV1, ...] = ()
+    periods: tuple[PeriodV1, ...] = ()

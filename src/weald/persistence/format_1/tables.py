@@ -55,6 +55,7 @@ class OverviewV1(Record, of=Overview):
     left_out: dict[str, str]
     seed: int
     shards: int | None = None
+    version: str = ""
 
 
 class ComparisonV1(Record, of=Comparison):

@@ -5,12 +5,13 @@ from dataclasses import replace
 from weald.core.formatting import listing
 from weald.core.notes import NoteKind
 from weald.core.spelling import Opt
+from weald.report.breakdown import pooling_text, worse_text
 from weald.report.html.blocks import Block, Callout, Text
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import named
 from weald.report.html.recommendation import Recommendation, on_decisions, on_numbers, reference_name
 from weald.report.rule import costs_text, rule_text
-from weald.report.verdicts import has_one_answer, leaking_columns, ranges_are_narrow
+from weald.report.verdicts import calibration_verdict, has_one_answer, leaking_columns, ranges_are_narrow
 
 LEAK_HEADLINE = "Do not act on this yet: the data may give the answer away"
 _SERIOUS: dict[str, str] = {
@@ -80,4 +81,10 @@ def _alerts(facts: Facts) -> list[Block]:
     if ranges_are_narrow(facts.evaluation):
         text = "The ranges given with each prediction miss the truth more often than they should."
         alerts.append(Callout("The ranges are too narrow", text))
-    return alerts
+    evaluation = facts.evaluation
+    findings = {
+        "The figures differ within a period": pooling_text(evaluation),
+        "It does not work equally well everywhere": worse_text(evaluation, evaluation.segments),
+        "The forecasts are off": calibration_verdict(evaluation),
+    }
+    return alerts + [Callout(title, text) for title, text in findings.items() if text]

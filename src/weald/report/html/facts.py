@@ -28,6 +28,7 @@ class Facts:
     plots: Plots
     notes: Sequence[Note]
     importances: Mapping[str, float]
+    methods: str
     certificate: Certificate | None = None
     reference: Comparison | None = None
     shuffled: ShuffleCheck | None = None

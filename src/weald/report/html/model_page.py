@@ -2,12 +2,12 @@
 
 from weald.core.text import counted, shortened
 from weald.report.html.advice import advise
-from weald.report.html.blocks import Page, Section
+from weald.report.html.blocks import Page, Section, Text
 from weald.report.html.drivers import columns_that_matter, small_tree
 from weald.report.html.facts import Facts
 from weald.report.html.method import data_notes, method
 from weald.report.html.outcomes import other_costs, referring, thousand_cases
-from weald.report.html.statistics import detail, more_data
+from weald.report.html.statistics import by_part, detail, more_data
 
 
 def model_page(facts: Facts, tested_on: str | None = None) -> Page:
@@ -21,9 +21,11 @@ def model_page(facts: Facts, tested_on: str | None = None) -> Page:
         Section("The columns that matter", columns_that_matter(facts)),
         Section("The model in brief", small_tree(facts)),
         Section("The figures in full", detail(facts)),
+        Section("Where it works, and where less well", by_part(facts)),
         Section("Would more data help?", more_data(facts)),
         Section("What was found in the data", data_notes(facts.notes)),
         Section("How far to trust this", method(facts)),
+        Section("Methods, to quote", [Text(facts.methods)]),
     ]
     return Page(
         f"Predicting {shortened(overview.target)}",

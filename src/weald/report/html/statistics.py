@@ -6,6 +6,7 @@ from weald.core.formatting import figure, percent
 from weald.core.text import counted, shortened
 from weald.evaluation.results import Confusion
 from weald.explain.results import LearningCurve
+from weald.report.breakdown import parts_tables
 from weald.report.html.blocks import Beside, Block, Chart, DataTable, Matrix, Row, Text
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import Measure, Style, span
@@ -15,6 +16,8 @@ from weald.report.verdicts import decimals, fine_percent
 
 _MOST_IN_HALF_A_PAGE, _MOST_WITH_NUMBERS, _MOST_AS_SHADES = 3, 6, 30  # classes in the matrix
 _LISTED = 8
+_SLOPE = "1 is perfect; under 1, the {} are too extreme"
+_INTERCEPT = "0 is perfect; over 0, the {} are too low"
 _CLOSE = 0.1  # a range of gains within this share of the score says that the curve has levelled off
 
 
@@ -55,6 +58,8 @@ def _described(facts: Facts) -> dict[str, tuple[str, Style, str]]:
             "r2": ("R\u00b2", decimals, "the share of the variation that is explained"),
             "coverage": ("Coverage", percent, "of true values lie within their range"),
             "width": ("Width", units, "of that range, on average"),
+            "calibration_slope": ("Calibration slope", decimals, _SLOPE.format("predictions")),
+            "calibration_intercept": ("Calibration intercept", units, _INTERCEPT.format("predictions")),
         }
     meanings = class_meanings(facts.policy.classes, facts.policy.positive)
     return {
@@ -76,6 +81,8 @@ def _described(facts: Facts) -> dict[str, tuple[str, Style, str]]:
             percent,
             "average gap between a chance and how often it comes true",
         ),
+        "calibration_slope": ("Calibration slope", decimals, _SLOPE.format("chances")),
+        "calibration_intercept": ("Calibration intercept", decimals, _INTERCEPT.format("chances")),
     }
 
 
@@ -126,6 +133,16 @@ def _weakest(facts: Facts) -> DataTable:
         Row([shortened(name), percent(caught[name].value), span(caught[name], percent)]) for name in weakest
     ]
     return DataTable("The classes least often caught", ["Class", "Caught", "95% range"], "tnn", rows)
+
+
+def by_part(facts: Facts) -> list[Block]:
+    """The periods, and then each column's segments."""
+    blocks: list[Block] = []
+    for table in parts_tables(facts.evaluation):
+        rows = [Row(cells, marked=marked) for cells, marked in zip(table.rows, table.marked, strict=True)]
+        blocks.append(DataTable("", table.header, "t" + "n" * len(table.header[1:]), rows))
+        blocks += [Text(table.verdict)] if table.verdict else []
+    return blocks
 
 
 def more_data(facts: Facts) -> list[Block]:

@@ -1,0 +1,56 @@
+"""The columns named by `by`. They are read beside the model's own, and never change what it learns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from weald.core.arrays import Ints
+from weald.evaluation.segments import Segmentation
+from weald.tables import Kind, Schema, Table
+from weald.tables.hints import Hints, find_column
+from weald.tables.levels import match_name
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from weald.tables.grid import Grid
+
+
+def training_segments(
+    by: Sequence[str], table: Table, positions: Ints, cells: Grid | None, hints: Hints
+) -> tuple[Segmentation, ...]:
+    """`table` has the rows at `positions` of the `cells`, which are needed only for an ignored column."""
+    names = table.schema.names if cells is None else cells.names
+    found = []
+    for name in dict.fromkeys(find_column(asked, names, table.source, "by") for asked in by):
+        if cells is None or name in table.schema:
+            found.append(Segmentation.of(table, name))
+        else:
+            found.append(segments_of(cells.column(names.index(name)).gather(positions).alias(name), hints))
+    return tuple(found)
+
+
+def segments_of(texts: pl.Series, hints: Hints, training: Schema | None = None) -> Segmentation:
+    """From raw cells. Of the `training` column, its levels are not used: new ones are segments too."""
+    from weald.tables.build import build_table
+    from weald.tables.frames import frame_grid
+
+    name = texts.name
+
+    def own(by_column: Mapping[str, Any]) -> dict[str, Any]:
+        key = match_name(name, [str(key) for key in by_column])
+        return {name: by_column[key]} if key is not None and key in by_column else {}
+
+    kind, order, missing, dates = own(hints.kind), own(hints.order), own(hints.missing), hints.dates
+    if training is not None and (known := match_name(name, training.names)):
+        column = training[known]
+        missing = missing or ({name: column.missing} if column.missing else {})
+        if column.kind.has_levels and not (kind or order):
+            kind = {name: Kind.CATEGORY}
+        elif column.kind is Kind.DATE:
+            dates = dates or column.spelling or None
+    alone = Hints(
+        decimal=hints.decimal, dates=dates, kind=kind, order=order, missing=missing, keep=own(hints.keep)
+    )
+    return Segmentation.of(build_table(frame_grid(texts.to_frame()), alone), name)

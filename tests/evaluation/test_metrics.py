@@ -5,6 +5,7 @@ from sklearn import metrics as reference
 from weald.evaluation.classification import CostMatrix, Decided, score_decisions
 from weald.evaluation.predictions import Forecast, Origin, Predictions
 from weald.evaluation.regression import score_values
+from weald.report.verdicts import zeros_in_averages
 
 
 def scored(truth, chosen, classes="ny", probabilities=None, losses=None, actions=(), positive="y", **rows):
@@ -57,6 +58,32 @@ def test_many_classes_are_averaged_as_scikit_learn_averages_them():
         [precision, recall, f_score]
     )
     assert found["auc"] == pytest.approx(reference.roc_auc_score(truth, probabilities, multi_class="ovr"))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_averages_agree_with_scikit_learn_when_classes_are_absent_uncalled_new_or_referred(seed):
+    rng = np.random.default_rng(seed)
+    truth, chosen = (rng.choice(rng.permutation(count)[:3], 40) for count in (6, 5))  # "f" is new
+    handled, weights = rng.random(40) < 0.8, rng.uniform(0.5, 2, 40)
+    forecast = Forecast(np.eye(5)[chosen])
+    found = score_decisions(
+        Predictions(forecast, truth, tuple("abcdef"), Origin.NEW_ROWS, weights=weights),
+        Decided(chosen, np.ones(40), ~handled),
+        CostMatrix(tuple("abcde"), 1 - np.eye(6, 5), np.eye(6, 5, dtype=bool)),
+    )
+    expected = reference.precision_recall_fscore_support(
+        truth[handled], chosen[handled], average="macro", sample_weight=weights[handled], zero_division=0
+    )
+    assert [values(found)[key] for key in ("precision", "sensitivity", "f_score")] == pytest.approx(
+        expected[:3]
+    )
+
+
+def test_the_classes_that_count_as_0_are_pointed_out():
+    found = scored([0, 0, 1, 3], [0, 2, 1, 1], "abcde", positive=None)
+    assert values(found)["precision"] == (1 + 0.5) / 4
+    assert zeros_in_averages(found) == "A class that was called but never true (c) counts as 0."
+    assert not zeros_in_averages(scored([0, 1], [0, 1], "abc", positive=None))
 
 
 def test_a_metric_that_the_rows_cannot_define_is_absent():

@@ -19,6 +19,8 @@ REFERRAL = "a referral"  # the best single action, where rejecting every case is
 
 # When classes are averaged, a mistake moves this many classes' figures: its truth's, its decision's, or both.
 _OVERLAP = {"sensitivity": 1, "specificity": 1, "precision": 1, "npv": 1, "f_score": 2, "auc": 2}
+# In an average, a precision or sensitivity of no rows counts as 0, as in scikit-learn. It might be anything.
+_UNDEFINED = dict.fromkeys(("sensitivity", "precision"), Estimate(0.0, 0.0, 1.0))
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ def score_decisions(predictions: Predictions, decided: Decided, cost_matrix: Cos
 
     The loss counts the rows that were handled, or every row if rejecting has a cost. Accuracy and its kin
     count the rows that were given a class. They describe the positive class if there is one, and otherwise
-    the plain average over classes. The scores of the probabilities, and the curves, count every row.
+    the plain average over the labels that occur among their truths or decisions. The scores of the
+    probabilities, and the curves, count every row.
     """
     probabilities, truth = predictions.forecast.values, predictions.truth.astype(np.int64)
     sample, classes = PredictionWeights.of(predictions), cost_matrix.decisions[: probabilities.shape[1]]
@@ -75,13 +78,12 @@ def score_decisions(predictions: Predictions, decided: Decided, cost_matrix: Cos
     classified = decided.handled & (decided.chosen < len(classes))
     metrics |= _shares(sample, accuracy=(decided.chosen == truth, classified))
 
-    by_class = {}
-    for k, name in enumerate(classes):
-        by_class[name] = _one_against_rest(truth == k, decided.chosen == k, classified, sample)
-        if 0 < (truth == k).sum() < len(truth):
-            by_class[name]["auc"] = area_under_curve(probabilities[:, k], truth == k, sample)
-    present = [by_class[classes[k]] for k in np.unique(truth) if k < len(classes)]
-    metrics |= _averaged(present) if cost_matrix.positive is None else by_class[cost_matrix.positive]
+    by_label = []
+    for k in range(len(predictions.labels)):
+        by_label.append(_one_against_rest(truth == k, decided.chosen == k, classified, sample))
+        if k < len(classes) and 0 < (truth == k).sum() < len(truth):
+            by_label[k]["auc"] = area_under_curve(probabilities[:, k], truth == k, sample)
+    metrics |= _averaged(by_label) if positive is None else by_label[positive]
 
     bins = reliability(probabilities, truth, positive, sample)
     metrics |= probability_metrics(probabilities, truth, sample)
@@ -103,7 +105,7 @@ def score_decisions(predictions: Predictions, decided: Decided, cost_matrix: Cos
         positive=cost_matrix.positive,
         baseline=baseline,
         confusion=_confusion(predictions, decided, cost_matrix.decisions, sample),
-        by_class=by_class,
+        by_class=dict(zip(classes, by_label, strict=False)),
         curves=curves,
     )
 
@@ -158,8 +160,13 @@ def _one_against_rest(
     return metrics
 
 
-def _averaged(by_class: Sequence[dict[str, Estimate]]) -> dict[str, Estimate]:
-    parts = {name: [metrics[name] for metrics in by_class if name in metrics] for name in _OVERLAP}
+def _averaged(by_label: Sequence[dict[str, Estimate]]) -> dict[str, Estimate]:
+    """A label has an F-score just if it is the truth or the decision of a row that counts."""
+    occurring = [_UNDEFINED | metrics for metrics in by_label if "f_score" in metrics]
+    parts = {
+        name: [metrics[name] for metrics in (by_label if name == "auc" else occurring) if name in metrics]
+        for name in _OVERLAP
+    }
     return {name: average(found, overlap=_OVERLAP[name]) for name, found in parts.items() if found}
 
 

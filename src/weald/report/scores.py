@@ -21,6 +21,7 @@ from weald.report.verdicts import (
     how_tested,
     loss_verdict,
     number_verdict,
+    zeros_in_averages,
 )
 
 _MOST_MATRIX_ROWS = 10
@@ -138,7 +139,8 @@ def _commonest_mistakes(confusion: Confusion, n_classes: int) -> list[str]:
 
 def _class_metrics(evaluation: Evaluation, policy: Policy) -> list[str]:
     if policy.positive is None:
-        footnote = f"All but accuracy are class averages. {_weakest_class(evaluation)}"
+        remarks = filter(None, [zeros_in_averages(evaluation), _weakest_class(evaluation)])
+        footnote = " ".join(["All but accuracy are class averages.", *remarks])
         lines = _metric_rows(evaluation, _MEANINGS_OF_AVERAGES) + indented(footnote)
     else:
         negative, positive = sorted(policy.classes, key=lambda name: name == policy.positive)

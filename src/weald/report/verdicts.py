@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from weald.core.formatting import figure, percent
+from weald.core.formatting import figure, listing, percent
 from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, shortened
@@ -66,6 +66,16 @@ def has_one_answer(evaluation: Evaluation) -> bool:
     if (confusion := evaluation.confusion) is None:
         return "r2" not in evaluation.metrics
     return "auc" not in evaluation.metrics and sum(map(any, confusion.rows)) == 1
+
+
+def zeros_in_averages(evaluation: Evaluation) -> str:
+    """Why an average over classes is lower than the tested cases suggest, if it is."""
+    absent = [
+        name for name, own in evaluation.by_class.items() if "precision" in own and "sensitivity" not in own
+    ]
+    if not absent:
+        return ""
+    return f"A class that was called but never true ({listing(absent, most=3)}) counts as 0."
 
 
 def loss_verdict(baseline: Baseline, style: Callable[[float], str]) -> str:

@@ -12,7 +12,7 @@ from weald.report.html.facts import Facts
 from weald.report.html.phrases import Measure, Style, span
 from weald.report.plots import by_size
 from weald.report.scores import class_meanings
-from weald.report.verdicts import decimals, fine_percent
+from weald.report.verdicts import decimals, fine_percent, zeros_in_averages
 
 _MOST_IN_HALF_A_PAGE, _MOST_WITH_NUMBERS, _MOST_AS_SHADES = 3, 6, 30  # classes in the matrix
 _LISTED = 8
@@ -42,7 +42,7 @@ def _metrics(facts: Facts) -> DataTable:
     ]
     caption = ""
     if facts.policy and facts.policy.positive is None:
-        caption = "Sensitivity to AUC are averages over the classes. "
+        caption = f"Sensitivity to AUC are averages over the classes. {zeros_in_averages(facts.evaluation)} "
     if facts.policy and (facts.policy.actions or "handled" in metrics):
         caption += "Accuracy to F-score count only the cases that were given a class."
     return DataTable("", ["Measure", "Value", "95% range", "Meaning"], "tnnd", rows, caption)

@@ -36,16 +36,23 @@ def test_rejected_cases_are_counted_beside_the_matrix_and_left_out_of_the_scores
     assert "Truly y          0          3         1" in scores_text(found, policy)
 
 
-def test_a_model_that_only_clears_the_safe_cases_beats_clearing_everyone():
-    chance = np.repeat([0.05, 0.5], 500)
+def test_a_saving_is_claimed_only_if_no_case_is_referred_for_free():
     truth = np.concatenate([np.arange(500) % 20 == 0, np.arange(500) % 2]) * 1
-    policy = replace(PLAIN, min_probability=0.9)
-    baseline = score(predictions(chance, truth), policy, None).baseline
-    assert (baseline.decision, baseline.loss.value) == ("n", 0.275)
-    assert 0.18 < baseline.saving.low < baseline.saving.value == pytest.approx(0.275 - 0.05)
-    rng = np.random.default_rng(0)
-    by_lot = [score(predictions(chance, rng.permutation(truth)), policy, None) for _ in range(30)]
-    assert sum(found.baseline.saving.low > 0 for found in by_lot) <= 2
+    clears_the_safe = predictions(np.repeat([0.05, 0.55], 500), truth)
+    free = replace(PLAIN, min_probability=0.9)
+    found = score(clears_the_safe, free, None)
+    assert found.to_dict()["baseline"]["saving"] == {"value": 0, "low": 0, "high": 0}
+    assert (found.baseline.decision, found.baseline.loss.value) == ("n", 0.275)
+    text = scores_text(found, free)
+    assert "No saving is claimed" in text
+    assert not any(words in text for words in ("loses", "Best single action", "chance."))
+    by_lot = predictions(np.tile([0.05, 0.05, 0.55, 0.55, 0.55], 200), truth)
+    assert "no better than chance" in " ".join(scores_text(score(by_lot, free, None), free).split())
+
+    costed = score(clears_the_safe, replace(PLAIN, reject_cost=0.3), None).baseline
+    assert costed.saving.value == pytest.approx(0.275 - (0.05 + 0.3) / 2)
+    refers_none = replace(PLAIN, min_probability=0.52)
+    assert "The rule loses 50.0% less" in scores_text(score(TEN, refers_none, None), refers_none)
 
 
 def test_with_a_reject_cost_the_loss_counts_every_case():

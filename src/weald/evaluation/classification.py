@@ -115,7 +115,8 @@ def _losses(
 ) -> tuple[dict[str, Estimate], Baseline | None]:
     """The loss, and that of the best single action.
 
-    The action counts every row: with no model, there is no telling which cases to reject.
+    The action counts every row. If the loss leaves out some that were referred for free, the two cannot be
+    compared, and no saving is claimed.
     """
     counted, options, names = decided.handled, cost_matrix.losses, cost_matrix.decisions
     if cost_matrix.reject_cost is not None:
@@ -127,11 +128,9 @@ def _losses(
     loss = sample.take(counted).bounded_mean(costs[counted], possible)
     best = int((np.bincount(truth, sample.weights, len(options))[:, None] * options).sum(axis=0).argmin())
     single = options[:, best]
-    # The comparison is paired, row by row. A handled row stands for its share of the rejected ones too.
-    stretch = 1 / sample.mean(counted) - 1
-    costs = np.where(counted, costs + stretch * (costs - loss.value), loss.value)
-    possible = possible + stretch * (possible - loss.value)
-    saving = sample.bounded_mean(single[truth] - costs, single[:, None] - possible)
+    saving = Estimate(0.0, 0.0, 0.0)
+    if counted.all():
+        saving = sample.bounded_mean(single[truth] - costs, single[:, None] - possible)  # paired, row by row
     return {"loss": loss}, Baseline(names[best], sample.bounded_mean(single[truth], single), saving)
 
 

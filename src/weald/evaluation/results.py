@@ -70,7 +70,10 @@ class Confusion:
 
 @dataclass(frozen=True)
 class Baseline:
-    """The best single action for everyone, its loss per case, and how much less the model loses."""
+    """The best single action for everyone, its loss per case, and how much less the model loses.
+
+    The `saving` is 0 if the model refers cases at no cost, since its loss then leaves them out.
+    """
 
     decision: str
     loss: Estimate
@@ -178,6 +181,7 @@ class Evaluation:
         Of two classes, the one that sensitivity, precision and their kin describe.
     baseline : Baseline or None
         For classes: the best single `decision` for everyone, its `loss`, and the model's `saving` on it.
+        No saving is claimed, so it is 0, if cases were referred and referring has no cost.
     confusion : Confusion or None
         For classes: the `counts`, with `truths` in rows and `decisions` in columns, and those `rejected`.
     by_class : dict of str to dict of str to Estimate

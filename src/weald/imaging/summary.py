@@ -11,6 +11,7 @@ from weald.imaging.model import PixelModel
 from weald.imaging.prediction import PixelCounts
 from weald.report.layout import grid, paragraph, sections, wrapped
 from weald.report.rule import costs_text
+from weald.report.verdicts import refers_for_free
 
 _FEATURES_NAMED = 3
 _SPARSE = 0.2  # of the image
@@ -113,8 +114,10 @@ def _figures(evaluation: Evaluation, policy: Policy) -> str:
     elif "accuracy" in metrics:
         sentences.append(f"{percent(metrics['accuracy'].value)} of pixels get the right label.")
     if evaluation.baseline is not None and (not policy.counts_mistakes or policy.reject_cost is not None):
-        own, best = metrics["loss"].value, evaluation.baseline.loss.value
+        own, best = figure(metrics["loss"].value), figure(evaluation.baseline.loss.value)
         sentences.append(
-            f"The loss is {figure(own)} a pixel, against {figure(best)} if all were treated alike."
+            f"The loss is {own} for each pixel that is not rejected."
+            if refers_for_free(evaluation, policy)
+            else f"The loss is {own} a pixel, against {best} if all were treated alike."
         )
     return " ".join(sentences)

@@ -17,10 +17,12 @@ from weald.report.verdicts import (
     decimals,
     estimate_cells,
     fine_percent,
+    free_referral_verdict,
     has_one_answer,
     how_tested,
     loss_verdict,
     number_verdict,
+    refers_for_free,
     zeros_in_averages,
 )
 
@@ -71,13 +73,14 @@ def _losses(evaluation: Evaluation, policy: Policy) -> list[str]:
     loss = evaluation.metrics["loss"]
     style = partial(figure, scale=max(abs(loss.low), abs(loss.high)))
     what = "Loss (mistakes)" if policy.counts_mistakes and policy.reject_cost is None else "Loss"
-    case = "handled case" if "handled" in evaluation.metrics and policy.reject_cost is None else "case"
-    rows = [
-        [f"{what} per {case} by this rule", *estimate_cells(loss, style)],
-        [f"Best single action, {baseline.decision} for everyone", *estimate_cells(baseline.loss, style)],
-    ]
-    verdict = ONE_ANSWER if has_one_answer(evaluation) else loss_verdict(baseline, style)
-    return grid(rows, "<><") + indented(verdict)
+    if refers_for_free(evaluation, policy):
+        losses, verdict = {f"{what} per handled case by this rule": loss}, free_referral_verdict(evaluation)
+    else:
+        everyone = f"Best single action, {baseline.decision} for everyone"
+        losses = {f"{what} per case by this rule": loss, everyone: baseline.loss}
+        verdict = loss_verdict(baseline, style)
+    rows = [[label, *estimate_cells(estimate, style)] for label, estimate in losses.items()]
+    return grid(rows, "<><") + indented(ONE_ANSWER if has_one_answer(evaluation) else verdict)
 
 
 def _rejection(evaluation: Evaluation) -> list[str]:

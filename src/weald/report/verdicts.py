@@ -7,6 +7,7 @@ from weald.core.formatting import figure, listing, percent
 from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.core.text import counted, shortened
+from weald.decision.policy import Policy
 from weald.evaluation.predictions import Origin
 from weald.evaluation.results import Baseline, Comparison, Estimate, Evaluation
 
@@ -76,6 +77,17 @@ def zeros_in_averages(evaluation: Evaluation) -> str:
     if not absent:
         return ""
     return f"A class that was called but never true ({listing(absent, most=3)}) counts as 0."
+
+
+def refers_for_free(evaluation: Evaluation, policy: Policy | None) -> bool:
+    """If so, the loss counts only the cases that are handled, and cannot be set beside a loss on them all."""
+    handled = evaluation.metrics.get("handled")
+    return bool(handled and handled.value < 1 and policy and policy.reject_cost is None)
+
+
+def free_referral_verdict(evaluation: Evaluation) -> str:
+    text = f"No saving is claimed, as referrals have no cost (see {Opt('reject_cost')})."
+    return text if evaluation.beats_luck else f"{text} The model may rank cases no better than chance."
 
 
 def loss_verdict(baseline: Baseline, style: Callable[[float], str]) -> str:

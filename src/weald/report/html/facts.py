@@ -12,6 +12,7 @@ from weald.explain.results import LearningCurve, PartialDependence, Surrogate
 from weald.pipeline.overview import Overview
 from weald.report.html.blocks import Block, Chart
 from weald.report.plots import Plots
+from weald.report.verdicts import refers_for_free
 from weald.tables import Note
 
 
@@ -45,8 +46,7 @@ class Facts:
 
     @property
     def refers_for_free(self) -> bool:
-        """If so, the loss counts only the cases that are handled."""
-        return bool("handled" in self.evaluation.metrics and self.policy and self.policy.reject_cost is None)
+        return refers_for_free(self.evaluation, self.policy)
 
     @property
     def loss_title(self) -> str:

@@ -13,12 +13,21 @@ from weald.report.html.blocks import Bar, Bars, Block, Headline, Headlines, Text
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import Style, named, per_thousand, roughly, span
 from weald.report.rule import rule_text
-from weald.report.verdicts import ONE_ANSWER, fine_percent, has_one_answer, reference_verdict
+from weald.report.verdicts import (
+    ONE_ANSWER,
+    fine_percent,
+    free_referral_verdict,
+    has_one_answer,
+    reference_verdict,
+)
 
 
 @dataclass(frozen=True)
 class Recommendation:
-    """`gain` is over having no model, whose loss or RMSE is `without_model`; None if nothing is decided."""
+    """`gain` is over having no model, whose loss or RMSE is `without_model`; None if nothing is decided.
+
+    It is the saving, or R2, or where no saving can be claimed, the AUC above chance.
+    """
 
     headline: str
     blocks: list[Block]
@@ -30,7 +39,13 @@ def on_decisions(facts: Facts, policy: Policy) -> Recommendation:
     metrics, baseline = facts.evaluation.metrics, facts.evaluation.baseline
     if baseline is None:
         return Recommendation("", [Text("No tested case was sure enough to be decided.", "lead")])
-    tiles = [tile(facts.loss_title, metrics["loss"], per_thousand, "loss"), _saving_tile(baseline)]
+    tiles = [tile(facts.loss_title, metrics["loss"], per_thousand, "loss")]
+    gain, no_model = baseline.saving, None
+    if not facts.refers_for_free:
+        tiles.append(_saving_tile(baseline))
+        no_model = baseline.loss
+    elif auc := metrics.get("auc"):
+        gain = Estimate(auc.value - 0.5, auc.low - 0.5, auc.high - 0.5)
     if "handled" in metrics:
         tiles.append(tile("Handled without a person", metrics["handled"], percent, "handled"))
     elif policy.positive is not None and "sensitivity" in metrics and not policy.actions:
@@ -38,13 +53,13 @@ def on_decisions(facts: Facts, policy: Policy) -> Recommendation:
         tiles.append(tile(caught, metrics["sensitivity"], percent, "sensitivity"))
     elif "accuracy" in metrics and not policy.actions:
         tiles.append(tile("Decided rightly", metrics["accuracy"], fine_percent, "accuracy"))
-    bars = _bars(facts, metrics["loss"], _everyone(baseline), baseline.loss, per_thousand)
+    bars = _bars(facts, metrics["loss"], _everyone(baseline), no_model, per_thousand)
     sentences = [_saving(facts, baseline), _against_reference(facts)]
     if (certificate := facts.certificate) and certificate.certified:
         sentences.append(f"The promise of {certificate.promise} is certified.")
     lead = Text(" ".join(sentences), "lead")
     blocks: list[Block] = [lead, Headlines(tiles), Bars(f"{facts.loss_title}: less is better", bars)]
-    return Recommendation(_action(facts, policy), blocks, baseline.saving, baseline.loss.value)
+    return Recommendation(_action(facts, policy), blocks, gain, baseline.loss.value)
 
 
 def on_numbers(facts: Facts) -> Recommendation:
@@ -125,12 +140,13 @@ def _saving(facts: Facts, baseline: Baseline) -> str:
         return f"{'gained' if loss < 0 else 'cost'} {per_thousand(abs(loss))}"
 
     own, per_cases = spent(facts.evaluation.metrics["loss"].value), facts.loss_title.partition(" ")[2]
-    text = (
-        f"In testing, the model's decisions {own} {per_cases}. "
-        f"The best choice without a model, {_everyone(baseline)}, {spent(baseline.loss.value)}."
-    )
+    text = f"In testing, the model's decisions {own} {per_cases}."
+    if not facts.refers_for_free:
+        text += f" The best choice without a model, {_everyone(baseline)}, {spent(baseline.loss.value)}."
     if has_one_answer(facts.evaluation):
         return f"{text} {ONE_ANSWER}"
+    if facts.refers_for_free:
+        return f"{text} {free_referral_verdict(facts.evaluation)}"
     if baseline.saving.value > 0:
         return f"{text} The saving {_luck(baseline.saving)}."
     return f"{text} So the model saves nothing."

@@ -63,6 +63,56 @@ def with_errors(errors, rows):
     return Evidence(RiskCoverageCurve.of(np.ones(rows), np.arange(rows) < errors, np.ones(1)), rows)
 
 
+def counted_at(handled, errors, rows):
+    """At a strict threshold and a loose one."""
+    return RiskCoverageCurve(np.array([0.9, 0.0]), np.array(handled, float), np.array(errors, float), rows)
+
+
+@pytest.mark.parametrize(
+    ("promise", "evidence", "reason"),
+    [
+        (
+            RiskTarget(0.15),
+            with_errors(0, 15),
+            "15 handled, 0 wrongly, the true error could be as high as 18.1%.",
+        ),
+        (
+            RiskTarget(0.1),
+            with_errors(1, 25),
+            "25 handled, 1 wrongly, the true error could be as high as 17.6%.",
+        ),
+        (RiskTarget(0.01), with_errors(0, 298), "as high as 1.0002%."),
+        (
+            RiskTarget(0.15, min_handled=0.9),
+            with_errors(0, 25),
+            "wrongly, the true share handled could be as low as 86.3%.",
+        ),
+        (
+            RiskTarget(0.1),
+            Evidence(spotless(0), 25),
+            "none wrongly, the true error could be as high as 11.3%.",
+        ),
+        (
+            RiskTarget(0.1),
+            Evidence(RiskCoverageCurve.of(np.zeros(9), np.zeros(9), np.ones(1)), 9),
+            "nothing is known",
+        ),
+    ],
+)
+def test_a_failure_gives_the_bound_that_the_rows_allow(promise, evidence, reason):
+    certificate = certify(promise, None, evidence)
+    assert reason in certificate.statement
+    assert f"{certificate.rows_needed} such rows" in certificate.statement
+
+
+def test_a_threshold_that_looks_good_enough_is_said_to_be_picked_after_the_test():
+    training, held_out = counted_at([25, 40], [0, 0], 40), counted_at([25, 31], [0, 3], 31)
+    certificate = certify(RiskTarget(0.15), training, Evidence(held_out, 31))
+    assert (certificate.certified, certificate.handled, certificate.errors) == (False, 25, 0)
+    assert "with 31 handled, 3 wrongly, the true error could be as high as 23.2%" in certificate.statement
+    assert "does better (25 handled, 0 wrongly), but was picked after" in certificate.statement
+
+
 def test_five_rows_cannot_certify_even_if_the_model_is_poor():
     certificate = certify(RiskTarget(0.01), None, with_errors(3, 5))
     assert (certificate.verdict, certificate.rows_needed) == ("not certified", 299)

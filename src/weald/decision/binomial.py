@@ -30,19 +30,20 @@ def share_passes(curve: RiskCoverageCurve, risk_target: RiskTarget) -> Bools:
     return at_most(rows - curve.handled, rows, 1 - risk_target.min_handled) <= risk_target.risk
 
 
-def loosest_certified(
+def fixed_sequence_test(
     training: RiskCoverageCurve, held_out: RiskCoverageCurve, risk_target: RiskTarget
-) -> int | None:
-    """Start where the training rows say that passing is likeliest, and loosen until the first failure.
+) -> tuple[int, bool]:
+    """The threshold that settles the verdict, and whether it is certified.
 
+    Start where the training rows say that passing is likeliest, and loosen until the first failure.
     The order is fixed before any held-out label is seen, so the whole run takes no more risk than one test.
     The share handled only grows as the threshold loosens, so its tests too count as one.
     """
     power = _chance_to_pass(training, held_out.rows, risk_target)
     start = int(np.flatnonzero(power >= 0.999 * power.max())[-1])
     n_passed = int(np.append(error_passes(held_out, risk_target)[start:], False).argmin())
-    last = start + n_passed - 1
-    return last if n_passed and share_passes(held_out, risk_target)[last] else None
+    last = start + max(n_passed - 1, 0)
+    return last, bool(n_passed and share_passes(held_out, risk_target)[last])
 
 
 def fewest_rows(risk_target: RiskTarget) -> int:
@@ -63,10 +64,9 @@ def rows_needed(curve: RiskCoverageCurve, risk_target: RiskTarget) -> Floats:
     return np.ceil(needed)
 
 
-def upper_bounds(curve: RiskCoverageCurve, risk: float) -> Floats:
-    """Clopper and Pearson's, on the error at each threshold."""
-    right = curve.handled - curve.errors
-    return np.where(right > 0, betaincinv(curve.errors + 1, np.maximum(right, 1), 1 - risk), 1.0)
+def upper_bound(events: Floats | float, trials: Floats | float, risk: float) -> Floats:
+    """Clopper and Pearson's, on the chance of an event."""
+    return np.where(trials > events, betaincinv(events + 1, np.maximum(trials - events, 1), 1 - risk), 1.0)
 
 
 def _trials_to_show(rates: Floats, limit: float, risk: float) -> Floats:

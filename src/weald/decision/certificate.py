@@ -1,4 +1,4 @@
-"""The verdict on a promise, in one sentence."""
+"""The verdict on a promise, and the reason for it."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -31,7 +31,7 @@ class Certificate:
     verdict : {"certified", "not certified", "out of reach"}
         More rows may certify what is "not certified". What is "out of reach" needs a better model.
     statement : str
-        The verdict and its evidence, in one sentence.
+        The verdict and its evidence. Unless `certified`, it says why, and what it would take.
     promise : RiskTarget
         What was tested: `max_error`, `confidence`, and any `min_handled`.
     threshold : float or None
@@ -112,12 +112,12 @@ def certify(risk_target: RiskTarget, training: RiskCoverageCurve | None, evidenc
     A rule that is already fixed has one threshold, and needs no guide.
     """
     held_out = evidence.curve
-    at = binomial.loosest_certified(training or held_out, held_out, risk_target)
+    at, passed = binomial.fixed_sequence_test(training or held_out, held_out, risk_target)
     verdict: Verdict = "certified"
     needed = None
-    if at is None:
+    if not passed:
         verdict, at, needed, statement = _shortfall(
-            risk_target, training + held_out if training else held_out, evidence
+            risk_target, training + held_out if training else held_out, evidence, at
         )
     else:
         statement = (
@@ -129,7 +129,7 @@ def certify(risk_target: RiskTarget, training: RiskCoverageCurve | None, evidenc
 
 
 def _shortfall(
-    risk_target: RiskTarget, seen: RiskCoverageCurve, evidence: Evidence
+    risk_target: RiskTarget, seen: RiskCoverageCurve, evidence: Evidence, tested: int
 ) -> tuple[Verdict, int, int | None, str]:
     """The threshold to use meanwhile is the one that fresh rows would certify soonest."""
     fewest = binomial.fewest_rows(risk_target)
@@ -140,23 +140,67 @@ def _shortfall(
         at = int(np.flatnonzero(needs == needs.min())[-1])
         # If the evidence should have been enough, it was unlucky, and the estimate is too hopeful.
         needed = int(needs[at]) if needs[at] > evidence.rows else 2 * evidence.rows
-        remedy = f"it would take about {needed:,} such rows"
+        remedy = f"It would take about {needed:,} such rows"
     else:
         at, best = _best_to_be_had(risk_target, seen, judged)
         # One fixed threshold misses by luck too often for a near miss to count against it.
         searched = len(seen.thresholds) > 1 and seen.rows >= 2 * fewest
         hopeless = searched or _is_refuted(risk_target, seen)[judged].all()
         if hopeless and evidence.rows >= min(_FEWEST_TO_JUDGE, fewest):
-            return "out of reach", at, None, f"Out of reach: this model does not give {risk_target}; {best}."
+            statement = (
+                f"Out of reach: this model does not give {risk_target}; {best}. "
+                "That takes a better model or a looser promise, not more rows to test on."
+            )
+            return "out of reach", at, None, statement
         needed = max(fewest, 2 * evidence.rows)
-        remedy = f"it would take at least {needed:,} such rows"
+        remedy = f"It would take at least {needed:,} such rows"
         remedy += f", and probably a better model, as {best}" if hopeless else ""
-    figures = f" ({_seen(evidence, at)})" if evidence.curve.rows else ""
+    reason = _why_not(risk_target, evidence, at, tested)
     statement = (
         f"Not certified: {counted(evidence.rows, evidence.unit)} cannot certify {risk_target} at "
-        f"{stated_share(risk_target.confidence)} confidence{figures}; {remedy}."
+        f"{stated_share(risk_target.confidence)} confidence.{reason} {remedy}."
     )
     return "not certified", at, needed, statement
+
+
+def _why_not(risk_target: RiskTarget, evidence: Evidence, at: int, tested: int) -> str:
+    """The threshold `at` is the one in use. It can look good enough, though the `tested` one failed."""
+    curve, rows = evidence.curve, evidence.rows
+    if not curve.rows:
+        doubt = _doubt(risk_target, rows, rows, 0)
+        return f" Even if all were handled and none wrongly, {doubt}." if rows and doubt else ""
+
+    def described(place: int) -> tuple[str, str]:
+        handled, errors = int(curve.handled[place]), int(curve.errors[place])
+        return f"{handled:,} handled, {errors:,} wrongly", _doubt(risk_target, rows, handled, errors)
+
+    (counts, doubt), (tested_counts, tested_doubt) = described(at), described(tested)
+    if doubt:
+        return f" With {counts}, {doubt}."
+    return (
+        f" The test must fix its threshold before it sees them, and there, with {tested_counts}, "
+        f"{tested_doubt}. The threshold in use does better ({counts}), but was picked after seeing them."
+    )
+
+
+def _doubt(risk_target: RiskTarget, rows: int, handled: int, errors: int) -> str:
+    """The bounds that these counts allow, where they break the promise."""
+    if not handled:
+        return "nothing is known of the error"
+    error = float(binomial.upper_bound(errors, handled, risk_target.risk))
+    share = 1 - float(binomial.upper_bound(rows - handled, rows, risk_target.risk))
+    doubts = []
+    if error > risk_target.max_error:
+        doubts.append(f"the true error could be as high as {_apart(error, risk_target.max_error)}")
+    if risk_target.min_handled and share < risk_target.min_handled:
+        doubts.append(f"the true share handled could be as low as {_apart(share, risk_target.min_handled)}")
+    return ", and ".join(doubts)
+
+
+def _apart(bound: float, limit: float) -> str:
+    """With enough decimals not to be mistaken for the limit."""
+    decimals = next((d for d in range(1, 9) if abs(bound - limit) > 10 ** -(d + 2)), 9)
+    return f"{bound:.{decimals}%}"
 
 
 def _best_to_be_had(risk_target: RiskTarget, seen: RiskCoverageCurve, judged: Bools) -> tuple[int, str]:
@@ -169,7 +213,8 @@ def _best_to_be_had(risk_target: RiskTarget, seen: RiskCoverageCurve, judged: Bo
         return f"about {error} error on {percent(seen.shares[at])} of cases"
 
     allowed = judged & (seen.shares >= (risk_target.min_handled or 0))
-    at = int(np.where(allowed, binomial.upper_bounds(seen, risk_target.risk), np.inf).argmin())
+    bounds = binomial.upper_bound(seen.errors, seen.handled, risk_target.risk)
+    at = int(np.where(allowed, bounds, np.inf).argmin())
     options = [described(at)]
     within = np.flatnonzero(judged & (seen.errors < risk_target.max_error * seen.handled))
     if len(within) and within[-1] != at:

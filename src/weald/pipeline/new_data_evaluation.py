@@ -123,6 +123,6 @@ def _certified(
     threshold = certificate.threshold or 0.0
     if threshold <= 1 / len(policy.classes):
         return policy, replace(certificate, threshold=None)
-    condition = ", but only if you predict with" if certificate.certified else "; it is scored here with"
+    condition = ", but only if you predict with" if certificate.certified else ". It is scored here with"
     statement = f"{certificate.statement[:-1]}{condition} {Opt('min_probability', stated_share(threshold))}."
     return replace(policy, min_probability=threshold), replace(certificate, statement=spelled(statement))

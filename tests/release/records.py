@@ -19,6 +19,8 @@ RELEASES = sorted(script.parent for script in Path(__file__).parent.glob("*/make
 EXACT = os.environ.get("WEALD_EXACT") == "1"
 # In release 9234fc9, `select` scored a job differently from `fit`. Those figures were wrong, so may change.
 SELECT_SCORES = re.compile(r"/(metrics|baseline|confusion|curves|by_class|interval|text)\b")
+# It claimed a saving for a rule that referred cases at no cost, and printed it.
+FREE_SAVING = r"/baseline/saving/|^/text\b"
 
 
 @cache
@@ -75,6 +77,24 @@ def _same(then, now, tolerance, where):
     if isinstance(then, str) and " " in then:
         return then == now or where.endswith("/message") or then.endswith(".") or "--" in then
     return then == now
+
+
+def corrections(then, *, is_select=False, is_refitted=True):
+    """The places in a record whose figures were wrong. What a release pickled only prints differently."""
+    evaluations = [one for one in _mappings(then) if "origin" in one]
+    refers = any(one["metrics"].get("handled", {"value": 1})["value"] < 1 for one in evaluations)
+    is_free = refers and not any(one.get("reject_cost") for one in _mappings(then))
+    if not is_refitted:
+        return re.compile(r"^/text\b") if is_free else None
+    patterns = [SELECT_SCORES.pattern] * is_select + [FREE_SAVING] * is_free
+    return re.compile("|".join(patterns)) if patterns else None
+
+
+def _mappings(value):
+    if isinstance(value, dict):
+        yield value
+        for item in value.values():
+            yield from _mappings(item)
 
 
 def assert_kept(then, now, tolerance=1e-9, corrected=None):

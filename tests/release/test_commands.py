@@ -2,10 +2,11 @@
 
 from tests.release.commands import run_session
 from tests.release.inputs import Inputs
-from tests.release.records import SELECT_SCORES, assert_kept, each_recorded, recorded, tolerance_for
+from tests.release.records import assert_kept, corrections, each_recorded, recorded, tolerance_for
 
 
 @each_recorded("commands")
 def test_a_session_gives_what_it_gave(release, name):
-    seen, corrected = run_session(name, Inputs(release)), SELECT_SCORES if name == "select" else None
-    assert_kept(recorded(release, "commands")[name], seen, tolerance_for(name), corrected)
+    seen = run_session(name, Inputs(release))
+    for line, then in recorded(release, "commands")[name].items():
+        assert_kept({line: then}, seen, tolerance_for(name), corrections(then, is_select=name == "select"))

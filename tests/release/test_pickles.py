@@ -10,7 +10,7 @@ import pytest
 from tests.release.inputs import Inputs
 from tests.release.jobs import JOBS
 from tests.release.observing import observe
-from tests.release.records import RELEASES, assert_kept, each_recorded, recorded, tolerance_for
+from tests.release.records import RELEASES, assert_kept, corrections, each_recorded, recorded, tolerance_for
 
 
 @cache
@@ -25,9 +25,10 @@ def pickles_of(release):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @each_recorded("results")
 def test_a_pickle_gives_what_it_gave(release, name):
+    then = recorded(release, "results")[name]
     for content in pickles_of(release)[name]:
         seen = observe(pickle.loads(content), Inputs(release), JOBS[name].form)
-        assert_kept(recorded(release, "results")[name], seen, tolerance_for(name))
+        assert_kept(then, seen, tolerance_for(name), corrections(then, is_refitted=False))
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)

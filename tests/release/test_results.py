@@ -5,7 +5,7 @@ import pytest
 from tests.release.inputs import Inputs
 from tests.release.jobs import JOBS
 from tests.release.observing import observe
-from tests.release.records import SELECT_SCORES, assert_kept, each_recorded, recorded, tolerance_for
+from tests.release.records import assert_kept, corrections, each_recorded, recorded, tolerance_for
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::RuntimeWarning:sklearn")
@@ -13,5 +13,7 @@ from tests.release.records import SELECT_SCORES, assert_kept, each_recorded, rec
 def test_a_job_gives_what_it_gave(release, name):
     inputs, job = Inputs(release), JOBS[name]
     seen = observe(job.run(inputs), inputs, job.form)
-    corrected = SELECT_SCORES if name.startswith("result-select") else None
-    assert_kept(recorded(release, "results")[name], seen, tolerance_for(name), corrected)
+    then = recorded(release, "results")[name]
+    assert_kept(
+        then, seen, tolerance_for(name), corrections(then, is_select=name.startswith("result-select"))
+    )

@@ -101,6 +101,16 @@ def test_a_bad_column_is_refused_before_any_fit(model, by, problem, monkeypatch)
         model.evaluate(data, by=by)
 
 
+def test_one_group_can_be_found_worse_than_the_others():
+    rng, site = np.random.default_rng(0), np.arange(480) % 12
+    x = rng.normal(size=len(site))
+    y = 3 * x + rng.normal(size=len(site)) * np.where(site == 10, 4, 1)
+    data = pl.DataFrame({"site": site, "x": x, "y": y})
+    segments = weald.fit(data, "y", group="site", by="site", **QUICK).evaluation.segments
+    assert [one.value for one in segments] == [str(number) for number in range(12)]
+    assert [one.value for one in segments if one.shortfall and not one.shortfall.by_mix] == ["10"]
+
+
 def test_a_figure_that_comes_from_pooling_periods_is_called_so():
     rng, days = np.random.default_rng(0), np.arange(1_200)
     level = np.where((days < 100) | (days // 200 % 2 == 1), 1.5, -1.5)

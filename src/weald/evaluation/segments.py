@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,15 +12,20 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.core.spelling import Opt
 from weald.core.text import quoted
-from weald.evaluation.confidence_intervals import TAIL, Z
+from weald.evaluation.confidence_intervals import Z
 from weald.evaluation.folds import cut_points
 from weald.evaluation.predictions import Predictions
-from weald.evaluation.results import Estimate, Shortfall
+from weald.evaluation.results import Estimate, Evaluation, Shortfall
 from weald.tables import Column, Kind, Table
+from weald.tables.levels import key_order, level_key
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MOST_SEGMENTS = 100
 _MOST_UNBANDED, _BANDS = 12, 4
 _FEWEST_ROWS = 10
+_FALSE_ALARMS = 0.02
 _AUC_GAP, _LOSS_GAP = 0.05, 0.2  # the least that matter: a difference, and a share of the others' figure
 
 
@@ -41,8 +46,7 @@ class Segmentation:
             present, known = np.unique(table.codes(name)[~gaps], return_inverse=True)
             values = [column.levels[level] for level in present]
         else:
-            texts = table.texts(name).filter(~gaps)
-            values, known = texts.unique().sort().to_list(), texts.rank("dense").to_numpy() - 1
+            values, known = _names(table.texts(name).filter(~gaps))
         if len(values) > MOST_SEGMENTS:
             raise WealdError(
                 f"{quoted(name)} has {len(values):,} different values, and {Opt('by')} takes at most "
@@ -58,6 +62,16 @@ def written(value: float, column: Column) -> str:
     if column.kind is Kind.DATE:
         return (datetime(1970, 1, 1) + timedelta(seconds=value)).isoformat().removesuffix("T00:00:00")
     return column.levels[int(value)] if column.kind is Kind.ORDINAL else f"{value + 0.0:.15g}"
+
+
+def _names(texts: "pl.Series") -> tuple[list[str], Array]:
+    """Spellings of one name, such as 17 and 17.0, are one segment, under the first of them."""
+    spellings = texts.unique(maintain_order=True).to_list()
+    keys = [level_key(spelling) for spelling in spellings]
+    first = dict(zip(keys[::-1], spellings[::-1], strict=True))
+    code_of = {key: code for code, key in enumerate(sorted(first, key=key_order))}
+    codes = texts.replace_strict(spellings, [code_of[key] for key in keys]).to_numpy()
+    return [first[key] for key in code_of], codes
 
 
 def _bands(numbers: Floats, column: Column) -> tuple[list[str], Array]:
@@ -83,29 +97,34 @@ def _rounded(ends: Floats) -> Floats:
 
 
 class ScoredSegment(NamedTuple):
-    """`mix` is the share of each class; for a numeric target, its standard deviation."""
+    """`shares` are those of the classes, if any.
+
+    `baseline` is the loss with no model: that of the best single action, or a number's standard deviation.
+    """
 
     rows: int
     metrics: dict[str, Estimate]
     weight: float
-    mix: Floats
+    shares: Floats
+    baseline: float
 
     @classmethod
-    def of(cls, predictions: Predictions, rows: int, metrics: dict[str, Estimate]) -> Self:
+    def of(cls, predictions: Predictions, scored: Evaluation) -> Self:
         truth = predictions.truth
         weights = np.ones(len(truth)) if predictions.weights is None else predictions.weights
-        shares = weights / weights.sum()
+        parts = weights / weights.sum()
         if predictions.labels:
-            mix = np.bincount(truth, shares, len(predictions.labels))
+            shares = np.asarray(np.bincount(truth, parts, len(predictions.labels)), np.float64)
+            baseline = scored.baseline.loss.value if scored.baseline else 0.0
         else:
-            deviations = truth - (shares * truth).sum()
-            mix = np.array([np.hypot.reduce(np.sqrt(shares) * deviations, initial=0)])
-        return cls(rows, metrics, float(weights.sum()), np.asarray(mix, np.float64))
+            deviations = np.sqrt(parts) * (truth - (parts * truth).sum())
+            shares, baseline = np.ones(1), float(np.hypot.reduce(deviations, initial=0))
+        return cls(scored.rows, scored.metrics, float(weights.sum()), shares, baseline)
 
 
 def shortfalls(segments: Sequence[ScoredSegment], compared: int) -> list[Shortfall | None]:
     """Each of one column's segments against the others, with luck allowed for in `compared` segments."""
-    z = float(-ndtri(TAIL / compared))  # Bonferroni's: 5% in all, over two one-sided tests of each
+    z = float(-ndtri(_FALSE_ALARMS / (2 * compared)))  # Bonferroni's, for two one-sided tests of each
     return [
         _shortfall(one, [other for other in segments if other is not one], z)
         if one.rows >= _FEWEST_ROWS
@@ -115,11 +134,7 @@ def shortfalls(segments: Sequence[ScoredSegment], compared: int) -> list[Shortfa
 
 
 def _shortfall(segment: ScoredSegment, others: Sequence[ScoredSegment], z: float) -> Shortfall | None:
-    """AUC comes first, since the classes' shares do not affect it.
-
-    Those shares can multiply a loss by no more than the greatest ratio between them, and a numeric target's
-    errors grow with its spread.
-    """
+    """AUC comes first, since the classes' shares do not affect it."""
     own, rest = segment.metrics.get("auc"), _mean(others, "auc")
     if own and rest and rest.value - own.value >= _AUC_GAP and _is_above(rest, own, z):
         return Shortfall("auc", rest.value)
@@ -127,12 +142,18 @@ def _shortfall(segment: ScoredSegment, others: Sequence[ScoredSegment], z: float
     own, rest = segment.metrics.get(name), _mean(others, name)
     if not (own and rest and own.low < own.high and _loses_more(own, rest, z)):
         return None
-    mix = np.average([other.mix for other in others], 0, [other.weight for other in others])
-    if segment.mix[mix == 0].any():
+    ratio = _ratio_due_to_mix(segment, others)
+    if np.isinf(ratio):
         return Shortfall(name, rest.value, by_mix=True)
-    ratio = float((segment.mix[mix > 0] / mix[mix > 0]).max(initial=1))
     allowed = Estimate(*(end + (ratio - 1) * abs(end) for end in (rest.value, rest.low, rest.high)))
     return Shortfall(name, rest.value, by_mix=ratio > 1 + _LOSS_GAP and not _loses_more(own, allowed, z))
+
+
+def _ratio_due_to_mix(segment: ScoredSegment, others: Sequence[ScoredSegment]) -> float:
+    """An equally good model may lose more by as much as a class is commoner, or the baseline higher."""
+    own, *rest = (np.append(one.shares, max(one.baseline, 0)) for one in (segment, *others))
+    usual = np.average(rest, 0, [other.weight for other in others])
+    return float(np.divide(own, usual, out=np.where(own > 0, np.inf, 1.0), where=usual > 0).max(initial=1))
 
 
 def _loses_more(own: Estimate, rest: Estimate, z: float) -> bool:

@@ -1,7 +1,7 @@
 """The figures for each segment and each period: the same scoring, of a part of the predictions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from weald.evaluation.results import Period, Segment
 from weald.evaluation.segments import ScoredSegment, Segmentation, shortfalls, written
 from weald.pipeline.scoring import score
 from weald.tables import Column, Kind
+from weald.tables.levels import match_name
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,16 @@ class Breakdown:
     interval: float | None
     decisions: Decisions | None = None
 
-    def segments(self, by: Sequence[Segmentation]) -> tuple[Segment, ...]:
-        rows = self.predictions.rows
-        columns = [dict(self._parts(one.codes if rows is None else one.codes[rows])) for one in by]
+    def segments(self, by: Sequence[Segmentation], group: str | None) -> tuple[Segment, ...]:
+        """A segment of the `group` column speaks for that one group, so its rows are the units."""
+        rows, ungrouped = (
+            self.predictions.rows,
+            replace(self, predictions=replace(self.predictions, groups=None)),
+        )
+        columns = []
+        for one in by:
+            scored = ungrouped if group and match_name(one.column, [group]) else self
+            columns.append(dict(scored._parts(one.codes if rows is None else one.codes[rows])))
         compared = sum(map(len, columns))
         return tuple(
             Segment(one.column, one.values[code], part.rows, part.metrics, shortfall)
@@ -51,7 +59,7 @@ class Breakdown:
             inside = np.flatnonzero(codes == code)
             part, decisions = self.predictions.take(inside), self.decisions and self.decisions.take(inside)
             scored = score(part, self.policy, self.interval, decisions)
-            yield code, ScoredSegment.of(part, scored.rows, scored.metrics)
+            yield code, ScoredSegment.of(part, scored)
 
 
 def _time(time: float, column: Column) -> str | float:

@@ -81,7 +81,9 @@ def evaluate_new(
     scheme = replace(label_reader.scheme, folds=None, repeats=1, time=None, duplicates=0)
     scored = score(predictions, policy, fitted.interval, scheme=scheme)
     figures = {one.name: getattr(scored, one.name) for one in fields(scored)}
-    figures["segments"] = Breakdown(predictions, policy, fitted.interval).segments(labelled.segments)
+    figures["segments"] = Breakdown(predictions, policy, fitted.interval).segments(
+        labelled.segments, scheme.group
+    )
     figures["notes"] = (*rows.notes, *labelled.notes, *labelled.overlap_notes)
     return FreshEvaluation(**figures, certificate=certificate), policy
 

@@ -126,7 +126,7 @@ class TrainingJob:
         parts = Breakdown(tested.predictions, policy, self.pipeline.interval, tested.decisions)
         time, times = whole.scheme.time, self.target.times
         periods = parts.periods(times, self.table.schema[time]) if time and times is not None else ()
-        return replace(whole, segments=parts.segments(self.segments), periods=periods)
+        return replace(whole, segments=parts.segments(self.segments, whole.scheme.group), periods=periods)
 
     def _review(
         self, fitted: FittedPipeline, tested: CrossValidation, executor: Executor, progress: Progress

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from weald.core.formatting import figure, listing
 from weald.core.text import shortened
 from weald.evaluation.display import segment_name
-from weald.evaluation.results import Evaluation, Period, Segment
+from weald.evaluation.results import Estimate, Evaluation, Period, Segment
 from weald.report.layout import IN_FULL, fits, grid, indented, sections
 from weald.report.verdicts import decimals, estimate_cells
 
@@ -29,11 +29,8 @@ def parts_tables(evaluation: Evaluation, *, intervals: bool = True) -> list[Part
     styles, tables = _styles(evaluation), []
 
     def cells(name: str, part: Period | Segment) -> list[str]:
-        found = [
-            estimate_cells(part.metrics[key], style) if key in part.metrics else ["-"]
-            for key, style in styles.items()
-        ]
-        return [name, f"{part.rows:,}", *(" ".join(one) if intervals else one[0] for one in found)]
+        found = (_cell(part.metrics.get(key), style, intervals) for key, style in styles.items())
+        return [name, f"{part.rows:,}", *found]
 
     titles = ["Rows", *(_TITLES[key] for key in styles)]
     if periods := evaluation.periods:
@@ -48,6 +45,14 @@ def parts_tables(evaluation: Evaluation, *, intervals: bool = True) -> list[Part
         verdict = verdict or ("None is clearly worse than the others." if len(own) > 1 else "")
         tables.append(PartsTable([f"By {shortened(column, 40)}", *titles], rows, marked, verdict))
     return tables
+
+
+def _cell(estimate: Estimate | None, style: Callable[[float], str], with_interval: bool) -> str:
+    """One row shows no spread, and so has no interval."""
+    if estimate is None:
+        return "-"
+    has_interval = with_interval and estimate.low < estimate.high
+    return " ".join(estimate_cells(estimate, style)) if has_interval else style(estimate.value)
 
 
 def breakdown_text(evaluation: Evaluation) -> str:

@@ -83,16 +83,16 @@ def _missing(model: FitResult) -> str:
     imputer = model.fitted.imputer
     if not (gaps := sum(bool(model.schema[name].gaps) for name in model.fitted.columns)):
         return "No predictor had missing values in training."
-    opening = f"Rows with missing values, which occurred in {counted(gaps, 'predictor')}, were kept"
-    routed = (
-        "sent down a learned branch" if model.fitted.learner.ensemble else "passed to the learner as missing"
-    )
+    fitting = "sent down a learned branch" if model.fitted.learner.ensemble else "flagged as missing"
+    predicting = f"handled by {_IMPUTING.get(imputer.strategy, imputer.strategy)}"
     if imputer.method == "route":
-        return f"{opening}, and such values were {routed}."
-    averaged = f"handled at prediction by {_IMPUTING.get(imputer.strategy, imputer.strategy)}"
-    if imputer.routes.learned.any():
-        return f"{opening}. Such values were {routed} if common, and otherwise {averaged}."
-    return f"{opening}, and such values were {averaged}."
+        predicting = "treated likewise"
+    elif imputer.routes.learned.any():
+        predicting = f"treated likewise where training had enough of them, and otherwise {predicting}"
+    return (
+        f"Rows with missing values (in {counted(gaps, 'predictor')}) were kept. In fitting such values were "
+        f"{fitting}, and in predicting they were {predicting}."
+    )
 
 
 def _decisions(model: FitResult, policy: Policy) -> str:

@@ -85,7 +85,8 @@ class Row:
 class DataTable:
     """`kinds` has a letter for each column: n for a number, t for text, and d or w for a description.
 
-    A description drops below its row on a narrow page, and w takes most of a wide one.
+    r is a number with its range, which may wrap. A description drops below its row on a narrow page, and w
+    takes most of a wide one.
     """
 
     title: str

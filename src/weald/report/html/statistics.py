@@ -140,7 +140,7 @@ def by_part(facts: Facts) -> list[Block]:
     blocks: list[Block] = []
     for table in parts_tables(facts.evaluation):
         rows = [Row(cells, marked=marked) for cells, marked in zip(table.rows, table.marked, strict=True)]
-        blocks.append(DataTable("", table.header, "t" + "n" * len(table.header[1:]), rows))
+        blocks.append(DataTable("", table.header, "tn" + "r" * len(table.header[2:]), rows))
         blocks += [Text(table.verdict)] if table.verdict else []
     return blocks
 

@@ -2,7 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+import weald
 from weald import WealdError
+from weald.estimators.targets import checked_groups
 from weald.io import ReadOptions, read_table
 from weald.pipeline.design import make_design
 from weald.pipeline.roles import hints_for, usable_rows
@@ -84,3 +86,16 @@ def test_copies_of_a_text_stay_together_and_are_noted():
 def test_bad_designs_are_refused_by_name(column, options, message):
     with pytest.raises(WealdError, match=message):
         design_of(frame(it=column), **options)
+
+
+def test_spellings_of_a_level_are_one_group():
+    def spelled(form):
+        return frame(who=[form.format(row % 20) for row in ROWS])
+
+    mixed = frame(who=[("{}", "{}.0", " {}.00")[row // 20].format(row % 20) for row in ROWS])
+    plain, _ = design_of(spelled("{}"), "who")
+    assert design_of(mixed, "who")[0].target.groups.tolist() == plain.target.groups.tolist()
+    assert checked_groups(["17", "17.0", "017", "Ann", "ann "], 5).tolist() == [1, 1, 0, 2, 2]
+    model = weald.fit(spelled("{}"), "y", group="who", test=spelled("{}.0"), trees=5)
+    assert [note.count for note in model.notes if note.kind == "shared-groups"] == [60]
+    assert model.evaluate(mixed).groups == 20

@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from weald.core.arrays import Array, Floats, Ints
 from weald.core.errors import WealdError
 from weald.estimators.inputs import as_weald_errors
+from weald.tables.levels import merge_spellings
 
 
 def checked_labels(y: Any, n_rows: int, is_classifier: bool) -> Array:
@@ -57,7 +58,11 @@ def checked_groups(groups: Any, n_rows: int) -> Ints | None:
         names = _one_for_each_row(np.asarray(groups), "groups", n_rows)
         if (names != names).any():
             raise TypeError
-        return np.unique(names, return_inverse=True)[1]
+        distinct, which, counts = np.unique(names, return_inverse=True, return_counts=True)
+        if not all(isinstance(name, str) for name in distinct):
+            return which
+        spelling = merge_spellings(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+        return np.unique([spelling[name] for name in distinct], return_inverse=True)[1][which]
     except TypeError:
         raise WealdError("groups must give every row a group, as all numbers or all text.") from None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ from weald.pipeline.roles import carrying_roles, roles_of_new_rows
 from weald.pipeline.target_column import MAX_CLASSES, check_magnitude, class_name, no_target_notes
 from weald.tables import Kind, Note, Schema, Table
 from weald.tables.hints import Hints
+from weald.tables.levels import match_levels, merge_spellings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -205,10 +207,11 @@ def _shared_groups(batches: Sequence[Batch], training: Table, group: str | None)
 
     if group is None:
         return []
-    names = training.texts(group).unique()
-    known = names.filter(~names.str.contains(NULL_WORDS)).implode()
+    names = training.texts(group).drop_nulls()
+    known = merge_spellings(Counter(names.filter(~names.str.contains(NULL_WORDS))))
     columns = (batch.identifiers[group] for batch in batches if group in batch.identifiers.columns)
-    count = sum(int(column.str.strip_chars().is_in(known).sum()) for column in columns)
+    found = Counter(name for column in columns for name in column.drop_nulls().str.strip_chars())
+    count = sum(found[name] for name in match_levels(found, list(set(known.values()))))
     message = (
         f"groups from the training data have {counted(count, 'row')}, so the scores are too good for new "
         "groups. Keep each group in one file."

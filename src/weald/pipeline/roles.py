@@ -18,6 +18,7 @@ from weald.evaluation.split_scheme import SplitScheme
 from weald.io import ReadOptions
 from weald.tables import Column, Kind, Note, Schema, Table
 from weald.tables.hints import find_column
+from weald.tables.levels import merge_spellings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -113,10 +114,11 @@ def times_of(table: Table, name: str) -> Floats:
 
 
 def groups_of(names: pl.Series, lines: Ints) -> tuple[Ints, list[Note]]:
-    """A row with no group is a group of its own."""
+    """Spellings of one level, such as 17 and 17.0, are one group. A row with none is its own group."""
     from weald.tables.cells import NULL_WORDS
 
-    groups = names.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    spelling = merge_spellings(dict(names.drop_nulls().alias("name").value_counts().iter_rows()))
+    groups = names.replace(spelling).rank("dense").fill_null(0).to_numpy().astype(np.int64)
     blank = (names.is_null() | names.str.contains(NULL_WORDS)).to_numpy()
     count = int(blank.sum())
     if count == len(names):

@@ -1,6 +1,5 @@
 """A column's cells as levels."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +8,10 @@ from weald.core.arrays import Bools, Floats
 from weald.core.errors import WealdError
 from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
-from weald.core.text import counted, listed, quoted, tidy
+from weald.core.text import counted, listed, quoted
 from weald.tables.cells import Cells
 from weald.tables.hints import ColumnHint
-from weald.tables.levels import key_order, level_key, match_levels
-
-_SHORT_CODE = 2
-_SHARE_OF_A_REAL_LEVEL = 0.1
+from weald.tables.levels import match_levels, merge_spellings
 
 
 class Levels(NamedTuple):
@@ -32,7 +28,7 @@ def read_levels(cells: Cells, missing: Bools, hint: ColumnHint) -> Levels:
     if hint.kind == "ordinal":
         level_of = _ordered(cells, present, hint.order)
     else:
-        level_of = _merged(dict(zip(texts, cells.counts[present].tolist(), strict=True)), hint.keep)
+        level_of = merge_spellings(dict(zip(texts, cells.counts[present].tolist(), strict=True)), hint.keep)
     names = hint.order or tuple(dict.fromkeys(level_of.values()))
     numbers = {name: number for number, name in enumerate(names)}
     values = np.full(len(missing), np.nan)
@@ -54,32 +50,6 @@ def respelling_notes(cells: Cells, respelled: Bools, level_of: dict[str, str]) -
     return [cells.note(NoteKind.LEVEL_SPELLING, respelled, message)]
 
 
-def _merged(counts: dict[str, int], keep: tuple[str, ...]) -> dict[str, str]:
-    """The level of each text, in the order of the levels, which depends on no row's place or spelling."""
-    spellings = defaultdict(list)
-    for text in sorted(counts, key=lambda text: (-counts[text], len(text), text)):
-        spellings[level_key(text)].append(text)
-    groups = [spellings[key] for key in sorted(spellings, key=key_order)]
-    apart = counts if _case_matters(groups, counts) else keep
-    level_of = {}
-    for group in groups:
-        commonest = next((text for text in group if text not in apart), "")
-        for text in sorted(group):
-            level = text if text in apart else commonest
-            level_of[text] = tidy(level) or level
-    return level_of
-
-
-def _case_matters(groups: list[list[str]], counts: dict[str, int]) -> bool:
-    """Whether these are short codes, like the genotypes AA, Aa and aa, in which a second case is no slip."""
-    if any(len(text) > _SHORT_CODE for text in counts):
-        return False
-    return any(
-        len(group) > 1 and counts[group[1]] > max(1, _SHARE_OF_A_REAL_LEVEL * counts[group[0]])
-        for group in groups
-    )
-
-
 def _ordered(cells: Cells, present: Bools, order: tuple[str, ...]) -> dict[str, str]:
     texts, name = cells.texts(present), quoted(cells.name)
     if not order:
@@ -88,7 +58,7 @@ def _ordered(cells: Cells, present: Bools, order: tuple[str, ...]) -> dict[str, 
                 f"The order of {name} cannot be guessed. Give its levels with {Opt('order', ...)}, lowest "
                 "first."
             )
-        return _merged(dict(zip(texts, cells.counts[present].tolist(), strict=True)), ())
+        return merge_spellings(dict(zip(texts, cells.counts[present].tolist(), strict=True)))
     if len(set(order)) < len(order):
         raise WealdError(f"{Opt('order')} for {name} names a level twice.")
     level_of = match_levels(texts, order)

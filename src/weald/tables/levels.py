@@ -14,6 +14,8 @@ _TRUTHS = {
     **dict.fromkeys(("1", "yes", "t", "y", "wahr", "vrai", "verdadero"), "true"),
     **dict.fromkeys(("0", "no", "f", "n", "falsch", "faux", "falso"), "false"),
 }
+_SHORT_CODE = 2
+_SHARE_OF_A_REAL_LEVEL = 0.1
 _PUNCTUATION = re.compile(r"[\s_.-]+")
 
 
@@ -30,6 +32,32 @@ def level_key(text: str) -> str:
 def key_order(key: str) -> tuple[bool, Decimal | int, str]:
     """Sorts the keys of numbers by size, and then those of words by the alphabet."""
     return (False, Decimal(key), key) if _NUMBER.fullmatch(key) else (True, 0, key)
+
+
+def merge_spellings(counts: dict[str, int], keep: tuple[str, ...] = ()) -> dict[str, str]:
+    """The level of each text, in the order of the levels, which depends on no row's place or spelling."""
+    spellings = defaultdict(list)
+    for text in sorted(counts, key=lambda text: (-counts[text], len(text), text)):
+        spellings[level_key(text)].append(text)
+    groups = [spellings[key] for key in sorted(spellings, key=key_order)]
+    apart = counts if _case_matters(groups, counts) else keep
+    level_of = {}
+    for group in groups:
+        commonest = next((text for text in group if text not in apart), "")
+        for text in sorted(group):
+            level = text if text in apart else commonest
+            level_of[text] = tidy(level) or level
+    return level_of
+
+
+def _case_matters(groups: list[list[str]], counts: dict[str, int]) -> bool:
+    """Whether these are short codes, like the genotypes AA, Aa and aa, in which a second case is no slip."""
+    if any(len(text) > _SHORT_CODE for text in counts):
+        return False
+    return any(
+        len(group) > 1 and counts[group[1]] > max(1, _SHARE_OF_A_REAL_LEVEL * counts[group[0]])
+        for group in groups
+    )
 
 
 def match_spellings(found: Iterable[str], known: Sequence[str]) -> dict[str, str]:

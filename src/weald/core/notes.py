@@ -74,6 +74,7 @@ class NoteKind(StrEnum):
     REPEATED_NAME = "repeated-name"
     ROW_COUNTER = "row-counter"
     ROW_NAMES = "row-names"
+    ROW_NUMBER = "row_number"
     SECOND_TABLE = "second-table"
     SHARED_GROUPS = "shared-groups"
     SHEET = "sheet"

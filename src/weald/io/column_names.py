@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -53,10 +54,12 @@ def _distinctly_named(grid: Grid) -> Grid:
     declared = {
         name: grid.declared[old] for old, name in zip(grid.names, names, strict=True) if old in grid.declared
     }
+    leading = 0
     if not all(names):
         nameless = [at for at, name in enumerate(names) if not name]
         empty = set(np.array(nameless)[_are_empty(grid, nameless)].tolist())
         kept = [at for at in range(len(names)) if at not in empty]
+        leading = len(list(takewhile(lambda at: not names[at], kept)))
         grid, names = grid.select(kept), [names[at] or f"c{place + 1}" for place, at in enumerate(kept)]
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
@@ -64,7 +67,13 @@ def _distinctly_named(grid: Grid) -> Grid:
             f"More than one column is named {listed(repeated)}, so the later ones end in _2, _3 and so on."
         )
         grid, names = grid.noting(Note(NoteKind.REPEATED_NAME, message, count=len(repeated))), numbered(names)
-    return replace(grid, names=names, declared=declared, repeated=frozenset(repeated))
+    return replace(
+        grid,
+        names=names,
+        declared=declared,
+        repeated=frozenset(repeated),
+        nameless=frozenset(names[:leading]),
+    )
 
 
 def _as_in_training(grid: Grid, training: Schema) -> Grid:

@@ -78,7 +78,7 @@ def prepare(
         int(options.seed),
     )
     notes = (
-        *whole.notes,
+        *(note for note in whole.notes if (note.kind, note.column) != (NoteKind.ROW_NUMBER, scheme.time)),
         *unusable,
         *no_target_notes(whole.lines[~target_column.known], name),
         *rare_classes(target_column, name),

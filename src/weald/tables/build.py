@@ -16,6 +16,7 @@ from weald.tables.dates import COMPACT_RANGE
 from weald.tables.grid import PADDING, Grid
 from weald.tables.hints import NO_HINT, ColumnHint, Hints, find_column, hints_by_column
 from weald.tables.numeric_blocks import NumericBlock, in_blocks, parse_plain, slowest_first
+from weald.tables.row_numbers import row_number_hints
 from weald.tables.schema import Column, Kind, Schema
 from weald.tables.table import LARGEST_EXACT_INTEGER, Storage, Table
 from weald.tables.type_inference import ALL_NUMBERS, ENOUGH_ROWS, suggests_id_or_date
@@ -28,11 +29,12 @@ def build_table(
     grid: Grid, hints: Hints, target: str | None = None, executor: Executor | None = None
 ) -> Table:
     """Type every column of `grid`. A `target` becomes a number or a category, and keeps its text."""
-    column_hints = {**grid.declared}
+    if target is not None:
+        target = find_column(target, grid.names, grid.source)
+    column_hints = {**grid.declared, **row_number_hints(grid, target)}
     for name, hint in hints_by_column(hints, grid.names, grid.source).items():
         column_hints[name] = hint.over(column_hints.get(name))
     if target is not None:
-        target = find_column(target, grid.names, grid.source)
         column_hints[target] = _as_target(target, column_hints.get(target, NO_HINT))
     if ignored := [name for name, hint in column_hints.items() if hint.ignore]:
         grid = grid.select(

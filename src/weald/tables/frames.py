@@ -12,7 +12,7 @@ import polars as pl
 from weald.core.errors import WealdError
 from weald.core.text import quoted
 from weald.tables.grid import Grid
-from weald.tables.hints import ColumnHint
+from weald.tables.hints import NO_HINT, ColumnHint
 from weald.tables.schema import Column, Kind
 from weald.tables.table import LARGEST_EXACT_INTEGER, Table, is_missing
 
@@ -130,7 +130,7 @@ def table_grid(table: Table) -> Grid:
             column.kind, column.reason, column.levels if column.kind is Kind.ORDINAL else ()
         )
         for column, text in zip(table.schema, texts, strict=True)
-        if text is not None and column.kind is not Kind.CONSTANT
+        if (text is not None and column.kind is not Kind.CONSTANT) or column.reason == NO_HINT.reason
     }
     grid = Grid.by_columns(table.source, names, table.lines, texts, numbers)
     return replace(grid, declared=declared, positions=table.schema.positions)

@@ -46,6 +46,7 @@ class Grid:
     declared: Mapping[str, ColumnHint] = field(default_factory=dict)  # what the format says of a column
     notes: tuple[Note, ...] = ()
     repeated: frozenset[str] = frozenset()  # names that the header had more than once
+    nameless: frozenset[str] = frozenset()  # names given to the leading columns that the header left blank
     has_header: bool = True
     positions: tuple[str, ...] = ()  # the names given to the fields of a file that has no header
     stores_numbers: bool = False  # the text is partly that of typed numbers, as in a workbook

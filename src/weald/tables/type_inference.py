@@ -99,8 +99,6 @@ def _date(cells: Cells, present: Bools) -> InferredKind | None:
 
 
 def _identifier_by_name(cells: Cells, present: Bools) -> InferredKind | None:
-    if is_named_as_counter(cells.name) and counts_rows(cells):
-        return InferredKind(Kind.IDENTIFIER, "it numbers the rows")
     if is_named_as_id(cells.name) and 2 * present.sum() > cells.count(present):
         has_fractions = (cells.numerals.point[present] % 1 > 0).any()
         if not has_fractions:

@@ -14,6 +14,7 @@ from weald.tables.cells import MISSING_SIGNS, MISSING_WORDS, NULL_WORDS, Cells
 from weald.tables.conventions import FormatConventions
 from weald.tables.convert import missing_notes, read_dates, read_numbers
 from weald.tables.hints import ColumnHint
+from weald.tables.row_numbers import NUMBERS_THE_ROWS, row_number_note
 from weald.tables.schema import Column, Kind
 from weald.tables.table import CellTexts
 from weald.tables.type_inference import (
@@ -156,6 +157,8 @@ def _as_written(cells: Cells, guess: InferredKind, missing: Bools, hint: ColumnH
     notes = [] if missing.all() else missing_notes(cells, missing)
     if not hint.kind:
         notes.append(kind_note(column))
+    elif guess.reason == NUMBERS_THE_ROWS:
+        notes.append(row_number_note(cells.name))
     if guess.reason == UNREPEATED:
         notes += _mostly_numeric_notes(cells, missing, "an identifier")
     return TypedColumn(column, None, cells.written(missing), notes)

@@ -21,13 +21,11 @@ from weald.io.column_names import named
 from weald.io.formats import raw_grids
 from weald.io.partitions import Partition
 from weald.io.request import ReadRequest
-from weald.tables import Kind
-from weald.tables.cells import MISSING_SIGNS, MISSING_WORDS, cells_of
+from weald.tables.cells import MISSING_SIGNS, MISSING_WORDS
 from weald.tables.conventions import infer_conventions
 from weald.tables.grid import Grid
-from weald.tables.hints import ColumnHint
+from weald.tables.row_numbers import row_number_hints
 from weald.tables.table import numbers_as_text
-from weald.tables.type_inference import counts_rows, is_named_as_counter
 
 MOST_VALUES = 10_000  # of a column, that are all remembered
 _FEW_VALUES = 32  # are kept of the others: enough to show that a column is neither constant nor classes
@@ -153,7 +151,8 @@ class PartitionSummariser:
         """None if it has no rows."""
         for grid in self._grids(partition, [self.target]):
             empty = Grid.by_rows(grid.source, grid.names, np.arange(0), pl.Series(dtype=pl.String))
-            declared = {**_counters(grid), **grid.declared}
+            # A shuffled sample might not show which columns number the rows.
+            declared = {**grid.declared, **row_number_hints(grid, self.target)}
             kept = replace(empty, declared=declared, positions=grid.positions, separator=grid.separator)
             return FirstHeader(str(partition), kept)
         return None
@@ -195,13 +194,6 @@ class PartitionSummariser:
         for name, column in zip(names, columns, strict=True):
             if convention := _contents(column.head(_ROWS_TO_JUDGE).unique()):
                 yield name, convention
-
-
-def _counters(grid: Grid) -> dict[str, ColumnHint]:
-    """Columns that number the rows, which a shuffled sample would not show."""
-    suspects = np.array([at for at, name in enumerate(grid.names) if is_named_as_counter(name)], np.intp)
-    hint = ColumnHint(Kind.IDENTIFIER, "it numbers the rows")
-    return {cells.name: hint for cells in cells_of(grid, suspects) if counts_rows(cells)}
 
 
 def _contents(values: pl.Series) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any
 from weald.core.feedback import LOGGED, Feedback
 from weald.decision.policy import Policy
 from weald.io import ReadOptions
+from weald.pipeline.dependence.messages import why_uncertified
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.labelled_rows import LabelReader
 from weald.pipeline.new_data_evaluation import FreshEvaluation, evaluate_new
@@ -24,6 +25,8 @@ def run_evaluate(
         label_reader = LabelReader(
             model.schema, model.evaluation.scheme, fitted.policy, options.strict, reading
         )
-        evaluation, policy = evaluate_new(fitted, model.fingerprint, rows, label_reader, promise, executor)
+        evaluation, policy = evaluate_new(
+            fitted, model.fingerprint, rows, label_reader, promise, executor, why_uncertified(model.notes)
+        )
     feedback.notes(evaluation.notes)
     return evaluation, policy

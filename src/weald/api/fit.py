@@ -51,6 +51,7 @@ def fit(
     group: str | None = None,
     time: str | None = None,
     weight: str | None = None,
+    independent: bool = False,
     test: Any = None,
     by: str | Sequence[str] = (),
     shuffle_check: bool = False,
@@ -126,6 +127,9 @@ def fit(
         A column of dates or numbers. Folds then learn from earlier rows and test on later ones.
     weight : str, optional
         A column that says how much each row counts.
+    independent : bool, default False
+        Vouch for the rows. Otherwise weald looks for units that repeat and for an order that matters, and
+        where it finds one, warns and certifies nothing.
     test : path, data frame or Table, optional
         Labelled rows to test on, in place of folds.
     by : str or list of str, optional
@@ -196,6 +200,7 @@ def fit(
         group=group,
         time=time,
         weight=weight,
+        independent=independent,
         test=test,
         by=by,
         shuffle_check=shuffle_check,

@@ -51,6 +51,8 @@ class Model(FitResult):
         How the columns were chosen, if `select` asked for that.
     shuffle_check : ShuffleCheck or None
         The score on shuffled labels, if it was asked for.
+    safer_splits : tuple of SaferSplit
+        For each warning of dependent rows or of order, a figure under the `usual` and the `safer` split.
     schema : Schema
         The kind of each training column. New data is read through it.
     notes : tuple of Note
@@ -338,6 +340,8 @@ class Model(FitResult):
             "certificate": self.certificate and self.certificate.to_dict(),
             "rival": self.rival and self.rival.to_dict(),
             "shuffle_check": self.shuffle_check and self.shuffle_check.to_dict(),
+            "rows_checked_for": list(self.rows_checked_for),
+            "safer_splits": [split.to_dict() for split in self.safer_splits],
             "notes": [note.to_dict() for note in self.notes],
         }
 

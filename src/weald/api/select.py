@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from weald.core.errors import WealdError
@@ -13,6 +13,7 @@ from weald.core.progress import Progress, portions
 from weald.core.tasks import Executor
 from weald.decision.policy import Policy
 from weald.distributed.connection import with_remote
+from weald.evaluation.dependence import SaferSplit
 from weald.evaluation.results import Evaluation
 from weald.io import ReadOptions
 from weald.pipeline.options import FitOptions, SelectOptions, Task
@@ -39,6 +40,8 @@ class SelectionResult(Reportable):
         The checks on the choice, such as how often each column was chosen in the folds.
     evaluation : Evaluation or None
         The score of selecting and then learning, with both done afresh in each fold. None after Ctrl-C.
+    safer_splits : tuple of SaferSplit
+        For each warning of dependent rows or of order, a figure under the `usual` and the `safer` split.
     notes : tuple of Note
         What was repaired, left out or looks wrong.
     """
@@ -48,6 +51,7 @@ class SelectionResult(Reportable):
     selection: SelectionReview
     evaluation: Evaluation | None
     notes: tuple[Note, ...]
+    safer_splits: tuple[SaferSplit, ...] = ()
 
     @property
     def columns(self) -> list[str]:
@@ -63,6 +67,7 @@ class SelectionResult(Reportable):
             "selection": self.selection.to_dict(),
             **(policy_dict(self.policy) if self.policy else {}),
             **(self.evaluation.to_dict() if self.evaluation else {}),
+            "safer_splits": [split.to_dict() for split in self.safer_splits],
             "notes": [note.to_dict() for note in self.notes],
         }
 
@@ -104,6 +109,7 @@ def select(
     group: str | None = None,
     time: str | None = None,
     weight: str | None = None,
+    independent: bool = False,
     seed: int = 0,
     threads: int | None = None,
     dask: Any = None,
@@ -135,7 +141,7 @@ def select(
         What mistakes cost, as in `weald.fit`.
     task, learner, trees, leaf_size : optional
         The model that the columns are tested with, as in `weald.fit`.
-    folds, repeats, group, time, weight : optional
+    folds, repeats, group, time, weight, independent : optional
         How the rows are split and counted, as in `weald.fit`.
     seed, threads, dask : optional
         As in `weald.fit`.
@@ -178,6 +184,7 @@ def select(
         group=group,
         time=time,
         weight=weight,
+        independent=independent,
         seed=seed,
         threads=threads,
         dask=dask,
@@ -200,7 +207,9 @@ def run_select(
         with_remote(threads, options.dask) as executor,
         feedback.stage("Selecting and testing", True) as progress,
     ):
-        return _selected(training, executor, progress)
+        selected = _selected(training, executor, progress)
+    feedback.notes(selected.notes[len(training.notes) :])
+    return selected
 
 
 def _selected(training: TrainingJob, executor: Executor, progress: Progress) -> SelectionResult:
@@ -225,6 +234,8 @@ def _selected(training: TrainingJob, executor: Executor, progress: Progress) -> 
     try:
         tested = training.validate(training.pipeline, executor, testing)
         findings = review.findings(selection, tested.selections, reviewing)
-        return selected(findings, training.evaluate(tested, policy))
+        splits, warnings = training.dependence(tested, policy, executor)
+        result = selected(findings, training.evaluate(tested, policy))
+        return replace(result, notes=result.notes + warnings, safer_splits=splits)
     except KeyboardInterrupt:
         raise Stopped(selected(review.unchecked(selection))) from None

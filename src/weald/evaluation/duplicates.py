@@ -40,7 +40,9 @@ class Duplicates:
 
     def join(self, target: Target) -> Target:
         """`target`, with copies in one group. Groups that share a row become one."""
-        return target if self.first is None else replace(target, groups=_merged(target.groups, self.first))
+        return (
+            target if self.first is None else replace(target, groups=merged_groups(target.groups, self.first))
+        )
 
 
 def with_duplicates_joined(matrix: FeatureMatrix, target: Target) -> Target:
@@ -83,13 +85,16 @@ def _find(
     common = np.bincount(first)[first] > max(_MANY_COPIES, _COMMON_SHARE * n_rows)
     first = np.where(common, rows, first)
     if target.groups is not None:
-        before, after = (np.bincount(one).max() for one in (target.groups, _merged(target.groups, first)))
+        before, after = (
+            np.bincount(one).max() for one in (target.groups, merged_groups(target.groups, first))
+        )
         if after > max(before, n_rows / 2):
             return Duplicates(repeats, link_groups=True)
     return Duplicates(repeats, first if (first != rows).any() else None)
 
 
-def _merged(groups: Ints | None, first: Ints) -> Ints:
+def merged_groups(groups: Ints | None, first: Ints) -> Ints:
+    """Groups in which each row is also joined to the row that `first` gives it."""
     if groups is None:
         return np.unique(first, return_inverse=True)[1]
     from scipy.sparse import coo_array, csgraph

@@ -45,6 +45,8 @@ def save(model: FitResult, path: str | os.PathLike[str]) -> None:
         rival=model.rival,
         shuffle_check=model.shuffle_check,
         selection=model.selection,
+        rows_checked_for=model.rows_checked_for,
+        safer_splits=model.safer_splits,
         notes=model.notes,
         **settings,
     )
@@ -88,6 +90,8 @@ def _model(saved: dict[str, Any], arrays: dict[str, Array]) -> FitResult:
         rival=saved["rival"],
         shuffle_check=saved["shuffle_check"],
         selection=saved["selection"],
+        rows_checked_for=saved["rows_checked_for"],
+        safer_splits=saved["safer_splits"],
     )
 
 

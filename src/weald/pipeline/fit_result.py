@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from weald.core.notes import Note
 from weald.decision.policy import Decisions
+from weald.evaluation.dependence import SaferSplit
 from weald.evaluation.overlap import Fingerprint
 from weald.evaluation.predictions import Predictions
 from weald.evaluation.results import Comparison, Evaluation
@@ -27,5 +28,7 @@ class FitResult:
     rival: Comparison | None = None  # against the reference model, which is linear
     shuffle_check: ShuffleCheck | None = None
     selection: SelectionReview | None = None
+    rows_checked_for: tuple[str, ...] = ()  # the kinds of note, of those in DEPENDENCE, that were looked for
+    safer_splits: tuple[SaferSplit, ...] = ()
     predictions: Predictions | None = None  # those that were scored; neither saved nor pickled
     decisions: Decisions | None = None  # likewise, where each fold made its own

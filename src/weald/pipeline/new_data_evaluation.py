@@ -54,8 +54,12 @@ def evaluate_new(
     label_reader: LabelReader,
     promise: RiskTarget | None,
     executor: Executor,
+    dependence: str = "",
 ) -> tuple[FreshEvaluation, Policy | None]:
-    """The evaluation, and the policy that it is of: a model with no reject rule gets the one tested."""
+    """The evaluation, and the policy that it is of: a model with no reject rule gets the one tested.
+
+    `dependence` among the training rows, which these would share, is a reason to certify nothing.
+    """
     matrices = []
 
     def forecast(table: Table) -> Forecast:
@@ -67,7 +71,7 @@ def evaluate_new(
     predictions, policy, certificate = labelled.predictions, fitted.policy, None
     if promise is not None and fitted.decision is not None:
         check_can_certify(RejectSpec(risk_target=promise), predictions.weights is not None)
-        if flaw := _why_not_fresh(labelled):
+        if flaw := _why_not_fresh(labelled) or dependence:
             certificate = Certificate(
                 "not certified", spelled(f"Not certified: {flaw}."), promise, None, 0, 0, 0
             )

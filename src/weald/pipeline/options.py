@@ -195,6 +195,9 @@ class SelectOptions(CostOptions, DaskOptions, SeedOptions):
         text, metavar="COLUMN", help="Learn from earlier rows, and test on later ones."
     )
     weight: str | None = _testing(text, metavar="COLUMN", help="How much each row counts.")
+    independent: bool = _testing(
+        default=False, help="Vouch for the rows: do not look for repeated units or for order."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

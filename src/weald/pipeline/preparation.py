@@ -107,6 +107,7 @@ def prepare(
         constraints=constraints,
         segments=segments,
         positions=positions,
+        independent=options.independent,
     )
 
 

@@ -6,14 +6,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from weald.core.arrays import Ints
+from weald.core.notes import NoteKind
 from weald.core.progress import Progress, portions, silent
 from weald.core.seeds import derive_seed
+from weald.core.spelling import spelled
 from weald.core.target import Target
 from weald.core.tasks import Executor
 from weald.decision.policy import Policy
+from weald.evaluation.dependence import DEPENDENCE, SaferSplit
 from weald.evaluation.folds import Fold, folds_for
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.evaluation.overlap import Fingerprint, row_hashes
+from weald.evaluation.predictions import Predictions
 from weald.evaluation.results import Comparison, Evaluation
 from weald.evaluation.segments import Segmentation
 from weald.evaluation.shuffle_check import ShuffleCheck
@@ -21,6 +25,9 @@ from weald.evaluation.split_scheme import SplitScheme
 from weald.learners.linear import ReferenceLinearLearner
 from weald.pipeline.breakdown import Breakdown
 from weald.pipeline.cross_validation import CrossValidation, cross_validate
+from weald.pipeline.dependence.check import FEWEST_TO_CHECK, DependenceCheck
+from weald.pipeline.dependence.messages import why_uncertified
+from weald.pipeline.dependence.screened_rows import ScreenedRows
 from weald.pipeline.diagnostics import diagnostics
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.fitted_pipeline import FittedPipeline
@@ -37,6 +44,7 @@ from weald.tables import Kind, Note, Schema, Table
 # Each use of chance has a stream of its own.
 _SHUFFLING, _VALIDATING, _FINAL_FIT = range(1_000, 1_003)
 _REFERENCE_SHARE, _REVIEW_SHARE = 0.05, 0.12  # of the time, for the progress bar
+_SCREENING = 1_100
 _MOST_COLUMNS_REMEMBERED = 1_000
 
 
@@ -59,6 +67,7 @@ class TrainingJob:
     constraints: SelectionConstraints | None = None  # of a selection
     segments: tuple[Segmentation, ...] = ()  # of the rows that are tested
     positions: Ints = field(kw_only=True)  # of the table's rows among all those that were read
+    independent: bool = False  # on the user's word
 
     def run(self, executor: Executor, progress: Progress = silent) -> FitResult:
         pipeline, review_share = self.pipeline, _REVIEW_SHARE * (self.constraints is not None)
@@ -74,6 +83,8 @@ class TrainingJob:
             labelled = self.test.predict(fitted, executor, fingerprint)
             tested, notes = CrossValidation(labelled.predictions), notes + labelled.overlap_notes
         evaluation = self._broken_down(self.evaluate(tested, fitted.policy), tested, fitted.policy)
+        safer_splits, warnings = self.dependence(tested, fitted.policy, executor)
+        fitted, notes = _uncertified(fitted, why_uncertified(warnings)), notes + warnings
         comparison = self._compared_with_reference(tested, fitted, executor, comparing)
         shuffled = self._on_shuffled_labels(executor, shuffling) if self.shuffle_check else None
         return FitResult(
@@ -86,6 +97,8 @@ class TrainingJob:
             rival=comparison,
             shuffle_check=shuffled,
             selection=self._review(fitted, tested, executor, reviewing),
+            rows_checked_for=self.rows_checked_for,
+            safer_splits=safer_splits,
             predictions=tested.predictions,
             decisions=tested.decisions,
         )
@@ -99,6 +112,38 @@ class TrainingJob:
     def evaluate(self, tested: CrossValidation, policy: Policy | None) -> Evaluation:
         scheme = replace(self.scheme, folds=None, time=None, duplicates=0) if self.test else self.scheme
         return score(tested.predictions, policy, self.pipeline.interval, tested.decisions, scheme)
+
+    @property
+    def rows_checked_for(self) -> tuple[str, ...]:
+        if self.independent or self.table.n_rows < FEWEST_TO_CHECK:
+            return ()
+        return tuple(kind.value for kind in DEPENDENCE if kind != NoteKind.ROW_ORDER or not self.scheme.time)
+
+    def dependence(
+        self, tested: CrossValidation, policy: Policy | None, executor: Executor
+    ) -> tuple[tuple[SaferSplit, ...], tuple[Note, ...]]:
+        """The splits under which the figures fall, and a warning for each."""
+        if not self.rows_checked_for:
+            return (), ()
+
+        def predict(folds: Sequence[Fold]) -> Predictions:
+            return replace(self, folds=folds).validate(self.pipeline, executor).predictions
+
+        def usual() -> Predictions:
+            # A promise is certified on training rows, however well a test file was chosen.
+            return (
+                predict(self.folds)
+                if self.test and self.pipeline.reject_spec.risk_target
+                else tested.predictions
+            )
+
+        seed, held_out = (
+            derive_seed(self.overview.seed, _SCREENING),
+            None if self.test else tested.predictions,
+        )
+        rows = ScreenedRows.of(self.table, self.pipeline.inputs, self.target, held_out, seed)
+        found = list(DependenceCheck(rows, self.scheme, policy, usual, predict).findings())
+        return tuple(split for split, _ in found), tuple(warning for _, warning in found)
 
     def reviewer(self, executor: Executor) -> SelectionReviewer:
         pipeline = self.pipeline
@@ -196,3 +241,12 @@ class TrainingJob:
         folds = sum(len(fold.train) for fold in self.folds) / self.table.n_rows
         testing, shuffling = 0 if self.test else folds, self.shuffle_check * folds / self.scheme.repeats
         return portions(progress, [testing, 1, _REFERENCE_SHARE * (1 + testing), shuffling])
+
+
+def _uncertified(fitted: FittedPipeline, reason: str) -> FittedPipeline:
+    """With a `reason`, the threshold stays as an estimate. More such rows would not certify it."""
+    if not reason or fitted.decision is None or fitted.certificate is None:
+        return fitted
+    statement = spelled(f"Not certified: {reason}.")
+    certificate = replace(fitted.certificate, verdict="not certified", statement=statement, rows_needed=None)
+    return replace(fitted, decision=replace(fitted.decision, certificate=certificate))

@@ -9,6 +9,7 @@ from weald.core.spelling import Opt, marked
 from weald.core.text import counted, shortened
 from weald.decision.certificate import Certificate
 from weald.decision.policy import Policy
+from weald.evaluation.dependence import DEPENDENCE
 from weald.evaluation.results import Evaluation
 from weald.evaluation.shuffle_check import ShuffleCheck
 from weald.pipeline.fit_result import FitResult
@@ -22,7 +23,7 @@ from weald.report.verdicts import leaking_columns, reference_text
 from weald.selection.review.findings import SelectionReview
 from weald.tables import Note
 
-_SAID_IN_FULL = (NoteKind.LEAK, NoteKind.TRAINING_ROWS, NoteKind.TOO_LITTLE_EVIDENCE)
+_SAID_IN_FULL = (*DEPENDENCE, NoteKind.LEAK, NoteKind.TRAINING_ROWS, NoteKind.TOO_LITTLE_EVIDENCE)
 
 
 def fit_summary(model: FitResult) -> str:
@@ -38,6 +39,7 @@ def fit_summary(model: FitResult) -> str:
     subject = "A linear model on all the columns" if review else "A linear model"
     checks = [reference_text(model.rival, subject) if model.rival else "", _shuffle_text(model.shuffle_check)]
     return sections(
+        _dependence_lines(model.notes),
         lines,
         [scores_text(model.evaluation, policy)],
         [line for check in checks for line in indented(check)],
@@ -62,7 +64,7 @@ def select_summary(
     ]
     stopped = ["Stopped early. This is the best set so far, and it has not been tested."]
     tested = tested_lines(evaluation, policy) if evaluation else stopped
-    return sections(lines, tested, findings_text(found, policy).splitlines())
+    return sections(_dependence_lines(notes), lines, tested, findings_text(found, policy).splitlines())
 
 
 def evaluation_summary(
@@ -73,6 +75,12 @@ def evaluation_summary(
     )
     lines = [*paragraph("Target", about), *_decision_lines(policy, certificate, evaluation)]
     return sections(lines + _cautions(evaluation.notes), [scores_text(evaluation, policy)])
+
+
+def _dependence_lines(notes: Sequence[Note]) -> list[str]:
+    """These put every figure in doubt, so they come first."""
+    warnings = [note for note in notes if note.kind in DEPENDENCE]
+    return [line for note in warnings for line in paragraph("Warning", marked(note.message))]
 
 
 def _learner_text(fitted: FittedPipeline, overview: Overview) -> str:

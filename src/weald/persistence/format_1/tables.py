@@ -5,6 +5,7 @@ from typing import Any, Literal
 from weald.core.records import Record
 from weald.decision.certificate import Certificate
 from weald.decision.reject_spec import RiskTarget
+from weald.evaluation.dependence import SaferSplit
 from weald.evaluation.overlap import Fingerprint
 from weald.evaluation.results import Comparison
 from weald.evaluation.shuffle_check import ShuffleCheck
@@ -71,6 +72,16 @@ class ShuffleCheckV1(Record, of=ShuffleCheck):
     score: EstimateV1 | None
 
 
+class SaferSplitV1(Record, of=SaferSplit):
+    kind: str
+    column: str | None
+    units: int | None
+    rows: int
+    metric: str
+    usual: EstimateV1
+    safer: EstimateV1
+
+
 class SubstituteV1(Record, of=findings.Substitute):
     name: str
     similarity: float
@@ -132,6 +143,8 @@ class TableModelV1(Record):
     rival: ComparisonV1 | None
     shuffle_check: ShuffleCheckV1 | None
     selection: SelectionReviewV1 | None = None
+    rows_checked_for: tuple[str, ...] = ()
+    safer_splits: tuple[SaferSplitV1, ...] = ()
     notes: tuple[NoteV1, ...]
     learner: dict[str, Any]
     imputer: dict[str, Any]

@@ -1,9 +1,10 @@
 """The top of a model's report: what to do, what it costs, and any reason not to believe it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from weald.core.formatting import listing
-from weald.core.notes import NoteKind
+from weald.core.notes import Note, NoteKind
 from weald.core.spelling import Opt
 from weald.report.breakdown import pooling_text, worse_text
 from weald.report.html.blocks import Block, Callout, Text
@@ -14,6 +15,11 @@ from weald.report.rule import costs_text, rule_text
 from weald.report.verdicts import calibration_verdict, has_one_answer, leaking_columns, ranges_are_narrow
 
 LEAK_HEADLINE = "Do not act on this yet: the data may give the answer away"
+DEPENDENCE_HEADLINE = "Do not act on this yet: the scores may not hold for new cases"
+_DEPENDENCE: dict[str, str] = {
+    NoteKind.DEPENDENT_ROWS: "The rows are not independent",
+    NoteKind.ROW_ORDER: "The order of the rows matters",
+}
 _SERIOUS: dict[str, str] = {
     NoteKind.TRAINING_ROWS: "The test is not a fair one",
     NoteKind.SHUFFLE_CHECK: "A check on the test failed",
@@ -45,6 +51,8 @@ def _doubt(facts: Facts, found: Recommendation) -> str:
     kinds, gain = {note.kind for note in facts.notes}, found.gain
     if NoteKind.LEAK in kinds:
         return LEAK_HEADLINE
+    if kinds & _DEPENDENCE.keys():
+        return DEPENDENCE_HEADLINE
     if kinds & {NoteKind.TRAINING_ROWS, NoteKind.SHUFFLE_CHECK}:
         return "Do not act on this yet: the scores may be too good"
     if has_one_answer(facts.evaluation):
@@ -72,9 +80,15 @@ def leak_alerts(leaks: list[str], target: str) -> list[Block]:
     return [Callout("A likely leak", text, "bad")] if leaks else []
 
 
+def dependence_alerts(notes: Sequence[Note]) -> list[Block]:
+    return [
+        Callout(_DEPENDENCE[note.kind], note.message, "bad") for note in notes if note.kind in _DEPENDENCE
+    ]
+
+
 def _alerts(facts: Facts) -> list[Block]:
     leaks = leaking_columns(facts.notes)
-    alerts = leak_alerts(leaks, facts.overview.target)
+    alerts = dependence_alerts(facts.notes) + leak_alerts(leaks, facts.overview.target)
     alerts += [Callout(_SERIOUS[note.kind], note.message) for note in facts.notes if note.kind in _SERIOUS]
     if (certificate := facts.certificate) and not certificate.certified:
         alerts.append(Callout("The promise that was asked for is not met", certificate.statement))

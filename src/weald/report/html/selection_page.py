@@ -9,7 +9,7 @@ from weald.decision.policy import Policy
 from weald.evaluation.results import Evaluation
 from weald.pipeline.overview import Overview
 from weald.report.html import blocks
-from weald.report.html.advice import LEAK_HEADLINE, leak_alerts
+from weald.report.html.advice import DEPENDENCE_HEADLINE, LEAK_HEADLINE, dependence_alerts, leak_alerts
 from weald.report.html.blocks import Block, DataTable, Page, Row, Section, Text
 from weald.report.html.method import data_notes
 from weald.report.html.phrases import Measure, named, span
@@ -38,9 +38,9 @@ def selection_page(
     notes: Sequence[Note],
 ) -> Page:
     """There is no `evaluation` if the search was stopped."""
-    leaks = leaking_columns(notes)
-    doubt = LEAK_HEADLINE if leaks else _doubt(findings, evaluation)
-    opening, method = leak_alerts(leaks, overview.target), [findings.reason, *_CAUTIONS]
+    leaks, dependence = leaking_columns(notes), dependence_alerts(notes)
+    doubt = LEAK_HEADLINE if leaks else DEPENDENCE_HEADLINE if dependence else _doubt(findings, evaluation)
+    opening, method = dependence + leak_alerts(leaks, overview.target), [findings.reason, *_CAUTIONS]
     opening.append(Text(_summary(findings), "lead"))
     if evaluation is not None:
         opening += [_tiles(findings, evaluation.metrics, policy), Text(_SCORES, "small")]

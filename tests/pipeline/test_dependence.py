@@ -1,0 +1,152 @@
+"""Repeated units and order are found unasked, and independent rows are left in peace."""
+
+import json
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import weald
+from weald.cli import main
+from weald.pipeline.dependence import near_copies
+from weald.pipeline.training import TrainingJob
+
+QUICK = {"trees": 15, "leaf_size": 1, "folds": 3, "threads": 1}
+
+
+def visits(subjects=80, each=5, seed=0):
+    """A coin flip for each subject, in shuffled rows."""
+    rng = np.random.default_rng(seed)
+    who = rng.permutation(np.repeat(np.arange(subjects), each))
+    inputs = rng.normal(size=(subjects, 6))[who] + 0.1 * rng.normal(size=(len(who), 6))
+    return pl.DataFrame(inputs).with_columns(who=who, y=rng.integers(2, size=subjects)[who])
+
+
+def drifting(slopes=False):
+    rng = np.random.default_rng(0)
+    x, time = rng.normal(size=(400, 4)), np.linspace(0, 1, 400)
+    y = x[:, 0] + 3 * (x[:, 1] * time if slopes else time) + 0.3 * rng.normal(size=400)
+    return pl.DataFrame(x).with_columns(y=y)
+
+
+def found(result):
+    notes = [note for note in result.notes if note.kind in ("dependent_rows", "row_order")]
+    assert all(note.warning for note in notes)
+    assert [(one.kind, one.column) for one in result.safer_splits] == [
+        (one.kind, one.column) for one in notes
+    ]
+    return [(note.kind, note.column) for note in notes]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "column"),
+    [
+        (visits(), {}, "who"),
+        (visits().sort("who"), {}, "who"),
+        (visits().with_columns(pl.format("p{}", "who").alias("who")), {"id": "who"}, "who"),
+        (visits().drop("who"), {}, None),
+        (visits().with_row_index("sample"), {"group": "sample"}, "who"),
+        (visits().with_row_index("day"), {"time": "day"}, "who"),
+    ],
+    ids=["number", "sorted", "identifier", "no column", "finer group", "time"],
+)
+def test_coin_flips_are_shown_to_be_chance(table, options, column):
+    model = weald.fit(table, "y", **QUICK, **options)
+    assert found(model) == [("dependent_rows", column)]
+    split = model.safer_splits[0]
+    assert split.usual == model.evaluation.metrics["accuracy"]
+    assert split.safer.low < 0.5 < split.safer.high < split.usual.low
+
+
+def test_the_warning_comes_first_bars_a_promise_and_is_saved(tmp_path):
+    model = weald.fit(visits(), "y", max_error="15%", **QUICK)
+    vouched = weald.fit(visits(), "y", max_error="15%", independent=True, **QUICK)
+    assert (vouched.certificate.certified, found(vouched), vouched.rows_checked_for) == (True, [], ())
+    assert model.predict(visits(seed=1)).equals(vouched.predict(visits(seed=1)))
+    model.save(tmp_path / "m.weald")
+    loaded = weald.load(tmp_path / "m.weald")
+    assert (str(loaded), loaded.to_dict()) == (str(model), model.to_dict())
+    assert str(loaded).startswith("Warning Rows with the same who")
+    for certificate in (loaded.certificate, loaded.evaluate(visits(seed=1), max_error="90%").certificate):
+        assert not certificate.certified
+        assert "group='who'" in certificate.statement
+    page = loaded._repr_html_()
+    assert page.index("The rows are not independent") < page.index("In testing")
+
+
+def test_the_command_names_flags_and_exits_as_for_an_unmet_promise(tmp_path, capsys):
+    visits().write_csv(path := tmp_path / "visits.csv")
+    command = [
+        "fit",
+        str(path),
+        "--target",
+        "y",
+        "--trees",
+        "15",
+        "--folds",
+        "3",
+        "--max-error",
+        "15%",
+        "--json",
+    ]
+    assert main(command) == 3
+    printed = capsys.readouterr()
+    assert "--group who" in printed.err
+    assert json.loads(printed.out)["safer_splits"][0]["units"] == 80
+    assert main([*command, "--independent"]) == 0
+
+
+def test_the_advice_ends_the_warning():
+    assert not found(weald.fit(visits(), "y", group="who", **QUICK))
+    assert not found(weald.fit(drifting().with_row_index("at"), "y", time="at", **QUICK))
+
+
+@pytest.mark.parametrize("slopes", [False, True])
+def test_drift_down_the_file_gets_its_figure_on_the_last_rows(slopes):
+    model = weald.fit(drifting(slopes), "y", **QUICK)
+    assert found(model) == [("row_order", None)]
+    assert model.safer_splits[0].rows == 80
+
+
+def test_drift_in_a_date_is_found_in_a_shuffled_file():
+    days = pl.Series("seen", [date(2020, 1, 1) + timedelta(day) for day in range(400)])
+    table = drifting().with_columns(days, y=pl.col("y") + np.arange(400) / 40)
+    model = weald.fit(table.sample(fraction=1, shuffle=True, seed=0), "y", **QUICK)
+    assert found(model) == [("row_order", "seen")]
+
+
+def test_a_test_file_is_doubted_only_if_it_flatters():
+    table = visits()
+    assert found(weald.fit(table[:300], "y", test=table[300:], trees=15)) == [("dependent_rows", "who")]
+    assert not found(weald.fit(table, "y", test=visits(seed=1), trees=15))
+
+
+def test_select_warns_too():
+    result = weald.select(visits(), "y", method="f-test", max_columns=4, **QUICK)
+    assert found(result) == [("dependent_rows", "who")]
+    assert str(result).startswith("Warning")
+
+
+@pytest.mark.parametrize("classes", [False, True])
+@pytest.mark.parametrize("key", [None, "y", "age"])
+def test_independent_rows_need_no_refit_however_they_are_sorted(classes, key, monkeypatch):
+    rng = np.random.default_rng(0)
+    x, age, job = rng.normal(size=(400, 4)), rng.integers(20, 70, 400), rng.integers(12, size=400)
+    y = x[:, 0] + (age - 45) / 15 + rng.normal(size=12)[job] + rng.normal(size=400)
+    table = pl.DataFrame(x).with_columns(
+        age=age, job=np.char.add("j", job.astype(str)), y=y > 0 if classes else y
+    )
+    validate, runs = TrainingJob.validate, []
+    monkeypatch.setattr(TrainingJob, "validate", lambda *given: runs.append(1) or validate(*given))
+    model = weald.fit(table.sort(key, maintain_order=True) if key else table, "y", **QUICK)
+    assert (found(model), model.rows_checked_for) == ([], ("dependent_rows", "row_order"))
+    assert len(runs) == 2  # the model and the linear reference
+
+
+def test_many_near_copies_are_kept_together(monkeypatch):
+    monkeypatch.setattr(near_copies, "_MOST_LINKED", 200)
+    table = visits()
+    clumps = near_copies._clumps(table.drop("who", "y").to_numpy(), 60)
+    assert len(set(zip(table["who"], clumps, strict=True))) == 80
+    assert len(set(clumps)) == 60

@@ -13,10 +13,10 @@ Tables = tuple[pl.DataFrame, pl.DataFrame]
 class Problem:
     """A signal of random shape and strength, and a target of two classes, three, or a number."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, rng: np.random.Generator, narrowest: int = 4) -> None:
         self.rng = rng
         self.rows = int(np.exp(rng.uniform(np.log(150), np.log(900))))
-        self.width = int(rng.integers(4, 17))
+        self.width = int(rng.integers(narrowest, 4 * narrowest + 1))
         self.slopes = self.direction()
         self.strength, self.bend = rng.choice([0, 0.5, 1, 2]), rng.choice([0, 0, 1])
         self.cuts = [None, None, [0.5], [0.5], [0.8], [0.33, 0.67]][rng.integers(6)]
@@ -90,7 +90,7 @@ def drift(rng: np.random.Generator) -> Tables:
 
 def independent(rng: np.random.Generator) -> Tables:
     """With what might pass for dependence: categories and counts that matter, clusters, dates, sorting."""
-    problem = Problem(rng)
+    problem = Problem(rng, rng.choice([2, 4]))
     size = problem.rows + FRESH
     x = rng.normal(size=(size, problem.width))
     if rng.random() < 0.25:

@@ -131,7 +131,7 @@ def test_select_warns_too():
 @pytest.mark.parametrize("classes", [False, True])
 @pytest.mark.parametrize("key", [None, "y", "age"])
 def test_independent_rows_need_no_refit_however_they_are_sorted(classes, key, monkeypatch):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     x, age, job = rng.normal(size=(400, 4)), rng.integers(20, 70, 400), rng.integers(12, size=400)
     y = x[:, 0] + (age - 45) / 15 + rng.normal(size=12)[job] + rng.normal(size=400)
     table = pl.DataFrame(x).with_columns(

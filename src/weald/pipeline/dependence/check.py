@@ -99,7 +99,7 @@ class DependenceCheck:
             if metric in usual.metrics and metric in safer.metrics:
                 figures = usual.metrics[metric], safer.metrics[metric]
                 before, after = (_as_error(metric, one) for one in figures)
-                if _is_worse(before, after, is_paired, units is not None):
+                if _is_worse(before, after, is_paired, bool(units and column)):
                     return SaferSplit(kind, column, units, safer.rows, metric, *figures)
         return None
 
@@ -128,10 +128,10 @@ def _as_error(metric: str, figure: Estimate) -> Estimate:
 def _is_worse(usual: Estimate, safer: Estimate, is_paired: bool, has_units: bool) -> bool:
     """Whether the `safer` error lies above the usual interval. A test file has luck of its own to allow for.
 
-    Units also make the usual interval too narrow, so there a smaller rise will do if theirs reaches far.
+    Units also make the usual interval too narrow, so there half the rise will do if theirs reaches far.
     """
     margin = max(usual.high - usual.value, _LEAST_CHANGE * abs(usual.value))
     if not is_paired:
         return safer.low > usual.value + margin
-    reaches_far = has_units and safer.value > usual.value and safer.high > usual.value + 2 * margin
-    return safer.value > usual.value + margin or reaches_far
+    reaches_far = has_units and safer.high > usual.value + 2 * margin
+    return safer.value > usual.value + (margin / 2 if reaches_far else margin)

@@ -14,7 +14,7 @@ _PROBES, _NEIGHBOURS = 300, 512
 _BLOCK_CELLS = 2_000_000
 _MOST_LINKED = 3_000
 _FEWEST_UNITS = 15
-_WIDE_GAP, _FEW_CLASSES, _BEYOND_LUCK, _SPARE = 1.8, 5, 3.5, 1.5
+_WIDE_GAP, _FEW_CLASSES, _SPARE = 1.8, 5, 1.5
 
 
 def near_copies(rows: ScreenedRows) -> Ints | None:
@@ -42,24 +42,27 @@ def _clump_size(points: Array, labels: Floats, groups: Ints | None, n_classes: i
     neighbours, logs = _neighbours(points, groups)
     agreement = np.einsum("pk,pjk->pj", labels[: len(neighbours)], labels[neighbours])
     ranks = 2 ** np.arange(int(np.log2(logs.shape[1])) + 1)
-    slopes = np.diff(logs.mean(axis=0)[ranks - 1]) / np.diff(digamma(ranks))
-    sizes = []
+    slopes = np.diff(logs[:, ranks - 1]) / np.diff(digamma(ranks))
+    means, sizes = slopes.mean(axis=0), []
     for k, rank in enumerate(ranks[:-2]):
         near, far = agreement[:, :rank].mean(axis=1), agreement[:, 3 * rank : 8 * rank].mean(axis=1)
-        drop, gap = (near - far).mean(), slopes[max(k - 1, 0) : k + 1].max()
-        beyond = max(slopes[k + 1 : k + 3].min(), 1e-9)
-        is_wide = gap >= _WIDE_GAP * beyond and drop >= max(0.1, 0.3 * near.mean())
+        gap = slopes[:, max(range(max(k - 1, 0), k + 1), key=means.__getitem__)]
+        beyond = slopes[:, k + 1 + means[k + 1 : k + 3].argmin()]
+        drop = (near - far).mean()
+        is_wide = gap.mean() >= _WIDE_GAP * beyond.mean() and drop >= max(0.1, 0.3 * near.mean())
         # Each of many classes is itself a clump.
-        is_sharp = gap >= beyond and drop >= max(0.3, 0.6 * near.mean()) and n_classes <= _FEW_CLASSES
+        is_sharp = drop >= max(0.3, 0.6 * near.mean()) and n_classes <= _FEW_CLASSES
         is_small = rank * _FEWEST_UNITS * (1 if is_wide else 2) <= len(points)
-        if (
-            (is_wide or is_sharp)
-            and is_small
-            and drop > _BEYOND_LUCK * (near - far).std() / np.sqrt(len(near))
-        ):
+        is_peak = _is_positive(gap - beyond, 1) and (k < 2 or _is_positive(gap - slopes[:, 0], 2))
+        if (is_wide or is_sharp) and is_small and is_peak and _is_positive(near - far, 3.5):
             alike = (agreement[:, : 3 * rank].mean(axis=0) - far.mean()).sum() / drop
             sizes.append((drop, _SPARE * (1 + max(alike, rank))))
     return max(sizes)[1] if sizes else None
+
+
+def _is_positive(values: Floats, errors: float) -> bool:
+    """Whether their mean is, by so many standard errors."""
+    return bool(values.mean() > errors * values.std() / np.sqrt(len(values)))
 
 
 def _neighbours(points: Array, groups: Ints | None) -> tuple[Ints, Floats]:

@@ -53,6 +53,8 @@ def differences(then, now, tolerance=1e-9, where=""):
                 yield from differences(value, now[key], tolerance, f"{where}/{key}")
             else:
                 yield f"{where}/{key}", "is gone"
+    elif where.endswith("/notes") and isinstance(now, list) and any(map(_is_new_note, now)):
+        yield from differences(then, [note for note in now if not _is_new_note(note)], tolerance, where)
     elif where.endswith("/text") and isinstance(now, list) and _is_within(then or [], now):
         return
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
@@ -60,6 +62,11 @@ def differences(then, now, tolerance=1e-9, where=""):
             yield from differences(*pair, tolerance, f"{where}/{place}")
     elif not _same(then, now, 0 if EXACT else tolerance, where):
         yield where, f"was {then!r:.200} and is {now!r:.200}"
+
+
+def _is_new_note(note):
+    """Release 9234fc9 did not look for these."""
+    return note["kind"] == "dominant_column"
 
 
 def _is_within(then, now):

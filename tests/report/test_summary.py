@@ -20,7 +20,7 @@ def many_classes(count):
 )
 def test_the_summary_fits_one_screen(table, target):
     lines = str(weald.fit(table, target=target, trees=5)).split("\n")
-    assert len(lines) <= 30
+    assert len(lines) <= 33
     assert max(map(len, lines)) <= 80
 
 

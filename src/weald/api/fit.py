@@ -8,6 +8,7 @@ from weald.api.model import Model
 from weald.api.partitioned import on_shards
 from weald.core.feedback import LOGGED, Feedback
 from weald.core.options import declared
+from weald.core.triage import is_minor
 from weald.distributed.connection import with_remote
 from weald.io import ReadOptions
 from weald.pipeline.options import FitOptions, Share, Task
@@ -223,8 +224,10 @@ def run_fit(data: Any, options: FitOptions, reading: ReadOptions, feedback: Feed
                 training = prepare_shards(data, options, reading, cast("Cluster", executor.remote), progress)
             else:
                 training = prepare(data, options, reading, executor)
-        feedback.notes(training.notes)
+        # Minor warnings wait, so that they do not come before graver ones that only the fit can find.
+        told = [note for note in training.notes if not is_minor(note)]
+        feedback.notes(told)
         with feedback.stage("Testing and fitting", True) as progress:
             model = Model._of(training.run(executor, progress), training)
-    feedback.notes(model.notes[len(training.notes) :])
+    feedback.notes([note for note in model.notes if note not in told])
     return model

@@ -55,6 +55,8 @@ class Model(FitResult):
         For each warning of dependent rows or of order, a figure under the `usual` and the `safer` split.
     schema : Schema
         The kind of each training column. New data is read through it.
+    checks : tuple of str
+        The kinds of warning that the fit looked for.
     notes : tuple of Note
         What was repaired, left out or looks wrong.
 
@@ -342,6 +344,7 @@ class Model(FitResult):
             "shuffle_check": self.shuffle_check and self.shuffle_check.to_dict(),
             "rows_checked_for": list(self.rows_checked_for),
             "safer_splits": [split.to_dict() for split in self.safer_splits],
+            "checks": list(self.checks),
             "notes": [note.to_dict() for note in self.notes],
         }
 

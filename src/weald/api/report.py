@@ -32,6 +32,7 @@ from weald.report.plots import Plots
 from weald.tables import Note
 
 _SURROGATE_COLUMNS, _SURROGATE_ROWS = 30, 15_000
+_FRESH_CHECKS = (NoteKind.TRAINING_ROWS, NoteKind.UNSEEN, NoteKind.OUT_OF_RANGE)
 _NO_ROWS = (
     "Left out, as this model does not keep its training table: the direction of each column's effect, the "
     "small tree and the learning curve. A report made while fitting on one machine has them."
@@ -68,8 +69,11 @@ def page_of(
 def fresh_page(model: FitResult, evaluation: FreshEvaluation, policy: Policy | None, source: str) -> Page:
     """The figures are those of the fresh rows. A leak in the training data may be in these too."""
     facts = _facts(model, evaluation, policy, evaluation.certificate)
-    notes = [*(note for note in model.notes if note.kind == NoteKind.LEAK), *evaluation.notes]
-    return model_page(replace(facts, notes=notes, reference=None, selection=()), source)
+    notes = [
+        *(note for note in model.notes if note.kind in (NoteKind.LEAK, NoteKind.DOMINANT_COLUMN)),
+        *evaluation.notes,
+    ]
+    return model_page(replace(facts, notes=notes, checks=_FRESH_CHECKS, reference=None, selection=()), source)
 
 
 def plots_of(model: FitResult, evaluation: Evaluation, certificate: Certificate | None) -> Plots:
@@ -91,6 +95,7 @@ def _facts(
         evaluation=evaluation,
         plots=plots_of(model, evaluation, certificate),
         notes=(*model.notes, *_blanks(model)),
+        checks=model.checks,
         importances=explain(model).importances,
         methods=methods_paragraph(model, evaluation, policy, certificate),
         certificate=certificate,

@@ -15,12 +15,12 @@ from weald.core.feedback import Feedback
 from weald.core.notes import Note
 from weald.core.progress import Progress, silent
 from weald.core.text import counted, printable
+from weald.core.triage import by_kind, merged, triaged
 
 if TYPE_CHECKING:
     from weald.report.html.blocks import Page
 
 _MOST_NOTES = 8
-_MOST_WARNINGS = 12
 
 
 def result(text: str) -> None:
@@ -56,13 +56,14 @@ def show(found: Any, as_json: bool) -> None:
 
 def show_notes(notes: Sequence[Note]) -> None:
     """Only so many as do not bury the result. Warnings come last, nearest to it."""
-    for heading, most in (("Note", _MOST_NOTES), ("Warning", _MOST_WARNINGS)):
-        alike = [one for one in notes if one.warning == (heading == "Warning")]
-        shown = alike if len(alike) <= most + 1 else alike[:most]
+    plain = by_kind(one for one in notes if not one.warning)
+    most = len(plain) if len(plain) <= _MOST_NOTES + 1 else _MOST_NOTES
+    brief = [merged(group) for group in plain[:most]], [one for group in plain[most:] for one in group]
+    for heading, (shown, rest) in (("Note", brief), ("Warning", triaged(notes))):
         for one in shown:
             note(f"{heading}: {one}")
-        if hidden := len(alike) - len(shown):
-            note(f"And {counted(hidden, 'more ' + heading.lower())}: --json has them all.")
+        if rest:
+            note(f"And {counted(len(rest), 'more ' + heading.lower())}: --json has them all.")
 
 
 def write_report(path: str, make: Callable[[Progress], "Page"]) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from weald.core.notes import Note
 from weald.core.progress import Progress, silent
+from weald.core.triage import by_kind, triaged
 
 
 class Feedback(NamedTuple):
@@ -23,9 +24,13 @@ class Feedback(NamedTuple):
 
 def _log_warnings(notes: Sequence[Note]) -> None:
     """So that a program which never looks at the notes still shows its user what looks wrong."""
-    for note in notes:
-        if note.warning:
-            logging.getLogger("weald").warning("Warning: %s", note)
+    logger, (shown, rest) = logging.getLogger("weald"), triaged(notes)
+    for note in shown:
+        logger.warning("Warning: %s", note)
+    if len(by_kind(note for note in notes if note.warning)) > len(shown):
+        logger.warning("More warnings are in the result's notes, and are logged at the level INFO.")
+    for note in rest:
+        logger.info("Warning: %s", note)
 
 
 QUIET, LOGGED = Feedback(), Feedback(_log_warnings)

@@ -11,6 +11,7 @@ from weald.core.text import counted, listed, printable, shortened
 
 # Past this many columns with the same kind of note, one note speaks for them all.
 _MOST_OF_A_KIND = 20
+_CONDENSED = "Notes of the kind"
 
 
 class NoteKind(StrEnum):
@@ -29,6 +30,7 @@ class NoteKind(StrEnum):
     DATE_SERIAL = "date-serial"
     DECIMAL_COMMA = "decimal-comma"
     DEPENDENT_ROWS = "dependent_rows"
+    DOMINANT_COLUMN = "dominant_column"
     DUPLICATES = "duplicates"
     EMPTY_ROWS = "empty-rows"
     ENCODING = "encoding"
@@ -178,6 +180,11 @@ class RunningNotes:
                 self._notes[note.kind, note.column] = replace(first, count=total, message=message)
 
 
+def is_condensed(note: Note) -> bool:
+    """Whether it is the summary that `condensed` makes."""
+    return note.column is None and note.message.startswith(_CONDENSED)
+
+
 def condensed(notes: Iterable[Note]) -> tuple[Note, ...]:
     """`notes`, with those that repeat over very many columns cut to a few and a summary."""
     kept: list[Note] = []
@@ -190,6 +197,6 @@ def condensed(notes: Iterable[Note]) -> tuple[Note, ...]:
     for (kind, warning), group in groups.items():
         if rest := [note for note in group[_MOST_OF_A_KIND:] if note.column is not None]:
             columns = listed([str(note.column) for note in rest], 3)
-            message = f"Notes of the kind '{kind}' also apply to {columns}."
+            message = f"{_CONDENSED} '{kind}' also apply to {columns}."
             kept.append(Note(kind, message, count=sum(note.count or 0 for note in rest), warning=warning))
     return tuple(kept)

@@ -1,7 +1,7 @@
 """Reading a table whole, and streaming new data through the validator."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -115,8 +115,19 @@ def read_grid(data: Any, options: ReadOptions, wanted: Sequence[str]) -> Grid:
 class NewData:
     """Rows to decide on. Iterate once for the batches, in order; after that, `notes` sums up."""
 
-    def __init__(self, grids: Iterator[Grid], validator: InputValidator) -> None:
+    def __init__(self, grids: Iterable[Grid], validator: InputValidator) -> None:
         self._grids, self._validator = grids, validator
+
+    def keep(self) -> None:
+        """Hold the cells in memory, for `notes_on`."""
+        self._grids = list(self._grids)
+
+    def notes_on(self, needed: Sequence[str]) -> tuple[Note, ...]:
+        """The notes, or the error, that reading the kept cells for just these inputs would give."""
+        validator = self._validator.for_inputs(needed)
+        for grid in self._grids:
+            validator.validate(grid)
+        return validator.notes
 
     def __iter__(self) -> Iterator[Batch]:
         return map(self._validator.validate, self._grids)

@@ -48,6 +48,7 @@ def save(model: FitResult, path: str | os.PathLike[str]) -> None:
         rows_checked_for=model.rows_checked_for,
         safer_splits=model.safer_splits,
         notes=model.notes,
+        table_checked_for=model.table_checked_for,
         **settings,
     )
     write_archive(path, content, arrays)
@@ -87,6 +88,7 @@ def _model(saved: dict[str, Any], arrays: dict[str, Array]) -> FitResult:
         overview=saved["overview"],
         evaluation=saved["evaluation"],
         notes=saved["notes"],
+        table_checked_for=saved["table_checked_for"],
         rival=saved["rival"],
         shuffle_check=saved["shuffle_check"],
         selection=saved["selection"],

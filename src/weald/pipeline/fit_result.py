@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from weald.core.notes import Note
+from weald.core.notes import Note, NoteKind
 from weald.decision.policy import Decisions
 from weald.evaluation.dependence import SaferSplit
 from weald.evaluation.overlap import Fingerprint
@@ -13,6 +13,9 @@ from weald.pipeline.fitted_pipeline import FittedPipeline
 from weald.pipeline.overview import Overview
 from weald.selection.review.findings import SelectionReview
 from weald.tables import Schema
+
+_FIRST_CHECKS = (NoteKind.LEAK.value, NoteKind.TELLING_GAPS.value, NoteKind.DUPLICATES.value)
+READING_CHECKS = (*_FIRST_CHECKS, NoteKind.ROW_NUMBER.value)  # that every table gets before it is fitted
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,5 +33,11 @@ class FitResult:
     selection: SelectionReview | None = None
     rows_checked_for: tuple[str, ...] = ()  # the kinds of note, of those in DEPENDENCE, that were looked for
     safer_splits: tuple[SaferSplit, ...] = ()
+    table_checked_for: tuple[str, ...] = _FIRST_CHECKS  # by default, as in a file that does not say
     predictions: Predictions | None = None  # those that were scored; neither saved nor pickled
     decisions: Decisions | None = None  # likewise, where each fold made its own
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        """The kinds of warning that the fit looked for."""
+        return (*self.table_checked_for, *self.rows_checked_for)

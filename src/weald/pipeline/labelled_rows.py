@@ -28,11 +28,12 @@ from weald.pipeline.target_column import MAX_CLASSES, check_magnitude, class_nam
 from weald.tables import Kind, Note, Schema, Table
 from weald.tables.hints import Hints
 from weald.tables.levels import match_levels, merge_spellings
+from weald.tables.missing import MissingHandling
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from weald.io import Batch, ReadOptions
+    from weald.io import Batch, NewData, ReadOptions
 
 _NEARLY_ALL = 0.9
 
@@ -87,7 +88,7 @@ class LabelReader:
         forecasts, truths, hashes, carried, lines, unlabelled = [], [], [], [], [], []
         absent, row_data, has_label, by_cells = frozenset[str](), [], [], list[list[pl.Series]]()
         for table, identifiers, _, own, by in batches:
-            absent |= table.absent
+            absent |= table.absent.intersection(columns)
             truth = _labels(table, target) if self.policy else _values(table, target, self.strict)
             known = truth.is_not_null().to_numpy()
             unlabelled.append(table.lines[~known])
@@ -163,6 +164,20 @@ class TestRows:
     notes: tuple[Note, ...]
     segments: tuple[Segmentation, ...]
     positions: Ints  # of the rows that have a label
+    cells: NewData | None = None  # kept until a selection shows which columns matter
+
+    @property
+    def absent(self) -> frozenset[str]:
+        return self.batches[0].table.absent
+
+    def notes_on(self, chosen: Sequence[str]) -> tuple[Note, ...]:
+        """On the columns that a selection chose. It is an error if any is absent."""
+        if lacking := sorted(self.absent.intersection(chosen)):
+            raise WealdError(
+                f"{self.batches[0].table.source} lacks {listed(lacking)}, which the selection chose. "
+                f"Correct the file, or fit again with {Opt('ignore', ...)}."
+            )
+        return () if self.cells is None else _in_test_rows(self.cells.notes_on(chosen))
 
     def predict(
         self, fitted: FittedPipeline, executor: Executor, training: Fingerprint | None = None
@@ -181,7 +196,9 @@ def read_test(
     policy: Policy | None,
     executor: Executor,
     by: Sequence[str] = (),
+    forced: Sequence[str] | None = None,
 ) -> TestRows:
+    """`forced` is given if there is a selection. Until it is made, only those inputs are demanded."""
     from weald.io import read_new
 
     schema = training.schema
@@ -192,13 +209,20 @@ def read_test(
         options=reading,
         target=schema.target,
         executor=executor,
+        handling=None if forced is None else MissingHandling(True, lambda _: ""),
         by=by,
     )
+    if forced is not None:
+        rows.keep()
     batches, label_reader = list(rows), LabelReader(schema, scheme, policy, hints=reading)
     checked = label_reader.predict(batches, lambda table: Forecast(np.empty((table.n_rows, 0))))
-    found = (*rows.notes, *checked.notes, *_shared_groups(batches, training, scheme.group))
-    notes = (replace(note, message=f"in the test rows, {marked(note.message)}") for note in found)
-    return TestRows(batches, label_reader, tuple(notes), checked.segments, checked.positions)
+    on_cells, kept = (rows.notes, None) if forced is None else (rows.notes_on(forced), rows)
+    notes = _in_test_rows([*on_cells, *checked.notes, *_shared_groups(batches, training, scheme.group)])
+    return TestRows(batches, label_reader, notes, checked.segments, checked.positions, kept)
+
+
+def _in_test_rows(notes: Sequence[Note]) -> tuple[Note, ...]:
+    return tuple(replace(note, message=f"in the test rows, {marked(note.message)}") for note in notes)
 
 
 def _shared_groups(batches: Sequence[Batch], training: Table, group: str | None) -> list[Note]:

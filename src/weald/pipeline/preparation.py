@@ -90,8 +90,17 @@ def prepare(
     if options.test is None:
         segments = training_segments(options.by, table, positions, cells, hints)
     else:
+        forced = None if constraints is None else [pipeline.inputs[at] for at in constraints.forced]
         test = read_test(
-            options.test, reading, table, pipeline.inputs, scheme, policy, executor or INLINE, options.by
+            options.test,
+            reading,
+            table,
+            pipeline.inputs,
+            scheme,
+            policy,
+            executor or INLINE,
+            options.by,
+            forced,
         )
         notes, segments = notes + test.notes, test.segments
     return TrainingJob(

@@ -29,7 +29,8 @@ from weald.pipeline.dependence.check import FEWEST_TO_CHECK, DependenceCheck
 from weald.pipeline.dependence.messages import why_uncertified
 from weald.pipeline.dependence.screened_rows import ScreenedRows
 from weald.pipeline.diagnostics import diagnostics
-from weald.pipeline.fit_result import FitResult
+from weald.pipeline.dominance import FEWEST_INPUTS, TESTED_ROWS, DominanceCheck
+from weald.pipeline.fit_result import READING_CHECKS, FitResult
 from weald.pipeline.fitted_pipeline import FittedPipeline
 from weald.pipeline.labelled_rows import TestRows
 from weald.pipeline.overview import Overview
@@ -44,7 +45,7 @@ from weald.tables import Kind, Note, Schema, Table
 # Each use of chance has a stream of its own.
 _SHUFFLING, _VALIDATING, _FINAL_FIT = range(1_000, 1_003)
 _REFERENCE_SHARE, _REVIEW_SHARE = 0.05, 0.12  # of the time, for the progress bar
-_SCREENING = 1_100
+_SCREENING, _DOMINANCE = 1_100, 1_200
 _MOST_COLUMNS_REMEMBERED = 1_000
 
 
@@ -75,11 +76,15 @@ class TrainingJob:
         testing, fitting, comparing, shuffling = self._steps(progress)
         # The folds come first, so that their models and the final one are never in memory together.
         tested = None if self.test else self.validate(pipeline, executor, testing)
-        fitted = self._fit(pipeline, executor, fitting, explain=True)
+        seed, check = derive_seed(self.overview.seed, _FINAL_FIT), self.test.notes_on if self.test else None
+        fitted = pipeline.fit(
+            self.table, self.target, seed, executor, fitting, explain=True, on_selection=check
+        )
         fingerprint = Fingerprint.of(row_hashes(self.table, fitted.columns))
         notes = self.notes
         if tested is None:
             assert self.test is not None
+            notes += tuple(note for note in self.test.notes_on(fitted.columns) if note not in notes)
             labelled = self.test.predict(fitted, executor, fingerprint)
             tested, notes = CrossValidation(labelled.predictions), notes + labelled.overlap_notes
         evaluation = self._broken_down(self.evaluate(tested, fitted.policy), tested, fitted.policy)
@@ -87,18 +92,22 @@ class TrainingJob:
         fitted, notes = _uncertified(fitted, why_uncertified(warnings)), notes + warnings
         comparison = self._compared_with_reference(tested, fitted, executor, comparing)
         shuffled = self._on_shuffled_labels(executor, shuffling) if self.shuffle_check else None
+        review = self._review(fitted, tested, executor, reviewing)
+        dominance = self._dominance(fitted, tested, review, executor) if evaluation.beats_luck else None
+        looked_for = [] if dominance is None else [NoteKind.DOMINANT_COLUMN.value]
         return FitResult(
             schema=self._schema(fitted),
             fitted=fitted,
             fingerprint=fingerprint,
             overview=self.overview,
             evaluation=evaluation,
-            notes=notes + diagnostics(fitted, evaluation, shuffled),
+            notes=notes + (dominance or ()) + diagnostics(fitted, evaluation, shuffled),
             rival=comparison,
             shuffle_check=shuffled,
-            selection=self._review(fitted, tested, executor, reviewing),
             rows_checked_for=self.rows_checked_for,
             safer_splits=safer_splits,
+            selection=review,
+            table_checked_for=(*READING_CHECKS, *looked_for),
             predictions=tested.predictions,
             decisions=tested.decisions,
         )
@@ -173,6 +182,49 @@ class TrainingJob:
         periods = parts.periods(times, self.table.schema[time]) if time and times is not None else ()
         return replace(whole, segments=parts.segments(self.segments, whole.scheme.group), periods=periods)
 
+    def _dominance(
+        self,
+        fitted: FittedPipeline,
+        tested: CrossValidation,
+        review: SelectionReview | None,
+        executor: Executor,
+    ) -> tuple[Note, ...] | None:
+        """Any warning of a dominant column, or None if the check does not apply."""
+        leaks = [note.column for note in self.notes if note.kind == NoteKind.LEAK and note.column]
+        if len(self.pipeline.inputs) - len(leaks) < FEWEST_INPUTS or fitted.learner.importances is None:
+            return None
+        check = DominanceCheck(
+            self.table,
+            self.target,
+            lambda columns: self._tested_without(columns, tested, executor),
+            lambda part: self.evaluate(part, fitted.policy),
+            derive_seed(self.overview.seed, _DOMINANCE),
+            executor,
+        )
+        substitutes = [other.name for one in review.chosen for other in one.substitutes] if review else []
+        return check.warnings(fitted, substitutes, leaks)
+
+    def _tested_without(
+        self, columns: Sequence[str], whole: CrossValidation, executor: Executor
+    ) -> CrossValidation:
+        """On the test rows, or in as many of the last folds as it takes: in time, they learned the most."""
+        if self.test is not None:
+            if not columns:
+                return whole
+            pipeline = self.pipeline.without({*columns, *self.test.absent})
+            fitted = self._fit(pipeline, executor, silent, explain=False)
+            return CrossValidation(self.test.predict(fitted, executor).predictions)
+        stop = len(self.folds) // self.scheme.repeats
+        sizes = np.cumsum([len(fold.test) for fold in self.folds[:stop]][::-1])
+        start = max(stop - 1 - int(sizes.searchsorted(TESTED_ROWS)), 0)
+        if columns:
+            return replace(self, folds=self.folds[start:stop]).validate(
+                self.pipeline.without(columns), executor
+            )
+        assert whole.predictions.folds is not None
+        rows = np.flatnonzero(np.isin(whole.predictions.folds, range(start, stop)))
+        return CrossValidation(whole.predictions.take(rows), whole.decisions and whole.decisions.take(rows))
+
     def _review(
         self, fitted: FittedPipeline, tested: CrossValidation, executor: Executor, progress: Progress
     ) -> SelectionReview | None:
@@ -209,6 +261,8 @@ class TrainingJob:
         """The linear model on all the columns, tested on the same rows."""
         pipeline = self.pipeline
         if pipeline.learner.tags.linear and not pipeline.learner.tags.searches and pipeline.selector is None:
+            return None
+        if self.test is not None and self.test.absent:
             return None
         reference = TrainingPipeline(
             pipeline.inputs,

@@ -1,6 +1,6 @@
 """Every step that learns, as one object. Each fold and the final model fit the same pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -68,8 +68,12 @@ class TrainingPipeline:
         progress: Progress = silent,
         *,
         explain: bool = False,
+        on_selection: Callable[[Sequence[str]], object] | None = None,
     ) -> FittedPipeline:
-        """Learn from these rows and no others. `explain` adds importances, and changes no prediction."""
+        """Learn from these rows and no others. `explain` adds importances, and changes no prediction.
+
+        `on_selection` is told any chosen columns as soon as they are known, so that it may refuse them.
+        """
         holdout = HoldoutSplit.of(target, self.reject_spec, derive_seed(seed, _HOLDING_OUT))
         learn, prior = target.take(holdout.learn), None
         if self.sampled_by_class:
@@ -77,7 +81,7 @@ class TrainingPipeline:
             prior[learn.values] = learn.row_weights()
             learn = replace(learn, weights=None)
         rows = table if len(holdout.learn) == table.n_rows else table.take(holdout.learn)
-        fitted, scores = self._learn(rows, learn, seed, executor, progress, explain)
+        fitted, scores = self._learn(rows, learn, seed, executor, progress, explain, on_selection)
         if self.interval is not None:
             conformal = None if scores is None else ConformalIntervals.fit(scores, learn)
             return replace(fitted, intervals=IntervalStage(self.interval, conformal))
@@ -101,6 +105,15 @@ class TrainingPipeline:
         )
         return replace(fitted, decision=stage)
 
+    def without(self, columns: Collection[str]) -> "TrainingPipeline":
+        kept = np.array([at for at, name in enumerate(self.inputs) if name not in columns], np.intp)
+        return replace(
+            self,
+            inputs=tuple(self.inputs[at] for at in kept),
+            forced=kept.searchsorted(self.forced[np.isin(self.forced, kept)]),
+            prices=None if self.prices is None else self.prices[kept],
+        )
+
     def coded(self, table: Table, target: Target) -> tuple[TableEncoder, SelectionProblem]:
         """All the inputs as numbers. No label has been seen yet."""
         encoder = self._encoder(table, self.inputs)
@@ -111,7 +124,14 @@ class TrainingPipeline:
         )
 
     def _learn(
-        self, table: Table, target: Target, seed: int, executor: Executor, progress: Progress, explain: bool
+        self,
+        table: Table,
+        target: Target,
+        seed: int,
+        executor: Executor,
+        progress: Progress,
+        explain: bool,
+        on_selection: Callable[[Sequence[str]], object] | None,
     ) -> tuple[FittedPipeline, Floats | None]:
         """All but the last stage; and held-out scores for it, unless the learner has its own intervals."""
         encoder, problem = self.coded(table, target)
@@ -120,6 +140,8 @@ class TrainingPipeline:
         if self.selector is not None:
             selection = self.selector.select(problem, selecting_seed(seed), executor, selecting)
             columns = tuple(self.inputs[column] for column in np.sort(selection.columns))
+            if on_selection is not None:
+                on_selection(columns)
             encoder = self._encoder(table, columns)
             matrix, owners = encoder.transform(table), owners_of(encoder, columns)
 

@@ -7,6 +7,7 @@ from weald.core.formatting import listing
 from weald.core.notes import NoteKind
 from weald.core.spelling import Opt, marked
 from weald.core.text import counted, shortened
+from weald.core.triage import by_kind
 from weald.decision.certificate import Certificate
 from weald.decision.policy import Policy
 from weald.evaluation.dependence import DEPENDENCE
@@ -19,11 +20,17 @@ from weald.report.layout import indented, paragraph, sections
 from weald.report.rule import costs_text, rule_text
 from weald.report.scores import scores_text
 from weald.report.selection import choice_text, findings_text, tested_lines
-from weald.report.verdicts import leaking_columns, reference_text
+from weald.report.verdicts import checks_text, dominance_text, leaking_columns, reference_text
 from weald.selection.review.findings import SelectionReview
 from weald.tables import Note
 
-_SAID_IN_FULL = (*DEPENDENCE, NoteKind.LEAK, NoteKind.TRAINING_ROWS, NoteKind.TOO_LITTLE_EVIDENCE)
+_SAID_IN_FULL = (
+    *DEPENDENCE,
+    NoteKind.LEAK,
+    NoteKind.DOMINANT_COLUMN,
+    NoteKind.TRAINING_ROWS,
+    NoteKind.TOO_LITTLE_EVIDENCE,
+)
 
 
 def fit_summary(model: FitResult) -> str:
@@ -34,6 +41,7 @@ def fit_summary(model: FitResult) -> str:
         *paragraph("Columns", choice_text(review) if review else ""),
         *paragraph("Model", _learner_text(model.fitted, overview)),
         *_decision_lines(policy, model.fitted.certificate, model.evaluation),
+        *paragraph("Checked", f"For {checks_text(model.checks)}."),
         *_cautions(model.notes),
     ]
     subject = "A linear model on all the columns" if review else "A linear model"
@@ -143,13 +151,14 @@ def _decision_lines(policy: Policy | None, certificate: Certificate | None, test
 def _cautions(notes: Sequence[Note]) -> list[str]:
     """The warnings are shown in full elsewhere, but the scores must not travel without a word of them."""
     leaks = leaking_columns(notes)
-    others = [note for note in notes if note.warning and note.kind not in _SAID_IN_FULL]
+    others = by_kind(note for note in notes if note.warning and note.kind not in _SAID_IN_FULL)
     sentences = [marked(note.message) for note in notes if note.kind == NoteKind.TRAINING_ROWS]
     if leaks:
         sentences.append(f"{listing(leaks)} may give the answer away. If so, the scores below are too good.")
+    sentences += [dominance_text(note) for note in notes if note.kind == NoteKind.DOMINANT_COLUMN]
     sentences += [marked(note.message) for note in notes if note.kind == NoteKind.TOO_LITTLE_EVIDENCE]
     if others:
-        columns = list(dict.fromkeys(note.column for note in others if note.column))
+        columns = list(dict.fromkeys(note.column for group in others for note in group if note.column))
         about = f" about {listing(columns, most=3)}" if columns else ""
         warnings = "warning" if len(others) == 1 else counted(len(others), "warning")
         sentences.append(f"See the {warnings}{about}.")

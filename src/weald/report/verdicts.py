@@ -1,11 +1,11 @@
 """What the figures mean, in sentences that the summary and the HTML report share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from weald.core.formatting import figure, listing, percent
 from weald.core.notes import Note, NoteKind
-from weald.core.spelling import Opt
+from weald.core.spelling import Opt, marked
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Origin
@@ -13,6 +13,18 @@ from weald.evaluation.results import Baseline, Comparison, Estimate, Evaluation
 
 _COVERAGE_SLACK = 0.03
 _CLOSE = 0.1
+_CHECKS: dict[str, str] = {
+    NoteKind.LEAK: "blatant leaks",
+    NoteKind.TELLING_GAPS: "blanks that predict",
+    NoteKind.DUPLICATES: "copied rows",
+    NoteKind.ROW_NUMBER: "row numbers",
+    NoteKind.DOMINANT_COLUMN: "a dominant column",
+    NoteKind.DEPENDENT_ROWS: "dependent rows",
+    NoteKind.ROW_ORDER: "order in the rows",
+    NoteKind.TRAINING_ROWS: "training rows",
+    NoteKind.UNSEEN: "new levels",
+    NoteKind.OUT_OF_RANGE: "values out of range",
+}
 # Miscalibration is worth a word when a whole interval lies beyond these.
 _SLOPE_FACTOR, _ODDS_SHIFT, _CHANCE_GAP, _SHARE_OF_RMSE = 1.25, 0.25, 0.02, 0.25
 
@@ -35,6 +47,15 @@ def estimate_cells(estimate: Estimate, style: Callable[[float], str]) -> list[st
 
 def leaking_columns(notes: Iterable[Note]) -> list[str]:
     return [note.column for note in notes if note.kind == NoteKind.LEAK and note.column]
+
+
+def dominance_text(note: Note) -> str:
+    return f"{shortened(str(note.column))}: {marked(note.message)}"
+
+
+def checks_text(checks: Sequence[str]) -> str:
+    """What was looked for."""
+    return listing([name for kind, name in _CHECKS.items() if kind in checks], most=len(_CHECKS))
 
 
 def how_tested(evaluation: Evaluation) -> str:

@@ -67,6 +67,12 @@ class InputValidator:
     def notes(self) -> tuple[Note, ...]:
         return condensed([*map(self._as_bearing_on_output, self._notes), *self._flags.notes()])
 
+    def for_inputs(self, needed: Sequence[str]) -> "InputValidator":
+        """A fresh one that demands these inputs, and looks at no others."""
+        return InputValidator(
+            self._training, needed, self._hints, self._level_map, target=self._target, executor=self._executor
+        )
+
     def _as_bearing_on_output(self, note: Note) -> Note:
         """With no identifier, results are matched to rows by position, which a skipped row upsets."""
         if (

@@ -31,7 +31,7 @@ from weald.learners.fitted_forest import FittedForest
 from weald.learners.leaf_size import choose_leaf_size
 from weald.learners.quantile_calibration import QuantileCalibration
 from weald.pipeline.diagnostics import diagnostics
-from weald.pipeline.fit_result import FitResult
+from weald.pipeline.fit_result import READING_CHECKS, FitResult
 from weald.pipeline.fitted_pipeline import FittedPipeline
 from weald.pipeline.options import DEFAULT_INTERVAL, FitOptions
 from weald.pipeline.overview import Overview
@@ -99,6 +99,7 @@ class ShardedTrainingJob:
             fingerprint=self.stats.sketch.fingerprint(),
             overview=self.overview,
             evaluation=evaluation,
+            table_checked_for=READING_CHECKS,
             notes=(*self.notes, *capped, *diagnostics(fitted, evaluation, None)),
         )
 

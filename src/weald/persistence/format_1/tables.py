@@ -146,6 +146,7 @@ class TableModelV1(Record):
     rows_checked_for: tuple[str, ...] = ()
     safer_splits: tuple[SaferSplitV1, ...] = ()
     notes: tuple[NoteV1, ...]
+    table_checked_for: tuple[str, ...] = ("leak", "telling-gaps", "duplicates")
     learner: dict[str, Any]
     imputer: dict[str, Any]
     calibration: dict[str, Any] | None

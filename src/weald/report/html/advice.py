@@ -12,7 +12,13 @@ from weald.report.html.facts import Facts
 from weald.report.html.phrases import named
 from weald.report.html.recommendation import Recommendation, on_decisions, on_numbers, reference_name
 from weald.report.rule import costs_text, rule_text
-from weald.report.verdicts import calibration_verdict, has_one_answer, leaking_columns, ranges_are_narrow
+from weald.report.verdicts import (
+    calibration_verdict,
+    dominance_text,
+    has_one_answer,
+    leaking_columns,
+    ranges_are_narrow,
+)
 
 LEAK_HEADLINE = "Do not act on this yet: the data may give the answer away"
 DEPENDENCE_HEADLINE = "Do not act on this yet: the scores may not hold for new cases"
@@ -92,6 +98,8 @@ def _alerts(facts: Facts) -> list[Block]:
     alerts += [Callout(_SERIOUS[note.kind], note.message) for note in facts.notes if note.kind in _SERIOUS]
     if (certificate := facts.certificate) and not certificate.certified:
         alerts.append(Callout("The promise that was asked for is not met", certificate.statement))
+    dominant = (note for note in facts.notes if note.kind == NoteKind.DOMINANT_COLUMN)
+    alerts += [Callout("The figures rest on one column", dominance_text(note)) for note in dominant]
     if ranges_are_narrow(facts.evaluation):
         text = "The ranges given with each prediction miss the truth more often than they should."
         alerts.append(Callout("The ranges are too narrow", text))

@@ -28,6 +28,7 @@ class Facts:
     evaluation: Evaluation
     plots: Plots
     notes: Sequence[Note]
+    checks: Sequence[str]
     importances: Mapping[str, float]
     methods: str
     certificate: Certificate | None = None

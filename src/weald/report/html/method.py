@@ -1,60 +1,42 @@
 """The small print: what was found in the data, how the model was tested, and when that stops holding."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
-from weald.core.formatting import listing, percent
+from weald.core.formatting import percent
 from weald.core.spelling import either
 from weald.core.text import counted, shortened
+from weald.core.triage import by_kind, merged
 from weald.evaluation.predictions import Origin
 from weald.pipeline.overview import shards_text
 from weald.report.html.blocks import Beside, Block, DataTable, Points, Row, Text
 from weald.report.html.facts import Facts
 from weald.report.html.phrases import named
-from weald.report.verdicts import decimals, how_tested
+from weald.report.verdicts import checks_text, decimals, how_tested
 from weald.tables import Note
 
-_MOST_NOTES, _MOST_OF_A_KIND = 30, 3
-_LONGEST_NOTE = 600
+_MOST_NOTES, _MOST_COLUMNS = 30, 12
+_LONGEST_NOTE = 900
 
 
-def data_notes(notes: Sequence[Note]) -> list[Block]:
-    """The warnings first."""
+def data_notes(notes: Sequence[Note], checks: Sequence[str] = ()) -> list[Block]:
+    """What was looked for, and then what was found: the gravest warnings first."""
+    checked, groups = f"It was checked for {checks_text(checks)}. " if checks else "", by_kind(notes)
     if not notes:
-        return [Text("Nothing had to be repaired, and nothing looked wrong.")]
-    warnings = sum(note.warning for note in notes)
-    text = "Nothing looked wrong. These were repaired, guessed or left out."
-    if warnings:
+        return [Text(f"{checked}Nothing had to be repaired.")]
+    text = f"{checked}These were repaired, guessed or left out."
+    if warnings := sum(group[0].warning for group in groups):
         verb = "needs" if warnings == 1 else "need"
-        text = f"{counted(warnings, 'finding')} {verb} a look from someone who knows the data."
-    alike: dict[object, list[Note]] = defaultdict(list)
-    for note in sorted(notes, key=lambda note: not note.warning):
-        alike[note if note.warning or note.column is None else note.kind].append(note)
-    rows = [row for group in alike.values() for row in _note_rows(group)]
+        text = f"{checked}{counted(warnings, 'finding')} {verb} a look from someone who knows the data."
+    rows = [_note_row(group) for group in groups]
     rest = f"Not shown: {len(rows) - _MOST_NOTES:,} more." if len(rows) > _MOST_NOTES else ""
     return [Text(text), DataTable("", ["Column", "Count", "Finding"], "tnw", rows[:_MOST_NOTES], rest)]
 
 
-def _note_rows(group: Sequence[Note]) -> list[Row]:
-    """Many notes of one kind make one row."""
-    if len(group) <= _MOST_OF_A_KIND:
-        return [
-            Row(
-                [shortened(note.column or "Whole table"), _count([note]), _finding(note)], marked=note.warning
-            )
-            for note in group
-        ]
-    first, *others = sorted(group, key=lambda note: -(note.count or 0))
-    names = [
-        shortened(str(note.column), 40) + (f" ({note.count:,})" if note.count else "") for note in others
-    ]
-    finding = f"{shortened(str(first.column))}: {_finding(first)} Likewise {listing(names, most=12)}."
-    return [Row([counted(len(group), "column"), _count(group), finding])]
-
-
-def _count(notes: Sequence[Note]) -> str:
-    total = sum(note.count or 0 for note in notes)
-    return f"{total:,}" if total else ""
+def _note_row(group: Sequence[Note]) -> Row:
+    """Notes of one kind make one row."""
+    note = merged(group, _MOST_COLUMNS)
+    cells = [shortened(note.column or "Whole table"), f"{note.count:,}" if note.count else "", _finding(note)]
+    return Row(cells, marked=note.warning)
 
 
 def _finding(note: Note) -> str:

@@ -23,7 +23,7 @@ def model_page(facts: Facts, tested_on: str | None = None) -> Page:
         Section("The figures in full", detail(facts)),
         Section("Where it works, and where less well", by_part(facts)),
         Section("Would more data help?", more_data(facts)),
-        Section("What was found in the data", data_notes(facts.notes)),
+        Section("What was found in the data", data_notes(facts.notes, facts.checks)),
         Section("How far to trust this", method(facts)),
         Section("Methods, to quote", [Text(facts.methods)]),
     ]

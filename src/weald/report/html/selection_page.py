@@ -7,6 +7,7 @@ from weald.core.formatting import amount, listing, percent
 from weald.core.text import counted, shortened
 from weald.decision.policy import Policy
 from weald.evaluation.results import Evaluation
+from weald.pipeline.fit_result import READING_CHECKS
 from weald.pipeline.overview import Overview
 from weald.report.html import blocks
 from weald.report.html.advice import DEPENDENCE_HEADLINE, LEAK_HEADLINE, dependence_alerts, leak_alerts
@@ -50,7 +51,7 @@ def selection_page(
         Section("Would other cases give the same list?", _stability(findings)),
         Section("How many columns are needed?", _by_number(findings, policy)),
         Section("The best set at each budget", _budgets(findings, policy)),
-        Section("What was found in the data", data_notes(notes)),
+        Section("What was found in the data", data_notes(notes, READING_CHECKS)),
         Section("How far to trust this", [blocks.Points("", [point for point in method if point])]),
     ]
     title = f"Columns that predict {shortened(overview.target)}"

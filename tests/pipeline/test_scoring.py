@@ -7,9 +7,14 @@ import pytest
 from weald import WealdError
 from weald.core.spelling import spelled
 from weald.core.target import NO_ROWS
+from weald.core.tasks import INLINE
 from weald.decision.policy import Policy
 from weald.evaluation.predictions import Forecast, Origin, Predictions
 from weald.evaluation.split_scheme import SplitScheme
+from weald.evaluation.weighting import PredictionWeights
+from weald.io import ReadOptions
+from weald.pipeline.options import FitOptions
+from weald.pipeline.preparation import prepare
 from weald.pipeline.roles import roles_of_new_rows
 from weald.pipeline.scoring import compare, score
 from weald.report.scores import scores_text
@@ -132,3 +137,58 @@ def test_fresh_rows_bring_their_own_weights_and_groups_or_a_warning():
     assert [note.kind for note in new_roles().notes] == ["no-group", "no-weight"]
     with pytest.raises(WealdError, match="Line 3 has no number for the weight 'w'"):
         new_roles(w=["1", None, "2"])
+
+
+def cross_validated(found, train_share=0.8):
+    return replace(found, origin=Origin.OUT_OF_FOLD, train_share=train_share)
+
+
+@pytest.mark.parametrize("design", ["plain", "weights", "groups"])
+@pytest.mark.parametrize("policy", [None, Policy(("n", "y"), (), ((0, 1), (5, 0)), "y", reject_cost=0.6)])
+def test_cross_validation_widens_every_interval_that_a_model_is_in_and_moves_no_figure(policy, design):
+    rng = np.random.default_rng(0)
+    own, rival = forecasters(rng, 1.5, 2)
+    if policy is None:
+        own, rival = (replace(one, forecast=Forecast(one.forecast.values[:, 1:])) for one in (own, rival))
+    rows = {"weights": rng.uniform(1, 3, 600), "groups": np.arange(600) // 3}
+    own = replace(own, **{name: rows[name] for name in rows if name == design})
+
+    def figures(tested):
+        found = score(tested, policy, None)
+        saving = {"saving": found.baseline.saving} if policy else {}
+        return found.metrics | saving | {"gap": compare(tested, None, rival, None, policy).saving}
+
+    fresh, five, two = (figures(one) for one in (own, cross_validated(own), cross_validated(own, 0.5)))
+    for name in fresh:
+        assert fresh[name].value == five[name].value == two[name].value
+        widths = [one[name].high - one[name].low for one in (fresh, five, two)]
+        assert 1.05 * widths[0] < widths[1] < widths[2], name
+    if policy:
+        assert (
+            score(cross_validated(own), policy, None).baseline.loss == score(own, policy, None).baseline.loss
+        )
+
+
+def test_intervals_allow_for_the_correlation_between_folds():
+    """Two rows that predict each other's coin-flip label are right or wrong together."""
+    rng, held = np.random.default_rng(0), []
+    for truth in rng.integers(2, size=(200, 100)):
+        neighbours = np.r_[np.arange(50) ^ 1, np.arange(50)]  # half of the rows are in such pairs
+        tested = predictions(0.25 + 0.5 * truth[neighbours], truth)
+        found = (PredictionWeights.of(one) for one in (tested, cross_validated(tested)))
+        held.append(
+            [s.low <= 0.5 <= s.high for s in (one.share(truth[neighbours] == truth) for one in found)]
+        )
+    naive, corrected = np.mean(held, axis=0)
+    assert naive < 0.93 < corrected
+
+
+@pytest.mark.parametrize(
+    ("options", "share"), [({}, 0.8), ({"folds": 2, "repeats": 2}, 0.5), ({"time": "t"}, 0.5)]
+)
+def test_a_fit_knows_how_many_rows_its_folds_learned_from(options, share):
+    x, noise = np.random.default_rng(0).normal(size=(2, 60))
+    table = pl.DataFrame({"x": x, "t": np.arange(60), "y": x + noise})
+    job = prepare(table, FitOptions(target="y", learner="linear", **options), ReadOptions())
+    tested = job.validate(job.pipeline, INLINE).predictions
+    assert tested.take(np.arange(9)).train_share == pytest.approx(share)

@@ -21,6 +21,11 @@ EXACT = os.environ.get("WEALD_EXACT") == "1"
 SELECT_SCORES = re.compile(r"/(metrics|baseline|confusion|curves|by_class|interval|text)\b")
 # It claimed a saving for a rule that referred cases at no cost, and printed it.
 FREE_SAVING = r"/baseline/saving/|^/text\b"
+# Its cross-validated intervals were too narrow, and so were the verdicts that rest on them too sure.
+NARROW_INTERVALS = (
+    r"/(metrics|by_class|saving|rival|score|calibration|coverage|selection)/(.*/)?(low|high)(/\d+)?$"
+    r"|/(rival/verdict|beats_luck)$|^/text\b"
+)
 
 
 @cache
@@ -94,6 +99,7 @@ def corrections(then, *, is_select=False, is_refitted=True):
     if not is_refitted:
         return re.compile(r"^/text\b") if is_free else None
     patterns = [SELECT_SCORES.pattern] * is_select + [FREE_SAVING] * is_free
+    patterns += [NARROW_INTERVALS] * any(one["origin"] == "out of fold" for one in evaluations)
     return re.compile("|".join(patterns)) if patterns else None
 
 

@@ -1,7 +1,7 @@
 """Scoring decisions about classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -131,7 +131,8 @@ def _losses(
     saving = Estimate(0.0, 0.0, 0.0)
     if counted.all():
         saving = sample.bounded_mean(single[truth] - costs, single[:, None] - possible)  # paired, row by row
-    return {"loss": loss}, Baseline(names[best], sample.bounded_mean(single[truth], single), saving)
+    no_model = replace(sample, inflation=1.0).bounded_mean(single[truth], single)  # no fold's fit is in it
+    return {"loss": loss}, Baseline(names[best], no_model, saving)
 
 
 def _shares(sample: PredictionWeights, **tallies: tuple[Bools, Bools]) -> dict[str, Estimate]:

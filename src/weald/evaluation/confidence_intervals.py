@@ -14,6 +14,18 @@ Z = float(ndtri(1 - TAIL))
 _DRAWS = 20_000
 _MOST_LEVELS = 200
 _LEAST_FREEDOM = 4  # with less, one large error makes an interval too wide to mean anything
+# Set on simulated tables, and checked on others by benchmarks/coverage.py.
+_FOLD_COVARIANCE, _BIAS_SLOPE, _LEAST_TRAIN_SHARE, _MODEL_VARIANCE = 0.3, 2.0, 0.5, 1.0
+
+
+def variance_inflation(train_share: float) -> float:
+    """How many times the rows' own variance a cross-validated figure has, about the saved model's true one.
+
+    Each row helps to train the models that predict the others, so their errors are correlated (Bates, Hastie
+    and Tibshirani, 2023). And those models learn from a `train_share` of the rows, which biases the figure by
+    a number of standard errors that grows with the logarithm of that share.
+    """
+    return 1 + _FOLD_COVARIANCE + (_BIAS_SLOPE * math.log(max(train_share, _LEAST_TRAIN_SHARE))) ** 2
 
 
 def proportion(hits: float, trials: float) -> Estimate:
@@ -23,7 +35,7 @@ def proportion(hits: float, trials: float) -> Estimate:
     return Estimate(float(hits / trials), float(low), float(high))
 
 
-def bounded_mean(amounts: Floats, counts: Array) -> Estimate:
+def bounded_mean(amounts: Floats, counts: Array, inflation: float = 1.0) -> Estimate:
     """The mean of a quantity that took each of `amounts` `counts` times. A count may be 0.
 
     This is Gaffke's interval: rows get random weights from a flat Dirichlet, after a row is added at the
@@ -33,6 +45,7 @@ def bounded_mean(amounts: Floats, counts: Array) -> Estimate:
     levels, level_of = np.unique(amounts, return_inverse=True)
     frequencies = np.bincount(level_of.ravel(), counts.ravel())
     value = float((levels * frequencies).sum() / frequencies.sum())
+    frequencies = frequencies / inflation
     least, greatest = float(levels[0]), float(levels[-1])
     if len(levels) <= 2:
         share, span = proportion(frequencies[-1], frequencies.sum()), greatest - least
@@ -60,11 +73,12 @@ def average(parts: Sequence[Estimate], *, overlap: int = 1) -> Estimate:
     return Estimate(value, max(0.0, value - below), min(1.0, value + above))
 
 
-def positive_ratio(numerators: Floats, denominators: Floats) -> Estimate:
+def positive_ratio(numerators: Floats, denominators: Floats, inflation: float, n_rows: int) -> Estimate:
     """The ratio of two means of values that are never negative.
 
     The delta method works on its logarithm, since errors are skewed, and with Student's t on the effective
-    number of rows, since a few large errors often carry the whole sum.
+    number of rows, since a few large errors often carry the whole sum. The rows' luck can cancel in a ratio,
+    but the luck of the fit cannot, so an `inflation` also adds a variance of its own.
     """
     value = float(numerators.mean() / denominators.mean())
     if value == 0 or len(numerators) < 2:
@@ -76,6 +90,9 @@ def positive_ratio(numerators: Floats, denominators: Floats) -> Estimate:
     satterthwaite = 2 * squares.sum() ** 2 / (squares**2).sum()
     freedom = min(len(squares) - 1, max(_LEAST_FREEDOM, satterthwaite))
     margin = stdtrit(freedom, 1 - TAIL) * influence.std(ddof=1) / math.sqrt(len(influence))
+    margin = math.hypot(
+        margin * math.sqrt(inflation), Z * math.sqrt((inflation - 1) * _MODEL_VARIANCE / n_rows)
+    )
     return Estimate(value, value * math.exp(-margin), value * math.exp(margin))
 
 

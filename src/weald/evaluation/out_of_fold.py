@@ -31,12 +31,13 @@ class OutOfFold(Generic[Result]):
     """One of the `results` for each fold.
 
     `rows` numbers the tested rows, fold after fold, and `folds` gives the fold that tested each. With
-    repeats, a row comes several times.
+    repeats, a row comes several times. On average, a fold had `n_train` rows to learn from.
     """
 
     rows: Ints
     folds: Ints
     results: list[Result]
+    n_train: float
 
     def by_row(self: "OutOfFold[Floats]", n_rows: int, n_outputs: int) -> Floats:
         """(rows, outputs) in the table's order, with NaN for a row that no fold tested."""
@@ -84,7 +85,8 @@ def out_of_fold(
             step(1.0)
     tests = [fold.test for fold in folds]
     rows = np.concatenate([np.arange(0), *tests])
-    return OutOfFold(rows, np.repeat(np.arange(len(tests)), [len(test) for test in tests]), results)
+    n_train = sum(len(fold.train) for fold in folds) / max(len(folds), 1)
+    return OutOfFold(rows, np.repeat(np.arange(len(tests)), [len(test) for test in tests]), results, n_train)
 
 
 def _test_fold(

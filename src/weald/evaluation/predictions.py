@@ -47,7 +47,7 @@ class Predictions:
     For classes, `truth` indexes `labels`: the model's classes in the order of the forecast's columns, then
     any labels that the model has never seen. For a numeric target it holds the values, and `labels` is empty.
     `folds` gives the fold that tested each row, if there were folds, and `rows` its number in the table: with
-    repeats, a row comes several times.
+    repeats, a row comes several times. The folds' models learned from `train_share` of the table, on average.
     """
 
     forecast: Forecast
@@ -59,6 +59,7 @@ class Predictions:
     groups: Ints | None = None
     rows: Ints | None = None
     row_data: RowData = NO_ROWS
+    train_share: float = 1.0
 
     @classmethod
     def out_of_fold(
@@ -67,7 +68,14 @@ class Predictions:
         """From the `forecast` for the rows that were `tested`, in their order."""
         own = target.take(tested.rows)
         extras = tested.folds, own.weights, own.groups, tested.rows, own.row_data
-        return cls(forecast, own.values, labels, Origin.OUT_OF_FOLD, *extras)
+        return cls(
+            forecast,
+            own.values,
+            labels,
+            Origin.OUT_OF_FOLD,
+            *extras,
+            train_share=tested.n_train / len(target.values),
+        )
 
     def take(self, index: Array) -> Self:
         def taken(array: Array | None) -> Array | None:
@@ -76,7 +84,13 @@ class Predictions:
         forecast = Forecast(self.forecast.values[index], taken(self.forecast.bounds))
         extras = taken(self.folds), taken(self.weights), taken(self.groups), taken(self.rows)
         return type(self)(
-            forecast, self.truth[index], self.labels, self.origin, *extras, self.row_data.take(index)
+            forecast,
+            self.truth[index],
+            self.labels,
+            self.origin,
+            *extras,
+            self.row_data.take(index),
+            self.train_share,
         )
 
     @property

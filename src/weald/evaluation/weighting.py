@@ -1,6 +1,7 @@
 """How much each prediction counts, and how many independent cases they are worth together."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,8 +9,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from weald.core.arrays import Array, Bools, Floats, Ints
-from weald.evaluation.confidence_intervals import TAIL, bounded_mean, positive_ratio, proportion
-from weald.evaluation.predictions import Predictions
+from weald.evaluation.confidence_intervals import (
+    TAIL,
+    bounded_mean,
+    positive_ratio,
+    proportion,
+    variance_inflation,
+)
+from weald.evaluation.predictions import Origin, Predictions
 from weald.evaluation.results import Estimate
 
 
@@ -17,13 +24,15 @@ from weald.evaluation.results import Estimate
 class PredictionWeights:
     """The weight of each prediction, the row that it is for, and its unit: that row's group, or the row.
 
-    Units are independent of one another. If `is_plain`, each is one prediction of weight 1.
+    Units are independent of one another. If `is_plain`, each is one prediction of weight 1. Every interval's
+    variance is multiplied by the `inflation`, which is 1 unless the predictions are cross-validated.
     """
 
     weights: Floats
     rows: Ints
     units: Ints
     is_plain: bool
+    inflation: float = 1.0
 
     @classmethod
     def of(cls, predictions: Predictions) -> Self:
@@ -31,16 +40,26 @@ class PredictionWeights:
         rows = np.arange(size) if predictions.rows is None else _from_zero(predictions.rows)
         units = rows if groups is None else _from_zero(groups)
         plain = weights is None and int(units.max()) + 1 == size
-        return cls(np.ones(size) if weights is None else weights / weights.max(), rows, units, plain)
+        inflation = (
+            variance_inflation(predictions.train_share) if predictions.origin is Origin.OUT_OF_FOLD else 1.0
+        )
+        return cls(
+            np.ones(size) if weights is None else weights / weights.max(), rows, units, plain, inflation
+        )
 
     def take(self, among: Bools) -> Self:
         if among.all():
             return self
-        return type(self)(self.weights[among], self.rows[among], self.units[among], self.is_plain)
+        return replace(self, weights=self.weights[among], rows=self.rows[among], units=self.units[among])
 
     @cached_property
     def total(self) -> float:
         return float(self.weights.sum())
+
+    @cached_property
+    def n_cases(self) -> int:
+        """The number of different rows."""
+        return int(np.count_nonzero(np.bincount(self.rows)))
 
     def mean(self, values: Array) -> float:
         return float((self.weights * values).sum() / self.total)
@@ -52,7 +71,11 @@ class PredictionWeights:
         return np.asarray(np.bincount(self.units, self.weights * values)[self._unit_weights > 0], np.float64)
 
     def effective_size(self, values: Array) -> float:
-        """How many independent, equal rows would give the mean of `values` as precisely (Korn and Graubard).
+        """How many fresh, independent, equal rows would give the mean of `values` as precisely."""
+        return self._design_size(values) / self.inflation
+
+    def _design_size(self, values: Array) -> float:
+        """The effective size that the groups, weights and repeats leave (Korn and Graubard).
 
         It is never more than the rows are worth alone, and falls to what the units are worth where there
         is no variation to show that rows within a unit differ.
@@ -75,19 +98,21 @@ class PredictionWeights:
 
     def share(self, hits: Bools) -> Estimate:
         value, size = self.mean(hits), self.effective_size(hits)
-        exact = proportion(int(hits.sum()) if self.is_plain else value * size, size)
+        exact = proportion(int(hits.sum()) / self.inflation if self.is_plain else value * size, size)
         return Estimate(value, min(value, exact.low), max(value, exact.high))
 
     def bounded_mean(self, values: Floats, possible: Floats) -> Estimate:
         """The mean of `values`, which might have been any of those `possible`."""
         amounts, which = np.unique(values, return_inverse=True)
-        counts = np.bincount(which, self.weights) * (self.effective_size(values) / self.total)
-        return bounded_mean(np.r_[amounts, possible.min(), possible.max()], np.r_[counts, 0, 0])
+        counts = np.bincount(which, self.weights) * (self._design_size(values) / self.total)
+        return bounded_mean(
+            np.r_[amounts, possible.min(), possible.max()], np.r_[counts, 0, 0], self.inflation
+        )
 
     def ratio(self, numerators: Floats, denominators: Floats | None = None) -> Estimate:
         """The mean of values that are never negative, or the ratio of two such means."""
         below = np.ones(len(numerators)) if denominators is None else denominators
-        return positive_ratio(self.by_unit(numerators), self.by_unit(below))
+        return positive_ratio(self.by_unit(numerators), self.by_unit(below), self.inflation, self.n_cases)
 
     def margin(self, values: Floats) -> float:
         """Half the width of Student's interval for the mean of `values`."""
@@ -95,7 +120,7 @@ class PredictionWeights:
         if len(sums) < 2:
             return float(np.abs(values).max())
         error = np.sqrt((sums**2).sum() * len(sums) / (len(sums) - 1)) / self.total
-        return float(stdtrit(len(sums) - 1, 1 - TAIL) * error)
+        return float(stdtrit(len(sums) - 1, 1 - TAIL) * error * math.sqrt(self.inflation))
 
     @cached_property
     def _unit_weights(self) -> Floats:

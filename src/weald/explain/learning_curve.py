@@ -43,6 +43,8 @@ def learning_curve(
         return None
     policy = training.pipeline.policy
     deciding = policy and replace(policy, min_probability=None, min_p_correct=None, reject_cost=None)
+    # Each point is about a model of its own size, so it needs no allowance for rows that it did not have.
+    tested, *found = (replace(one, train_share=1.0) for one in (tested, *found))
     gains = [compare(tested, None, fewer, None, deciding) for fewer in found]
     scores = (*(gain.rival for gain in gains), gains[-1].own)
     return LearningCurve((*sizes, _mean_size(folds)), scores, gains[-1].saving, tested.n_rows)

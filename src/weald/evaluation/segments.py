@@ -26,6 +26,7 @@ MOST_SEGMENTS = 100
 _MOST_UNBANDED, _BANDS = 12, 4
 _FEWEST_ROWS = 10
 _FALSE_ALARMS = 0.02
+_SAME_MIX = 1.05
 _AUC_GAP, _LOSS_GAP = 0.05, 0.2  # the least that matter: a difference, and a share of the others' figure
 
 
@@ -146,7 +147,7 @@ def _shortfall(segment: ScoredSegment, others: Sequence[ScoredSegment], z: float
     if np.isinf(ratio):
         return Shortfall(name, rest.value, by_mix=True)
     allowed = Estimate(*(end + (ratio - 1) * abs(end) for end in (rest.value, rest.low, rest.high)))
-    return Shortfall(name, rest.value, by_mix=ratio > 1 + _LOSS_GAP and not _loses_more(own, allowed, z))
+    return Shortfall(name, rest.value, by_mix=ratio > _SAME_MIX and not _loses_more(own, allowed, z))
 
 
 def _ratio_due_to_mix(segment: ScoredSegment, others: Sequence[ScoredSegment]) -> float:

@@ -135,3 +135,5 @@ def test_the_methods_paragraph_follows_the_options(model):
     for phrase in ("3-fold cross-validation, repeated 2", "the same age", "forest of 5 trees", "seed 7"):
         assert (phrase in methods(model), phrase in methods(other)) == (False, True)
     assert f"weald {weald.__version__}" in methods(model)
+    leaky = weald.fit(table(120).with_columns(copy="y"), "y", **QUICK)
+    assert ("may leak" in methods(model), "may leak" in methods(leaky)) == (False, True)

@@ -1,6 +1,7 @@
 """How a model was made and tested, in a paragraph that a paper could quote."""
 
 from weald.core.formatting import listing, stated_share
+from weald.core.notes import NoteKind
 from weald.core.text import counted, shortened
 from weald.decision.calibration import FEWEST_ROWS
 from weald.decision.certificate import Certificate
@@ -11,6 +12,13 @@ from weald.pipeline.fit_result import FitResult
 from weald.pipeline.overview import shards_text
 from weald.report.rule import costs_text
 
+_DOUBTS = {
+    NoteKind.DEPENDENT_ROWS: "dependence between rows",
+    NoteKind.ROW_ORDER: "a drift over the order of the rows",
+    NoteKind.LEAK: "a predictor that may leak the outcome",
+    NoteKind.TRAINING_ROWS: "that the test rows may include training rows",
+    NoteKind.SHARED_GROUPS: "groups shared by the training and test rows",
+}
 _IMPUTING = {
     "donors": "averaging the predictions over values from the nearest training rows",
     "gaussian": "averaging the predictions over draws from a conditional Gaussian",
@@ -31,6 +39,7 @@ def methods_paragraph(
         _missing(model),
         _decisions(model, policy) if policy else _ranges(model, evaluation),
         _validation(model, evaluation),
+        _doubts(model, evaluation),
         _intervals(evaluation),
         _subgroups(evaluation),
         _promise(model, certificate),
@@ -150,6 +159,15 @@ def _validation(model: FitResult, evaluation: Evaluation) -> str:
         f"Performance was estimated by {design}.{apart} All steps ({listing(steps)}) were repeated within "
         "each training fold, and metrics were computed on the pooled out-of-fold predictions."
     )
+
+
+def _doubts(model: FitResult, evaluation: Evaluation) -> str:
+    """A standing warning belongs in the account of the test. Of fresh rows, only a leak carries over."""
+    own = evaluation is model.evaluation
+    kinds = {note.kind for note in model.notes if own or note.kind == NoteKind.LEAK}
+    kinds |= {note.kind for note in evaluation.notes}
+    found = listing([text for kind, text in _DOUBTS.items() if kind in kinds])
+    return f"Automatic checks found {found}, so these estimates may be optimistic." if found else ""
 
 
 def _intervals(evaluation: Evaluation) -> str:

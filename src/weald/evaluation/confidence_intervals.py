@@ -43,9 +43,9 @@ def bounded_mean(amounts: Floats, counts: Array, inflation: float = 1.0) -> Esti
     yet been seen still widens it. With two amounts it is Clopper and Pearson's.
     """
     levels, level_of = np.unique(amounts, return_inverse=True)
-    frequencies = np.bincount(level_of.ravel(), counts.ravel())
+    frequencies = np.bincount(level_of.ravel(), counts.ravel()).astype(np.float64)
     value = float((levels * frequencies).sum() / frequencies.sum())
-    frequencies = frequencies / inflation
+    frequencies /= inflation
     least, greatest = float(levels[0]), float(levels[-1])
     if len(levels) <= 2:
         share, span = proportion(frequencies[-1], frequencies.sum()), greatest - least

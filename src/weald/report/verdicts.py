@@ -107,7 +107,7 @@ def refers_for_free(evaluation: Evaluation, policy: Policy | None) -> bool:
 
 
 def free_referral_verdict(evaluation: Evaluation) -> str:
-    text = f"No saving is claimed, as referrals have no cost (see {Opt('reject_cost')})."
+    text = f"No saving is claimed, as referring has no stated cost (see {Opt('reject_cost')})."
     return text if evaluation.beats_luck else f"{text} The model may rank cases no better than chance."
 
 

@@ -40,7 +40,7 @@ def methods_paragraph(
         _decisions(model, policy) if policy else _ranges(model, evaluation),
         _validation(model, evaluation),
         _doubts(model, evaluation),
-        _intervals(evaluation),
+        _intervals(model, evaluation),
         _subgroups(evaluation),
         _promise(model, certificate),
         f"The model was fitted with weald{version}, using random seed {model.overview.seed}.",
@@ -170,7 +170,8 @@ def _doubts(model: FitResult, evaluation: Evaluation) -> str:
     return f"Automatic checks found {found}, so these estimates may be optimistic." if found else ""
 
 
-def _intervals(evaluation: Evaluation) -> str:
+def _intervals(model: FitResult, evaluation: Evaluation) -> str:
+    """A model that records no version is of a release that did not widen them."""
     methods = (
         "Clopper-Pearson for proportions, Gaffke's for the loss, and DeLong's and Newcombe's for the AUC"
         if evaluation.confusion
@@ -179,7 +180,12 @@ def _intervals(evaluation: Evaluation) -> str:
     scheme = evaluation.scheme
     design = {"clustering": evaluation.groups, "weights": scheme.weight, "repeats": scheme.repeats > 1}
     allowed = listing([name for name, applies in design.items() if applies])
-    return f"Confidence intervals are 95% ({methods}){f', and allow for {allowed}' if allowed else ''}."
+    text = f"Confidence intervals are 95% ({methods}){f', and allow for {allowed}' if allowed else ''}."
+    if evaluation.origin is Origin.OUT_OF_FOLD and model.overview.version:
+        text += (
+            " They were widened for the correlation between folds, and for the folds' smaller training sets."
+        )
+    return text
 
 
 def _subgroups(evaluation: Evaluation) -> str:

@@ -21,6 +21,8 @@ EXACT = os.environ.get("WEALD_EXACT") == "1"
 SELECT_SCORES = re.compile(r"/(metrics|baseline|confusion|curves|by_class|interval|text)\b")
 # It claimed a saving for a rule that referred cases at no cost, and printed it.
 FREE_SAVING = r"/baseline/saving/|^/text\b"
+# Learners other than trees gave importance to noise.
+NOISY_IMPORTANCES = r"^/explain/(importances|columns)/"
 # Its cross-validated intervals were too narrow, and so were the verdicts that rest on them too sure.
 NARROW_INTERVALS = (
     r"/(metrics|by_class|saving|rival|score|calibration|coverage|selection)/(.*/)?(low|high)(/\d+)?$"
@@ -99,6 +101,8 @@ def corrections(then, *, is_select=False, is_refitted=True):
     if not is_refitted:
         return re.compile(r"^/text\b") if is_free else None
     patterns = [SELECT_SCORES.pattern] * is_select + [FREE_SAVING] * is_free
+    learner = then.get("to_dict", {}).get("learner", {}).get("kind", "forest")
+    patterns += [NOISY_IMPORTANCES] * (learner not in ("forest", "bagging", "tree"))
     patterns += [NARROW_INTERVALS] * any(one["origin"] == "out of fold" for one in evaluations)
     return re.compile("|".join(patterns)) if patterns else None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from weald.core.progress import Progress, silent
 from weald.core.target import Target
@@ -10,6 +11,7 @@ from weald.decision.policy import Decisions
 from weald.evaluation.folds import Fold
 from weald.evaluation.out_of_fold import FoldTask, out_of_fold
 from weald.evaluation.predictions import Forecast, Predictions
+from weald.pipeline.held_out_importance import LossRises, loss_rises
 from weald.pipeline.training_pipeline import TrainingPipeline
 from weald.selection.problem import Selection
 from weald.tables import Table
@@ -24,6 +26,7 @@ class CrossValidation:
     predictions: Predictions
     decisions: Decisions | None = None
     selections: tuple[Selection, ...] = ()
+    loss_rises: tuple[LossRises, ...] = ()
 
 
 def cross_validate(
@@ -34,16 +37,19 @@ def cross_validate(
     seed: int,
     executor: Executor,
     progress: Progress = silent,
+    *,
+    explain: bool = False,
 ) -> CrossValidation:
     """On threads, folds run in turn, so that only one fold's model is in memory at a time.
 
     A cheap learner has no use for threads of its own, so its folds share them out if the table is small.
+    `explain` adds the `loss_rises`.
     """
     # A fold takes one remote thread. Where that would leave most idle, each fold's forest is spread instead.
     remote, tags = remote_of(executor), pipeline.learner.tags
     spreads_itself = tags.distributed and remote and remote.workers > 2 * len(folds)
     tested = out_of_fold(
-        _fit_and_decide,
+        partial(_fit_and_decide, explain=explain),
         folds,
         seed,
         executor,
@@ -52,12 +58,13 @@ def cross_validate(
         on_threads=tags.cheap and _fits_side_by_side(pipeline, table, folds, executor),
         on_remote=not spreads_itself,
     )
-    forecasts, decisions, selections = zip(*tested.results, strict=True)
+    forecasts, decisions, selections, rises = zip(*tested.results, strict=True)
     labels = pipeline.policy.classes if pipeline.policy else ()
     return CrossValidation(
         Predictions.out_of_fold(Forecast.concatenate(forecasts), tested, target, labels),
         Decisions.concatenate(decisions) if pipeline.policy else None,
         selections if pipeline.selector is not None else (),
+        rises,
     )
 
 
@@ -68,11 +75,12 @@ def _fits_side_by_side(
 
 
 def _fit_and_decide(
-    fold: FoldTask, pipeline: TrainingPipeline, table: Table, target: Target
-) -> tuple[Forecast, Decisions | None, Selection | None]:
+    fold: FoldTask, pipeline: TrainingPipeline, table: Table, target: Target, *, explain: bool
+) -> tuple[Forecast, Decisions | None, Selection | None, LossRises]:
     fitted = pipeline.fit(
         table.take(fold.train), target.take(fold.train), fold.seed, fold.executor, fold.progress
     )
     forecast, rows = fitted.forecast(table.take(fold.test), fold.executor), target.row_data.take(fold.test)
     decisions = fitted.decision.decide(forecast.values, rows) if fitted.decision else None
-    return forecast, decisions, fitted.selection
+    rises = loss_rises(fitted, table, target, fold.test, fold.seed, fold.executor) if explain else {}
+    return forecast, decisions, fitted.selection, rises

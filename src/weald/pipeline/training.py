@@ -32,6 +32,7 @@ from weald.pipeline.diagnostics import diagnostics
 from weald.pipeline.dominance import FEWEST_INPUTS, TESTED_ROWS, DominanceCheck
 from weald.pipeline.fit_result import READING_CHECKS, FitResult
 from weald.pipeline.fitted_pipeline import FittedPipeline
+from weald.pipeline.held_out_importance import is_measurable, with_held_out_importances
 from weald.pipeline.labelled_rows import TestRows
 from weald.pipeline.overview import Overview
 from weald.pipeline.scoring import compare, score
@@ -47,6 +48,7 @@ _SHUFFLING, _VALIDATING, _FINAL_FIT = range(1_000, 1_003)
 _REFERENCE_SHARE, _REVIEW_SHARE = 0.05, 0.12  # of the time, for the progress bar
 _SCREENING, _DOMINANCE = 1_100, 1_200
 _MOST_COLUMNS_REMEMBERED = 1_000
+_EXPLAINED_ROWS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +77,12 @@ class TrainingJob:
         progress, reviewing = portions(progress, [1 - review_share, review_share])
         testing, fitting, comparing, shuffling = self._steps(progress)
         # The folds come first, so that their models and the final one are never in memory together.
-        tested = None if self.test else self.validate(pipeline, executor, testing)
+        tested = None if self.test else self.validate(pipeline, executor, testing, explain=True)
         seed, check = derive_seed(self.overview.seed, _FINAL_FIT), self.test.notes_on if self.test else None
         fitted = pipeline.fit(
             self.table, self.target, seed, executor, fitting, explain=True, on_selection=check
         )
+        fitted = self._explained(fitted, tested, executor)
         fingerprint = Fingerprint.of(row_hashes(self.table, fitted.columns))
         notes = self.notes
         if tested is None:
@@ -113,10 +116,17 @@ class TrainingJob:
         )
 
     def validate(
-        self, pipeline: TrainingPipeline, executor: Executor, progress: Progress = silent
+        self,
+        pipeline: TrainingPipeline,
+        executor: Executor,
+        progress: Progress = silent,
+        *,
+        explain: bool = False,
     ) -> CrossValidation:
         seed = derive_seed(self.overview.seed, _VALIDATING)
-        return cross_validate(pipeline, self.table, self.target, self.folds, seed, executor, progress)
+        return cross_validate(
+            pipeline, self.table, self.target, self.folds, seed, executor, progress, explain=explain
+        )
 
     def evaluate(self, tested: CrossValidation, policy: Policy | None) -> Evaluation:
         scheme = replace(self.scheme, folds=None, time=None, duplicates=0) if self.test else self.scheme
@@ -182,6 +192,21 @@ class TrainingJob:
         periods = parts.periods(times, self.table.schema[time]) if time and times is not None else ()
         return replace(whole, segments=parts.segments(self.segments, whole.scheme.group), periods=periods)
 
+    def _explained(
+        self, fitted: FittedPipeline, tested: CrossValidation | None, executor: Executor
+    ) -> FittedPipeline:
+        """Test rows play no part in the model, so with those it takes folds of its own."""
+        if tested is None and is_measurable(fitted):
+            folds = [self.folds[number] for number in self._last_folds(_EXPLAINED_ROWS)]
+            tested = replace(self, folds=folds).validate(self.pipeline, executor, explain=True)
+        return with_held_out_importances(fitted, tested.loss_rises if tested else ())
+
+    def _last_folds(self, n_rows: int) -> range:
+        """As many of one repeat as test `n_rows`. In time, the last have learned the most."""
+        stop = len(self.folds) // self.scheme.repeats
+        sizes = np.cumsum([len(fold.test) for fold in self.folds[:stop]][::-1])
+        return range(max(stop - 1 - int(sizes.searchsorted(n_rows)), 0), stop)
+
     def _dominance(
         self,
         fitted: FittedPipeline,
@@ -191,7 +216,8 @@ class TrainingJob:
     ) -> tuple[Note, ...] | None:
         """Any warning of a dominant column, or None if the check does not apply."""
         leaks = [note.column for note in self.notes if note.kind == NoteKind.LEAK and note.column]
-        if len(self.pipeline.inputs) - len(leaks) < FEWEST_INPUTS or fitted.learner.importances is None:
+        usable = set(self.pipeline.inputs).difference(leaks, self.test.absent if self.test else ())
+        if len(usable) < FEWEST_INPUTS or fitted.learner.importances is None:
             return None
         check = DominanceCheck(
             self.table,
@@ -202,27 +228,28 @@ class TrainingJob:
             executor,
         )
         substitutes = [other.name for one in review.chosen for other in one.substitutes] if review else []
-        return check.warnings(fitted, substitutes, leaks)
+        try:
+            return check.warnings(fitted, substitutes, leaks)
+        except (ValueError, LookupError):  # a user's own estimator or transformer may need every column
+            return None
 
     def _tested_without(
         self, columns: Sequence[str], whole: CrossValidation, executor: Executor
     ) -> CrossValidation:
-        """On the test rows, or in as many of the last folds as it takes: in time, they learned the most."""
+        """On the test rows, or in the last folds."""
         if self.test is not None:
             if not columns:
                 return whole
             pipeline = self.pipeline.without({*columns, *self.test.absent})
             fitted = self._fit(pipeline, executor, silent, explain=False)
             return CrossValidation(self.test.predict(fitted, executor).predictions)
-        stop = len(self.folds) // self.scheme.repeats
-        sizes = np.cumsum([len(fold.test) for fold in self.folds[:stop]][::-1])
-        start = max(stop - 1 - int(sizes.searchsorted(TESTED_ROWS)), 0)
+        last = self._last_folds(TESTED_ROWS)
         if columns:
-            return replace(self, folds=self.folds[start:stop]).validate(
+            return replace(self, folds=self.folds[last.start : last.stop]).validate(
                 self.pipeline.without(columns), executor
             )
         assert whole.predictions.folds is not None
-        rows = np.flatnonzero(np.isin(whole.predictions.folds, range(start, stop)))
+        rows = np.flatnonzero(np.isin(whole.predictions.folds, last))
         return CrossValidation(whole.predictions.take(rows), whole.decisions and whole.decisions.take(rows))
 
     def _review(

@@ -72,10 +72,11 @@ class Design:
     draws: int  # of each generator
     options: dict[str, Any] = field(default_factory=dict)
     with_reference: bool = False
+    first_seed: int = 2_000  # draws with earlier seeds set the constants of the allowance
 
 
 DESIGNS = {
-    "150-rows": Design(150, 84),
+    "150-rows": Design(150, 84, first_seed=3_000),
     "800-rows": Design(800, 84),
     "4000-rows": Design(4_000, 10),
     "2-folds": Design(300, 20, {"folds": 2}),
@@ -206,7 +207,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.coverage", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=DESIGNS, default=list(DESIGNS))
     parser.add_argument("--draws", type=int, help="of each generator")
-    parser.add_argument("--first-seed", type=int, default=2_000, help="those below 2000 set the allowance")
+    parser.add_argument("--first-seed", type=int, help="for other draws than the usual ones")
     parser.add_argument("--keep", type=Path, help="a folder for the fits, so that a rerun only scores them")
     arguments = parser.parse_args()
     if arguments.keep:
@@ -215,7 +216,7 @@ def main() -> None:
         print_table(
             f"{name}: intervals that hold the saved model's true figure",
             ["Generator", "Accuracy", "Loss", "AUC", "R2", "RMSE", "Saving", "Gap to the linear model"],
-            coverage(name, arguments.first_seed, arguments.draws, arguments.keep),
+            coverage(name, arguments.first_seed or DESIGNS[name].first_seed, arguments.draws, arguments.keep),
         )
 
 

@@ -28,10 +28,10 @@ def variance_inflation(train_share: float) -> float:
     return 1 + _FOLD_COVARIANCE + (_BIAS_SLOPE * math.log(max(train_share, _LEAST_TRAIN_SHARE))) ** 2
 
 
-def proportion(hits: float, trials: float) -> Estimate:
-    """Clopper and Pearson's exact interval."""
-    low = betaincinv(hits, trials - hits + 1, TAIL) if hits > 0 else 0.0
-    high = betaincinv(hits + 1, trials - hits, 1 - TAIL) if hits < trials else 1.0
+def proportion(hits: float, trials: float, inflation: float = 1.0) -> Estimate:
+    """Clopper and Pearson's exact interval. An `inflation` divides every count, their added row's too."""
+    low = betaincinv(hits / inflation, (trials - hits + 1) / inflation, TAIL) if hits > 0 else 0.0
+    high = betaincinv((hits + 1) / inflation, (trials - hits) / inflation, 1 - TAIL) if hits < trials else 1.0
     return Estimate(float(hits / trials), float(low), float(high))
 
 
@@ -43,20 +43,19 @@ def bounded_mean(amounts: Floats, counts: Array, inflation: float = 1.0) -> Esti
     yet been seen still widens it. With two amounts it is Clopper and Pearson's.
     """
     levels, level_of = np.unique(amounts, return_inverse=True)
-    frequencies = np.bincount(level_of.ravel(), counts.ravel()).astype(np.float64)
+    frequencies = np.bincount(level_of.ravel(), counts.ravel())
     value = float((levels * frequencies).sum() / frequencies.sum())
-    frequencies /= inflation
     least, greatest = float(levels[0]), float(levels[-1])
     if len(levels) <= 2:
-        share, span = proportion(frequencies[-1], frequencies.sum()), greatest - least
+        share, span = proportion(frequencies[-1], frequencies.sum(), inflation), greatest - least
         return _around(value, least + span * share.low, least + span * share.high)
     rng = np.random.default_rng(0)
     total, weight = np.zeros(_DRAWS), np.zeros(_DRAWS)
     for amount, count in _pooled(levels[frequencies > 0], frequencies[frequencies > 0]):
-        drawn = rng.standard_gamma(count, _DRAWS)
+        drawn = rng.standard_gamma(count / inflation, _DRAWS)
         total += amount * drawn
         weight += drawn
-    extra = rng.standard_exponential(_DRAWS)
+    extra = rng.standard_gamma(1 / inflation, _DRAWS)
     low = np.quantile((total + least * extra) / (weight + extra), TAIL)
     high = np.quantile((total + greatest * extra) / (weight + extra), 1 - TAIL)
     return _around(value, low, high)

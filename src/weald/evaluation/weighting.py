@@ -97,8 +97,8 @@ class PredictionWeights:
         return float(max(1.0, self.total / max(least, effect)))
 
     def share(self, hits: Bools) -> Estimate:
-        value, size = self.mean(hits), self.effective_size(hits)
-        exact = proportion(int(hits.sum()) / self.inflation if self.is_plain else value * size, size)
+        value, size = self.mean(hits), self._design_size(hits)
+        exact = proportion(int(hits.sum()) if self.is_plain else value * size, size, self.inflation)
         return Estimate(value, min(value, exact.low), max(value, exact.high))
 
     def bounded_mean(self, values: Floats, possible: Floats) -> Estimate:

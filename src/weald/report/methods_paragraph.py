@@ -179,6 +179,7 @@ def _intervals(model: FitResult, evaluation: Evaluation) -> str:
     )
     scheme = evaluation.scheme
     design = {"clustering": evaluation.groups, "weights": scheme.weight, "repeats": scheme.repeats > 1}
+    design["the correlation between folds"] = evaluation.origin is Origin.OUT_OF_FOLD
     allowed = listing([name for name, applies in design.items() if applies])
     text = f"Confidence intervals are 95% ({methods}){f', and allow for {allowed}' if allowed else ''}."
     if evaluation.origin is Origin.OUT_OF_FOLD and model.overview.version:

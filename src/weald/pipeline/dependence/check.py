@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
-from weald.core.arrays import Floats, Ints
+from weald.core.arrays import Ints
 from weald.core.notes import Note, NoteKind
 from weald.decision.policy import Policy
 from weald.evaluation.dependence import SaferSplit
@@ -17,7 +18,7 @@ from weald.evaluation.results import Estimate, Evaluation
 from weald.evaluation.split_scheme import SplitScheme
 from weald.pipeline.dependence.messages import order_warning, units_warning
 from weald.pipeline.dependence.near_copies import near_copies
-from weald.pipeline.dependence.order import telling_orders
+from weald.pipeline.dependence.order import Order, telling_orders
 from weald.pipeline.dependence.screened_rows import ScreenedRows
 from weald.pipeline.dependence.unit_columns import is_measured, unit_columns
 from weald.pipeline.scoring import score
@@ -26,6 +27,7 @@ FEWEST_TO_CHECK = 40
 _MOST_TRIED = 2  # columns of each kind
 _FOLDS = 5
 _LATEST = 0.2
+_SURE = 1e-4  # a p-value
 _HIGHER_IS_BETTER = ("accuracy", "auc", "r2")
 _LEAST_CHANGE = 0.02  # of the error, which on a long table is more than the interval
 
@@ -51,9 +53,9 @@ class DependenceCheck:
                     rows = replace(rows, target=replace(rows.target, groups=units))
                 break
         if self.scheme.time is None:
-            for _, (column, times) in zip(range(_MOST_TRIED), telling_orders(rows), strict=False):
-                if split := self._by_time(column, times):
-                    yield split, order_warning(split, self._refers)
+            for order in islice(telling_orders(rows), _MOST_TRIED):
+                if split := self._by_time(order):
+                    yield split, order_warning(split, order.within_ties, self._refers)
                     break
 
     def _suspected_units(self) -> Iterator[tuple[str | None, Ints]]:
@@ -74,19 +76,21 @@ class DependenceCheck:
             return None
         safer = self.predict([Fold(kept[fold.train], kept[fold.test]) for fold in folds])
         safer = replace(safer, groups=groups[safer.rows])
-        return self._if_worse(NoteKind.DEPENDENT_ROWS, column, int(units.max()) + 1, safer)
+        return self._if_worse(
+            NoteKind.DEPENDENT_ROWS, column, int(units.max()) + 1, safer, is_sure=column is not None
+        )
 
-    def _by_time(self, column: str | None, times: Floats) -> SaferSplit | None:
-        dated = np.flatnonzero(~np.isnan(times))
-        target = replace(self.rows.target.take(dated), times=times[dated])
+    def _by_time(self, order: Order) -> SaferSplit | None:
+        dated = np.flatnonzero(~np.isnan(order.times))
+        target = replace(self.rows.target.take(dated), times=order.times[dated])
         fold = hold_out(target, _LATEST, self.rows.seed)
         if min(len(fold.train), len(fold.test)) < _LATEST * FEWEST_TO_CHECK:
             return None
         safer = self.predict([Fold(dated[fold.train], dated[fold.test])])
-        return self._if_worse(NoteKind.ROW_ORDER, column, None, safer)
+        return self._if_worse(NoteKind.ROW_ORDER, order.column, None, safer, is_sure=order.chance < _SURE)
 
     def _if_worse(
-        self, kind: str, column: str | None, units: int | None, tested: Predictions
+        self, kind: str, column: str | None, units: int | None, tested: Predictions, *, is_sure: bool
     ) -> SaferSplit | None:
         """By the first metric that shows it, the most familiar first."""
         usual, safer = self._usual, self._scored(tested)
@@ -99,7 +103,7 @@ class DependenceCheck:
             if metric in usual.metrics and metric in safer.metrics:
                 figures = usual.metrics[metric], safer.metrics[metric]
                 before, after = (_as_error(metric, one) for one in figures)
-                if _is_worse(before, after, is_paired, bool(units and column)):
+                if _is_worse(before, after, is_paired, is_sure):
                     return SaferSplit(kind, column, units, safer.rows, metric, *figures)
         return None
 
@@ -125,13 +129,14 @@ def _as_error(metric: str, figure: Estimate) -> Estimate:
     return figure
 
 
-def _is_worse(usual: Estimate, safer: Estimate, is_paired: bool, has_units: bool) -> bool:
+def _is_worse(usual: Estimate, safer: Estimate, is_paired: bool, is_sure: bool) -> bool:
     """Whether the `safer` error lies above the usual interval. A test file has luck of its own to allow for.
 
-    Units also make the usual interval too narrow, so there half the rise will do if theirs reaches far.
+    Where the screen `is_sure`, a smaller rise will do if the safer interval reaches far beyond the usual one.
     """
-    margin = max(usual.high - usual.value, _LEAST_CHANGE * abs(usual.value))
+    least = _LEAST_CHANGE * abs(usual.value)
+    margin = max(usual.high - usual.value, least)
     if not is_paired:
         return safer.low > usual.value + margin
-    reaches_far = has_units and safer.high > usual.value + 2 * margin
-    return safer.value > usual.value + (margin / 2 if reaches_far else margin)
+    reaches_far = is_sure and safer.high > usual.value + 2 * margin
+    return safer.value > usual.value + (max(margin / 2, least) if reaches_far else margin)

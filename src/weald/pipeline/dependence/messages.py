@@ -17,8 +17,8 @@ def units_warning(split: SaferSplit, shared: str | None, scheme: SplitScheme, re
     """The rows of a unit have the column `shared` in common, or else are near copies."""
     if split.column is not None:
         name = shortened(split.column)
-        found = f"Rows with the same {name} are alike, so the scores are too good for a new one"
-        seen, new = f"more rows of these {split.units:,}", f"a new {name}"
+        found = f"Rows with the same {name} are alike, so the scores are too good for a new {name}"
+        seen, new = f"more rows of the {split.units:,} seen here", "a new one"
         instead = f" in place of {quoted(scheme.group)}" if scheme.group else ""
         remedy = f"{'Use' if instead else 'Add'} {Opt('group', name)}{instead}"
     else:
@@ -35,10 +35,13 @@ def units_warning(split: SaferSplit, shared: str | None, scheme: SplitScheme, re
     return Note(NoteKind.DEPENDENT_ROWS, message, split.column, warning=True)
 
 
-def order_warning(split: SaferSplit, refers: bool) -> Note:
+def order_warning(split: SaferSplit, within_ties: bool, refers: bool) -> Note:
     if split.column is not None:
         found, last = f"The rows change with {shortened(split.column)}", "latest"
         remedy = f"Add {Opt('time', shortened(split.column))}"
+    elif within_ties:
+        found, last = "The file is sorted, but within each value the rows change from first to last", "last"
+        remedy = f"Add a column of dates, and give it to {Opt('time', ...)}"
     else:
         found, last = "The rows change down the file", "last"
         remedy = f"Add a column of dates, or number the rows in one, and give it to {Opt('time', ...)}"

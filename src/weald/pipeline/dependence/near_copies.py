@@ -1,6 +1,7 @@
 """Units that no column names: clumps of rows whose labels are more alike than those just outside."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import digamma
@@ -8,56 +9,97 @@ from scipy.special import digamma
 from weald.core.arrays import Array, Floats, Ints
 from weald.learners.numerics import single_threaded
 from weald.pipeline.dependence.screened_rows import ScreenedRows
+from weald.tables import Kind
 
 _MOST_ROWS = 50_000
 _PROBES, _NEIGHBOURS = 300, 512
 _BLOCK_CELLS = 2_000_000
 _MOST_LINKED = 3_000
-_FEWEST_UNITS = 15
+_FEWEST_UNITS, _MANY_UNITS = 15, 20
+_BINS, _ROUGH, _FEW_ROUGH = 64, 1.7, 0.7
 _WIDE_GAP, _FEW_CLASSES, _SPARE = 1.8, 5, 1.5
 
 
 def near_copies(rows: ScreenedRows) -> Ints | None:
     """Each row's clump, or -1 for rows of a long table that were passed over. None if there are none."""
-    if not rows.coordinates.size:
-        return None
     sample = np.random.default_rng(rows.seed).permutation(rows.table.n_rows)[:_MOST_ROWS]
+    with single_threaded():
+        for view in _views(rows):
+            if (size := _clump_size(view, sample)) is not None:
+                clumps = np.full(rows.table.n_rows, -1)
+                clumps[sample] = _clumps(
+                    view.coordinates[sample], max(_FEWEST_UNITS, int(len(sample) / size))
+                )
+                return clumps
+    return None
+
+
+def _views(rows: ScreenedRows) -> Iterator[ScreenedRows]:
+    """Inputs that are fresh in every row hide the clumps, so the rough ones are first tried alone."""
+    names = list(dict.fromkeys(rows.owners))
+    ordered = [name for name in names if rows.table.schema[name].kind is not Kind.CATEGORY]
+    # Rows of one category lie close and have like labels, so categories count only where little else does.
+    names = ordered if len(ordered) >= max(2, len(names) / 2) else names
+    rough = [name for name in names if _is_rough(rows, name)]
+    views = [rough, names] if 2 <= len(rough) <= _FEW_ROUGH * len(names) else [names]
+    for view in filter(None, views):
+        kept = np.isin(rows.owners, view)
+        yield replace(rows, coordinates=rows.coordinates[:, kept], owners=rows.owners[kept])
+
+
+def _is_rough(rows: ScreenedRows, name: str) -> bool:
+    """Whether the labels vary along a number in more detail than a smooth effect and luck would give."""
+    values = rows.values[name]
+    if rows.table.schema[name].kind is not Kind.NUMBER or _BINS * values.counts.max() > 4 * len(values.codes):
+        return False
+    bins = ((values.ranks() + 0.5) * _BINS).astype(np.intp)
+    sums = np.column_stack([np.bincount(bins, column, _BINS) for column in rows.labels.T])
+    waves = np.cos(np.pi * np.arange(4, 21)[:, None] * (np.arange(_BINS) + 0.5) / _BINS)
+    return bool(2 * ((waves @ sums) ** 2).sum(axis=1).mean() > _ROUGH * len(bins))
+
+
+def _clump_size(rows: ScreenedRows, sample: Ints) -> float | None:
+    """A generous size for the clumps, if at some rank the labels stop agreeing and a gap opens.
+
+    Agreement alone could be a fine signal. Gaps are measured against those left when each input is shuffled
+    on its own, since categories open gaps too.
+    """
     points, labels = rows.coordinates[sample], rows.labels[sample]
     groups = None if rows.target.groups is None else rows.target.groups[sample]
-    with single_threaded():
-        size = _clump_size(points, labels, groups, rows.target.n_classes)
-        if size is None:
-            return None
-        clumps = np.full(rows.table.n_rows, -1)
-        clumps[sample] = _clumps(points, max(_FEWEST_UNITS, int(len(points) / size)))
-    return clumps
-
-
-def _clump_size(points: Array, labels: Floats, groups: Ints | None, n_classes: int) -> float | None:
-    """A generous size for the clumps, if at some rank both a gap opens and the labels stop agreeing.
-
-    Among independent rows the logarithm of the distance grows steadily with that of the rank, whatever the
-    dimension. Agreement alone could be a fine signal, and a gap alone a category.
-    """
-    neighbours, logs = _neighbours(points, groups)
+    neighbours, spacings = _neighbours(points, groups)
     agreement = np.einsum("pk,pjk->pj", labels[: len(neighbours)], labels[neighbours])
-    ranks = 2 ** np.arange(int(np.log2(logs.shape[1])) + 1)
-    slopes = np.diff(logs[:, ranks - 1]) / np.diff(digamma(ranks))
-    means, sizes = slopes.mean(axis=0), []
-    for k, rank in enumerate(ranks[:-2]):
+    by_chance, sizes, has_ties = None, [], (spacings[:, 0] < 1e-4).mean() > 0.25
+    for k in range(spacings.shape[1] - 1):
+        rank = 2**k
         near, far = agreement[:, :rank].mean(axis=1), agreement[:, 3 * rank : 8 * rank].mean(axis=1)
-        gap = slopes[:, max(range(max(k - 1, 0), k + 1), key=means.__getitem__)]
-        beyond = slopes[:, k + 1 + means[k + 1 : k + 3].argmin()]
         drop = (near - far).mean()
-        is_wide = gap.mean() >= _WIDE_GAP * beyond.mean() and drop >= max(0.1, 0.3 * near.mean())
-        # Each of many classes is itself a clump.
-        is_sharp = drop >= max(0.3, 0.6 * near.mean()) and n_classes <= _FEW_CLASSES
-        is_small = rank * _FEWEST_UNITS * (1 if is_wide else 2) <= len(points)
-        is_peak = _is_positive(gap - beyond, 1) and (k < 2 or _is_positive(gap - slopes[:, 0], 2))
-        if (is_wide or is_sharp) and is_small and is_peak and _is_positive(near - far, 3.5):
-            alike = (agreement[:, : 3 * rank].mean(axis=0) - far.mean()).sum() / drop
-            sizes.append((drop, _SPARE * (1 + max(alike, rank))))
+        if drop < max(0.1, 0.3 * near.mean()) or not _is_positive(near - far, 3.5):
+            continue
+        size = 1 + max(rank, (agreement[:, : 3 * rank].mean(axis=0) - far.mean()).sum() / drop)
+        if size * max(_FEWEST_UNITS / _SPARE, 4 * rows.target.n_classes) > len(points):
+            continue
+        if by_chance is None:
+            by_chance = _neighbours(_shuffled(points, rows), groups)[1].mean(axis=0)
+            padding = (by_chance.mean() / 2 - by_chance).clip(1e-9)  # tied distances have no spacing
+            spacings = (spacings + padding) / (by_chance + padding)
+        means = spacings.mean(axis=0)
+        gap = spacings[:, max(range(max(k - 1, 0), k + 1), key=means.__getitem__)]
+        beyond = spacings[:, k + 1 + means[k + 1 : k + 3].argmin()]
+        is_wide = gap.mean() >= _WIDE_GAP * beyond.mean()
+        # A narrow gap needs more: a sharp fall, no ties, and many clumps that are not simply the classes.
+        is_sharp = drop >= max(0.15, 0.6 * near.mean()) and rows.target.n_classes <= _FEW_CLASSES
+        is_peak = _is_positive(gap - 1.03 * beyond, 2.5) and (k < 2 or gap.mean() > means[0])
+        if is_peak and (is_wide or (is_sharp and not has_ties and size * _MANY_UNITS <= len(points))):
+            sizes.append((drop, _SPARE * size))
     return max(sizes)[1] if sizes else None
+
+
+def _shuffled(points: Array, rows: ScreenedRows) -> Array:
+    rng, shuffled = np.random.default_rng(rows.seed), np.empty_like(points)
+    for name in dict.fromkeys(rows.owners):
+        own = rows.owners == name
+        shuffled[:, own] = points[:, own][rng.permutation(len(points))]
+    return shuffled
 
 
 def _is_positive(values: Floats, errors: float) -> bool:
@@ -66,9 +108,10 @@ def _is_positive(values: Floats, errors: float) -> bool:
 
 
 def _neighbours(points: Array, groups: Ints | None) -> tuple[Ints, Floats]:
-    """The nearest rows to each of the first few, and the logarithms of their distances.
+    """The nearest rows to each of the first few, and their spacing from each power of two to the next.
 
-    Exact copies and rows of the same group come last, as the folds have dealt with them.
+    A spacing is the slope of log distance on log rank. Among independent rows it is steady, at one over the
+    dimension. Exact copies and rows of the same group come last, as the folds have dealt with them.
     """
     count, found, distances = min(_NEIGHBOURS, len(points) // 2), [], []
     for block, squares in _squared_distances(points, min(_PROBES, len(points))):
@@ -80,7 +123,9 @@ def _neighbours(points: Array, groups: Ints | None) -> tuple[Ints, Floats]:
         order = np.argsort(least)
         found.append(np.take_along_axis(nearest, order, 1))
         distances.append(np.take_along_axis(least, order, 1))
-    return np.concatenate(found), np.log(np.concatenate(distances).clip(max=1e6)) / 2
+    ranks = 2 ** np.arange(count.bit_length())
+    logs = np.log(np.concatenate(distances)[:, ranks - 1].clip(max=1e6)) / 2
+    return np.concatenate(found), np.diff(logs) / np.diff(digamma(ranks))
 
 
 def _squared_distances(points: Array, n_rows: int) -> Iterator[tuple[slice, Array]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, ndtr
@@ -20,16 +21,31 @@ _TIME_NAME = re.compile(rf"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:{_TIME_WORDS})(?:$
 _BIRTH_NAME = re.compile(r"(?i)birth|born|(?:^|[\W_])dob(?:$|[\W_])")
 
 
-def telling_orders(rows: ScreenedRows) -> Iterator[tuple[str | None, Floats]]:
-    """Each order in which the rows drift, the file's last: its column, if any, and each row's time."""
+class Order(NamedTuple):
+    """Each row's time, from a `column` or from the file. Luck would give such drift with this `chance`.
+
+    In a sorted file the times run `within_ties`, and so are not the rows' numbers.
+    """
+
+    column: str | None
+    times: Floats
+    chance: float
+    within_ties: bool = False
+
+
+def telling_orders(rows: ScreenedRows) -> Iterator[Order]:
+    """Each order in which the rows drift, the file's last."""
     keys = _sorted_by(rows)
     clocks = [name for name in rows.values if _tells_time(rows, name, name in keys)]
     for name in clocks:
         times = np.where(rows.values[name].codes < 0, np.nan, rows.values[name].codes)
-        if _drifts(rows, times):
-            yield name, times
-    if set(keys).isdisjoint(clocks) and _drifts(rows, places := _places_in_file(rows, keys)):
-        yield None, places
+        chance = min(_chance_of_drift(rows, times), _chance_within_groups(rows, times))
+        if chance < _LEVEL:
+            yield Order(name, times, chance)
+    if set(keys).isdisjoint(clocks):
+        places = _places_in_file(rows, keys)
+        if (chance := _chance_of_drift(rows, places)) < _LEVEL:
+            yield Order(None, places, chance, within_ties=bool((np.diff(places) < 0).any()))
 
 
 def _tells_time(rows: ScreenedRows, name: str, is_key: bool) -> bool:
@@ -85,14 +101,14 @@ def _turns(values: Array) -> int:
     return int(min((values[1:] > values[:-1]).sum(), (values[1:] < values[:-1]).sum()))
 
 
-def _drifts(rows: ScreenedRows, times: Floats) -> bool:
-    """Whether labels, residuals, their size or their slopes on the inputs change in time, beyond luck."""
+def _chance_of_drift(rows: ScreenedRows, times: Floats) -> float:
+    """The least p-value for a change in labels, residuals, their size or their slopes on the inputs."""
     shuffled = np.random.default_rng(rows.seed).permutation(np.flatnonzero(~np.isnan(times)))[:_MOST_ROWS]
     if rows.target.groups is not None:  # the rows of a group are alike in any case
         shuffled = shuffled[np.sort(np.unique(rows.target.groups[shuffled], return_index=True)[1])]
     order = shuffled[np.argsort(times[shuffled], kind="stable")]
     if len(order) <= 4 * _WAVES:
-        return False
+        return 1.0
     residuals, inputs = rows.residuals[order], rows.coordinates[order, :_MOST_INPUTS]
     slopes = np.hstack([inputs * one[:, None] for one in residuals.T[:3]])
     labels, sizes = rows.labels[order], np.linalg.norm(residuals, axis=1, keepdims=True)
@@ -100,7 +116,18 @@ def _drifts(rows: ScreenedRows, times: Floats) -> bool:
         *map(_chance_of_waves, (labels, residuals, sizes, slopes)),
         *map(_chance_of_runs, (labels, residuals)),
     )
-    return min(chances) < _LEVEL
+    return min(chances)
+
+
+def _chance_within_groups(rows: ScreenedRows, times: Floats) -> float:
+    """In a panel, a few groups each span all the times, and their labels may drift together."""
+    if rows.target.groups is None:
+        return 1.0
+    dated = np.random.default_rng(rows.seed).permutation(np.flatnonzero(~np.isnan(times)))[:_MOST_ROWS]
+    order = dated[np.argsort(times[dated], kind="stable")]
+    groups, labels = np.unique(rows.target.groups[order], return_inverse=True)[1], rows.labels[order]
+    means = np.column_stack([np.bincount(groups, one) for one in labels.T]) / np.bincount(groups)[:, None]
+    return _chance_of_waves(labels - means[groups]) if len(order) > 4 * _WAVES else 1.0
 
 
 def _chance_of_waves(series: Array) -> float:

@@ -342,7 +342,6 @@ class Model(FitResult):
             "certificate": self.certificate and self.certificate.to_dict(),
             "rival": self.rival and self.rival.to_dict(),
             "shuffle_check": self.shuffle_check and self.shuffle_check.to_dict(),
-            "rows_checked_for": list(self.rows_checked_for),
             "safer_splits": [split.to_dict() for split in self.safer_splits],
             "checks": list(self.checks),
             "notes": [note.to_dict() for note in self.notes],

@@ -76,11 +76,12 @@ def score_decisions(predictions: Predictions, decided: Decided, cost_matrix: Cos
         metrics["handled"] = sample.share(decided.handled)
         metrics |= _shares(sample, error=(wrong, decided.handled))
     classified = decided.handled & (decided.chosen < len(classes))
-    metrics |= _shares(sample, accuracy=(decided.chosen == truth, classified))
+    calls = _for_calls(sample, cost_matrix)
+    metrics |= _shares(calls, accuracy=(decided.chosen == truth, classified))
 
     by_label = []
     for k in range(len(predictions.labels)):
-        by_label.append(_one_against_rest(truth == k, decided.chosen == k, classified, sample))
+        by_label.append(_one_against_rest(truth == k, decided.chosen == k, classified, calls))
         if k < len(classes) and 0 < (truth == k).sum() < len(truth):
             by_label[k]["auc"] = area_under_curve(probabilities[:, k], truth == k, sample)
     metrics |= _averaged(by_label) if positive is None else by_label[positive]
@@ -133,6 +134,14 @@ def _losses(
         saving = sample.bounded_mean(single[truth] - costs, single[:, None] - possible)  # paired, row by row
     no_model = replace(sample, inflation=1.0).bounded_mean(single[truth], single)  # no fold's fit is in it
     return {"loss": loss}, Baseline(names[best], no_model, saving)
+
+
+def _for_calls(sample: PredictionWeights, cost_matrix: CostMatrix) -> PredictionWeights:
+    """The saved model's cut is not quite the folds'. That hardly moves the loss, which is least there, but
+    with unequal costs it moves accuracy and its kin about as much again as all other luck."""
+    if sample.inflation > 1 and len(np.unique(cost_matrix.losses)) > 2:
+        return replace(sample, inflation=2 * sample.inflation)
+    return sample
 
 
 def _shares(sample: PredictionWeights, **tallies: tuple[Bools, Bools]) -> dict[str, Estimate]:

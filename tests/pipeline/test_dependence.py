@@ -10,7 +10,7 @@ import pytest
 import weald
 from weald.cli import main
 from weald.pipeline.dependence import near_copies
-from weald.pipeline.training import TrainingJob
+from weald.pipeline.dependence.check import DependenceCheck
 
 QUICK = {"trees": 15, "leaf_size": 1, "folds": 3, "threads": 1}
 
@@ -137,11 +137,9 @@ def test_independent_rows_need_no_refit_however_they_are_sorted(classes, key, mo
     table = pl.DataFrame(x).with_columns(
         age=age, job=np.char.add("j", job.astype(str)), y=y > 0 if classes else y
     )
-    validate, runs = TrainingJob.validate, []
-    monkeypatch.setattr(TrainingJob, "validate", lambda *given: runs.append(1) or validate(*given))
+    monkeypatch.setattr(DependenceCheck, "_if_worse", lambda *_, **__: pytest.fail("it was refitted"))
     model = weald.fit(table.sort(key, maintain_order=True) if key else table, "y", **QUICK)
     assert (found(model), model.rows_checked_for) == ([], ("dependent_rows", "row_order"))
-    assert len(runs) == 2  # the model and the linear reference
 
 
 def test_many_near_copies_are_kept_together(monkeypatch):

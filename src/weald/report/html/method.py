@@ -99,7 +99,7 @@ def _limits(facts: Facts) -> list[str]:
     drift = (
         "The data drifts faster than it did in the periods tested."
         if facts.evaluation.scheme.time
-        else "New cases come from another time, place or kind of source. Only drift among these rows can be seen."
+        else "New cases come from another time, place or kind of source. These rows cannot show that."
     )
     points = [
         drift,

@@ -220,7 +220,7 @@ def test_the_shuffle_check_catches_a_step_that_remembers_labels(monkeypatch):
     table = churn_table(300)
     assert weald.fit(table, "churn", shuffle_check=True, **QUICK).shuffle_check.passed
     monkeypatch.setattr(
-        "weald.pipeline.training.folds_for",
+        "weald.pipeline.checks.folds_for",
         lambda target, *_: [weald.evaluation.folds.Fold(np.arange(300), np.arange(300))],
     )
     cheat = weald.fit(table, "churn", shuffle_check=True, trees=30, leaf_size=1, folds=2)

@@ -94,7 +94,7 @@ def test_new_columns_blanks_and_tiny_segments(target):
 )
 def test_a_bad_column_is_refused_before_any_fit(model, by, problem, monkeypatch):
     data = table(150).with_columns(name=pl.format("n{}", pl.int_range(150)))
-    monkeypatch.delattr("weald.pipeline.training.TrainingJob.run")
+    monkeypatch.delattr("weald.pipeline.training_job.TrainingJob.validate")
     with pytest.raises(weald.WealdError, match=problem):
         weald.fit(data, "y", by=by)
     with pytest.raises(weald.WealdError, match=problem):

@@ -3,7 +3,6 @@ import polars as pl
 import pytest
 
 import weald
-from weald.pipeline.training import TrainingJob
 
 QUICK = {"trees": 20, "leaf_size": 5, "folds": 3, "threads": 1}
 
@@ -43,7 +42,7 @@ def test_a_leak_is_named_once_and_hides_no_other_column():
 
 @pytest.mark.parametrize("weights", [[1, 1, 1, 1, 1], [0, 0, 0], [2, 0.2]])
 def test_other_tables_get_no_warning_and_no_refit(weights, monkeypatch):
-    monkeypatch.delattr(TrainingJob, "_tested_without")
+    monkeypatch.delattr("weald.pipeline.checks._tested_without")
     assert not found(weald.fit(table(weights), "y", **QUICK))
 
 

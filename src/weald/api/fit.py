@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from weald.api.model import Model
@@ -13,11 +14,12 @@ from weald.distributed.connection import with_remote
 from weald.io import ReadOptions
 from weald.pipeline.options import FitOptions, Share, Task
 from weald.pipeline.preparation import prepare
+from weald.pipeline.training import train
 
 if TYPE_CHECKING:
     from weald.distributed.cluster import Cluster
     from weald.distributed.partitioned.training import ShardedTrainingJob
-    from weald.pipeline.training import TrainingJob
+    from weald.pipeline.training_job import TrainingJob
 
 
 def fit(
@@ -222,12 +224,14 @@ def run_fit(data: Any, options: FitOptions, reading: ReadOptions, feedback: Feed
                 from weald.distributed.partitioned.preparation import prepare_shards
 
                 training = prepare_shards(data, options, reading, cast("Cluster", executor.remote), progress)
+                run = training.run
             else:
                 training = prepare(data, options, reading, executor)
+                run = partial(train, training)
         # Minor warnings wait, so that they do not come before graver ones that only the fit can find.
         told = [note for note in training.notes if not is_minor(note)]
         feedback.notes(told)
         with feedback.stage("Testing and fitting", True) as progress:
-            model = Model._of(training.run(executor, progress), training)
+            model = Model._of(run(executor, progress), training)
     feedback.notes([note for note in model.notes if note not in told])
     return model

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from weald.pipeline.new_data_evaluation import FreshEvaluation
-    from weald.pipeline.training import TrainingJob
+    from weald.pipeline.training_job import TrainingJob
     from weald.report.explanation import Explanation
     from weald.report.html.blocks import Page
 

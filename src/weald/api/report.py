@@ -20,7 +20,7 @@ from weald.explain.results import Surrogate
 from weald.explain.surrogate import fit_surrogate
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.new_data_evaluation import FreshEvaluation
-from weald.pipeline.training import TrainingJob
+from weald.pipeline.training_job import TrainingJob
 from weald.report.explanation import explain
 from weald.report.html.blocks import Page
 from weald.report.html.drivers import COLUMNS_SHOWN

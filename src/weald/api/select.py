@@ -16,10 +16,11 @@ from weald.distributed.connection import with_remote
 from weald.evaluation.dependence import SaferSplit
 from weald.evaluation.results import Evaluation
 from weald.io import ReadOptions
+from weald.pipeline.checks import check_dependence
 from weald.pipeline.options import FitOptions, SelectOptions, Task
 from weald.pipeline.overview import Overview, policy_dict
 from weald.pipeline.preparation import prepare
-from weald.pipeline.training import TrainingJob
+from weald.pipeline.training_job import TrainingJob
 from weald.report.html.blocks import Page
 from weald.report.html.reportable import Reportable
 from weald.report.summary import select_summary
@@ -234,7 +235,7 @@ def _selected(training: TrainingJob, executor: Executor, progress: Progress) -> 
     try:
         tested = training.validate(training.pipeline, executor, testing)
         findings = review.findings(selection, tested.selections, reviewing)
-        splits, warnings = training.dependence(tested, policy, executor)
+        splits, warnings = check_dependence(training, tested, policy, executor)
         result = selected(findings, training.evaluate(tested, policy))
         return replace(result, notes=result.notes + warnings, safer_splits=splits)
     except KeyboardInterrupt:

@@ -14,7 +14,7 @@ from weald.evaluation.predictions import Predictions
 from weald.explain.results import LearningCurve
 from weald.pipeline.cross_validation import cross_validate
 from weald.pipeline.scoring import compare
-from weald.pipeline.training import TrainingJob
+from weald.pipeline.training_job import TrainingJob
 
 _PARTS = 8
 _FEWEST_ROWS = 10

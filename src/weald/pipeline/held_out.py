@@ -5,7 +5,7 @@ import polars as pl
 
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.prediction import answer_columns, renamed_identifiers
-from weald.pipeline.training import TrainingJob
+from weald.pipeline.training_job import TrainingJob
 from weald.tables import Kind
 
 

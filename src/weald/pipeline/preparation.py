@@ -26,7 +26,7 @@ from weald.pipeline.overview import Overview
 from weald.pipeline.roles import hints_for, usable_rows
 from weald.pipeline.selection.constraints import SelectionConstraints
 from weald.pipeline.target_column import TargetColumn, no_target_notes, read_target
-from weald.pipeline.training import TrainingJob
+from weald.pipeline.training_job import TrainingJob
 from weald.pipeline.training_pipeline import TrainingPipeline
 from weald.selection.registry import make_selector
 from weald.tables import Kind, Note, Table, target_warnings

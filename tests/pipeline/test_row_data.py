@@ -14,6 +14,7 @@ from weald.pipeline.options import FitOptions
 from weald.pipeline.prediction import decision_frames
 from weald.pipeline.preparation import prepare
 from weald.pipeline.scoring import score
+from weald.pipeline.training import train
 
 TRUTH = np.random.default_rng(0).integers(2, size=200)
 NOISE = pl.DataFrame({"x": np.random.default_rng(1).normal(size=200), "y": np.array(["a", "b"])[TRUTH]})
@@ -51,7 +52,7 @@ def test_costs_for_other_rows_are_refused():
 
 
 def test_costs_follow_their_rows_into_the_folds_and_the_held_out_rows():
-    result = job_for(max_error=0.2).run(INLINE)
+    result = train(job_for(max_error=0.2), INLINE)
     assert result.evaluation.metrics["accuracy"].value == 1
     assert (result.fitted.certificate.rows, result.fitted.certificate.errors) == (50, 0)
     assert result.fitted.certificate.certified

@@ -22,7 +22,7 @@ SELECT_SCORES = re.compile(r"/(metrics|baseline|confusion|curves|by_class|interv
 # It claimed a saving for a rule that referred cases at no cost, and printed it.
 FREE_SAVING = r"/baseline/saving/|^/text\b"
 # Learners other than trees gave importance to noise.
-NOISY_IMPORTANCES = r"^/explain/(importances|columns)/"
+NOISY_IMPORTANCES = r"^/explain/(importances|columns)/|/arrays/learner/importances$"
 # Its cross-validated intervals were too narrow, and so were the verdicts that rest on them too sure.
 NARROW_INTERVALS = (
     r"/(metrics|by_class|saving|rival|score|calibration|coverage|selection)/(.*/)?(low|high)(/\d+)?$"

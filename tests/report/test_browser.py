@@ -79,7 +79,7 @@ def test_the_page_shows_the_figures_of_json(run, opened, table, options, n_chart
     headline, times = ("loss", 1000) if "loss" in metrics else ("mae", 1)
     tile = page.inner_text(f"[data-tile={headline}] dd")
     assert_shows(tile, *(times * value for value in metrics[headline].values()))
-    own, rival, _ = page.locator(".bars b").all_inner_texts()
+    own, rival, *_ = page.locator(".bars b").all_inner_texts()
     assert_shows(f"{own} {rival}", *(times * said["rival"][key]["value"] for key in ("own", "rival")))
     if confusion := said["confusion"]:
         rows = [row + confusion["rejected"][at : at + 1] for at, row in enumerate(confusion["counts"])]

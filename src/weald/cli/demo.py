@@ -11,9 +11,11 @@ import typer
 
 from weald.cli import console
 from weald.cli.arguments import AsJson, output_flag
+from weald.cli.flags import as_flag
 from weald.core.atomic import check_writable
 from weald.core.errors import WealdError
 from weald.core.formatting import listing, percent
+from weald.core.spelling import Opt
 from weald.core.text import quoted
 from weald.pipeline.options import FitOptions, SeedOptions
 
@@ -45,7 +47,7 @@ class Demo:
         options = dict(self.options)
         costs = options.pop("costs", {})
         flags = [f"--cost {truth} {wrong} {cost}" for truth in costs for wrong, cost in costs[truth].items()]
-        flags += [f"--{name.replace('_', '-')} {value}" for name, value in options.items()]
+        flags += [as_flag(Opt(name, value)) for name, value in options.items()]
         return (
             f"weald fit {self.tables[0]} --target {self.target} -o {self.model} --report {_REPORT} \\\n"
             f"      {' '.join(flags)}"
@@ -69,7 +71,8 @@ DEMOS = {
         7,
         "reader.weald",
         "digit",
-        {"min_handled": "90%", "max_error": "3%"},
+        # Neighbouring digits are alike, but the new ones are drawn from all through the same file.
+        {"min_handled": "90%", "max_error": "3%", "independent": True},
     ),
     "churn": Demo(
         "Who will leave, on generated customers: none of this data is real.\n"

@@ -25,5 +25,12 @@ class SaferSplit:
     safer: Estimate
 
     def to_dict(self) -> dict[str, Any]:
-        figures = {"usual": self.usual.to_dict(), "safer": self.safer.to_dict()}
-        return vars(self) | {"kind": str(self.kind), **figures}
+        return {
+            "kind": str(self.kind),
+            "column": self.column,
+            "units": self.units,
+            "rows": self.rows,
+            "metric": self.metric,
+            "usual": self.usual.to_dict(),
+            "safer": self.safer.to_dict(),
+        }

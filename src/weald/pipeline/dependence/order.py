@@ -11,7 +11,7 @@ from weald.core.arrays import Array, Floats, Ints
 from weald.pipeline.dependence.screened_rows import ScreenedRows
 from weald.tables import Kind
 
-_LEVEL = 0.006  # the chance that a shuffled table fails one of the tests of an order
+_LEVEL = 0.006  # of each test. A shuffled table fails some test about 3% of the time
 _WAVES = 4
 _MOST_INPUTS, _MOST_ROWS = 40, 50_000
 _SORTED_PARTS = 3  # a few sorted files may have been joined

@@ -276,3 +276,14 @@ def test_predictions_are_partitioned_and_equal_those_made_without_dask(cluster, 
         [sys.executable, "-c", script, model, new / "part-1.csv"], capture_output=True, text=True
     )
     assert done.stdout == "100\n", done.stderr
+
+
+def test_drift_is_judged_over_all_the_files(client, tmp_path, caplog):
+    model, fresh = weald.fit(labelled(), "y", **QUICK), labelled(900, seed=1).drop("y")
+    rescaled = quarters(fresh.with_columns(pl.col("x") / 12))
+    rescaled[1] = rescaled[1].drop("z")
+    with caplog.at_level("WARNING"):
+        model.predict(write(tmp_path / "by_town", fresh.partition_by("town")), dask=client)
+        assert "unlike" not in caplog.text
+        model.predict(write(tmp_path / "rescaled", rescaled), dask=client, allow_absent=True)
+    assert caplog.text.count("unlike the training rows: x has a spread") == 1

@@ -176,6 +176,17 @@ def test_the_sample_does_not_depend_on_the_batches(batch):
     assert reservoir.sample()["row"].tolist() == expected.tolist()
 
 
+def test_merged_samples_are_the_sample_of_all_the_rows():
+    whole, sizes = Reservoir(50), [10, 0, 700, 45, 45, 200]
+    for seed, (size, start) in enumerate(zip(sizes, np.cumsum(sizes) - sizes, strict=True)):
+        part = Reservoir(50, seed)
+        part.offer(size, lambda rows, start=start: {"row": start + rows})
+        whole.merge(part)
+    keys = np.concatenate([np.random.default_rng(seed).random(size) for seed, size in enumerate(sizes)])
+    assert whole.sample()["row"].tolist() == np.sort(np.argsort(keys)[:50]).tolist()
+    assert whole.n_offered == 1_000
+
+
 def test_the_statistic_is_the_g_test():
     expected = chi2_contingency([[30, 170], [0, 90]], correction=False, lambda_="log-likelihood").statistic
     assert _g_statistic(np.array([30]), 200, np.array([0]), 90) == pytest.approx([expected])

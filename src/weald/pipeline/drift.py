@@ -45,8 +45,8 @@ _SAID_OF_DRIFT = (NoteKind.MORE_MISSING, NoteKind.SHIFTED)
 class DriftWatch:
     """Samples the columns that matter most as the batches stream past."""
 
-    def __init__(self, model: FitResult) -> None:
-        self._model, self._reservoir = model, Reservoir(_WATCHED_ROWS)
+    def __init__(self, model: FitResult, seed: int = 0) -> None:
+        self._model, self.reservoir = model, Reservoir(_WATCHED_ROWS, seed)
 
     @cached_property
     def _columns(self) -> list[str]:
@@ -54,15 +54,15 @@ class DriftWatch:
 
     def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
-            if self._reservoir.n_offered or batch.table.n_rows >= _FEWEST_WATCHED:
-                self._reservoir.offer(batch.table.n_rows, partial(_values, batch.table, self._columns))
+            if self.reservoir.n_offered or batch.table.n_rows >= _FEWEST_WATCHED:
+                self.reservoir.offer(batch.table.n_rows, partial(_values, batch.table, self._columns))
             yield batch
 
     def notes(self, said: Sequence[Note]) -> list[Note]:
         """Of the columns that are not among those of which as much was `said` already."""
-        if not (sample := self._reservoir.sample()):
+        if not (sample := self.reservoir.sample()):
             return []
-        many = _GROSS * self._reservoir.n_offered
+        many = _GROSS * self.reservoir.n_offered
         told = {
             one.column
             for one in said

@@ -22,6 +22,8 @@ from weald.distributed.payloads import relay
 from weald.explain.reasons import Reasons
 from weald.io import Batch, ReadOptions, write_table
 from weald.io.partitions import Partition, find_partitions
+from weald.monitoring.sampling import Reservoir
+from weald.pipeline.drift import DriftWatch
 from weald.pipeline.fit_result import FitResult
 from weald.pipeline.options import NewRowOptions
 from weald.pipeline.prediction import DecisionCounts, decision_frames, open_rows
@@ -68,25 +70,28 @@ class PartitionPredictor:
     ) -> tuple[list[_Decided], list[Note]]:
         partitions, listing = find_partitions(data)
         items = [
-            (partition, folder and folder / f"{number:05}-{partition.path.name.split('.')[0][:100]}.parquet")
-            for number, partition in enumerate(partitions)
+            (number, one, folder and folder / f"{number:05}-{one.path.name.split('.')[0][:100]}.parquet")
+            for number, one in enumerate(partitions)
         ]
         decided: list[_Decided] = []
-        for one in cluster.map(PartitionPredictor._decide, self, items, progress):
+        drift = DriftWatch(self.model)  # of all the files together, as each may hold one region or month
+        for one, sampled in cluster.map(PartitionPredictor._decide, self, items, progress):
+            drift.reservoir.merge(sampled)
             if one.columns:
                 decided.append(one)
                 _check_alike(decided[0], one)
         if not decided:
             raise WealdError(f"No file of {data} has any rows.")
-        return decided, [*listing, *condensed(sum((one.notes for one in decided), FileNotes()))]
+        notes = list(sum((one.notes for one in decided), FileNotes()))
+        return decided, [*listing, *condensed(notes), *drift.notes(notes)]
 
-    def _decide(self, item: tuple[Partition, Path | None]) -> _Decided:
-        (partition, path), counts = item, DecisionCounts(self.model.fitted.policy is not None)
+    def _decide(self, item: tuple[int, Partition, Path | None]) -> tuple[_Decided, Reservoir]:
+        (number, partition, path), counts = item, DecisionCounts(self.model.fitted.policy is not None)
         rows = open_rows(self.model, partition, self.reading, self.options, INLINE)
-        seen = TrainingRowWatch(self.model)
-        frames = counts.watch(self._frames(seen.watch(rows)))
+        seen, drift = TrainingRowWatch(self.model), DriftWatch(self.model, seed=number)
+        frames = counts.watch(self._frames(drift.watch(seen.watch(rows))))
         if (first := next(frames, None)) is None:
-            return _Decided(partition, [], counts, FileNotes(), None)
+            return _Decided(partition, [], counts, FileNotes(), None), drift.reservoir
         whole = None
         if path is None:
             whole = pl.concat(chain([first], frames))
@@ -97,9 +102,8 @@ class PartitionPredictor:
                 f"A Dask worker cannot find {path.parent.parent}. Give {Opt('output')} a place that all of "
                 "them share."
             )
-        return _Decided(
-            partition, first.columns, counts, FileNotes.of(partition, (*rows.notes, *seen.notes)), whole
-        )
+        notes = FileNotes.of(partition, (*rows.notes, *seen.notes))
+        return _Decided(partition, first.columns, counts, notes, whole), drift.reservoir
 
     def _frames(self, rows: Iterable[Batch]) -> Iterator[pl.DataFrame]:
         for frame in decision_frames(self.model.fitted, rows, INLINE, self.reasons):

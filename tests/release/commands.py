@@ -76,6 +76,14 @@ SESSIONS = {
         "--min-handled 90% -o m.weald --json",
         "pixels apply m.weald image.npy -o out.npy --rejected rejected.npy --cost 2 1 3 --json",
     ],
+    "production": [
+        f"{FIT} --cost Yes No 5",
+        "fit churn.csv --target churn --learner linear --folds 2 --cost Yes No 5 -o other.weald --json",
+        "monitor m.weald train.csv --by size --json",
+        "monitor m.weald new.csv --json",
+        "compare m.weald other.weald new.csv --json",
+        "predict m.weald new.csv --budget 25% --reasons --shapley",
+    ],
     "refusals": [
         "fit nowhere.csv --target churn",
         "fit churn.csv --target nothing",

@@ -1,7 +1,7 @@
 """The public signatures, members and flags, without their annotations or their help."""
 
 import inspect
-from functools import cache
+from functools import cache, reduce
 from unittest import mock
 
 import typer.main
@@ -22,6 +22,8 @@ RESULTS = {
     "Table": ("result-read-file", lambda table: table),
     "select()": ("result-select-forward", lambda selected: selected),
     "cluster()": ("result-cluster-k", lambda clusters: clusters),
+    "Model.monitor()": ("result-monitor", lambda monitoring: monitoring),
+    "compare()": ("result-compare", lambda challenge: challenge),
 }
 # Of these, only the values and `to_dict` are public.
 VALUES = {
@@ -89,12 +91,21 @@ def _parser():
     return built[0]
 
 
+def _command(words):
+    return reduce(lambda command, word: command.get_command(None, word), words, _parser())
+
+
+def command_words(*words):
+    """Of this command and of each below it."""
+    yield words
+    if hasattr(command := _command(words), "list_commands"):
+        for word in command.list_commands(None):
+            yield from command_words(*words, word)
+
+
 def flags(*words):
-    command = _parser()
-    for word in words:
-        command = command.get_command(None, word)
     arguments, options, required = [], {}, []
-    for one in command.params:
+    for one in _command(words).params:
         shape = {"values": 0 if getattr(one, "is_flag", False) else one.nargs, "repeats": one.multiple}
         if one.default is not None and one.default is not False:  # else the Python call's default applies
             shape["default"] = one.default

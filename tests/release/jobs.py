@@ -24,6 +24,7 @@ ORDER = {"order": {"size": ["S", "M", "L"]}}
 KINDS = ("size", "joined", "remark")
 PRICES = {"prices": {"tenure": 2, "plan": 1, "usage": 5}}
 SEEDED = {"random_state": 0, "n_jobs": 1}
+ROUNDS = {"max_iter": 6, "max_depth": 2, "early_stopping": False, **SEEDED}
 RULES = {
     "plain": {},
     "costs": CALL,
@@ -165,6 +166,14 @@ ESTIMATORS = {
     "ForestRegressor": fitted(
         weald.ForestRegressor(15, max_depth=3, oob_score=True, **SEEDED), "frame", "spend"
     ),
+    "ForestClassifier-outputs": fitted(forest(), target=["churn", "tier"]),
+    "ForestRegressor-absolute_error": fitted(
+        weald.ForestRegressor(5, criterion="absolute_error", max_depth=3, **SEEDED), target="spend"
+    ),
+    "BoostedClassifier": fitted(weald.BoostedClassifier(**ROUNDS), "frame", "tier"),
+    "BoostedRegressor": fitted(
+        weald.BoostedRegressor(monotonic_cst=[1, 0, 0, 0, 1], **ROUNDS), "gaps", "spend"
+    ),
     "TreeClassifier": fitted(weald.TreeClassifier(max_depth=3, **SEEDED), "frame"),
     **{
         f"TreeClassifier-{pruning}": fitted(weald.TreeClassifier(pruning=pruning, **SEEDED), "gaps")
@@ -183,6 +192,9 @@ ESTIMATORS = {
         weald.DecisionClassifier(GaussianNB(), cv=3, max_error=0.6, random_state=0),
         target="tier",
         groups="branch",
+    ),
+    "DecisionClassifier-screening": fitted(
+        weald.DecisionClassifier(forest(), min_sensitivity=0.5, prevalence=0.1, random_state=0), "frame"
     ),
     "DecisionClassifier-weights": fitted(
         weald.DecisionClassifier(forest(), cv=2, min_handled=0.8, random_state=0), sample_weight="weight"
@@ -251,6 +263,8 @@ RESULTS = {
             where={"plan": "monthly"},
         )
     ),
+    "monitor": then(MODELS["rule-costs"], lambda model, inputs: model.monitor(inputs.train)),
+    "compare": then(MODELS["rule-plain"], lambda model, inputs: weald.compare(model, model, inputs.new)),
     "nodes": Job(lambda inputs: ESTIMATORS["TreeClassifier"].run(inputs).nodes_),
     "error": refusal(lambda inputs: weald.fit(inputs.table("churn"), "churn", learner="knn", leaf_size=3)),
     "error-model_file": refusal(lambda _: weald.load("new.csv")),

@@ -17,6 +17,7 @@ import weald
 
 METHODS = ("predict", "predict_proba", "decide", "expected_loss", "predict_quantiles", "transform")
 ANSWERS = ("get_support", "get_feature_names_out", "get_depth", "get_n_leaves")
+NOT_PICKLED = ("estimators_samples_",)  # it needs the training rows
 
 
 def plain(value):
@@ -86,6 +87,7 @@ def _estimator(estimator, X):
     seen = {name: plain(getattr(estimator, name)(X)) for name in METHODS if hasattr(estimator, name)}
     seen |= {name: plain(getattr(estimator, name)()) for name in ANSWERS if hasattr(estimator, name)}
     fitted = [name for name in dir(estimator) if name.endswith("_") and not name.startswith("_")]
+    fitted = [name for name in fitted if name not in NOT_PICKLED]
     seen |= {name: plain(getattr(estimator, name)) for name in fitted if hasattr(estimator, name)}
     seen["parameters"] = plain(estimator.get_params(deep=False))
     if isinstance(estimator, weald.PixelClassifier):

@@ -29,8 +29,8 @@ NARROW_INTERVALS = (
     r"/(metrics|by_class|saving|rival|score|calibration|coverage|selection)/(.*/)?(low|high)(/\d+)?$"
     r"|/(rival/verdict|beats_luck)$"
 )
-# Chances that tie on one processor differ in their last bit on another, which moves the steps of a curve.
-TIED_STEPS = r"/curves/(roc|precision_recall|error_reject)/"
+# Chances that tie on one processor differ in their last bit on another, which moves steps and bins.
+TIED_STEPS = r"/curves/(roc|precision_recall|error_reject)/|/summary/scores/"
 TIED_AUC = 1e-3
 
 
@@ -65,13 +65,11 @@ def differences(then, now, tolerance=1e-9, where=""):
                 yield from differences(value, now[key], tolerance, f"{where}/{key}")
             else:
                 yield f"{where}/{key}", "is gone"
-    elif then == now and isinstance(now, list) and where.endswith(("/notes", "/trials")):
-        return
-    elif where.endswith("/notes") and isinstance(now, list) and any(map(_is_new_note, now)):
+    elif where.endswith("/notes") and _has_gained(then, now, _is_new_note):
         yield from differences(then, [note for note in now if not _is_new_note(note)], tolerance, where)
     elif where.endswith("/reasons/columns") and len(now) > len(then):  # more may follow the release's
         yield from differences(then, now[: len(then)], tolerance, where)
-    elif where.endswith("/trials") and isinstance(now, list) and any(map(_is_new_trial, now)):
+    elif where.endswith("/trials") and _has_gained(then, now, _is_new_trial):
         yield from differences(then, [trial for trial in now if not _is_new_trial(trial)], tolerance, where)
     elif where.endswith("/text") and isinstance(now, list):
         rest = iter(now)
@@ -84,6 +82,10 @@ def differences(then, now, tolerance=1e-9, where=""):
             yield from differences(*pair, tolerance, f"{where}/{place}")
     elif not _same(then, now, 0 if EXACT else tolerance, where):
         yield where, f"was {then!r:.200} and is {now!r:.200}"
+
+
+def _has_gained(then, now, is_new):
+    return isinstance(now, list) and any(map(is_new, now)) and not any(map(is_new, then or ()))
 
 
 def _is_new_note(note):
@@ -101,6 +103,8 @@ def _same(then, now, tolerance, where):
         return False
     if where.endswith("/format_version"):
         return now >= then
+    if re.search(r"/version$|/versions/", where):  # of weald, and of its libraries
+        return True
     if isinstance(then, float):
         tolerance = TIED_AUC if where.endswith("/auc/value") and not EXACT else tolerance
         return math.isclose(then, now, rel_tol=tolerance, abs_tol=tolerance)

@@ -1,26 +1,18 @@
 """Made the inputs and records in this folder, with release 9234fc9 installed.
 
 They stand for what users of that release hold, so they are never made again. A later release gets a folder
-beside this one. It was run as: python -m tests.release.9234fc9.make inputs pickles commands interface
+beside this one. It was run as: python -m tests.release.9234fc9.make
 """
 
-import io
-import pickle
-import sys
-import tarfile
 from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-import weald
-from tests.release.commands import SESSIONS, run_session
-from tests.release.inputs import Inputs
-from tests.release.interface import RESULTS, VALUES, describe
+from tests.release.commands import SESSIONS
 from tests.release.jobs import JOBS
-from tests.release.observing import observe
-from tests.release.records import record
+from tests.release.recording import record_commands, record_interface, record_pickles
 
 HERE = Path(__file__).parent
 
@@ -67,52 +59,8 @@ def inputs():
     np.save(folder / "labels.npy", np.where(rng.random(truth.shape) < 0.3, truth, 0).astype(np.uint8))
 
 
-def pickles():
-    """Use fills caches, which are pickled too. So each object is pickled again after use, if that differs."""
-    given, seen, files = Inputs(HERE), {}, {}
-    for name, job in JOBS.items():
-        thing = job.run(given)
-        files[f"{name}/fresh"] = fresh = pickle.dumps(thing)
-        seen[name] = observe(thing, given, job.form)
-        if (used := pickle.dumps(thing)) != fresh:
-            files[f"{name}/used"] = used
-    with tarfile.open(HERE / "pickles.tar.xz", "x:xz") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    record(HERE, "results", seen)
-
-
-def commands():
-    record(HERE, "commands", {name: run_session(name, Inputs(HERE)) for name in SESSIONS})
-
-
-def interface():
-    words = [
-        "demo",
-        "inspect",
-        "fit",
-        "predict",
-        "evaluate",
-        "explain",
-        "select",
-        "cluster",
-        "events",
-        "pixels-fit",
-        "pixels-apply",
-    ]
-    names = [
-        *(f"name-{name}" for name in weald.__all__),
-        *(f"dask-{name}" for name in weald.dask.__all__),
-        *(f"result-{name}" for name in RESULTS | VALUES),
-        "command-weald",
-        *(f"command-weald-{word}" for word in words),
-    ]
-    given = Inputs(HERE)
-    record(HERE, "interface", {name: describe(name, given) for name in names})
-
-
 if __name__ == "__main__":
-    for step in sys.argv[1:]:
-        globals()[step]()
+    inputs()
+    record_pickles(HERE, JOBS)
+    record_commands(HERE, SESSIONS)
+    record_interface(HERE)
